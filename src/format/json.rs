@@ -1,0 +1,162 @@
+//! JSON values as spans of their source. serde_json checks the syntax and finds the spans; no
+//! value is decoded until someone asks, and none is ever written again from a decoded form.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::error::Category;
+use serde_json::value::RawValue;
+
+use super::ReadError;
+use crate::text::escapes;
+use crate::transcript::Text;
+
+/// One valid JSON value, with no space around it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Json<'a>(pub &'a str);
+
+/// The members of an object, in order.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Object<'a>(Vec<(Cow<'a, str>, Json<'a>)>);
+
+impl<'a> Json<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        parse(bytes)
+    }
+
+    /// The bytes between the quotes, if this is a string.
+    pub fn escaped(self) -> Option<&'a str> {
+        self.0.strip_prefix('"')?.strip_suffix('"')
+    }
+
+    pub fn string(self) -> Option<Cow<'a, str>> {
+        self.escaped().map(escapes::unescape)
+    }
+
+    /// What the model sees of this value: a string's text, or the JSON of anything else.
+    pub fn text(self) -> Text<'a> {
+        self.escaped().map_or(Text::Json(self.0), Text::Escaped)
+    }
+
+    /// A string's text or a number's digits.
+    pub fn scalar(self) -> Option<Cow<'a, str>> {
+        let is_number = self.0.starts_with(|first: char| first.is_ascii_digit() || first == '-');
+        self.string().or(is_number.then_some(Cow::Borrowed(self.0)))
+    }
+
+    pub fn is_array(self) -> bool {
+        self.0.starts_with('[')
+    }
+
+    /// Whether this is `""`, `[]` or `{}`.
+    pub fn is_empty(self) -> bool {
+        let inside = self.0.strip_prefix(['[', '{']).map(str::trim_ascii_start);
+        self.0 == "\"\"" || inside.is_some_and(|inside| inside.len() == 1)
+    }
+
+    /// The elements of an array; none for any other value.
+    pub fn elements(self) -> Vec<Self> {
+        self.is_array().then(|| serde_json::from_str(self.0).ok()).flatten().unwrap_or_default()
+    }
+
+    /// The members of an object; none for any other value.
+    pub fn fields(self) -> Object<'a> {
+        let object = self.0.starts_with('{').then(|| serde_json::from_str(self.0).ok());
+        object.flatten().unwrap_or_default()
+    }
+}
+
+impl<'a> Object<'a> {
+    /// The value of `key`, unless it is null. Of two equal keys the last counts, as in most readers.
+    pub fn get(&self, key: &str) -> Option<Json<'a>> {
+        let member = self.0.iter().rfind(|(name, _)| name == key);
+        member.map(|&(_, value)| value).filter(|value| value.0 != "null")
+    }
+
+    /// The value of the first of `keys` that is neither null nor empty.
+    pub fn first_of(&self, keys: &[&str]) -> Option<Json<'a>> {
+        keys.iter().find_map(|key| self.get(key).filter(|value| !value.is_empty()))
+    }
+
+    pub fn string(&self, key: &str) -> Option<Cow<'a, str>> {
+        self.get(key)?.string()
+    }
+
+    /// The text of the first of `keys` that has any.
+    pub fn text(&self, keys: &[&str]) -> Text<'a> {
+        self.first_of(keys).map(Json::text).unwrap_or_default()
+    }
+
+    /// The first of `keys` that holds an id.
+    pub fn id(&self, keys: &[&str]) -> Option<Cow<'a, str>> {
+        self.first_of(keys)?.scalar()
+    }
+
+    /// The value of `type`, or nothing.
+    pub fn kind(&self) -> &'a str {
+        self.get("type").and_then(Json::escaped).unwrap_or("")
+    }
+}
+
+/// Parses all of `bytes` as a [`Json`], an [`Object`] or a list of values.
+pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadError> {
+    let text = str::from_utf8(bytes).map_err(|error| ReadError {
+        line: memchr::memchr_iter(b'\n', &bytes[..error.valid_up_to()]).count(),
+        cause: format!("not UTF-8 at byte {}; save the file as UTF-8", error.valid_up_to() + 1),
+    })?;
+    serde_json::from_str(text).map_err(|error| {
+        let message = error.to_string();
+        let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
+        let cause = match error.classify() {
+            Category::Eof => "the JSON is cut short; complete or remove the row".to_owned(),
+            _ => format!("invalid JSON at column {}: {problem}; fix or remove the row", error.column()),
+        };
+        ReadError { line: error.line().saturating_sub(1), cause }
+    })
+}
+
+/// The complete values that `bytes` start with, and the rest.
+pub(crate) fn split_values(bytes: &[u8]) -> (Vec<&[u8]>, &[u8]) {
+    let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Json<'_>>();
+    let mut values = Vec::new();
+    let mut end = 0;
+    while let Some(Ok(Json(value))) = stream.next() {
+        if !value.starts_with(['{', '[']) {
+            break;
+        }
+        values.push(value.as_bytes());
+        end = stream.byte_offset();
+    }
+    (values, &bytes[end..])
+}
+
+impl<'de> Deserialize<'de> for Json<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(deserializer).map(|raw| Self(raw.get()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Members;
+
+        impl<'de> Visitor<'de> for Members {
+            type Value = Object<'de>;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
+                let mut members = Vec::with_capacity(8);
+                while let Some((key, value)) = map.next_entry::<Json<'de>, Json<'de>>()? {
+                    members.push((key.string().unwrap_or_default(), value));
+                }
+                Ok(Object(members))
+            }
+        }
+
+        deserializer.deserialize_map(Members)
+    }
+}

@@ -1,0 +1,170 @@
+//! Bytes to messages, and a draft back to bytes. A [`Dialect`] detects and reads one format;
+//! the [`Reading`] it gives holds the conversation and a [`WriteBack`], which splices a draft's
+//! edits into the original bytes, so that everything else is copied as it was.
+
+mod anthropic;
+mod content;
+mod json;
+mod list_writer;
+mod openai;
+mod records;
+mod responses;
+mod row;
+mod sharegpt;
+mod site;
+mod splice;
+mod text_tools;
+
+use std::io::{self, Write};
+use std::str::FromStr;
+
+pub(crate) use json::split_values;
+use json::Json;
+use records::Records;
+use row::Row;
+
+use crate::transcript::{Conversation, Draft, Rules, Transcript};
+
+/// In the order of detection: the most particular first.
+const DIALECTS: [&dyn Dialect; 4] =
+    [&responses::Responses, &sharegpt::ShareGpt, &anthropic::Anthropic, &openai::OpenAi];
+
+/// One format of a dataset row.
+trait Dialect: Sync {
+    fn name(&self) -> &'static str;
+    fn detects(&self, row: &Row<'_>) -> bool;
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError>;
+}
+
+/// Writes a draft of the transcript that was read with it.
+pub(crate) trait WriteBack {
+    fn write(&self, transcript: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()>;
+}
+
+/// A transcript as a dialect read it.
+pub(crate) struct Reading<'a> {
+    pub format: &'static str,
+    pub id: Option<String>,
+    pub conversation: Conversation<'a>,
+    pub rules: Rules,
+    pub warnings: Vec<String>,
+    /// Fields with token ids, which any edit makes stale.
+    pub token_id_fields: Vec<&'static str>,
+    /// The line of each message, where the file has one a line.
+    pub lines: Vec<usize>,
+    pub write_back: Box<dyn WriteBack + 'a>,
+}
+
+/// Why bytes are not a transcript. It never quotes them.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub(crate) struct ReadError {
+    /// The line within the bytes, from 0.
+    pub line: usize,
+    pub cause: String,
+}
+
+impl ReadError {
+    fn new(cause: impl Into<String>) -> Self {
+        Self { line: 0, cause: cause.into() }
+    }
+
+    /// The refusal of a format that we do not know.
+    pub fn unsupported() -> Self {
+        Self::new(
+            "not a supported transcript format; convert it to OpenAI chat, Anthropic Messages, \
+             ShareGPT or OpenAI Responses",
+        )
+    }
+}
+
+/// A transcript format, named as `--format` takes it: `openai`, `anthropic`, `sharegpt` or
+/// `responses`.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub struct Format(&'static str);
+
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let lower = name.to_ascii_lowercase();
+        let wanted = match lower.as_str() {
+            "openai-chat" => "openai",
+            "openai-responses" => "responses",
+            other => other,
+        };
+        let names = DIALECTS.map(Dialect::name);
+        let found = names.into_iter().find(|&known| known == wanted).map(Self);
+        found.ok_or_else(|| format!("unknown format {name:?}; use one of {}", names.join(", ")))
+    }
+}
+
+/// How the bytes of one transcript are laid out.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Shape {
+    /// One JSON value.
+    Row,
+    /// A record a line.
+    Records,
+}
+
+/// What one JSON value at the top of a file says about that file.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Evidence {
+    /// It is a whole transcript, or one record of one.
+    Of(Shape),
+    /// It has a `type`, as the bookkeeping records of a session do.
+    Bookkeeping,
+    Unknown,
+    NotJson,
+}
+
+pub(crate) fn evidence(value: &[u8]) -> Evidence {
+    let Ok(row) = Row::parse(value) else { return Evidence::NotJson };
+    if DIALECTS.iter().any(|dialect| dialect.detects(&row)) {
+        Evidence::Of(Shape::Row)
+    } else if row::is_message(&row.fields) {
+        Evidence::Of(Shape::Records)
+    } else if row.fields.get("type").is_some() {
+        Evidence::Bookkeeping
+    } else {
+        Evidence::Unknown
+    }
+}
+
+/// The shape of bytes that are known to hold one transcript.
+pub(crate) fn shape_of(bytes: &[u8]) -> Shape {
+    let mut lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
+    match lines.next().map(evidence) {
+        Some(Evidence::Of(Shape::Records) | Evidence::Bookkeeping) => Shape::Records,
+        _ => Shape::Row,
+    }
+}
+
+/// Reads one transcript, in `format` or in the format that it is detected to have.
+pub(crate) fn read(
+    bytes: &[u8],
+    shape: Shape,
+    format: Option<Format>,
+) -> Result<Reading<'_>, ReadError> {
+    let (row, warnings) = match shape {
+        Shape::Row => (Row::parse(bytes)?, Vec::new()),
+        Shape::Records => {
+            let records = Records::parse(bytes);
+            (Row::of_records(bytes, &records), records.warnings)
+        }
+    };
+    let dialect = DIALECTS.into_iter().find(|dialect| match format {
+        Some(Format(name)) => dialect.name() == name,
+        None => dialect.detects(&row),
+    });
+    let mut reading = dialect.ok_or_else(ReadError::unsupported)?.read(&row)?;
+    reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
+    reading.warnings.extend(warnings);
+    Ok(reading)
+}
+
+/// Whether `bytes` are exactly one JSON value.
+pub(crate) fn is_json(bytes: &[u8]) -> bool {
+    Json::parse(bytes).is_ok()
+}

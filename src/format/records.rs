@@ -1,0 +1,49 @@
+//! A file that is one transcript, a record a line. What is not JSON is left where it is.
+
+use super::json::{self, Json, Object, split_values};
+
+/// One JSON object of the file.
+#[derive(Clone)]
+pub(super) struct Record<'a> {
+    /// From 1.
+    pub line: usize,
+    pub json: Json<'a>,
+    pub fields: Object<'a>,
+}
+
+pub(super) struct Records<'a> {
+    pub records: Vec<Record<'a>>,
+    pub warnings: Vec<String>,
+}
+
+impl<'a> Records<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Self {
+        let mut found = Self { records: Vec::new(), warnings: Vec::new() };
+        let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
+        let mut start = 0;
+        for (line, end) in (1..).zip(ends) {
+            let text = bytes[start..end].trim_ascii();
+            start = end + 1;
+            if text.is_empty() || found.push(line, text) {
+                continue;
+            }
+            let (values, rest) = split_values(text);
+            let read = values.into_iter().filter(|value| found.push(line, value)).count();
+            if read > 1 {
+                found.warnings.push(format!("line {line} holds {read} records; all were read"));
+            }
+            if read == 0 || !rest.is_empty() {
+                found.warnings.push(format!("line {line} is not a whole record; its bytes are kept"));
+            }
+        }
+        found
+    }
+
+    fn push(&mut self, line: usize, bytes: &'a [u8]) -> bool {
+        let (Ok(fields), Ok(text)) = (json::parse(bytes), str::from_utf8(bytes)) else {
+            return false;
+        };
+        self.records.push(Record { line, json: Json(text), fields });
+        true
+    }
+}

@@ -1,0 +1,156 @@
+//! OpenAI Responses: a list of items, often split between a request's `input` and a response's
+//! `output`. The reasoning, messages and calls that follow each other are one response.
+
+use super::content::{read_content, read_output, role_named};
+use super::json::{Json, Object};
+use super::list_writer::{ListReader, Style};
+use super::row::{Item, Row};
+use super::site::{Located, Site};
+use super::{Dialect, ReadError, Reading};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+
+const STYLE: Style =
+    Style { user_opening: r#"{"type":"message","role":"user","content":"#, text_type: "input_text" };
+
+/// Calls that the client runs and answers. The provider's own tools get no output item.
+const CLIENT_CALLS: [&str; 7] = [
+    "function_call",
+    "custom_tool_call",
+    "computer_call",
+    "local_shell_call",
+    "shell_call",
+    "apply_patch_call",
+    "tool_search_call",
+];
+
+pub(super) struct Responses;
+
+impl Dialect for Responses {
+    fn name(&self) -> &'static str {
+        "responses"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        if let Some(items) = row.items() {
+            return items.iter().any(|item| is_roleless_item(&item.fields) || item.fields.first_of(&["content"]).is_some_and(starts_with_own_element));
+        }
+        let (request, response) = halves(row);
+        let lists = [request.get("input"), response.get("output")];
+        let mut items = lists.into_iter().flatten().flat_map(Json::elements);
+        items.any(|item| super::row::is_message(&item.fields()))
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let (request, response) = halves(row);
+        let (input, output) = (request.get("input"), response.get("output"));
+        let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
+        let lists = match row.items() {
+            None if input.or(output).is_some() => split.iter().map(Vec::as_slice).collect(),
+            _ => vec![row.required_items()?],
+        };
+        let items = lists.iter().flat_map(|list| list.iter()).map(|item| (item.json, &item.fields));
+        let messages = read_items(items);
+        let mut reader = ListReader::new(row, lists);
+        if let Some(prompt) = input.filter(|input| row.items().is_none() && input.escaped().is_some()) {
+            let mut located = Located::new(Role::User);
+            read_content(&mut located, Some(prompt));
+            reader.push(located, 0);
+        }
+        for (located, items) in messages {
+            reader.push(located, items);
+        }
+        let rules = Rules {
+            results_may_lag: true,
+            continues_stored_history: request.first_of(&["previous_response_id", "conversation"]).is_some(),
+            ..Rules::default()
+        };
+        Ok(reader.finish(self.name(), &request, STYLE, rules))
+    }
+}
+
+/// The request and the response. A row that has neither as a field is both.
+fn halves<'a>(row: &Row<'a>) -> (Object<'a>, Object<'a>) {
+    let half = |keys: &[&str]| {
+        let object = row.fields.first_of(keys).filter(|half| half.0.starts_with('{'));
+        object.map_or_else(|| row.fields.clone(), Json::fields)
+    };
+    (half(&["responses_create_params", "request", "body"]), half(&["response"]))
+}
+
+fn starts_with_own_element(content: Json<'_>) -> bool {
+    let first = content.elements().into_iter().next();
+    first.is_some_and(|first| matches!(first.fields().kind(), "input_text" | "output_text"))
+}
+
+/// Whether an object is a call, an output or reasoning.
+pub(super) fn is_roleless_item(fields: &Object<'_>) -> bool {
+    let kind = fields.kind();
+    let call = kind.strip_suffix("_output").unwrap_or(kind);
+    fields.get("role").is_none()
+        && ((kind == "reasoning" && fields.get("summary").is_some())
+            || (CLIENT_CALLS.contains(&call) && fields.get("call_id").is_some()))
+}
+
+/// The messages that `items` make, each with the number of items in it.
+pub(super) fn read_items<'i, 'a: 'i>(
+    items: impl Iterator<Item = (Json<'a>, &'i Object<'a>)>,
+) -> Vec<(Located<'a>, usize)> {
+    let mut messages: Vec<(Located<'a>, usize)> = Vec::new();
+    for (item, fields) in items {
+        let role = role_of(fields);
+        match messages.last_mut() {
+            Some((response, count)) if role == Role::Assistant && response.message.role() == role => {
+                read_item(response, item, fields);
+                *count += 1;
+            }
+            _ => {
+                let mut located = Located::new(role);
+                read_item(&mut located, item, fields);
+                messages.push((located, 1));
+            }
+        }
+    }
+    messages
+}
+
+fn role_of(fields: &Object<'_>) -> Role {
+    match (fields.string("role"), fields.kind()) {
+        (Some(role), _) => role_named(&role),
+        (None, kind) if kind.ends_with("_output") => Role::Tool,
+        (None, kind) if kind == "reasoning" || kind.ends_with("_call") => Role::Assistant,
+        _ => Role::Other,
+    }
+}
+
+fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>) {
+    let id = fields.id(&["call_id"]);
+    match fields.kind() {
+        _ if located.message.role() == Role::Tool => {
+            let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
+            match output.filter(|output| output.fields().kind() == "computer_screenshot") {
+                Some(_) => {
+                    read_output(located, PartKind::Result, id.into_iter().collect(), None, None);
+                    located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed);
+                }
+                None => read_output(located, PartKind::Result, id.into_iter().collect(), output, None),
+            }
+        }
+        _ if fields.get("role").is_some() => read_content(located, fields.get("content")),
+        "reasoning" => {
+            let lists = ["summary", "content"].into_iter().filter_map(|key| fields.get(key));
+            let texts = lists.flat_map(Json::elements).map(|element| element.fields().text(&["text"]));
+            located.push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
+        }
+        kind if CLIENT_CALLS.contains(&kind) && id.is_some() => {
+            let input = ["arguments", "input", "action", "operation"].iter().find_map(|key| fields.get(key));
+            let mut call = Part::call(id, fields.text(&["name"]), input.map(Json::text).unwrap_or_default());
+            call.syntax = if kind == "function_call" { CallSyntax::Arguments } else { CallSyntax::Free };
+            located.push(call, Site::Fixed);
+        }
+        "image_generation_call" => located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed),
+        _ if fields.get("encrypted_content").is_some() => {
+            located.push(Part::new(PartKind::Other, Text::default()), Site::Fixed);
+        }
+        _ => located.push(Part::new(PartKind::Other, item.text()), Site::Fixed),
+    }
+}

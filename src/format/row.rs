@@ -1,0 +1,101 @@
+//! One transcript's JSON, taken apart as far as every dialect needs: its own fields, and its
+//! list of messages.
+
+use std::cell::OnceCell;
+
+use super::ReadError;
+use super::json::{self, Json, Object};
+use super::records::Records;
+
+const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "history"];
+
+pub(super) struct Row<'a> {
+    pub source: &'a [u8],
+    /// Empty for a bare list of messages.
+    pub fields: Object<'a>,
+    /// The line of each item, if each is a line of the file and not an element of an array.
+    pub lines: Vec<usize>,
+    items: OnceCell<Option<Vec<Item<'a>>>>,
+}
+
+/// One element of a list of messages.
+#[derive(Clone)]
+pub(super) struct Item<'a> {
+    pub json: Json<'a>,
+    pub fields: Object<'a>,
+}
+
+impl<'a> Item<'a> {
+    pub fn list(array: Json<'a>) -> Vec<Self> {
+        array.elements().into_iter().map(Self::of).collect()
+    }
+
+    fn of(json: Json<'a>) -> Self {
+        Self { json, fields: json.fields() }
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn parse(source: &'a [u8]) -> Result<Self, ReadError> {
+        let mut row =
+            Self { source, fields: Object::default(), lines: Vec::new(), items: OnceCell::new() };
+        match source.trim_ascii_start().first() {
+            Some(b'{') => row.fields = json::parse(source)?,
+            Some(b'[') => {
+                let elements: Vec<Json<'a>> = json::parse(source)?;
+                row.items = Some(elements.into_iter().map(Item::of).collect()).into();
+            }
+            _ => drop(Json::parse(source)?),
+        }
+        Ok(row)
+    }
+
+    /// A file with a message a line. Other records are not messages, and stay where they are.
+    pub fn of_records(source: &'a [u8], records: &Records<'a>) -> Self {
+        let messages = records.records.iter().filter(|record| is_message(&record.fields));
+        let item = |record: &super::records::Record<'a>| Item {
+            json: record.json,
+            fields: record.fields.clone(),
+        };
+        Self {
+            source,
+            fields: Object::default(),
+            lines: messages.clone().map(|record| record.line).collect(),
+            items: Some(messages.map(item).collect()).into(),
+        }
+    }
+
+    /// The list of messages, if the row has one.
+    pub fn items(&self) -> Option<&[Item<'a>]> {
+        let find = || {
+            let mut lists = LIST_KEYS.iter().filter_map(|key| self.fields.get(key));
+            let filled = lists.clone().find(|list| list.is_array() && !list.is_empty());
+            filled.or_else(|| lists.find(|list| list.is_array())).map(Item::list)
+        };
+        self.items.get_or_init(find).as_deref()
+    }
+
+    /// The list of messages, for a dialect that was chosen by name.
+    pub fn required_items(&self) -> Result<&[Item<'a>], ReadError> {
+        self.items().ok_or_else(|| {
+            ReadError::new("the row has no list of messages; check --format, or remove the row")
+        })
+    }
+
+    /// Whether any message has `key`.
+    pub fn any_item_has(&self, key: &str) -> bool {
+        self.items().unwrap_or_default().iter().any(|item| item.fields.get(key).is_some())
+    }
+
+    pub fn id(&self) -> Option<String> {
+        let keys = ["id", "instance_id", "conversation_id", "session_id"];
+        self.fields.id(&keys).map(String::from)
+    }
+}
+
+/// Whether an object is a message of some dialect.
+pub(super) fn is_message(fields: &Object<'_>) -> bool {
+    fields.string("role").is_some()
+        || (fields.string("from").is_some() && fields.get("value").is_some())
+        || super::responses::is_roleless_item(fields)
+}

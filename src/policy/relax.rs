@@ -1,0 +1,140 @@
+//! How defaults give way to a tight target: shorter outputs, then fewer turns, and then the last
+//! resorts. What the user set never gives way.
+
+use super::Layout;
+use crate::transcript::block::{FRAME_TOKENS, PROMPT_LABEL_TOKENS};
+
+/// The limits tried on outputs before turns are given up. The last still leaves a useful text.
+const OUTPUT_CAPS: [usize; 4] = [2_000, 1_000, 500, USEFUL_OUTPUT];
+const USEFUL_OUTPUT: usize = 250;
+
+impl Layout<'_> {
+    /// Relaxes the zones until they leave room for a useful middle, or can give no more.
+    /// Returns whether the target can then be met.
+    pub fn settle(&mut self) -> bool {
+        self.zones = self.configured.clone();
+        let wanted = self.useful_middle();
+        loop {
+            let needed = self.middle_size(wanted);
+            let is_last = !self.can_give_way();
+            let has_room = |size: usize| size + needed <= self.target;
+            let is_enough = self.transcript.tokens() <= self.target;
+            if is_enough || is_last || has_room(self.kept_size().saturating_sub(FRAME_TOKENS)) {
+                self.least = self.least_plan().1;
+                if is_enough || is_last || self.least + needed <= self.target {
+                    break;
+                }
+            }
+            self.give_way();
+        }
+        if self.least > self.target && !self.groundwork.joins_prompts {
+            self.groundwork.joins_prompts = true;
+            self.least = self.least_plan().1;
+        }
+        self.least <= self.target
+    }
+
+    /// The last resorts, each only as far as needed: outputs down to their markers, earlier
+    /// blocks down to their turn numbers, and the closing submission.
+    pub fn squeeze(&mut self) {
+        self.largest_cap_that_fits(USEFUL_OUTPUT, |layout, cap| layout.zones.output_cap = Some(cap));
+        if self.least > self.target && !self.transcript.blocks.is_empty() {
+            self.groundwork.absorbs_blocks = true;
+            self.least = self.least_plan().1;
+        }
+        let submissions = self.outputs.all().iter().filter(|output| output.is_submission);
+        if let Some(largest) = submissions.map(|output| output.tokens).max().filter(|_| self.least > self.target) {
+            let most = largest.min(self.target);
+            self.largest_cap_that_fits(most, |layout, cap| layout.zones.submission_cap = Some(cap));
+        }
+    }
+
+    /// The config keys whose defaults gave way.
+    pub fn relaxed(&self) -> Vec<String> {
+        let cap = self.zones.output_cap.unwrap_or(usize::MAX);
+        let is_capped = |output: &super::Output| !output.is_submission && output.tokens > cap;
+        let keys = [
+            ("tool_output_max_tokens", self.outputs.all().iter().any(is_capped)),
+            ("keep_recent_turns", self.zones.recent > self.configured.recent),
+            ("keep_first_turns", self.zones.first.end < self.configured.first.end),
+        ];
+        keys.iter().filter(|(_, gave_way)| *gave_way).map(|(key, _)| (*key).to_owned()).collect()
+    }
+
+    fn can_give_way(&self) -> bool {
+        let zones = &self.zones;
+        zones.output_cap != Some(USEFUL_OUTPUT)
+            || (!zones.recent_is_exact && zones.recent < zones.floor)
+            || (!zones.first_is_exact && !zones.first.is_empty())
+    }
+
+    /// Recent turns go before first ones, since a stage keeps the newest of the middle anyway.
+    fn give_way(&mut self) {
+        let zones = &mut self.zones;
+        let tighter = OUTPUT_CAPS.into_iter().find(|&cap| cap < zones.output_cap.unwrap_or(usize::MAX));
+        if tighter.is_some() {
+            zones.output_cap = tighter;
+        } else if !zones.recent_is_exact && zones.recent < zones.floor {
+            zones.recent += 1;
+        } else if !zones.first_is_exact && !zones.first.is_empty() {
+            zones.first.end -= 1;
+        }
+    }
+
+    /// Room for a full block with its prompts, or half of what the tightest zones leave.
+    fn useful_middle(&mut self) -> usize {
+        while self.can_give_way() {
+            self.give_way();
+        }
+        let room = self.target.saturating_sub(self.kept_size());
+        self.zones = self.configured.clone();
+        let turns = self.zones.middle().filter_map(|turn| self.transcript.turns().get(turn));
+        let messages = turns.flat_map(|turn| &self.transcript.messages()[turn.messages()]);
+        let prompts = messages.filter(|message| message.is_prompt());
+        let prompts: usize = prompts.map(|prompt| prompt.tokens() + PROMPT_LABEL_TOKENS).sum();
+        (room / 2).min(self.policy.config.summary_tokens().saturating_add(prompts))
+    }
+
+    /// The size of the middle, counted only up to `most`.
+    fn middle_size(&self, most: usize) -> usize {
+        let mut size = 0;
+        for turn in self.zones.middle().rev() {
+            if size >= most {
+                break;
+            }
+            size += self.turn_size(turn);
+        }
+        size.min(most)
+    }
+
+    /// An estimate of all but the middle, which leaves out earlier blocks and moved edges.
+    fn kept_size(&self) -> usize {
+        let turns = self.transcript.turns();
+        let outside = self.transcript.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
+        let kept = (0..turns.len()).filter(|&turn| !self.zones.is_middle(turn));
+        let merged_away = match self.groundwork.merges.is_empty() {
+            true => 0,
+            false => self.transcript.tokens().saturating_sub(self.size_of(&self.groundwork)),
+        };
+        (outside + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS).saturating_sub(merged_away)
+    }
+
+    /// Sets the largest cap up to `most` at which the target is met, or 0, and measures `least`.
+    fn largest_cap_that_fits(&mut self, most: usize, set: fn(&mut Self, usize)) {
+        let mut measure = |layout: &mut Self, cap: usize| {
+            set(layout, cap);
+            layout.least = layout.least_plan().1;
+            layout.least <= layout.target
+        };
+        if !measure(self, 0) {
+            return;
+        }
+        let (mut fits, mut too_large) = (0, most + 1);
+        // To within a few per cent: each try cuts and counts the outputs again.
+        while too_large - fits > (too_large / 32).max(8) {
+            let cap = fits + (too_large - fits) / 2;
+            *(if measure(self, cap) { &mut fits } else { &mut too_large }) = cap;
+        }
+        measure(self, fits);
+    }
+}

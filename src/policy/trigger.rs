@@ -1,0 +1,77 @@
+//! Whether a transcript is compacted, and why.
+
+use std::str::FromStr;
+
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Serialize};
+
+use super::CompactionConfig;
+use crate::transcript::Transcript;
+
+/// A reason to compact. When several fire, the report names the first in this order.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Trigger {
+    /// It was asked for, or nothing was set about when. The whole middle is folded.
+    Forced,
+    /// The transcript is over a target that the user set.
+    Target,
+    /// The window is nearly full.
+    Threshold,
+}
+
+impl FromStr for Trigger {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Self::deserialize(name.trim().into_deserializer())
+            .map_err(|error: serde::de::value::Error| error.to_string().replace("variant", "trigger"))
+    }
+}
+
+/// Whether `trigger` can fire at all under `config`.
+pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
+    let is_named = config.when.as_ref().map(|when| when.contains(&trigger));
+    let says_when = config.target.is_some()
+        || config.max_context_tokens.is_some()
+        || config.system_prompt_tokens.is_some()
+        || config.compact_at_pct.is_some()
+        || config.compact_budget_threshold_pct.is_some();
+    match trigger {
+        Trigger::Forced => {
+            config.force
+                || config.when.as_deref() == Some(&[Trigger::Forced])
+                || (!says_when && is_named != Some(false))
+        }
+        Trigger::Target => config.target.is_some() && is_named != Some(false),
+        // Someone who gives only a target has not told us their window.
+        Trigger::Threshold => {
+            is_named.unwrap_or(config.target.is_none() || config.max_context_tokens.is_some())
+        }
+    }
+}
+
+/// The first trigger that fires for `transcript`.
+pub(crate) fn first_fired(config: &CompactionConfig, transcript: &Transcript<'_>) -> Option<Trigger> {
+    let tokens = transcript.tokens();
+    let fires = |trigger: &Trigger| match trigger {
+        Trigger::Forced => true,
+        Trigger::Target => tokens > config.target().of(tokens),
+        Trigger::Threshold => window_use(config, transcript) > threshold(config),
+    };
+    let triggers = [Trigger::Forced, Trigger::Target, Trigger::Threshold];
+    triggers.into_iter().filter(|&trigger| is_armed(config, trigger)).find(fires)
+}
+
+/// The most of the window that may be in use before `threshold` fires.
+pub(crate) fn threshold(config: &CompactionConfig) -> usize {
+    // The small addition keeps a product such as 0.85 x 100,000 from rounding down.
+    ((config.compact_at() - config.headroom()) * config.window() as f64 + 1e-6) as usize
+}
+
+/// The conversation, and the system prompt or the room reserved for it.
+fn window_use(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
+    let system = transcript.system_tokens();
+    (transcript.tokens() - system).saturating_add(system.max(config.reserve()))
+}

@@ -1,0 +1,78 @@
+//! The zones of a transcript: its first turns, its middle and its recent turns.
+
+use std::ops::Range;
+
+use super::Policy;
+use crate::transcript::{Message, PartKind, Transcript, Turn};
+
+/// All ranges and indices are of turns.
+#[derive(Clone, Debug)]
+pub(crate) struct Zones {
+    pub first: Range<usize>,
+    /// Where the recent turns start.
+    pub recent: usize,
+    /// Where the floor starts.
+    pub floor: usize,
+    /// The user set the number of first turns, so they stay verbatim whatever the target.
+    pub first_is_exact: bool,
+    pub recent_is_exact: bool,
+    /// Turns before this one are out of scope: they go without a summary.
+    pub in_scope: usize,
+    /// A limit in tokens that a tight target puts on every output, the first turns' included.
+    pub output_cap: Option<usize>,
+    /// The same for a closing submission.
+    pub submission_cap: Option<usize>,
+    pinned: Vec<bool>,
+}
+
+impl Zones {
+    /// The zones as configured, with a floor of `min_recent` messages.
+    pub(super) fn new(transcript: &Transcript<'_>, policy: &Policy, min_recent: usize) -> Self {
+        let config = &policy.config;
+        let turns = transcript.turns();
+        let scope = config.compaction_scope.unwrap_or_default();
+        let (in_scope, latest_loop) = scope.bounds(transcript, config.window());
+        let oldest_in_floor = transcript.messages().len().saturating_sub(min_recent.max(1));
+        let floor = transcript.turn_of(oldest_in_floor).unwrap_or(0);
+        Self {
+            first: latest_loop..latest_loop.saturating_add(config.keep_first()).min(turns.len()),
+            recent: turns.len().saturating_sub(config.keep_recent()).max(latest_loop).min(floor),
+            floor,
+            first_is_exact: config.keep_first_turns.is_some(),
+            recent_is_exact: config.keep_recent_turns.is_some(),
+            in_scope,
+            output_cap: None,
+            submission_cap: None,
+            pinned: turns.iter().map(|turn| is_pinned(transcript, turn, policy)).collect(),
+        }
+    }
+
+    /// The turns that a stage may fold, oldest first.
+    pub fn middle(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        (0..self.recent).filter(|&turn| self.is_middle(turn))
+    }
+
+    pub fn is_middle(&self, turn: usize) -> bool {
+        turn < self.recent && !self.first.contains(&turn) && !self.is_pinned(turn)
+    }
+
+    /// Whether nothing in `turn` may be shortened.
+    pub fn is_verbatim(&self, turn: usize) -> bool {
+        self.is_pinned(turn) || (self.first.contains(&turn) && (self.first_is_exact || self.output_cap.is_none()))
+    }
+
+    fn is_pinned(&self, turn: usize) -> bool {
+        self.pinned.get(turn) == Some(&true)
+    }
+}
+
+fn is_pinned(transcript: &Transcript<'_>, turn: &Turn, policy: &Policy) -> bool {
+    let tools = policy.config.pin_tools.as_deref().unwrap_or_default();
+    let mut parts = transcript.messages()[turn.messages()].iter().flat_map(Message::parts);
+    parts.any(|part| {
+        let is_call = part.kind() == PartKind::Call;
+        let is_pinned_tool = || part.tool_names().iter().any(|name| tools.contains(name));
+        (is_call && !tools.is_empty() && is_pinned_tool())
+            || policy.pins.as_ref().is_some_and(|pins| pins.is_match(&part.own_text()))
+    })
+}

@@ -1,0 +1,97 @@
+//! Tool calls and results that are written as text: tags, fenced commands and `Action:` lines.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// How harnesses start a result that they send in the user role, in lower case.
+const RESULT_OPENINGS: [&str; 12] = [
+    "<returncode>",
+    "<output>",
+    "<observation>",
+    "<tool_response>",
+    "<tool_result",
+    "<tool_output",
+    "<function_results>",
+    "observation:",
+    "execution result",
+    "execution output",
+    "exit code:",
+    "tool result:",
+];
+
+const CALL_TAGS: [(&str, &str); 6] = [
+    ("<function=", "</function>"),
+    ("<tool_call>", "</tool_call>"),
+    ("<invoke name=", "</invoke>"),
+    ("<execute_bash>", "</execute_bash>"),
+    ("<execute_ipython>", "</execute_ipython>"),
+    ("<execute_browse>", "</execute_browse>"),
+];
+
+/// Whether `text` has a call in tags, which needs no other evidence.
+pub(crate) fn has_tagged_call(text: &str) -> bool {
+    text.contains("</")
+        && CALL_TAGS.iter().any(|(open, close)| text.contains(close) && text.contains(open))
+}
+
+/// Whether `text` has a fence or an `Action:` line. Ordinary chats have those too, so they are
+/// calls only in a transcript that also has results.
+pub(crate) fn has_loose_call(text: &str) -> bool {
+    text.matches("```").nth(1).is_some() || text.lines().any(|line| line.starts_with("Action:"))
+}
+
+/// Whether `text` reads as a harness's answer to a call.
+pub(crate) fn looks_like_result(text: &str) -> bool {
+    let start = text.trim_start().as_bytes();
+    RESULT_OPENINGS.iter().any(|opening| {
+        start.get(..opening.len()).is_some_and(|head| head.eq_ignore_ascii_case(opening.as_bytes()))
+    }) || text.trim_end().ends_with("\nbash-$")
+}
+
+/// The tools that the calls in `text` name. A fence is named by its language.
+pub(crate) fn tool_names(text: &str) -> Vec<&str> {
+    static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let tags = r#"<function=|<invoke name="|<execute_|^Action: *|^```"#;
+        let json = r#"(?:\A|<tool_call>|\}, *)\s*\[?\{\s*["']name["']\s*:\s*["']"#;
+        Regex::new(&format!(r"(?m-u)(?:{tags}|{json})([\w.-]+)")).ok()
+    });
+    let fences_are_calls = !has_tagged_call(text);
+    let captures = NAME.iter().flat_map(|name| name.captures_iter(text));
+    captures
+        .filter(|found| fences_are_calls || !found[0].starts_with("```"))
+        .filter_map(|found| found.get(1).map(|name| name.as_str()))
+        .collect()
+}
+
+/// What stands between each pair of `<tool_call>` tags.
+pub(crate) fn tool_call_bodies(text: &str) -> impl Iterator<Item = &str> {
+    let after_tags = text.split("<tool_call>").skip(1);
+    after_tags.filter_map(|rest| Some(rest.split_once("</tool_call>")?.0.trim()))
+}
+
+/// `text` divided into the prose before its first call, and the rest.
+pub(crate) fn split_at_call(text: &str) -> (&str, &str) {
+    let tag = CALL_TAGS.iter().filter_map(|(open, _)| text.find(open)).min();
+    let last_fence = || text.rmatch_indices("```").nth(1).map(|(at, _)| at);
+    text.split_at(tag.or_else(last_fence).or_else(|| text.find("Action:")).unwrap_or(0))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_are_found_in_each_notation() {
+        assert_eq!(tool_names("```py\nx\n```\n<function=run_tests>\n</function>"), ["run_tests"]);
+        assert_eq!(tool_names("Look.\n```bash\nls\n```"), ["bash"]);
+        assert_eq!(tool_names(r#"{"name": "book", "arguments": {"name": "Oslo"}}"#), ["book"]);
+        let two = "<tool_call>\n{\"name\":\"a\"}</tool_call><tool_call>{\"name\":\"b\"}</tool_call>";
+        assert_eq!(tool_names(two), ["a", "b"]);
+    }
+
+    #[test]
+    fn an_unclosed_tag_is_prose() {
+        assert!(!has_tagged_call("Hermes writes <tool_call> before a call."));
+    }
+}

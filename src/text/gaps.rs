@@ -1,0 +1,124 @@
+//! A text with parts left out, and the marker that stands in each gap:
+//! `[turn 12: 340 lines cut]` in the first, `[8 lines cut]` in later ones.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use memchr::{memchr_iter, memmem};
+
+/// Tags that pair a result with its call in formats without ids. They survive any cut.
+const FRAME_TAGS: [&str; 2] = ["<tool_response>", "</tool_response>"];
+const LINES: &str = " lines cut]";
+const CHARS: &str = " chars cut]";
+
+/// The `kept` byte ranges of `text`, which ascend, with a marker for each gap.
+pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> String {
+    let framed = text.trim_start().starts_with(FRAME_TAGS[0]);
+    let mut shortened = String::new();
+    let mut turn = Some(turn);
+    let mut at = 0;
+    for range in kept.iter().filter(|range| !range.is_empty()).chain([&(text.len()..text.len())]) {
+        let mut gap = text.get(at..range.start).unwrap_or("");
+        while let Some((start, tag)) = framed.then(|| first_frame_tag(gap)).flatten() {
+            push_marker(&mut shortened, gap[..start].trim(), &mut turn);
+            shortened.push_str(tag);
+            gap = &gap[start + tag.len()..];
+        }
+        push_marker(&mut shortened, gap, &mut turn);
+        if gap.ends_with('\n') && !range.is_empty() && !shortened.ends_with('\n') {
+            shortened.push('\n');
+        }
+        shortened.push_str(text.get(range.start.max(at)..range.end).unwrap_or(""));
+        at = at.max(range.end);
+    }
+    shortened
+}
+
+/// The marker for the images and other attachments of an output.
+pub(crate) fn attachment_marker(turn: usize) -> String {
+    format!("[turn {turn}: attachments cut]")
+}
+
+/// Whether `text` has been shortened by us.
+pub(crate) fn has_marker(text: &str) -> bool {
+    text.contains("[turn ") && (text.contains(LINES) || text.contains(CHARS))
+}
+
+/// Whether `text` is a marker and nothing else.
+pub(crate) fn is_marker(text: &str) -> bool {
+    let inside = text.strip_prefix('[').filter(|inside| inside.len() < 80);
+    inside.is_some_and(|inside| {
+        let amount = inside.strip_suffix(LINES).or_else(|| inside.strip_suffix(CHARS));
+        let is_figure = |byte: u8| byte.is_ascii_digit() || byte == b':' || byte == b' ';
+        amount.is_some_and(|amount| amount.trim_start_matches("turn").bytes().all(is_figure))
+    })
+}
+
+fn first_frame_tag(gap: &str) -> Option<(usize, &'static str)> {
+    memchr_iter(b'<', gap.as_bytes()).find_map(|at| {
+        FRAME_TAGS.iter().find(|tag| gap[at..].starts_with(**tag)).map(|&tag| (at, tag))
+    })
+}
+
+fn push_marker(shortened: &mut String, gap: &str, turn: &mut Option<usize>) {
+    if gap.is_empty() {
+        return;
+    }
+    let turn = turn.take();
+    if is_marker(gap.trim_end()) {
+        return shortened.push_str(gap.trim_end());
+    }
+    let lines = line_count(gap).saturating_add(cut_earlier(gap, LINES, 1));
+    let (amount, unit) = match lines {
+        ..2 => (gap.chars().count().saturating_add(cut_earlier(gap, CHARS, 0)), CHARS),
+        _ => (lines, LINES),
+    };
+    let _ = match turn {
+        Some(turn) => write!(shortened, "[turn {turn}: {amount}{unit}"),
+        None => write!(shortened, "[{amount}{unit}"),
+    };
+}
+
+/// What the markers inside `gap` stood for, less the `own` size of each.
+fn cut_earlier(gap: &str, unit: &str, own: usize) -> usize {
+    if !gap.contains(']') {
+        return 0;
+    }
+    memmem::find_iter(gap.as_bytes(), unit)
+        .filter_map(|at| gap[..at].rsplit([' ', '[']).next()?.parse::<usize>().ok())
+        .fold(0, |sum: usize, amount| sum.saturating_add(amount.saturating_sub(own)))
+}
+
+/// The number of lines in `text`. A final line end does not start another.
+pub(crate) fn line_count(text: &str) -> usize {
+    memchr_iter(b'\n', text.as_bytes()).count()
+        + usize::from(!text.is_empty() && !text.ends_with('\n'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_gap_names_the_turn() {
+        let shortened = keep_ranges("a\nb\nc\nd\ne\nf\n", &[0..2, 6..8], 7);
+        assert_eq!(shortened, "a\n[turn 7: 2 lines cut]\nd\n[2 lines cut]");
+    }
+
+    #[test]
+    fn a_second_cut_counts_what_the_first_took() {
+        let blank = keep_ranges("a\n[turn 7: 30 lines cut]\nz", &[], 7);
+        assert_eq!(blank, "[turn 7: 32 lines cut]");
+        assert_eq!(keep_ranges(&blank, &[], 7), blank);
+    }
+
+    #[test]
+    fn result_tags_stay_matched() {
+        let text = "<tool_response>\nfirst\n</tool_response>\n<tool_response>\nsecond\n</tool_response>";
+        assert_eq!(
+            keep_ranges(text, &[], 2),
+            "<tool_response>[turn 2: 5 chars cut]</tool_response>\
+             <tool_response>[6 chars cut]</tool_response>"
+        );
+    }
+}

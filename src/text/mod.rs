@@ -1,0 +1,48 @@
+//! Plain functions over text, with no knowledge of transcripts: [`escapes`] reads JSON strings,
+//! [`cut`] and [`gaps`] shorten text, and [`calls`] and [`ids`] find things in it.
+
+pub(crate) mod calls;
+pub(crate) mod cut;
+pub(crate) mod escapes;
+pub(crate) mod gaps;
+pub(crate) mod ids;
+
+/// The largest character boundary of `text` at or before `offset`.
+pub(crate) fn boundary_before(text: &str, offset: usize) -> usize {
+    (0..=offset.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
+}
+
+/// `text` on one line with single spaces, ended by `…` if it has more than `max_chars`.
+pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
+    let mut line = String::new();
+    let mut room = max_chars;
+    for word in text.split_whitespace() {
+        let space = if line.is_empty() { "" } else { " " };
+        for character in space.chars().chain(word.chars()) {
+            if room == 0 {
+                line.truncate(line.trim_end().len());
+                line.push('…');
+                return line;
+            }
+            line.push(character);
+            room -= 1;
+        }
+    }
+    line
+}
+
+/// `count` and `noun`, with an `s` unless there is just one.
+pub(crate) fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_line_joins_words_and_cuts_by_characters() {
+        assert_eq!(one_line(" a\n\tb  c ", 10), "a b c");
+        assert_eq!(one_line("宁德时代 股价", 5), "宁德时代…");
+    }
+}

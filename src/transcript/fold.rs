@@ -1,0 +1,123 @@
+//! Which messages a fold really removes. Each run of them is a gap, and its [`Seam`] is where the
+//! messages on either side meet; a gap's edges move until that meeting is valid.
+
+use std::ops::Range;
+
+use super::{Host, Message, PartKind, Plan, Role, Rules, Transcript};
+
+/// What it takes for the messages around a gap to follow each other.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Seam {
+    Nothing,
+    /// A response would follow a response, or open the conversation.
+    UserMessage,
+    /// The user message after the gap moves into the one before it.
+    Join,
+}
+
+/// The messages that a plan removes.
+#[derive(Debug, Default)]
+pub(crate) struct Fold {
+    pub(super) gaps: Vec<(Range<usize>, Seam)>,
+    /// The indices of the turns whose response goes.
+    pub turns: Vec<usize>,
+}
+
+impl Fold {
+    pub fn of(transcript: &Transcript<'_>, plan: &Plan, rules: Rules) -> Self {
+        let edges = Edges { transcript, rules, may_join: plan.joins_prompts };
+        let wanted = wanted_gaps(transcript, plan);
+        let gaps = wanted.into_iter().filter_map(|gap| edges.nearest_valid(gap)).collect();
+        let mut fold = Self { gaps, turns: Vec::new() };
+        let loses_response = |index: &usize| {
+            transcript.turns().get(*index).is_some_and(|turn| fold.removes(turn.response))
+        };
+        fold.turns = plan.folded.iter().copied().filter(loses_response).collect();
+        if fold.turns.is_empty() { Self::default() } else { fold }
+    }
+
+    pub fn removes(&self, message: usize) -> bool {
+        let after = self.gaps.partition_point(|(gap, _)| gap.end <= message);
+        self.gaps.get(after).is_some_and(|(gap, _)| gap.contains(&message))
+    }
+
+    /// The indices of the messages that go.
+    pub fn messages(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
+        self.gaps.iter().flat_map(|(gap, _)| gap.clone())
+    }
+}
+
+/// The runs of folded messages, less the latest prompt.
+fn wanted_gaps(transcript: &Transcript<'_>, plan: &Plan) -> Vec<Range<usize>> {
+    let latest_prompt = transcript.latest_prompt();
+    let turns = plan.folded.iter().filter_map(|&index| transcript.turns().get(index));
+    let mut gaps: Vec<Range<usize>> = Vec::new();
+    for message in turns.flat_map(|turn| turn.messages()) {
+        match gaps.last_mut() {
+            _ if latest_prompt.contains(&message) => {}
+            Some(gap) if gap.end == message => gap.end += 1,
+            _ => gaps.push(message..message + 1),
+        }
+    }
+    gaps
+}
+
+/// Whether chat templates give `message` a place in the alternation.
+pub(super) fn takes_a_side(message: &Message<'_>) -> bool {
+    !matches!(message.role, Role::System | Role::Other)
+}
+
+/// Whether a block or a prompt can be added to `message`.
+pub(super) fn can_host(message: &Message<'_>, rules: Rules) -> bool {
+    message.role == Role::User
+        && message.host != Host::Closed
+        && !(rules.is_strict() && message.is_answer())
+}
+
+struct Edges<'t, 'a> {
+    transcript: &'t Transcript<'a>,
+    rules: Rules,
+    may_join: bool,
+}
+
+impl Edges<'_, '_> {
+    fn nearest_valid(&self, gap: Range<usize>) -> Option<(Range<usize>, Seam)> {
+        let turns = self.transcript.turns();
+        let first = turns.partition_point(|turn| turn.messages().start <= gap.start);
+        let end = turns.partition_point(|turn| turn.messages().start < gap.end);
+        let inner = turns.get(first..end).unwrap_or(&[]).iter().map(|turn| turn.messages().start);
+        let narrower = inner.clone().rev().zip(inner);
+        let narrower = narrower.flat_map(|(end, start)| [gap.start..end, start..gap.end]);
+        let mut candidates = std::iter::once(gap.clone()).chain(narrower);
+        candidates.find_map(|gap| self.seam(&gap).map(|seam| (gap, seam)))
+    }
+
+    fn seam(&self, gap: &Range<usize>) -> Option<Seam> {
+        let messages = self.transcript.messages();
+        let (earlier, later) = (&messages[..gap.start], &messages[gap.end..]);
+        let role = |message: Option<&Message<'_>>| message.map(Message::role);
+        let before = role(earlier.iter().rfind(|message| takes_a_side(message)));
+        let after = role(later.iter().find(|message| takes_a_side(message)));
+        match (before, after) {
+            (None | Some(Role::Assistant), Some(Role::Assistant)) => {
+                return Some(Seam::UserMessage);
+            }
+            (Some(Role::User), Some(Role::User)) => {}
+            (Some(Role::Tool), Some(Role::User)) if self.rules.is_strict() => {}
+            _ => return Some(Seam::Nothing),
+        }
+        let (previous, next) = (earlier.last()?, later.first()?);
+        if !takes_a_side(previous) || !takes_a_side(next) {
+            return None;
+        }
+        let removed = &messages[gap.clone()];
+        let input_had_it = role(removed.last()) == before || role(removed.first()) == after;
+        if input_had_it {
+            return Some(Seam::Nothing);
+        }
+        let is_all_text = next.host != Host::Closed
+            && next.parts.iter().all(|part| part.kind == PartKind::Text)
+            && !next.is_meta;
+        (self.may_join && is_all_text && can_host(previous, self.rules)).then_some(Seam::Join)
+    }
+}

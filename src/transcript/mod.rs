@@ -1,0 +1,173 @@
+//! A conversation, whatever its format. A [`Transcript`] is an immutable view of [`Message`]s
+//! grouped into [`Turn`]s. A [`Plan`] lists edits against it, and [`apply`] resolves a plan into
+//! a [`Draft`], which is counted and valid and is all that a format ever writes.
+
+mod apply;
+pub(crate) mod block;
+mod draft;
+mod fold;
+mod message;
+mod pairing;
+mod placement;
+mod plan;
+mod prompt;
+mod rules;
+mod text;
+mod turn;
+mod turn_set;
+pub(crate) mod validity;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use apply::apply;
+pub use apply::PlanError;
+pub(crate) use block::Block;
+pub(crate) use draft::{Change, Draft, MessageEdit};
+pub use draft::{Edit, EditAction};
+pub(crate) use fold::Fold;
+pub(crate) use message::{CallSyntax, Host, Seal};
+pub use message::{Message, Part, PartId, PartKind, Role};
+pub use plan::Plan;
+pub(crate) use plan::{Merge, Replacement};
+pub use rules::Purpose;
+pub(crate) use rules::Rules;
+pub(crate) use text::Text;
+pub use turn::Turn;
+pub(crate) use turn_set::TurnSet;
+
+use crate::tokens::TokenCounter;
+
+/// What a reader found, before anything is counted.
+#[derive(Default)]
+pub(crate) struct Conversation<'a> {
+    /// A system prompt that the format keeps outside its messages.
+    pub system: Option<Message<'a>>,
+    pub tools: Option<Text<'a>>,
+    pub messages: Vec<Message<'a>>,
+}
+
+/// One conversation, counted and divided into turns.
+pub struct Transcript<'a> {
+    pub(crate) system: Option<Message<'a>>,
+    pub(crate) tools: Option<Text<'a>>,
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) overhead: usize,
+    messages: Vec<Message<'a>>,
+    turns: Vec<Turn>,
+    latest_prompt: Option<usize>,
+    outside_tokens: usize,
+    tokens: usize,
+    counter: Arc<dyn TokenCounter>,
+}
+
+impl<'a> Transcript<'a> {
+    pub(crate) fn new(
+        conversation: Conversation<'a>,
+        counter: Arc<dyn TokenCounter>,
+        overhead: usize,
+    ) -> Self {
+        let Conversation { mut system, tools, mut messages } = conversation;
+        for message in system.iter_mut().chain(&mut messages) {
+            message.count(&*counter, overhead);
+        }
+        let outside_tokens = system.as_ref().map_or(0, Message::tokens)
+            + tools.as_ref().map_or(0, |tools| tools.count(&*counter));
+        let blocks = block::find_all(&mut messages);
+        for message in &mut messages {
+            message.is_prompt = prompt::is_prompt(message);
+        }
+        pairing::link_results(&mut messages);
+        Self {
+            turns: turn::divide(&messages, &blocks),
+            latest_prompt: messages.iter().rposition(Message::is_prompt),
+            tokens: outside_tokens + messages.iter().map(Message::tokens).sum::<usize>(),
+            system,
+            tools,
+            blocks,
+            overhead,
+            messages,
+            outside_tokens,
+            counter,
+        }
+    }
+
+    /// The messages, in order.
+    pub fn messages(&self) -> &[Message<'a>] {
+        &self.messages
+    }
+
+    /// The turns, in order. The messages before the first response are in none of them.
+    pub fn turns(&self) -> &[Turn] {
+        &self.turns
+    }
+
+    /// The size of everything that the model sees.
+    pub fn tokens(&self) -> usize {
+        self.tokens
+    }
+
+    /// The counter that measured this transcript.
+    pub fn counter(&self) -> &dyn TokenCounter {
+        &*self.counter
+    }
+
+    /// The part at `id`, if there is one.
+    pub fn part(&self, id: PartId) -> Option<&Part<'a>> {
+        self.messages.get(id.message)?.parts().get(id.part)
+    }
+
+    /// The parts of the messages in `range`, each with its address.
+    pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (PartId, &Part<'a>)> {
+        range.filter_map(|index| Some((index, self.messages.get(index)?))).flat_map(
+            |(message, found)| {
+                let parts = found.parts().iter().enumerate();
+                parts.map(move |(part, found)| (PartId { message, part }, found))
+            },
+        )
+    }
+
+    /// The size of the system prompt and the tool schemas.
+    pub(crate) fn system_tokens(&self) -> usize {
+        let leading = self.messages.iter().take_while(|message| message.role() == Role::System);
+        self.outside_tokens + leading.map(Message::tokens).sum::<usize>()
+    }
+
+    /// The messages before the first response.
+    pub(crate) fn preamble(&self) -> Range<usize> {
+        0..self.turns.first().map_or(self.messages.len(), |turn| turn.messages().start)
+    }
+
+    /// The index of the turn that holds a message.
+    pub(crate) fn turn_of(&self, message: usize) -> Option<usize> {
+        self.turns.partition_point(|turn| turn.messages().start <= message).checked_sub(1)
+    }
+
+    /// The original number of the turn that holds a message; 0 in the preamble.
+    pub(crate) fn turn_number_of(&self, message: usize) -> usize {
+        self.turn_of(message).map_or(0, |turn| self.turns[turn].number())
+    }
+
+    /// The messages that stay so that the latest prompt does: the prompt alone, or its whole
+    /// turn where it stands among the results.
+    pub(crate) fn latest_prompt(&self) -> Range<usize> {
+        let Some(prompt) = self.latest_prompt else { return 0..0 };
+        match self.turn_of(prompt).map(|turn| &self.turns[turn]) {
+            Some(turn) if prompt > turn.response => turn.messages(),
+            _ => prompt..prompt + 1,
+        }
+    }
+
+    /// The id that a new block gets.
+    pub(crate) fn next_block_id(&self) -> u32 {
+        self.blocks.iter().map(|block| block.header.id).max().unwrap_or(0).saturating_add(1)
+    }
+}
+
+impl std::fmt::Debug for Transcript<'_> {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = formatter.debug_struct("Transcript");
+        fields.field("messages", &self.messages).field("tokens", &self.tokens);
+        fields.finish_non_exhaustive()
+    }
+}

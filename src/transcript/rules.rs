@@ -1,0 +1,35 @@
+//! What a format and a purpose demand of an output, as plain data.
+
+use serde::{Deserialize, Serialize};
+
+/// What the compacted transcript is for.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Purpose {
+    /// A provider will accept it, so signed reasoning that an edit invalidates is removed.
+    #[default]
+    Replay,
+    /// An assistant message is kept whole or not at all, and roles keep alternating.
+    Training,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Rules {
+    pub purpose: Purpose,
+    /// The format needs strict alternation whatever the purpose.
+    pub alternates: bool,
+    /// All the results of a response share one message.
+    pub one_result_message: bool,
+    /// Other messages may come between a call and its result.
+    pub results_may_lag: bool,
+    /// The conversation began on the provider's server, so its first calls may be missing.
+    pub continues_stored_history: bool,
+}
+
+impl Rules {
+    /// Whether only a response may follow a result.
+    pub fn is_strict(self) -> bool {
+        self.alternates || self.purpose == Purpose::Training
+    }
+}

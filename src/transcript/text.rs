@@ -1,0 +1,53 @@
+//! Text that is still in the bytes of its file, and is decoded only when someone reads it.
+
+use std::borrow::Cow;
+
+use crate::text::escapes;
+use crate::tokens::TokenCounter;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Text<'a> {
+    Plain(Cow<'a, str>),
+    /// The bytes between the quotes of a JSON string.
+    Escaped(&'a str),
+    /// A JSON value that the model sees as JSON.
+    Json(&'a str),
+    /// Several texts that make one output.
+    Pieces(Vec<Text<'a>>),
+}
+
+impl Default for Text<'_> {
+    fn default() -> Self {
+        Self::Plain(Cow::Borrowed(""))
+    }
+}
+
+impl Text<'_> {
+    pub fn get(&self) -> Cow<'_, str> {
+        match self {
+            Self::Plain(text) => Cow::Borrowed(text),
+            Self::Escaped(raw) => escapes::unescape(raw),
+            Self::Json(json) => Cow::Owned(escapes::minify(json)),
+            Self::Pieces(pieces) => match pieces.as_slice() {
+                [only] => only.get(),
+                _ => Cow::Owned(pieces.iter().map(Self::get).collect::<Vec<_>>().join("\n")),
+            },
+        }
+    }
+
+    pub fn count(&self, counter: &dyn TokenCounter) -> usize {
+        match self {
+            Self::Pieces(pieces) => pieces.iter().map(|piece| piece.count(counter)).sum(),
+            Self::Plain(text) if text.is_empty() => 0,
+            _ => counter.count(&self.get()),
+        }
+    }
+
+    pub fn has_lone_surrogate(&self) -> bool {
+        match self {
+            Self::Plain(_) => false,
+            Self::Escaped(raw) | Self::Json(raw) => escapes::has_lone_surrogate(raw),
+            Self::Pieces(pieces) => pieces.iter().any(Self::has_lone_surrogate),
+        }
+    }
+}

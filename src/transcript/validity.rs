@@ -1,0 +1,214 @@
+//! The rules that providers and chat templates enforce. `check` reports those that a transcript
+//! breaks, and `apply` refuses a plan that breaks one more often than the input did.
+
+use serde::de::IgnoredAny;
+
+use super::pairing::{OpenCalls, answers_a_call};
+use super::{
+    CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Transcript,
+};
+use crate::text::calls;
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Rule {
+    OrphanResult,
+    UnansweredCall,
+    InvalidArguments,
+    EmptyMessage,
+    ResultAfterText,
+    DanglingReasoning,
+    LoneSurrogate,
+    OpenCall,
+    UserFirst,
+    SameRole,
+    UserAfterResult,
+    LateSystem,
+    UnknownRole,
+    NoFinalResponse,
+}
+
+impl Rule {
+    pub const ALL: [Self; 14] = [
+        Self::OrphanResult,
+        Self::UnansweredCall,
+        Self::InvalidArguments,
+        Self::EmptyMessage,
+        Self::ResultAfterText,
+        Self::DanglingReasoning,
+        Self::LoneSurrogate,
+        Self::OpenCall,
+        Self::UserFirst,
+        Self::SameRole,
+        Self::UserAfterResult,
+        Self::LateSystem,
+        Self::UnknownRole,
+        Self::NoFinalResponse,
+    ];
+
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    /// What is wrong with a message that breaks the rule.
+    pub fn problem(self) -> &'static str {
+        self.describe().1
+    }
+
+    fn describe(self) -> (&'static str, &'static str) {
+        match self {
+            Self::OrphanResult => ("orphan-result", "is a result that answers no call before it"),
+            Self::UnansweredCall => ("unanswered-call", "has a call that gets no result"),
+            Self::InvalidArguments => ("invalid-arguments", "has call arguments that are not JSON"),
+            Self::EmptyMessage => ("empty-message", "has no content, or an empty text part"),
+            Self::ResultAfterText => ("result-after-text", "has a tool result after its text"),
+            Self::DanglingReasoning => ("dangling-reasoning", "has reasoning that nothing follows"),
+            Self::LoneSurrogate => ("lone-surrogate", "has half of a \\u surrogate pair"),
+            Self::OpenCall => ("open-call", "has a call that is still open at the end"),
+            Self::UserFirst => ("user-first", "opens the conversation, and is not from the user"),
+            Self::SameRole => ("same-role", "has the same role as the message before it"),
+            Self::UserAfterResult => ("user-after-result", "is a user message after a tool result"),
+            Self::LateSystem => ("late-system", "is a system message after the first message"),
+            Self::UnknownRole => ("unknown-role", "has a role that chat templates do not know"),
+            Self::NoFinalResponse => ("no-final-response", "is last, and is not a response"),
+        }
+    }
+
+    /// Whether breaking the rule is a fault. The others are common in good data.
+    pub fn is_error(self, purpose: Purpose) -> bool {
+        match self {
+            Self::OpenCall => false,
+            Self::UserFirst | Self::SameRole | Self::UserAfterResult => purpose == Purpose::Training,
+            _ => true,
+        }
+    }
+}
+
+/// A rule, and the index of the message that breaks it.
+pub(crate) type Violation = (Rule, usize);
+
+/// Every rule that `transcript` breaks, in the order of its messages.
+pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Violation> {
+    let messages = transcript.messages();
+    let mut found = order_violations(messages.iter().enumerate(), rules);
+    for (index, message) in messages.iter().enumerate() {
+        let is_last = index + 1 == messages.len();
+        let has_system_before = index > 0 || transcript.system.is_some();
+        let is_training = rules.purpose == Purpose::Training;
+        let has_lone_surrogate = message.parts.iter().any(|part| part.text.has_lone_surrogate());
+        let ends_in_reasoning = message.parts.last().is_some_and(|part| part.seal == Seal::Encrypted);
+        let checks = [
+            (Rule::InvalidArguments, message.parts.iter().any(has_invalid_arguments)),
+            (Rule::EmptyMessage, is_empty(message) && !(is_last && message.role == Role::Assistant)),
+            (Rule::ResultAfterText, has_result_after_text(message)),
+            (Rule::DanglingReasoning, rules.results_may_lag && ends_in_reasoning),
+            (Rule::LoneSurrogate, has_lone_surrogate),
+            (Rule::LateSystem, is_training && message.role == Role::System && has_system_before),
+            (Rule::UnknownRole, is_training && message.role == Role::Other),
+            (Rule::NoFinalResponse, is_training && is_last && message.role != Role::Assistant),
+        ];
+        found.extend(checks.iter().filter(|(_, is_broken)| *is_broken).map(|(rule, _)| (*rule, index)));
+    }
+    found.sort_by_key(|&(rule, message)| (message, rule));
+    found
+}
+
+/// A rule that `draft` breaks more often than its transcript. Only the order of messages can
+/// have changed for the worse, since no edit empties a message or touches a call.
+pub(super) fn newly_broken(
+    transcript: &Transcript<'_>,
+    draft: &Draft,
+    rules: Rules,
+) -> Option<Rule> {
+    if !draft.messages.values().any(|edit| edit.is_removed) {
+        return None;
+    }
+    let inserted = Message::of(Role::User, Vec::new(), Host::String);
+    let kept = transcript.messages().iter().enumerate().flat_map(|(index, message)| {
+        let edit = draft.messages.get(&index);
+        let before = edit.filter(|edit| edit.inserted_before.is_some()).map(|_| &inserted);
+        let own = edit.is_none_or(|edit| !edit.is_removed).then_some(message);
+        before.into_iter().chain(own).map(move |message| (index, message))
+    });
+    let after = order_violations(kept, rules);
+    if after.is_empty() {
+        return None;
+    }
+    let before = order_violations(transcript.messages().iter().enumerate(), rules);
+    let count = |found: &[Violation], rule| found.iter().filter(|(is, _)| *is == rule).count();
+    Rule::ALL.into_iter().find(|&rule| count(&after, rule) > count(&before, rule))
+}
+
+fn order_violations<'m>(
+    messages: impl Iterator<Item = (usize, &'m Message<'m>)>,
+    rules: Rules,
+) -> Vec<Violation> {
+    let mut found = Vec::new();
+    let mut open = OpenCalls::default();
+    let mut previous: Option<&Message<'_>> = None;
+    let mut has_begun = rules.continues_stored_history;
+    // The response after which nothing but results and an `exit` has come.
+    let mut closing_response = None;
+    for (index, message) in messages {
+        let role = message.role;
+        let previous_role = previous.map(Message::role);
+        if !message.is_answer() && role != Role::Other || previous_role == Some(Role::User) {
+            if !rules.results_may_lag {
+                found.extend(open.drain().map(|call| (Rule::UnansweredCall, call.message)));
+            }
+            closing_response = (role == Role::Assistant).then_some(index);
+        }
+        if role == Role::Assistant {
+            open.respond(index, message);
+        }
+        for result in message.parts.iter().filter(|part| answers_a_call(role, part)) {
+            if open.answer(result).is_none() && !rules.continues_stored_history {
+                found.push((Rule::OrphanResult, index));
+            }
+        }
+        if !has_begun && matches!(role, Role::Assistant | Role::Tool) {
+            found.push((Rule::UserFirst, index));
+        }
+        has_begun |= !matches!(role, Role::System | Role::Other);
+        let may_repeat = match role {
+            Role::User | Role::Assistant => false,
+            Role::Tool => !rules.one_result_message,
+            Role::System | Role::Other => true,
+        };
+        if previous_role == Some(role) && !may_repeat {
+            found.push((Rule::SameRole, index));
+        }
+        if rules.is_strict() && role == Role::User && previous_role == Some(Role::Tool) {
+            found.push((Rule::UserAfterResult, index));
+        }
+        previous = Some(message);
+    }
+    found.extend(open.drain().map(|call| match closing_response == Some(call.message) {
+        true => (Rule::OpenCall, call.message),
+        false => (Rule::UnansweredCall, call.message),
+    }));
+    found
+}
+
+fn has_invalid_arguments(part: &Part<'_>) -> bool {
+    let is_invalid = |json: &str| serde_json::from_str::<IgnoredAny>(json).is_err();
+    match (part.kind, part.syntax) {
+        (PartKind::Call, CallSyntax::Arguments | CallSyntax::Envelope) => is_invalid(&part.text()),
+        (PartKind::Call, CallSyntax::Prose) => {
+            calls::tool_call_bodies(&part.text()).any(|body| body.starts_with('{') && is_invalid(body))
+        }
+        _ => false,
+    }
+}
+
+fn is_empty(message: &Message<'_>) -> bool {
+    let is_blank = |part: &Part<'_>| part.kind == PartKind::Text && part.text().trim().is_empty();
+    let has_empty_element = message.host == Host::List
+        && message.parts.iter().any(|part| part.kind == PartKind::Text && part.tokens() == 0);
+    matches!(message.role, Role::User | Role::Assistant)
+        && (has_empty_element || message.parts.iter().all(is_blank))
+}
+
+fn has_result_after_text(message: &Message<'_>) -> bool {
+    let mut after_text = message.parts.iter().skip_while(|part| part.kind != PartKind::Text);
+    after_text.any(|part| part.kind == PartKind::Result)
+}
