@@ -1,0 +1,118 @@
+//! [`PieceCache`] remembers the token counts of the pieces that one thread has seen. It starts
+//! empty and grows with use, so a short run touches little memory.
+
+use std::collections::HashMap;
+
+use super::layout::{PACKED_BYTES, Packed};
+use super::merge::count_tokens;
+use super::vocabulary::Vocabulary;
+
+const FIRST_SLOTS: usize = 1 << 10;
+const MOST_SLOTS: usize = 1 << 18;
+/// Bounds the work for pieces whose hashes collide.
+const MOST_PROBES: usize = 8;
+const COUNT_SHIFT: u32 = 124;
+
+const LONGEST_CACHED_PIECE: usize = 256;
+const MOST_LONG_PIECES: usize = 1 << 15;
+
+pub(super) struct PieceCache {
+    vocabulary: &'static Vocabulary,
+    /// A hash table with linear probing. A slot is zero, or a `Packed` piece under its count.
+    slots: Vec<u128>,
+    used_slots: usize,
+    long_pieces: HashMap<Box<[u8]>, usize>,
+}
+
+impl PieceCache {
+    pub(super) fn new(vocabulary: &'static Vocabulary) -> Self {
+        Self { vocabulary, slots: vec![0; FIRST_SLOTS], used_slots: 0, long_pieces: HashMap::new() }
+    }
+
+    /// The number of tokens in the piece that is the first `length` bytes of `bytes`.
+    #[inline(always)]
+    pub(super) fn count(&mut self, bytes: &[u8], length: usize) -> usize {
+        if length > PACKED_BYTES {
+            return self.count_long(bytes, length);
+        }
+        let piece = Packed::prefix(bytes, length);
+        let slot = self.slots[self.first_slot(piece)];
+        if piece_in(slot) == piece { count_in(slot) } else { self.count_displaced(bytes, length) }
+    }
+
+    #[inline(never)]
+    fn count_displaced(&mut self, bytes: &[u8], length: usize) -> usize {
+        let piece = Packed::prefix(bytes, length);
+        let index = self.slot_for(piece);
+        let slot = self.slots[index];
+        if piece_in(slot) == piece {
+            return count_in(slot);
+        }
+        let count = count_tokens(self.vocabulary, bytes, length);
+        self.slots[index] = piece.0 | (count as u128) << COUNT_SHIFT;
+        self.used_slots += usize::from(slot == 0);
+        if self.used_slots > self.slots.len() / 2 {
+            self.make_room();
+        }
+        count
+    }
+
+    #[inline(never)]
+    fn count_long(&mut self, bytes: &[u8], length: usize) -> usize {
+        if length > LONGEST_CACHED_PIECE {
+            return count_tokens(self.vocabulary, bytes, length);
+        }
+        let piece = &bytes[..length];
+        if let Some(&count) = self.long_pieces.get(piece) {
+            return count;
+        }
+        if self.long_pieces.len() >= MOST_LONG_PIECES {
+            self.long_pieces.clear();
+        }
+        let count = count_tokens(self.vocabulary, bytes, length);
+        self.long_pieces.insert(piece.into(), count);
+        count
+    }
+
+    #[inline(always)]
+    fn first_slot(&self, piece: Packed) -> usize {
+        (piece.hash() >> 32) as usize & (self.slots.len() - 1)
+    }
+
+    /// The slot that holds `piece`, else a free one, else one to overwrite.
+    fn slot_for(&self, piece: Packed) -> usize {
+        let mut index = self.first_slot(piece);
+        for _ in 1..MOST_PROBES {
+            if self.slots[index] == 0 || piece_in(self.slots[index]) == piece {
+                break;
+            }
+            index = (index + 1) & (self.slots.len() - 1);
+        }
+        index
+    }
+
+    /// Grows the table, or at its full size starts afresh: common pieces soon come back.
+    #[cold]
+    fn make_room(&mut self) {
+        if self.slots.len() >= MOST_SLOTS {
+            self.slots.fill(0);
+            self.used_slots = 0;
+            return;
+        }
+        let larger = vec![0; self.slots.len() * 4];
+        for slot in std::mem::replace(&mut self.slots, larger) {
+            if slot != 0 {
+                let index = self.slot_for(piece_in(slot));
+                self.slots[index] = slot;
+            }
+        }
+    }
+}
+
+fn piece_in(slot: u128) -> Packed {
+    Packed(slot & ((1 << COUNT_SHIFT) - 1))
+}
+
+fn count_in(slot: u128) -> usize {
+    (slot >> COUNT_SHIFT) as usize
+}

@@ -1,0 +1,86 @@
+//! [`FastCounter`] counts exactly as tiktoken does for o200k and cl100k, without making token ids.
+//!
+//! A text is split into pieces: by `window` where it is plain ASCII, and by `split` elsewhere. A
+//! piece's count comes from the thread's `cache`, or else from `merge` over the `vocabulary`.
+
+mod cache;
+mod layout;
+mod merge;
+mod split;
+mod vocabulary;
+mod window;
+
+use std::cell::RefCell;
+use std::thread::LocalKey;
+
+use super::TokenCounter;
+use cache::PieceCache;
+use split::Pattern;
+use vocabulary::Vocabulary;
+
+/// Below this many bytes, setting up a window costs more than it saves.
+const SHORTEST_WINDOW: usize = 16;
+
+thread_local! {
+    static O200K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new(&vocabulary::O200K));
+    static CL100K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new(&vocabulary::CL100K));
+}
+
+pub(super) struct FastCounter {
+    name: &'static str,
+    pattern: Pattern,
+    vocabulary: &'static Vocabulary,
+    cache: &'static LocalKey<RefCell<PieceCache>>,
+}
+
+impl FastCounter {
+    pub(super) fn o200k(name: &'static str) -> Self {
+        Self { name, pattern: Pattern::O200k, vocabulary: &vocabulary::O200K, cache: &O200K_CACHE }
+    }
+
+    pub(super) fn cl100k(name: &'static str) -> Self {
+        Self {
+            name,
+            pattern: Pattern::Cl100k,
+            vocabulary: &vocabulary::CL100K,
+            cache: &CL100K_CACHE,
+        }
+    }
+
+    fn count_with(&self, cache: &mut PieceCache, text: &str) -> usize {
+        let mut tokens = 0;
+        let mut rest = text;
+        while !rest.is_empty() {
+            let bytes = rest.as_bytes();
+            let suits_window =
+                bytes.get(..SHORTEST_WINDOW).is_some_and(|head| head[..4].is_ascii());
+            let mut ends = if suits_window { window::piece_ends(self.pattern, bytes) } else { 0 };
+            let mut start = 0;
+            if ends == 0 {
+                start = self.pattern.piece_length(rest);
+                tokens += cache.count(bytes, start);
+            }
+            while ends != 0 {
+                let end = ends.trailing_zeros() as usize;
+                tokens += cache.count(&bytes[start..], end - start);
+                start = end;
+                ends &= ends - 1;
+            }
+            rest = &rest[start..];
+        }
+        tokens
+    }
+}
+
+impl TokenCounter for FastCounter {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn count(&self, text: &str) -> usize {
+        // The cache is gone if a destructor calls this while the thread exits.
+        self.cache
+            .try_with(|cache| self.count_with(&mut cache.borrow_mut(), text))
+            .unwrap_or_else(|_| self.count_with(&mut PieceCache::new(self.vocabulary), text))
+    }
+}

@@ -1,0 +1,164 @@
+//! Splits text into the pieces that are merged separately. [`Pattern`] does by table look-up what
+//! an encoding's regular expression does, one piece at a time and for any character.
+
+use super::layout::CLASS_BLOCK;
+use super::layout::class::{BLANK, LETTER, LOWER, NEWLINE, NUMBER, SYMBOL, UPPER};
+
+static CLASS_INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.index"));
+static CLASS_BLOCKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.blocks"));
+
+/// The regular expression of an encoding.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pattern {
+    O200k,
+    Cl100k,
+}
+
+impl Pattern {
+    /// The length in bytes of the first piece of `text`, which is not empty.
+    pub(super) fn piece_length(self, text: &str) -> usize {
+        let (class, second) = class_at(text, 0);
+        let word = match self {
+            Self::O200k => o200k_word_end(text, class, second),
+            Self::Cl100k => cl100k_word_end(text, class, second),
+        };
+        if let Some(end) = word {
+            end
+        } else if class & NUMBER != 0 {
+            number_end(text, second)
+        } else if class & SYMBOL != 0
+            || text.starts_with(' ') && class_at(text, second).0 & SYMBOL != 0
+        {
+            self.symbols_end(text, second)
+        } else {
+            self.whitespace_end(text)
+        }
+    }
+
+    fn symbols_end(self, text: &str, from: usize) -> usize {
+        let end = run_end(text, from, SYMBOL);
+        let trails = |byte: &&u8| match byte {
+            b'\r' | b'\n' => true,
+            b'/' => self == Self::O200k,
+            _ => false,
+        };
+        end + text.as_bytes()[end..].iter().take_while(trails).count()
+    }
+
+    fn whitespace_end(self, text: &str) -> usize {
+        let (mut last, mut end, mut after_newline) = (0, 0, None);
+        while let (class @ (BLANK | NEWLINE), next) = class_at(text, end) {
+            (last, end) = (end, next);
+            if class == NEWLINE {
+                after_newline = Some(end);
+            }
+        }
+        let ends_text = end == text.len();
+        match after_newline {
+            Some(_) if ends_text && self == Self::Cl100k => end,
+            Some(after_newline) => after_newline,
+            None if ends_text || last == 0 => end,
+            // The last blank may lead the next piece.
+            None => last,
+        }
+    }
+}
+
+fn o200k_word_end(text: &str, first_class: u8, second: usize) -> Option<usize> {
+    let end = if first_class & LETTER != 0 {
+        cased_word(text, 0)?.end
+    } else if first_class & (BLANK | SYMBOL) != 0 {
+        let is_mark = first_class & LOWER != 0;
+        match cased_word(text, second) {
+            Some(word) if word.has_lower || !is_mark => word.end,
+            // A mark is a lower-case word itself, and the pattern tries those before capitals.
+            _ if is_mark => second,
+            _ => return None,
+        }
+    } else {
+        return None;
+    };
+    Some(contraction_end(text, end).unwrap_or(end))
+}
+
+struct CasedWord {
+    end: usize,
+    has_lower: bool,
+}
+
+/// Matches `UPPER* LOWER+` at `start`, or failing that `UPPER+`.
+fn cased_word(text: &str, start: usize) -> Option<CasedWord> {
+    let (mut at, mut after_caseless) = (start, None);
+    loop {
+        let (class, next) = class_at(text, at);
+        match (class & UPPER != 0, class & LOWER != 0) {
+            (true, true) => after_caseless = Some(next),
+            (true, false) => {}
+            (false, true) => {
+                return Some(CasedWord { end: run_end(text, next, LOWER), has_lower: true });
+            }
+            (false, false) => {
+                let end = after_caseless.unwrap_or(at);
+                return (end > start)
+                    .then_some(CasedWord { end, has_lower: after_caseless.is_some() });
+            }
+        }
+        at = next;
+    }
+}
+
+fn cl100k_word_end(text: &str, first_class: u8, second: usize) -> Option<usize> {
+    contraction_end(text, 0).or_else(|| {
+        let is_word = first_class & LETTER != 0
+            || first_class & (BLANK | SYMBOL) != 0 && class_at(text, second).0 & LETTER != 0;
+        is_word.then(|| run_end(text, second, LETTER))
+    })
+}
+
+fn contraction_end(text: &str, at: usize) -> Option<usize> {
+    let length = match text.as_bytes()[at..].strip_prefix(b"'")? {
+        [b's' | b'S' | b't' | b'T' | b'm' | b'M' | b'd' | b'D', ..] => 2,
+        [b'r' | b'R' | b'v' | b'V', b'e' | b'E', ..] | [b'l' | b'L', b'l' | b'L', ..] => 3,
+        // The long s, U+017F, folds to `s`.
+        [0xc5, 0xbf, ..] => 3,
+        _ => return None,
+    };
+    Some(at + length)
+}
+
+/// A piece holds at most three digits.
+fn number_end(text: &str, second: usize) -> usize {
+    (1..3).fold(second, |end, _| match class_at(text, end) {
+        (NUMBER, next) => next,
+        _ => end,
+    })
+}
+
+fn run_end(text: &str, from: usize, wanted: u8) -> usize {
+    let mut end = from;
+    loop {
+        let (class, next) = class_at(text, end);
+        if class & wanted == 0 {
+            return end;
+        }
+        end = next;
+    }
+}
+
+/// The class of the character at `at`, and where the next one starts. The end has no class.
+#[inline(always)]
+fn class_at(text: &str, at: usize) -> (u8, usize) {
+    match text.as_bytes().get(at) {
+        Some(&byte) if byte.is_ascii() => (CLASS_BLOCKS[usize::from(byte)], at + 1),
+        Some(_) => wide_class_at(text, at),
+        None => (0, at),
+    }
+}
+
+fn wide_class_at(text: &str, at: usize) -> (u8, usize) {
+    text[at..].chars().next().map_or((0, at), |character| {
+        let code = character as usize;
+        let block = usize::from(CLASS_INDEX[code / CLASS_BLOCK]);
+        (CLASS_BLOCKS[block * CLASS_BLOCK + code % CLASS_BLOCK], at + character.len_utf8())
+    })
+}
