@@ -8,7 +8,7 @@ use std::error::Error;
 use std::path::Path;
 use std::{env, fs, thread};
 
-use layout::{CLASS_BLOCK, NO_RANK, PACKED_BYTES, SLOT_COUNT, TokenHash, class};
+use layout::{CLASS_BLOCK, FILTER_WORDS, NO_RANK, PACKED_BYTES, SLOT_COUNT, TokenHash, class};
 use regex_syntax::hir::{Class, HirKind};
 use tiktoken_rs::CoreBPE;
 
@@ -29,46 +29,42 @@ fn main() -> Result<()> {
 }
 
 fn write_vocabulary(stem: &Path, encoding: &CoreBPE) -> Result<()> {
-    let mut slots = vec![0; SLOT_COUNT * 4];
-    let mut byte_pairs = NO_RANK.to_le_bytes().repeat(1 << 16);
-    let mut offsets = 0u32.to_le_bytes().to_vec();
+    let mut filter = vec![0; FILTER_WORDS];
+    let mut slots = vec![0; SLOT_COUNT];
+    let mut byte_pairs = vec![NO_RANK; 1 << 16];
     let mut spellings = Vec::new();
 
-    // An unused rank parts the ordinary tokens from the special ones. Going in rank order gives
-    // the most common tokens the shortest probes.
-    for rank in 0.. {
-        let Ok(token) = encoding.decode_bytes(&[rank]) else { break };
+    // An unused id parts the ordinary tokens from the special ones. Going in order gives the most
+    // common tokens the shortest probes.
+    for token in (0..).map_while(|id| encoding.decode_bytes(&[id]).ok()) {
+        let rank = u32::try_from(spellings.len())?;
         if rank >= NO_RANK || token.len() > layout::LONGEST_TOKEN {
-            return Err(format!("token {rank} does not fit the table layout").into());
+            return Err(format!("token {token:?} does not fit the table layout").into());
         }
+        spellings.push(u8::try_from(token.len())?);
         spellings.extend_from_slice(&token);
-        offsets.extend_from_slice(&u32::try_from(spellings.len())?.to_le_bytes());
         match token[..] {
             [_] => {}
-            [first, second] => {
-                put(&mut byte_pairs, layout::byte_pair_index(first, second), rank);
-            }
+            [first, second] => byte_pairs[layout::byte_pair_index(first, second)] = rank,
             _ => {
                 let hash = TokenHash::of(&token);
+                filter[hash.filter_word()] |= hash.filter_bits();
                 let mut slot = hash.first_slot();
-                while slots[slot * 4..][..4] != [0; 4] {
+                while slots[slot] != 0 {
                     slot = (slot + 1) % SLOT_COUNT;
                 }
-                put(&mut slots, slot, hash.tag() | rank);
+                slots[slot] = hash.tag() | rank;
             }
         }
     }
-    spellings.extend_from_slice(&[0; PACKED_BYTES + 1]);
+    // Lets the last spelling be read in one load, like the others.
+    spellings.extend_from_slice(&[0; PACKED_BYTES]);
 
-    fs::write(stem.with_extension("slots"), slots)?;
-    fs::write(stem.with_extension("byte_pairs"), byte_pairs)?;
-    fs::write(stem.with_extension("offsets"), offsets)?;
-    fs::write(stem.with_extension("spellings"), spellings)?;
-    Ok(())
-}
-
-fn put(table: &mut [u8], index: usize, value: u32) {
-    table[index * 4..][..4].copy_from_slice(&value.to_le_bytes());
+    for (name, table) in [("filter", filter), ("slots", slots), ("byte_pairs", byte_pairs)] {
+        let words: Vec<[u8; 4]> = table.into_iter().map(u32::to_le_bytes).collect();
+        fs::write(stem.with_extension(name), words.as_flattened())?;
+    }
+    Ok(fs::write(stem.with_extension("spellings"), spellings)?)
 }
 
 /// Takes its Unicode data from regex-syntax, as tiktoken-rs does, so that the two agree.

@@ -2,10 +2,13 @@
 //! empty and grows with use, so a short run touches little memory.
 
 use std::collections::HashMap;
+use std::hint::select_unpredictable;
+use std::iter;
 
 use super::layout::{PACKED_BYTES, Packed};
 use super::merge::count_tokens;
 use super::vocabulary::Vocabulary;
+use super::window::PaddedWindow;
 
 const FIRST_SLOTS: usize = 1 << 10;
 const MOST_SLOTS: usize = 1 << 18;
@@ -38,6 +41,29 @@ impl PieceCache {
         let piece = Packed::prefix(bytes, length);
         let slot = self.slots[self.first_slot(piece)];
         if piece_in(slot) == piece { count_in(slot) } else { self.count_displaced(bytes, length) }
+    }
+
+    /// The number of tokens in the pieces of `window`, which end at the set bits of `ends`.
+    ///
+    /// The first loop does not branch on what it finds, so its waits for memory overlap.
+    #[inline]
+    pub(super) fn count_window(&mut self, window: &PaddedWindow, ends: u64) -> usize {
+        let (mut tokens, mut missed) = (0, 0u64);
+        let mut start = 0;
+        for end in set_bits(ends) {
+            // The length of a long piece spills into the top bits, so it matches no slot.
+            let piece = Packed::prefix(&window[start..], end - start);
+            let slot = self.slots[self.first_slot(piece)];
+            let found = piece_in(slot) == piece;
+            tokens += select_unpredictable(found, count_in(slot), 0);
+            missed |= u64::from(!found) << start;
+            start = end;
+        }
+        for start in set_bits(missed) {
+            let length = 1 + (ends >> start >> 1).trailing_zeros() as usize;
+            tokens += self.count(&window[start..], length);
+        }
+        tokens
     }
 
     #[inline(never)]
@@ -99,7 +125,7 @@ impl PieceCache {
             self.used_slots = 0;
             return;
         }
-        let larger = vec![0; self.slots.len() * 4];
+        let larger = vec![0; self.slots.len() * 2];
         for slot in std::mem::replace(&mut self.slots, larger) {
             if slot != 0 {
                 let index = self.slot_for(piece_in(slot));
@@ -107,6 +133,14 @@ impl PieceCache {
             }
         }
     }
+}
+
+fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    iter::from_fn(move || {
+        let lowest = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
 }
 
 fn piece_in(slot: u128) -> Packed {

@@ -25,10 +25,16 @@ pub const CLASS_BLOCK: usize = 256;
 pub const LONGEST_TOKEN: usize = 128;
 
 /// Above every real rank, and also the mask for the rank in a slot.
-pub const NO_RANK: u32 = (1 << 18) - 1;
+///
+/// Merging only compares ranks, so a token's rank here is the offset of its spelling: those are
+/// in the same order, and it saves a table.
+pub const NO_RANK: u32 = (1 << 21) - 1;
 
 /// The size of the vocabulary's hash table. A slot holds a tag and a rank, or zero.
-pub const SLOT_COUNT: usize = 1 << 19;
+pub const SLOT_COUNT: usize = 1 << 18;
+
+/// The size of the vocabulary's Bloom filter, in `u32`s.
+pub const FILTER_WORDS: usize = 1 << 16;
 
 /// The most bytes that a [`Packed`] holds.
 pub const PACKED_BYTES: usize = 15;
@@ -86,7 +92,7 @@ fn load_short(bytes: &[u8]) -> u128 {
     }
 }
 
-/// The hash of a token's bytes: where its probe starts, and the tag that its slot carries.
+/// The hash of a token's bytes, which places it in the filter and among the slots.
 #[derive(Clone, Copy)]
 pub struct TokenHash(pub u64);
 
@@ -96,6 +102,14 @@ impl TokenHash {
         let chunk_hashes =
             token.chunks(PACKED_BYTES).map(|chunk| Packed::prefix(chunk, chunk.len()).hash());
         Self(chunk_hashes.fold(0, |hash, next| hash.rotate_left(23) ^ next))
+    }
+
+    pub fn filter_word(self) -> usize {
+        self.first_slot() % FILTER_WORDS
+    }
+
+    pub fn filter_bits(self) -> u32 {
+        1 << (self.0 & 31) | 1 << (self.0 >> 5 & 31) | 1 << (self.0 >> 10 & 31)
     }
 
     pub fn first_slot(self) -> usize {

@@ -96,7 +96,7 @@ struct Tournament {
 }
 
 impl Tournament {
-    const POSITION_BITS: u32 = 46;
+    const POSITION_BITS: u32 = NO_RANK.leading_zeros() + 32;
     const NONE: u64 = Self::entry(0, NO_RANK);
 
     const fn entry(position: usize, rank: u32) -> u64 {

@@ -20,6 +20,8 @@ use vocabulary::Vocabulary;
 
 /// Below this many bytes, setting up a window costs more than it saves.
 const SHORTEST_WINDOW: usize = 16;
+/// A window is tried only if this many bytes are ASCII, so that other scripts do not pay for it.
+const ASCII_LEAD: usize = 4;
 
 thread_local! {
     static O200K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new(&vocabulary::O200K));
@@ -52,23 +54,28 @@ impl FastCounter {
         let mut rest = text;
         while !rest.is_empty() {
             let bytes = rest.as_bytes();
-            let suits_window =
-                bytes.get(..SHORTEST_WINDOW).is_some_and(|head| head[..4].is_ascii());
-            let mut ends = if suits_window { window::piece_ends(self.pattern, bytes) } else { 0 };
-            let mut start = 0;
-            if ends == 0 {
-                start = self.pattern.piece_length(rest);
-                tokens += cache.count(bytes, start);
-            }
-            while ends != 0 {
-                let end = ends.trailing_zeros() as usize;
-                tokens += cache.count(&bytes[start..], end - start);
-                start = end;
-                ends &= ends - 1;
-            }
-            rest = &rest[start..];
+            let (length, count) = self.count_window(cache, bytes).unwrap_or_else(|| {
+                let length = self.pattern.piece_length(rest);
+                (length, cache.count(bytes, length))
+            });
+            tokens += count;
+            rest = &rest[length..];
         }
         tokens
+    }
+
+    /// The length and the token count of the pieces that one window settles, if it settles any.
+    #[inline]
+    fn count_window(&self, cache: &mut PieceCache, bytes: &[u8]) -> Option<(usize, usize)> {
+        if bytes.len() < SHORTEST_WINDOW || !bytes[..ASCII_LEAD].is_ascii() {
+            return None;
+        }
+        let window = match bytes.first_chunk() {
+            Some(window) => window,
+            None => &window::pad(bytes),
+        };
+        let ends = window::piece_ends(self.pattern, window);
+        Some((ends.checked_ilog2()? as usize, cache.count_window(window, ends)))
     }
 }
 

@@ -2,26 +2,28 @@
 //! the executable, so only the pages that a text needs are ever loaded.
 
 use super::layout::{
-    LONGEST_TOKEN, NO_RANK, PACKED_BYTES, Packed, SLOT_COUNT, TokenHash, byte_pair_index,
+    FILTER_WORDS, LONGEST_TOKEN, NO_RANK, PACKED_BYTES, Packed, SLOT_COUNT, TokenHash,
+    byte_pair_index,
 };
 
 /// All tables but `spellings` hold little-endian `u32`s.
 pub(super) struct Vocabulary {
+    /// Turns away most strings that are no token. Unlike `slots`, it stays in the CPU's cache.
+    filter: &'static [u8; FILTER_WORDS * 4],
     /// A hash table with linear probing, for tokens of three bytes or more.
     slots: &'static [u8; SLOT_COUNT * 4],
     /// The rank of every pair of bytes. Each merge starts with these.
     byte_pairs: &'static [u8; 4 << 16],
-    /// Where each rank starts in `spellings`, and where the last one ends.
-    offsets: &'static [u8],
+    /// Each token's length in one byte, then its bytes.
     spellings: &'static [u8],
 }
 
 macro_rules! embedded {
     ($encoding:literal) => {
         Vocabulary {
+            filter: include_bytes!(concat!(env!("OUT_DIR"), "/", $encoding, ".filter")),
             slots: include_bytes!(concat!(env!("OUT_DIR"), "/", $encoding, ".slots")),
             byte_pairs: include_bytes!(concat!(env!("OUT_DIR"), "/", $encoding, ".byte_pairs")),
-            offsets: include_bytes!(concat!(env!("OUT_DIR"), "/", $encoding, ".offsets")),
             spellings: include_bytes!(concat!(env!("OUT_DIR"), "/", $encoding, ".spellings")),
         }
     };
@@ -56,14 +58,19 @@ impl Vocabulary {
     /// `matches` is given the spellings from a candidate's first byte on.
     #[inline]
     fn find(&self, hash: TokenHash, length: usize, matches: impl Fn(&[u8]) -> bool) -> u32 {
+        if entry(self.filter, hash.filter_word()) & hash.filter_bits() != hash.filter_bits() {
+            return NO_RANK;
+        }
         let mut index = hash.first_slot();
         loop {
             let slot = entry(self.slots, index);
             if slot & !NO_RANK == hash.tag() {
                 let rank = slot & NO_RANK;
-                let start = entry(self.offsets, rank as usize) as usize;
-                let end = entry(self.offsets, rank as usize + 1) as usize;
-                if end - start == length && matches(&self.spellings[start..]) {
+                if let Some((&stored_length, spelling)) =
+                    self.spellings[rank as usize..].split_first()
+                    && usize::from(stored_length) == length
+                    && matches(spelling)
+                {
                     return rank;
                 }
             } else if slot == 0 {

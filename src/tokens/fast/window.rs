@@ -4,23 +4,27 @@
 //!
 //! Bit 0 is the first byte, so `mask << 1` reads "follows" and `mask >> 1` reads "precedes".
 
+use super::layout::PACKED_BYTES;
 use super::split::Pattern;
 
-pub(super) const WINDOW: usize = 64;
+const WINDOW: usize = 64;
+
+/// A window, and enough after it to read any of its pieces in one load.
+pub(super) type PaddedWindow = [u8; WINDOW + PACKED_BYTES + 1];
+
+/// Fills up the end of a text with bytes that are not ASCII, at which splitting stops.
+pub(super) fn pad(text_end: &[u8]) -> PaddedWindow {
+    let mut window: PaddedWindow = [0xff; WINDOW + PACKED_BYTES + 1];
+    window[..text_end.len()].copy_from_slice(text_end);
+    window
+}
 
 /// A bit for each offset at which a piece ends, given that one starts at offset 0. It stops
 /// before the first piece that the window cannot settle, so it may be zero.
 #[inline]
-pub(super) fn piece_ends(pattern: Pattern, bytes: &[u8]) -> u64 {
+pub(super) fn piece_ends(pattern: Pattern, window: &PaddedWindow) -> u64 {
     let Masks { upper, lower, digit, newline, blank, space, slash, apostrophe, unknown } =
-        match bytes.first_chunk() {
-            Some(window) => Masks::of(window),
-            None => {
-                let mut window = [0xff; WINDOW];
-                window[..bytes.len()].copy_from_slice(bytes);
-                Masks::of(&window)
-            }
-        };
+        Masks::of(window);
     let letter = upper | lower;
     let symbol = !(letter | digit | newline | blank);
     let (trailing, case_changes, possible_contractions) = match pattern {
@@ -102,7 +106,7 @@ struct Masks {
 
 impl Masks {
     #[inline(always)]
-    fn of(window: &[u8; WINDOW]) -> Self {
+    fn of(window: &PaddedWindow) -> Self {
         // A row for each eight bytes of text, with a byte in it for each kind.
         let mut rows = [0; 8];
         for (row, bytes) in rows.iter_mut().zip(window.as_chunks::<8>().0) {
@@ -148,15 +152,15 @@ static KINDS: [u64; 256] = {
 /// Transposes an 8 by 8 matrix of bytes, by swapping ever smaller corners.
 #[inline(always)]
 fn transpose_bytes(mut rows: [u64; 8]) -> [u64; 8] {
-    let mut swap_corners = |size: usize, corner: u64, upper_rows: [usize; 4]| {
-        for row in upper_rows {
+    for (size, corner) in
+        [(4, 0x0000_0000_ffff_ffff), (2, 0x0000_ffff_0000_ffff), (1, 0x00ff_00ff_00ff_00ff)]
+    {
+        for pair in 0..4 {
+            let row = pair / size * size + pair;
             let difference = (rows[row] >> (8 * size) ^ rows[row + size]) & corner;
             rows[row] ^= difference << (8 * size);
             rows[row + size] ^= difference;
         }
-    };
-    swap_corners(4, 0x0000_0000_ffff_ffff, [0, 1, 2, 3]);
-    swap_corners(2, 0x0000_ffff_0000_ffff, [0, 1, 4, 5]);
-    swap_corners(1, 0x00ff_00ff_00ff_00ff, [0, 2, 4, 6]);
+    }
     rows
 }
