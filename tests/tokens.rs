@@ -114,7 +114,7 @@ fn runs_count_exactly_at_every_length() {
 
 #[test]
 fn threads_that_share_a_counter_count_exactly() {
-    // Enough distinct pieces to make each thread's cache grow twice.
+    // Enough distinct pieces to make each thread's cache grow.
     let text: String = ('\u{4e00}'..'\u{5e00}').flat_map(|character| [' ', character]).collect();
     for checked in fast_counters() {
         thread::scope(|scope| {
@@ -123,6 +123,15 @@ fn threads_that_share_a_counter_count_exactly() {
             }
         });
     }
+}
+
+#[test]
+#[ignore = "slow without --release"]
+fn a_cache_that_overflows_still_counts_exactly() {
+    let characters = || '\u{4e00}'..'\u{5000}';
+    let text: String =
+        characters().flat_map(|a| characters().flat_map(move |b| [' ', a, b])).collect();
+    assert_exact(&text);
 }
 
 #[test]
@@ -168,6 +177,13 @@ fn an_unknown_name_is_an_error() {
         assert!(matches!(error, TokenizerError::Unknown(_)), "{error}");
         assert!(error.to_string().contains("o200k_base"), "{error}");
     }
+}
+
+#[test]
+#[cfg(not(feature = "hf-tokenizers"))]
+fn a_file_needs_the_feature() {
+    let error = load_counter("tokenizer.json").err().unwrap();
+    assert!(error.to_string().contains("hf-tokenizers"), "{error}");
 }
 
 #[test]
@@ -223,9 +239,9 @@ fn corpus_text_counts_exactly() {
         let entry = entry.unwrap();
         if entry.file_type().is_file() {
             let file = String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).into_owned();
-            for value in serde_json::Deserializer::from_str(&file).into_iter().map_while(Result::ok)
-            {
-                collect_strings(value, &mut texts);
+            // A file is one document or one a line. Raw lines are counted too, damaged or not.
+            for json in file.lines().chain([file.as_str()]) {
+                collect_strings(serde_json::from_str(json).unwrap_or_default(), &mut texts);
             }
             texts.extend(file.lines().map(str::to_owned));
         }
@@ -244,5 +260,127 @@ fn collect_strings(value: Value, texts: &mut BTreeSet<String>) {
         Value::Array(items) => items.into_iter().for_each(|item| collect_strings(item, texts)),
         Value::Object(fields) => fields.into_values().for_each(|item| collect_strings(item, texts)),
         _ => {}
+    }
+}
+
+#[cfg(feature = "hf-tokenizers")]
+mod tokenizer_json {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A tokenizer that knows the letters `a` and `b`, and merges `ab`.
+    fn tiny_tokenizer() -> Value {
+        json!({
+            "version": "1.0",
+            "added_tokens": [{
+                "id": 5, "content": "<s>", "special": true,
+                "single_word": false, "lstrip": false, "rstrip": false, "normalized": false,
+            }],
+            "pre_tokenizer": {"type": "WhitespaceSplit"},
+            "post_processor": {"type": "BertProcessing", "cls": ["<s>", 5], "sep": ["<s>", 5]},
+            "model": {
+                "type": "BPE",
+                "unk_token": "?",
+                "vocab": {"?": 0, "a": 1, "b": 2, "ab": 3, " ": 4},
+                "merges": [["a", "b"]],
+            },
+        })
+    }
+
+    fn load_text(file_text: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("tokenizer.json");
+        fs::write(&path, file_text).unwrap();
+        load_counter(path.to_str().unwrap())
+    }
+
+    fn load(tokenizer: &Value) -> Arc<dyn TokenCounter> {
+        load_text(&tokenizer.to_string()).unwrap()
+    }
+
+    #[test]
+    fn no_special_tokens_are_added_or_recognised() {
+        let counter = load(&tiny_tokenizer());
+        assert!(counter.name().ends_with("tokenizer.json"));
+        assert_eq!(["", "ab ba", "<s>"].map(|text| counter.count(text)), [0, 3, 3]);
+    }
+
+    #[test]
+    fn padding_truncation_and_dropout_change_no_count() {
+        let mut tokenizer = tiny_tokenizer();
+        tokenizer["truncation"] = json!({"max_length": 2, "strategy": "LongestFirst", "stride": 0});
+        tokenizer["padding"] = json!({
+            "strategy": {"Fixed": 16}, "direction": "Right",
+            "pad_id": 0, "pad_type_id": 0, "pad_token": "?",
+        });
+        tokenizer["model"]["dropout"] = json!(1.0);
+        let counter = load(&tokenizer);
+        assert_eq!(["", "ab", "ab ab ab ab"].map(|text| counter.count(text)), [0, 1, 4]);
+    }
+
+    #[test]
+    fn text_that_cannot_be_encoded_counts_a_token_a_byte() {
+        let mut tokenizer = tiny_tokenizer();
+        tokenizer["model"]["unk_token"] = json!("not in the vocabulary");
+        assert_eq!(load(&tokenizer).count("ab é"), 5);
+    }
+
+    #[test]
+    #[ignore = "slow without --release"]
+    fn whitespace_that_overflows_the_regex_engine_is_counted() {
+        let mut tokenizer = tiny_tokenizer();
+        tokenizer["pre_tokenizer"] = json!({
+            "type": "Split", "pattern": {"Regex": r"\S+|\s+(?!\S)|\s+"},
+            "behavior": "Removed", "invert": true,
+        });
+        assert_eq!(load(&tokenizer).count(&(" ".repeat(1_100_000) + "ab")), 1_100_001);
+    }
+
+    #[test]
+    fn a_missing_file_is_never_taken_for_a_model() {
+        for path in ["gpt-oss-20b/tokenizer", "gpt-4o-tokenizer.json"] {
+            let error = load_counter(path).err().unwrap();
+            assert!(matches!(error, TokenizerError::Unreadable { .. }), "{error}");
+            assert!(error.to_string().contains(path), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_that_holds_no_tokenizer_is_an_error() {
+        let mut damaged = tiny_tokenizer();
+        damaged["normalizer"] = json!({"type": "Precompiled", "precompiled_charsmap": "!"});
+        for file_text in ["", "{", "[]", r#"{"model_max_length": 512}"#, &damaged.to_string()] {
+            let error = load_text(file_text).err().unwrap();
+            assert!(error.to_string().contains("tokenizer.json is not a usable"), "{error}");
+        }
+    }
+
+    #[derive(serde::Deserialize)]
+    struct PythonCounts {
+        texts: Vec<String>,
+        /// For the path of each tokenizer, a count for each text.
+        counts: std::collections::BTreeMap<String, Vec<usize>>,
+    }
+
+    #[test]
+    #[ignore = "run by .ci/real.d/tokenizer.sh, which sets TCOMPACT_PYTHON_COUNTS"]
+    fn real_tokenizers_count_as_in_python() {
+        let Some(file) = env::var_os("TCOMPACT_PYTHON_COUNTS") else {
+            eprintln!("skipped: TCOMPACT_PYTHON_COUNTS is not set");
+            return;
+        };
+        let PythonCounts { texts, counts } =
+            serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+        assert!(!texts.is_empty() && !counts.is_empty());
+        for (path, expected) in counts {
+            assert_eq!(expected.len(), texts.len());
+            let counter = load_counter(&path).unwrap();
+            for (text, &expected) in texts.iter().zip(&expected) {
+                assert_eq!(counter.count(text), expected, "{path} on {text:?}");
+            }
+            let tokens: usize = expected.iter().sum();
+            println!("{path}: {} texts and {tokens} tokens agree", texts.len());
+        }
     }
 }

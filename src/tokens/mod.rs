@@ -2,8 +2,12 @@
 //! [`load_counter`] turns the `tokenizer` setting into one.
 
 mod fast;
+#[cfg(feature = "hf-tokenizers")]
+mod hugging_face;
 mod legacy;
 
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fast::FastCounter;
@@ -24,8 +28,36 @@ pub trait TokenCounter: Send + Sync {
 #[non_exhaustive]
 pub enum TokenizerError {
     /// The name is no encoding, model or file.
-    #[error("unknown tokenizer {0:?}: use an encoding such as o200k_base, or an OpenAI model name")]
+    #[error(
+        "unknown tokenizer {0:?}: use an encoding such as o200k_base, an OpenAI model name, \
+         or the path of a tokenizer.json"
+    )]
     Unknown(String),
+
+    /// The file could not be read.
+    #[error("cannot read tokenizer {path}: {cause}; give the path of a local tokenizer.json")]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+
+    /// The file holds no tokenizer.
+    #[error(
+        "{path} is not a usable tokenizer: {cause}; use the model's tokenizer.json, \
+         not its tokenizer_config.json, vocab.json or tokenizer.model"
+    )]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// The name is a file, and the feature that reads them is off.
+    #[error("cannot load tokenizer {0}: build tcompact with the feature hf-tokenizers")]
+    FilesUnsupported(PathBuf),
 }
 
 const ENCODINGS: [(&str, Encoding); 7] = [
@@ -38,9 +70,31 @@ const ENCODINGS: [(&str, Encoding); 7] = [
     ("gpt2", Encoding::Gpt2),
 ];
 
-/// Loads the counter for an encoding or an OpenAI model name.
+/// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json`.
+///
+/// The counter is named after its encoding, or after the path as given. A file needs the feature
+/// `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
+/// encode counts as one token a byte.
 pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
-    built_in_counter(name).ok_or_else(|| TokenizerError::Unknown(name.to_owned()))
+    // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
+    let looks_like_path = name.ends_with(".json") || name.contains(std::path::is_separator);
+    if !looks_like_path && let Some(counter) = built_in_counter(name) {
+        Ok(counter)
+    } else if looks_like_path || Path::new(name).exists() {
+        file_counter(Path::new(name))
+    } else {
+        Err(TokenizerError::Unknown(name.to_owned()))
+    }
+}
+
+#[cfg(feature = "hf-tokenizers")]
+fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    Ok(Arc::new(hugging_face::HuggingFaceCounter::load(path)?))
+}
+
+#[cfg(not(feature = "hf-tokenizers"))]
+fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    Err(TokenizerError::FilesUnsupported(path.to_owned()))
 }
 
 fn built_in_counter(encoding_or_model: &str) -> Option<Arc<dyn TokenCounter>> {
