@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Compares our counts for real tokenizer.json files with those of Python's tokenizers.
+# Run from the repository root.
+set -euo pipefail
+
+corpus=${TCOMPACT_CORPUS:-../shared/corpus}
+cache=$PWD/.ci/cache/tokenizer
+script=.ci/real.d/tokenizer_counts.py
+
+[ -x "$cache/venv/bin/pip" ] || python3 -m venv "$cache/venv"
+"$cache/venv/bin/pip" install --quiet --disable-pip-version-check \
+    --requirement .ci/real.d/tokenizer-requirements.txt
+
+"$cache/venv/bin/python" "$script" "$corpus" "$cache"
+
+TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
+    --ignored --nocapture --exact tokenizer_json::real_tokenizers_count_as_in_python |
+    tee "$cache/test.log"
+# A filter that matches no test also exits with 0.
+grep --quiet ' 1 passed' "$cache/test.log"
