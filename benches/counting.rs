@@ -3,6 +3,8 @@
 //!     TCOMPACT_CORPUS=path/to/corpus cargo bench --bench counting
 //!
 //! Every figure for our counter is a first pass: it comes from a new thread, whose cache is empty.
+//! That thread may land on another core than the peer's, so pin the run (`taskset -c 0`) on a
+//! machine whose cores differ in speed or load.
 
 use std::collections::HashSet;
 use std::error::Error;
