@@ -1,7 +1,18 @@
 //! Token counting. [`TokenCounter`] is all that the rest of the crate sees, and
 //! [`load_counter`] turns the `tokenizer` setting into one.
 
+mod fast;
+#[cfg(feature = "hf-tokenizers")]
+mod hugging_face;
+mod legacy;
+
+use std::io;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use fast::FastCounter;
+use legacy::LegacyCounter;
+use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
 
 /// Counts the tokens in a text.
 pub trait TokenCounter: Send + Sync {
@@ -17,31 +28,85 @@ pub trait TokenCounter: Send + Sync {
 #[non_exhaustive]
 pub enum TokenizerError {
     /// The name is no encoding, model or file.
-    #[error("unknown tokenizer {0:?}: use an encoding such as o200k_base, or an OpenAI model name")]
+    #[error(
+        "unknown tokenizer {0:?}: use an encoding such as o200k_base, an OpenAI model name, \
+         or the path of a tokenizer.json"
+    )]
     Unknown(String),
+
+    /// The file could not be read.
+    #[error("cannot read tokenizer {path}: {cause}; give the path of a local tokenizer.json")]
+    Unreadable {
+        /// The file.
+        path: PathBuf,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+
+    /// The file holds no tokenizer.
+    #[error(
+        "{path} is not a usable tokenizer: {cause}; use the model's tokenizer.json, \
+         not its tokenizer_config.json, vocab.json or tokenizer.model"
+    )]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        cause: String,
+    },
+
+    /// The name is a file, and the feature that reads them is off.
+    #[error("cannot load tokenizer {0}: build tcompact with the feature hf-tokenizers")]
+    FilesUnsupported(PathBuf),
 }
 
-/// Loads the counter for an encoding or an OpenAI model name.
+const ENCODINGS: [(&str, Encoding); 7] = [
+    ("o200k_base", Encoding::O200kBase),
+    ("o200k_harmony", Encoding::O200kHarmony),
+    ("cl100k_base", Encoding::Cl100kBase),
+    ("p50k_base", Encoding::P50kBase),
+    ("p50k_edit", Encoding::P50kEdit),
+    ("r50k_base", Encoding::R50kBase),
+    ("gpt2", Encoding::Gpt2),
+];
+
+/// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json`.
+///
+/// The counter is named after its encoding, or after the path as given. A file needs the feature
+/// `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
+/// encode counts as one token a byte.
 pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
-    let bpe = match name {
-        "o200k_base" => tiktoken_rs::o200k_base_singleton(),
-        "cl100k_base" => tiktoken_rs::cl100k_base_singleton(),
-        _ => return Err(TokenizerError::Unknown(name.to_owned())),
-    };
-    Ok(Arc::new(Tiktoken { name: name.to_owned(), bpe }))
+    // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
+    let looks_like_path = name.ends_with(".json") || name.contains(std::path::is_separator);
+    if !looks_like_path && let Some(counter) = built_in_counter(name) {
+        Ok(counter)
+    } else if looks_like_path || Path::new(name).exists() {
+        file_counter(Path::new(name))
+    } else {
+        Err(TokenizerError::Unknown(name.to_owned()))
+    }
 }
 
-struct Tiktoken {
-    name: String,
-    bpe: &'static tiktoken_rs::CoreBPE,
+#[cfg(feature = "hf-tokenizers")]
+fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    Ok(Arc::new(hugging_face::HuggingFaceCounter::load(path)?))
 }
 
-impl TokenCounter for Tiktoken {
-    fn name(&self) -> &str {
-        &self.name
-    }
+#[cfg(not(feature = "hf-tokenizers"))]
+fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    Err(TokenizerError::FilesUnsupported(path.to_owned()))
+}
 
-    fn count(&self, text: &str) -> usize {
-        self.bpe.encode_ordinary(text).len()
-    }
+fn built_in_counter(encoding_or_model: &str) -> Option<Arc<dyn TokenCounter>> {
+    let of_model = encoding_of_model(encoding_or_model);
+    let (name, encoding) = ENCODINGS
+        .into_iter()
+        .find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)?;
+    // Encodings that share an arm differ only in their special tokens.
+    Some(match encoding {
+        Encoding::O200kBase | Encoding::O200kHarmony => Arc::new(FastCounter::o200k(name)),
+        Encoding::Cl100kBase => Arc::new(FastCounter::cl100k(name)),
+        Encoding::P50kBase | Encoding::P50kEdit => Arc::new(LegacyCounter::p50k(name)),
+        Encoding::R50kBase | Encoding::Gpt2 => Arc::new(LegacyCounter::r50k(name)),
+    })
 }
