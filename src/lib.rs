@@ -1,5 +1,64 @@
-//! Shrinks LLM conversation transcripts to a token budget.
+//! Shrinks LLM conversation transcripts to a token budget, and writes them back in the format
+//! they came in, with a report of what was done.
+//!
+//! An [`Engine`] holds a [`CompactionConfig`] and a chain of stages, and compacts one transcript
+//! a call, from any number of threads:
+//!
+//! ```
+//! use tcompact::{CompactionConfig, Engine, Status, Target};
+//!
+//! let log = "Compiling one more crate\\n".repeat(2_000);
+//! let row = format!(
+//!     r#"{{"messages":[
+//!         {{"role":"user","content":"Does it build?"}},
+//!         {{"role":"assistant","tool_calls":[{{"id":"c1","function":{{"name":"build","arguments":"{{}}"}}}}]}},
+//!         {{"role":"tool","tool_call_id":"c1","content":"{log}"}},
+//!         {{"role":"assistant","content":"It does."}}]}}"#
+//! );
+//!
+//! let mut config = CompactionConfig::default();
+//! config.target = Some(Target::Tokens(500));
+//! let outcome = Engine::new(config)?.compact(row.as_bytes())?;
+//!
+//! assert_eq!(outcome.report.status, Status::Compacted);
+//! assert!(outcome.report.tokens_after <= 500);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! A program can bring a whole strategy, as a [`ContextCompactor`], or only the text of a block,
+//! as a [`Summarizer`]. [`Engine::compact_messages`] takes its own [`Message`]s, with no format
+//! involved. With `default-features = false` the crate has none of the command line's dependencies.
 
+// Some of the crate's inner items serve only the command line.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+#[cfg(feature = "cli")]
+mod batch;
+mod chain;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+mod engine;
+mod format;
+#[cfg(feature = "cli")]
+mod fs;
+mod policy;
+mod stage;
+mod text;
 mod tokens;
+mod transcript;
 
+pub use chain::{
+    ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, FallbackCompactor,
+    FallbackConfig, FatalError, StageError, StageOutcome, Status, TerminalCapture,
+    TruncatingCompactor,
+};
+pub use engine::Engine;
+pub use format::Format;
+pub use policy::{CompactionConfig, ConfigError, Scope, Target, Trigger};
+pub use stage::{Excerpt, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage};
 pub use tokens::{TokenCounter, TokenizerError, load_counter};
+pub use transcript::{
+    Edit, EditAction, Message, Part, PartId, PartKind, Plan, PlanError, Purpose, Role, Transcript,
+    Turn,
+};

@@ -22,7 +22,8 @@ impl Dialect for Anthropic {
         row.any_item_has("role")
             && row.any_item_has("content")
             && !row.any_item_has("tool_calls")
-            && (row.fields.get("system").is_some() || row.items().unwrap_or_default().iter().any(has_own_element))
+            && (row.fields.get("system").is_some()
+                || row.items().unwrap_or_default().iter().any(has_own_element))
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {

@@ -114,7 +114,9 @@ pub(super) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
 
 fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
     let string = match fields.kind() {
-        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => fields.get("text"),
+        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
+            fields.get("text")
+        }
         "refusal" => fields.get("refusal"),
         _ => Some(element),
     };

@@ -110,7 +110,10 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadEr
         let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
         let cause = match error.classify() {
             Category::Eof => "the JSON is cut short; complete or remove the row".to_owned(),
-            _ => format!("invalid JSON at column {}: {problem}; fix or remove the row", error.column()),
+            _ => format!(
+                "invalid JSON at column {}: {problem}; fix or remove the row",
+                error.column()
+            ),
         };
         ReadError { line: error.line().saturating_sub(1), cause }
     })
@@ -118,17 +121,20 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadEr
 
 /// The complete values that `bytes` start with, and the rest.
 pub(crate) fn split_values(bytes: &[u8]) -> (Vec<&[u8]>, &[u8]) {
-    let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Json<'_>>();
     let mut values = Vec::new();
-    let mut end = 0;
-    while let Some(Ok(Json(value))) = stream.next() {
-        if !value.starts_with(['{', '[']) {
-            break;
-        }
-        values.push(value.as_bytes());
-        end = stream.byte_offset();
+    let mut rest = bytes;
+    while let Some((value, length)) = leading_value(rest) {
+        values.push(value);
+        rest = &rest[length..];
     }
-    (values, &bytes[end..])
+    (values, rest)
+}
+
+/// The object or array that `bytes` start with, and where it ends.
+pub(super) fn leading_value(bytes: &[u8]) -> Option<(&[u8], usize)> {
+    let mut stream = serde_json::Deserializer::from_slice(bytes).into_iter::<Json<'_>>();
+    let Json(value) = stream.next()?.ok()?;
+    value.starts_with(['{', '[']).then(|| (value.as_bytes(), stream.byte_offset()))
 }
 
 impl<'de> Deserialize<'de> for Json<'de> {

@@ -66,7 +66,13 @@ impl<'r, 'a> ListReader<'r, 'a> {
     }
 
     /// The reading. `request` is the object that holds the system prompt and the tools.
-    pub fn finish(self, format: &'static str, request: &Object<'a>, style: Style, rules: Rules) -> Reading<'a> {
+    pub fn finish(
+        self,
+        format: &'static str,
+        request: &Object<'a>,
+        style: Style,
+        rules: Rules,
+    ) -> Reading<'a> {
         let items = self.lists.iter().flat_map(|list| list.iter());
         let holders = items.map(|item| &item.fields).chain([&self.row.fields]);
         let is_filled = |name: &&str| {
@@ -90,7 +96,11 @@ impl<'r, 'a> ListReader<'r, 'a> {
                 source: self.row.source,
                 style,
                 is_lines: !self.row.lines.is_empty(),
-                lists: self.lists.iter().map(|list| list.iter().map(|item| item.json).collect()).collect(),
+                lists: self
+                    .lists
+                    .iter()
+                    .map(|list| list.iter().map(|item| item.json).collect())
+                    .collect(),
                 sites: self.sites,
             }),
         }
@@ -111,16 +121,25 @@ impl ListWriter<'_> {
 }
 
 impl WriteBack for ListWriter<'_> {
-    fn write(&self, transcript: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
+    fn write(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let mut splices = Splices::new(self.source);
         let mut item_edits = vec![ElementEdit::default(); self.lists.iter().map(Vec::len).sum()];
         for (&index, edit) in &draft.messages {
-            let (Some((items, site)), Some(message)) = (self.sites.get(index), transcript.messages().get(index)) else {
+            let (Some((items, site)), Some(message)) =
+                (self.sites.get(index), transcript.messages().get(index))
+            else {
                 continue;
             };
-            let mut inserted = edit.inserted_before.as_ref().map(|text| self.user_message(transcript, text));
+            let mut inserted =
+                edit.inserted_before.as_ref().map(|text| self.user_message(transcript, text));
             for item in item_edits.get_mut(items.clone()).unwrap_or_default() {
-                *item = ElementEdit { inserted_before: inserted.take(), is_removed: edit.is_removed };
+                *item =
+                    ElementEdit { inserted_before: inserted.take(), is_removed: edit.is_removed };
             }
             if !edit.is_removed {
                 site.write(message, edit, self.style.text_type, &mut splices);

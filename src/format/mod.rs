@@ -18,8 +18,8 @@ mod text_tools;
 use std::io::{self, Write};
 use std::str::FromStr;
 
-pub(crate) use json::split_values;
 use json::Json;
+pub(crate) use json::split_values;
 use records::Records;
 use row::Row;
 
@@ -38,7 +38,12 @@ trait Dialect: Sync {
 
 /// Writes a draft of the transcript that was read with it.
 pub(crate) trait WriteBack {
-    fn write(&self, transcript: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()>;
+    fn write(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()>;
 }
 
 /// A transcript as a dialect read it.

@@ -20,7 +20,8 @@ impl Dialect for OpenAi {
         let is_empty_chat = row.fields.get("messages").is_some_and(Json::is_array)
             && row.items().is_some_and(<[_]>::is_empty);
         // Gemini's messages have a role too, and their text under `parts`.
-        let has_content = ["content", "tool_calls", "function_call"].iter().any(|key| row.any_item_has(key));
+        let has_content =
+            ["content", "tool_calls", "function_call"].iter().any(|key| row.any_item_has(key));
         is_empty_chat || (row.any_item_has("role") && has_content)
     }
 
@@ -64,7 +65,9 @@ fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
             read_content(&mut located, content);
             // Where tools are written as text, this message may prove to be a result.
             let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
-            if let ([site @ Site::String(_)], Some(content), Some(_)) = (&mut *located.site.parts, content, copy) {
+            if let ([site @ Site::String(_)], Some(content), Some(_)) =
+                (&mut *located.site.parts, content, copy)
+            {
                 *site = Site::Output { content, copy };
             }
         }
@@ -76,7 +79,8 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     // Gateways write the same reasoning under several keys; the model saw it once.
     let reasoning = fields.first_of(&["reasoning_content", "reasoning", "thinking"]);
     if let Some(reasoning) = reasoning {
-        let site = if reasoning.escaped().is_some() { Site::String(reasoning) } else { Site::Fixed };
+        let site =
+            if reasoning.escaped().is_some() { Site::String(reasoning) } else { Site::Fixed };
         let seal = if reasoning.escaped().is_some() { Seal::None } else { Seal::Encrypted };
         located.push(Part::reasoning(reasoning.text(), seal), site);
     }
@@ -84,8 +88,15 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     if let Some(refusal) = fields.get("refusal").filter(|refusal| refusal.escaped().is_some()) {
         located.push(Part::new(PartKind::Text, refusal.text()), Site::String(refusal));
     }
-    let calls = fields.get("tool_calls").map(|calls| if calls.is_array() { calls.elements() } else { vec![calls] });
-    for call in calls.into_iter().flatten().chain(fields.get("function_call")).filter(|call| !call.is_empty()) {
+    let calls = fields
+        .get("tool_calls")
+        .map(|calls| if calls.is_array() { calls.elements() } else { vec![calls] });
+    for call in calls
+        .into_iter()
+        .flatten()
+        .chain(fields.get("function_call"))
+        .filter(|call| !call.is_empty())
+    {
         located.push(read_call(call), Site::Fixed);
     }
     for list in ["thinking_blocks", "reasoning_details"].iter().filter_map(|key| fields.get(key)) {
@@ -102,7 +113,9 @@ fn read_call(call: Json<'_>) -> Part<'_> {
     let (text, syntax) = match (arguments, function.get("input")) {
         (Some(arguments), _) => (arguments.text(), CallSyntax::Arguments),
         (None, Some(input)) => (input.text(), CallSyntax::Free),
-        (None, None) if function.first_of(&["name", "tool_name"]).is_some() => (Text::default(), CallSyntax::Free),
+        (None, None) if function.first_of(&["name", "tool_name"]).is_some() => {
+            (Text::default(), CallSyntax::Free)
+        }
         (None, None) => (call.text(), CallSyntax::Free),
     };
     let mut part = Part::call(outer.id(&["id"]), name, text);
@@ -116,9 +129,14 @@ fn read_reasoning_list<'a>(located: &mut Located<'a>, list: Json<'a>) {
     let may_be_removed = !located.message.parts.is_empty();
     for element in list.elements() {
         let fields = element.fields();
-        let is_signed = fields.first_of(&["signature"]).is_some() || fields.kind() == "redacted_thinking";
+        let is_signed =
+            fields.first_of(&["signature"]).is_some() || fields.kind() == "redacted_thinking";
         let seal = if is_signed && may_be_removed { Seal::Signed } else { Seal::Encrypted };
-        let text = if is_counted { Text::default() } else { fields.text(&["thinking", "text", "summary"]) };
+        let text = if is_counted {
+            Text::default()
+        } else {
+            fields.text(&["thinking", "text", "summary"])
+        };
         located.push(Part::reasoning(text, seal), Site::Element { list, element, string: None });
     }
 }

@@ -22,9 +22,10 @@ impl<'a> Records<'a> {
         let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
         let mut start = 0;
         for (line, end) in (1..).zip(ends) {
-            let text = bytes[start..end].trim_ascii();
-            start = end + 1;
-            if text.is_empty() || found.push(line, text) {
+            let Some(text) = bytes.get(start..end).map(<[u8]>::trim_ascii) else { continue };
+            let pretty = (text == b"{").then(|| json::leading_value(&bytes[start..])).flatten();
+            start = pretty.map_or(end + 1, |(_, length)| start + length);
+            if text.is_empty() || found.push(line, pretty.map_or(text, |(record, _)| record)) {
                 continue;
             }
             let (values, rest) = split_values(text);
@@ -33,7 +34,9 @@ impl<'a> Records<'a> {
                 found.warnings.push(format!("line {line} holds {read} records; all were read"));
             }
             if read == 0 || !rest.is_empty() {
-                found.warnings.push(format!("line {line} is not a whole record; its bytes are kept"));
+                found
+                    .warnings
+                    .push(format!("line {line} is not a whole record; its bytes are kept"));
             }
         }
         found

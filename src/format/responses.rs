@@ -9,8 +9,10 @@ use super::site::{Located, Site};
 use super::{Dialect, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
 
-const STYLE: Style =
-    Style { user_opening: r#"{"type":"message","role":"user","content":"#, text_type: "input_text" };
+const STYLE: Style = Style {
+    user_opening: r#"{"type":"message","role":"user","content":"#,
+    text_type: "input_text",
+};
 
 /// Calls that the client runs and answers. The provider's own tools get no output item.
 const CLIENT_CALLS: [&str; 7] = [
@@ -32,7 +34,10 @@ impl Dialect for Responses {
 
     fn detects(&self, row: &Row<'_>) -> bool {
         if let Some(items) = row.items() {
-            return items.iter().any(|item| is_roleless_item(&item.fields) || item.fields.first_of(&["content"]).is_some_and(starts_with_own_element));
+            return items.iter().any(|item| {
+                is_roleless_item(&item.fields)
+                    || item.fields.first_of(&["content"]).is_some_and(starts_with_own_element)
+            });
         }
         let (request, response) = halves(row);
         let lists = [request.get("input"), response.get("output")];
@@ -51,7 +56,9 @@ impl Dialect for Responses {
         let items = lists.iter().flat_map(|list| list.iter()).map(|item| (item.json, &item.fields));
         let messages = read_items(items);
         let mut reader = ListReader::new(row, lists);
-        if let Some(prompt) = input.filter(|input| row.items().is_none() && input.escaped().is_some()) {
+        if let Some(prompt) =
+            input.filter(|input| row.items().is_none() && input.escaped().is_some())
+        {
             let mut located = Located::new(Role::User);
             read_content(&mut located, Some(prompt));
             reader.push(located, 0);
@@ -61,7 +68,9 @@ impl Dialect for Responses {
         }
         let rules = Rules {
             results_may_lag: true,
-            continues_stored_history: request.first_of(&["previous_response_id", "conversation"]).is_some(),
+            continues_stored_history: request
+                .first_of(&["previous_response_id", "conversation"])
+                .is_some(),
             ..Rules::default()
         };
         Ok(reader.finish(self.name(), &request, STYLE, rules))
@@ -99,7 +108,9 @@ pub(super) fn read_items<'i, 'a: 'i>(
     for (item, fields) in items {
         let role = role_of(fields);
         match messages.last_mut() {
-            Some((response, count)) if role == Role::Assistant && response.message.role() == role => {
+            Some((response, count))
+                if role == Role::Assistant && response.message.role() == role =>
+            {
                 read_item(response, item, fields);
                 *count += 1;
             }
@@ -132,22 +143,32 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
                     read_output(located, PartKind::Result, id.into_iter().collect(), None, None);
                     located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed);
                 }
-                None => read_output(located, PartKind::Result, id.into_iter().collect(), output, None),
+                None => {
+                    read_output(located, PartKind::Result, id.into_iter().collect(), output, None)
+                }
             }
         }
         _ if fields.get("role").is_some() => read_content(located, fields.get("content")),
         "reasoning" => {
             let lists = ["summary", "content"].into_iter().filter_map(|key| fields.get(key));
-            let texts = lists.flat_map(Json::elements).map(|element| element.fields().text(&["text"]));
-            located.push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
+            let texts =
+                lists.flat_map(Json::elements).map(|element| element.fields().text(&["text"]));
+            located
+                .push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
         }
         kind if CLIENT_CALLS.contains(&kind) && id.is_some() => {
-            let input = ["arguments", "input", "action", "operation"].iter().find_map(|key| fields.get(key));
-            let mut call = Part::call(id, fields.text(&["name"]), input.map(Json::text).unwrap_or_default());
-            call.syntax = if kind == "function_call" { CallSyntax::Arguments } else { CallSyntax::Free };
+            let input = ["arguments", "input", "action", "operation"]
+                .iter()
+                .find_map(|key| fields.get(key));
+            let mut call =
+                Part::call(id, fields.text(&["name"]), input.map(Json::text).unwrap_or_default());
+            call.syntax =
+                if kind == "function_call" { CallSyntax::Arguments } else { CallSyntax::Free };
             located.push(call, Site::Fixed);
         }
-        "image_generation_call" => located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed),
+        "image_generation_call" => {
+            located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed)
+        }
         _ if fields.get("encrypted_content").is_some() => {
             located.push(Part::new(PartKind::Other, Text::default()), Site::Fixed);
         }

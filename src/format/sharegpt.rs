@@ -16,7 +16,8 @@ impl Dialect for ShareGpt {
     }
 
     fn detects(&self, row: &Row<'_>) -> bool {
-        let is_empty_chat = row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
+        let is_empty_chat =
+            row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
         is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
     }
 
@@ -26,7 +27,9 @@ impl Dialect for ShareGpt {
         let mut user_opening = r#"{"from":"human","value":"#;
         for (index, item) in items.iter().enumerate() {
             let from = item.fields.string("from").ok_or_else(|| {
-                ReadError::new(format!("message {index} has no \"from\"; give it one, or remove the row"))
+                ReadError::new(format!(
+                    "message {index} has no \"from\"; give it one, or remove the row"
+                ))
             })?;
             let mut located = Located::new(role_named(&from));
             match item.fields.get("value") {
@@ -46,6 +49,11 @@ impl Dialect for ShareGpt {
             reader.push(located, 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
-        Ok(reader.finish(self.name(), &row.fields, Style { user_opening, text_type: "text" }, rules))
+        Ok(reader.finish(
+            self.name(),
+            &row.fields,
+            Style { user_opening, text_type: "text" },
+            rules,
+        ))
     }
 }

@@ -14,9 +14,16 @@ pub(super) enum Site<'a> {
     Fixed,
     String(Json<'a>),
     /// An element of `list`, with the string that holds its text, if any does.
-    Element { list: Json<'a>, element: Json<'a>, string: Option<Json<'a>> },
+    Element {
+        list: Json<'a>,
+        element: Json<'a>,
+        string: Option<Json<'a>>,
+    },
     /// A tool's output, of any JSON type, and a bookkeeping copy of it.
-    Output { content: Json<'a>, copy: Option<Json<'a>> },
+    Output {
+        content: Json<'a>,
+        copy: Option<Json<'a>>,
+    },
 }
 
 #[derive(Default)]
@@ -50,14 +57,24 @@ pub(super) fn text_element(kind: &str, text: &str) -> String {
 
 impl MessageSite<'_> {
     /// Splices in the changes to a message that stays. New text elements have the type `kind`.
-    pub fn write(&self, message: &Message<'_>, edit: &MessageEdit, kind: &str, splices: &mut Splices<'_>) {
+    pub fn write(
+        &self,
+        message: &Message<'_>,
+        edit: &MessageEdit,
+        kind: &str,
+        splices: &mut Splices<'_>,
+    ) {
         let mut removed = Vec::new();
         for (&index, change) in &edit.parts {
-            let (Some(&site), Some(part)) = (self.parts.get(index), message.parts().get(index)) else {
+            let (Some(&site), Some(part)) = (self.parts.get(index), message.parts().get(index))
+            else {
                 continue;
             };
             match (site, change) {
-                (Site::String(string) | Site::Element { string: Some(string), .. }, Change::Rewrite(new)) => {
+                (
+                    Site::String(string) | Site::Element { string: Some(string), .. },
+                    Change::Rewrite(new),
+                ) => {
                     splices.set_string(string, &new.text);
                 }
                 (Site::Output { content, copy }, Change::Rewrite(new)) => {
@@ -66,7 +83,9 @@ impl MessageSite<'_> {
                         write_copy(copy, &part.text(), &new.text, splices);
                     }
                 }
-                (Site::Element { list, element, .. }, Change::Remove) => removed.push((list, element)),
+                (Site::Element { list, element, .. }, Change::Remove) => {
+                    removed.push((list, element))
+                }
                 (Site::Element { element, .. }, Change::Marker(marker)) => {
                     splices.replace(element.0, text_element(kind, marker));
                 }
@@ -74,7 +93,8 @@ impl MessageSite<'_> {
             }
         }
         let is_content = |list: &Json<'_>| self.list.is_some_and(|own| same(own, *list));
-        let (in_content, elsewhere): (Vec<_>, Vec<_>) = removed.into_iter().partition(|(list, _)| is_content(list));
+        let (in_content, elsewhere): (Vec<_>, Vec<_>) =
+            removed.into_iter().partition(|(list, _)| is_content(list));
         for group in elsewhere.chunk_by(|(left, _), (right, _)| same(*left, *right)) {
             edit_list(group[0].0, group, None, splices);
         }
@@ -83,7 +103,10 @@ impl MessageSite<'_> {
         let mut first = edit.prepended.as_ref().map(element);
         let mut last = edit.appended.as_ref().map(element);
         if list.is_empty() {
-            last = [first.take(), last].into_iter().flatten().reduce(|first, last| first + "," + &last);
+            last = [first.take(), last]
+                .into_iter()
+                .flatten()
+                .reduce(|first, last| first + "," + &last);
         }
         if first.is_some() || !in_content.is_empty() {
             edit_list(list, &in_content, first, splices);

@@ -66,7 +66,8 @@ impl<'a> Splices<'a> {
     /// Adds `json` as the last element of `array`, in which `keeps_any` other stays.
     pub fn append_element(&mut self, array: Json<'_>, json: &str, keeps_any: bool) {
         let elements = array.elements();
-        let end = elements.last().map_or(self.range(array.0).start + 1, |last| self.range(last.0).end);
+        let end =
+            elements.last().map_or(self.range(array.0).start + 1, |last| self.range(last.0).end);
         let separator = if keeps_any { self.separator(&elements) } else { String::new() };
         self.edits.push((end..end, separator + json));
     }
@@ -139,7 +140,9 @@ mod tests {
                 inserted_before: (choice >> (2 * index) & 2 == 2).then(|| format!("1{index}")),
             };
             let expected: Vec<String> = (0..3)
-                .flat_map(|at| [edit(at).inserted_before, (!edit(at).is_removed).then(|| at.to_string())])
+                .flat_map(|at| {
+                    [edit(at).inserted_before, (!edit(at).is_removed).then(|| at.to_string())]
+                })
                 .flatten()
                 .collect();
             let edited = spliced("[ 0, 1, 2 ]", |splices, array| {

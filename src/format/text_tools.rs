@@ -17,7 +17,9 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
         role => role == Role::Tool,
     };
     let has_loose_calls = messages.windows(2).any(|pair| {
-        pair[0].role() == Role::Assistant && is_evident_result(&pair[1]) && says(&pair[0], calls::has_loose_call)
+        pair[0].role() == Role::Assistant
+            && is_evident_result(&pair[1])
+            && says(&pair[0], calls::has_loose_call)
     });
 
     let mut found = false;
@@ -29,9 +31,13 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
         }
         // A harness also answers a response whose call it could not parse.
         let is_answered = found
-            && later.first().is_some_and(|next| next.role() == Role::User && is_evident_result(next));
+            && later
+                .first()
+                .is_some_and(|next| next.role() == Role::User && is_evident_result(next));
         let is_call = |text: &str| {
-            is_answered || calls::has_tagged_call(text) || (has_loose_calls && calls::has_loose_call(text))
+            is_answered
+                || calls::has_tagged_call(text)
+                || (has_loose_calls && calls::has_loose_call(text))
         };
         let mut is_calling = false;
         for part in response.parts.iter_mut().filter(|part| part.kind == PartKind::Text) {
@@ -41,9 +47,15 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
             }
         }
         found |= is_calling;
-        if let Some(result) = later.first_mut().filter(|next| is_calling && next.role() == Role::User) {
+        if let Some(result) =
+            later.first_mut().filter(|next| is_calling && next.role() == Role::User)
+        {
             let kind = if index + 1 == last { PartKind::Submission } else { PartKind::Result };
-            result.parts.iter_mut().filter(|part| part.kind == PartKind::Text).for_each(|part| part.kind = kind);
+            result
+                .parts
+                .iter_mut()
+                .filter(|part| part.kind == PartKind::Text)
+                .for_each(|part| part.kind = kind);
         }
     }
     found

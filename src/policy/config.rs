@@ -144,6 +144,13 @@ impl CompactionConfig {
         self.message_overhead.unwrap_or(3)
     }
 
+    /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
+    pub(crate) fn hash(&self) -> String {
+        let set = toml::Table::try_from(Self { version: None, ..self.clone() }).unwrap_or_default();
+        let settings = format!("{set}force = {}", self.force);
+        blake3::hash(settings.as_bytes()).to_hex()[..16].to_owned()
+    }
+
     pub(super) fn validate(&self) -> Result<(), ConfigError> {
         let has_sound_target = match self.target {
             Some(Target::Percent(percent)) => percent > 0.0 && percent <= 100.0,
@@ -151,7 +158,12 @@ impl CompactionConfig {
         };
         let at = self.compact_at();
         let checks = [
-            (self.version.unwrap_or(1) == 1, "version", "in the file", "must be 1; a newer tcompact wrote this"),
+            (
+                self.version.unwrap_or(1) == 1,
+                "version",
+                "in the file",
+                "must be 1; a newer tcompact wrote this",
+            ),
             (has_sound_target, "target", "--target", "must be above 0, and at most 100%"),
             (self.window() > 0, "max_context_tokens", "--window", "must be above 0"),
             (
@@ -160,15 +172,30 @@ impl CompactionConfig {
                 "--reserve",
                 "must be less than the window",
             ),
-            (at > 0.0 && at <= 1.0, "compact_at_pct", "--compact-at", "must be above 0 and at most 1, as in 0.9 or 90%"),
+            (
+                at > 0.0 && at <= 1.0,
+                "compact_at_pct",
+                "--compact-at",
+                "must be above 0 and at most 1, as in 0.9 or 90%",
+            ),
             (
                 (0.0..at).contains(&self.headroom()),
                 "compact_budget_threshold_pct",
                 "--headroom",
                 "must be at least 0 and less than compact_at_pct",
             ),
-            (self.when.as_ref().is_none_or(|when| !when.is_empty()), "when", "--when", "must name a trigger"),
-            (self.overhead() <= 10_000, "message_overhead", "--message-overhead", "must be at most 10000"),
+            (
+                self.when.as_ref().is_none_or(|when| !when.is_empty()),
+                "when",
+                "--when",
+                "must name a trigger",
+            ),
+            (
+                self.overhead() <= 10_000,
+                "message_overhead",
+                "--message-overhead",
+                "must be at most 10000",
+            ),
         ];
         let broken = checks.into_iter().find(|(holds, ..)| !holds);
         broken.map_or(Ok(()), |(_, key, flag, problem)| Err(ConfigError::value(key, flag, problem)))

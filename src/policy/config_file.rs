@@ -6,25 +6,53 @@ use super::{CompactionConfig, ConfigError};
 
 /// Each key, what it means, and its default or an example.
 const KEYS: &[(&str, &str, &str)] = &[
-    ("target", "The size to land at or under, as tokens or as \"25%\". Default: half the window.", "\"50k\""),
+    (
+        "target",
+        "The size to land at or under, as tokens or as \"25%\". Default: half the window.",
+        "\"50k\"",
+    ),
     ("max_context_tokens", "The model's context window.", "100000"),
-    ("system_prompt_tokens", "Room assumed for the system prompt and tools, when judging how full the window is.", "4000"),
+    (
+        "system_prompt_tokens",
+        "Room assumed for the system prompt and tools, when judging how full the window is.",
+        "4000",
+    ),
     ("compact_at_pct", "The threshold trigger fires when the window is nearly this full.", "0.90"),
     ("compact_budget_threshold_pct", "How near is nearly.", "0.05"),
-    ("when", "The triggers that may fire. Default: all.", "[\"forced\", \"target\", \"threshold\"]"),
+    (
+        "when",
+        "The triggers that may fire. Default: all.",
+        "[\"forced\", \"target\", \"threshold\"]",
+    ),
     ("keep_first_turns", "Turns kept verbatim from the start.", "2"),
     ("keep_recent_turns", "Turns kept from the end.", "10"),
-    ("tool_output_max_lines", "The most lines in a tool output after the first turns. 0 is no limit.", "50"),
+    (
+        "tool_output_max_lines",
+        "The most lines in a tool output after the first turns. 0 is no limit.",
+        "50",
+    ),
     ("tool_output_max_tokens", "The most tokens in such an output. 0 is no limit.", "4000"),
     ("max_summary_tokens", "The budget for a whole block, quoted prompts aside.", "2000"),
     ("focus_message", "Opens the block, and steers what is kept.", "\"\""),
-    ("compaction_scope", "\"all\", a number of earlier loops to fold, or \"token-budget\".", "\"all\""),
-    ("terminal_min_recent", "The newest messages, widened to whole turns, that survive every stage.", "4"),
+    (
+        "compaction_scope",
+        "\"all\", a number of earlier loops to fold, or \"token-budget\".",
+        "\"all\"",
+    ),
+    (
+        "terminal_min_recent",
+        "The newest messages, widened to whole turns, that survive every stage.",
+        "4",
+    ),
     ("chain", "The stages, best first.", "[\"outline\", \"truncate\"]"),
     ("pin", "Regular expressions. A turn that matches one survives verbatim.", "[]"),
     ("pin_tools", "A turn that calls one of these tools survives verbatim.", "[]"),
     ("purpose", "\"replay\" for a provider, or \"training\".", "\"replay\""),
-    ("tokenizer", "An encoding, an OpenAI model name, or the path of a tokenizer.json.", "\"o200k_base\""),
+    (
+        "tokenizer",
+        "An encoding, an OpenAI model name, or the path of a tokenizer.json.",
+        "\"o200k_base\"",
+    ),
     ("message_overhead", "The tokens that the chat template adds to each message.", "3"),
 ];
 
@@ -33,7 +61,8 @@ impl CompactionConfig {
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
         let config = if text.trim_start().starts_with('{') {
             let mut json = serde_json::Deserializer::from_str(text);
-            let config = serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string());
+            let config =
+                serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string());
             config.and_then(|config| json.end().map(|()| config).map_err(|error| error.to_string()))
         } else {
             toml::from_str(text).map_err(|error| error.to_string())

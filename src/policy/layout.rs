@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::outputs::{Output, Outputs};
 use super::{Policy, Zones};
 use crate::text::cut::Limits;
-use crate::transcript::{Plan, Purpose, Replacement, Rules, Seal, Transcript, apply};
+use crate::transcript::{Fold, Plan, Purpose, Replacement, Rules, Seal, Transcript, apply};
 
 pub(crate) struct Layout<'t> {
     pub transcript: &'t Transcript<'t>,
@@ -58,17 +58,18 @@ impl<'t> Layout<'t> {
     pub fn base_plan(&self) -> Plan {
         let mut plan = self.groundwork.clone();
         plan.fold(self.due_turns());
-        let cuts = self.outputs.all().iter().filter_map(|output| Some((output.at, self.exact_cut(output)?)));
+        let cuts = self
+            .outputs
+            .all()
+            .iter()
+            .filter_map(|output| Some((output.at, self.exact_cut(output)?)));
         plan.replaced.extend(cuts);
         plan
     }
 
     /// The limits that `output` must meet whatever the target.
     pub fn exact_limits(&self, output: &Output) -> Limits {
-        let is_exempt = output.is_submission
-            || self.zones.first.contains(&output.turn)
-            || self.zones.is_verbatim(output.turn);
-        if is_exempt { Limits::NONE } else { self.outputs.exact }
+        if self.is_exempt(output) { Limits::NONE } else { self.outputs.exact }
     }
 
     pub fn exact_cut(&self, output: &Output) -> Option<Arc<Replacement>> {
@@ -97,15 +98,17 @@ impl<'t> Layout<'t> {
 
     /// The signed reasoning of `turn` that an edit after the first turns takes with it.
     pub fn lost_reasoning(&self, turn: usize) -> usize {
-        let is_safe = self.rules.purpose == Purpose::Training || (self.zones.first.start == 0 && turn < self.zones.first.end);
+        let is_safe = self.rules.purpose == Purpose::Training
+            || (self.zones.first.start == 0 && turn < self.zones.first.end);
         let Some(found) = self.transcript.turns().get(turn).filter(|_| !is_safe) else { return 0 };
-        let signed = self.transcript.parts(found.messages()).filter(|(_, part)| part.seal == Seal::Signed);
+        let signed =
+            self.transcript.parts(found.messages()).filter(|(_, part)| part.seal == Seal::Signed);
         signed.map(|(_, part)| part.tokens()).sum()
     }
 
     /// `plan` with every output that it keeps at its tightest.
     pub fn tightened(&self, mut plan: Plan) -> Plan {
-        let fold = crate::transcript::Fold::of(self.transcript, &plan, self.rules);
+        let fold = Fold::of(self.transcript, &plan, self.rules);
         for output in self.outputs.all().iter().filter(|output| !fold.removes(output.at.message)) {
             plan.replaced.extend(self.tightest_cut(output).map(|cut| (output.at, cut)));
         }
@@ -118,7 +121,14 @@ impl<'t> Layout<'t> {
         folded.fold(self.zones.middle());
         let mut plans = vec![folded];
         // A block can cost more than a few short turns.
-        if self.zones.middle().filter_map(|turn| self.transcript.turns().get(turn)).map(|turn| turn.tokens()).sum::<usize>() < 400 {
+        if self
+            .zones
+            .middle()
+            .filter_map(|turn| self.transcript.turns().get(turn))
+            .map(|turn| turn.tokens())
+            .sum::<usize>()
+            < 400
+        {
             plans.push(self.base_plan());
         }
         let sized = plans.into_iter().map(|plan| self.tightened(plan)).map(|plan| {
@@ -130,22 +140,29 @@ impl<'t> Layout<'t> {
 
     /// The exact size that `plan` leaves. One that cannot be applied leaves everything.
     pub fn size_of(&self, plan: &Plan) -> usize {
-        apply(self.transcript, plan, self.rules).map_or(self.transcript.tokens(), |draft| draft.tokens)
+        apply(self.transcript, plan, self.rules)
+            .map_or(self.transcript.tokens(), |draft| draft.tokens)
     }
 
     fn usual_limits(&self, output: &Output) -> Limits {
-        let is_exempt = output.is_submission
+        if self.is_exempt(output) { Limits::NONE } else { self.outputs.usual }
+    }
+
+    fn is_exempt(&self, output: &Output) -> bool {
+        output.is_submission
             || self.zones.first.contains(&output.turn)
-            || self.zones.is_verbatim(output.turn);
-        if is_exempt { Limits::NONE } else { self.outputs.usual }
+            || self.zones.is_verbatim(output.turn)
     }
 
     fn usual_cut(&self, output: &Output) -> Option<Arc<Replacement>> {
-        self.outputs.saving_cut(output, self.usual_limits(output)).or_else(|| self.exact_cut(output))
+        self.outputs
+            .saving_cut(output, self.usual_limits(output))
+            .or_else(|| self.exact_cut(output))
     }
 
     fn cap(&self, output: &Output) -> Option<usize> {
-        let cap = if output.is_submission { self.zones.submission_cap } else { self.zones.output_cap };
+        let cap =
+            if output.is_submission { self.zones.submission_cap } else { self.zones.output_cap };
         cap.filter(|_| !self.zones.is_verbatim(output.turn))
     }
 }

@@ -28,13 +28,20 @@ pub(crate) struct Outputs<'t> {
     pub exact: Limits,
     /// Those and the defaults.
     pub usual: Limits,
-    cuts: RefCell<FxHashMap<(PartId, Limits), Option<Arc<Replacement>>>>,
+    cuts: RefCell<Cuts>,
 }
 
+type Cuts = FxHashMap<(PartId, Limits), Option<Arc<Replacement>>>;
+
 impl<'t> Outputs<'t> {
-    pub(super) fn new(transcript: &'t Transcript<'t>, config: &CompactionConfig, is_forced: bool) -> Self {
+    pub(super) fn new(
+        transcript: &'t Transcript<'t>,
+        config: &CompactionConfig,
+        is_forced: bool,
+    ) -> Self {
         let limit = |value: usize| if value == 0 { usize::MAX } else { value };
-        let usual = Limits { lines: limit(config.tool_lines()), tokens: limit(config.tool_tokens()) };
+        let usual =
+            Limits { lines: limit(config.tool_lines()), tokens: limit(config.tool_tokens()) };
         let set = Limits {
             lines: limit(config.tool_output_max_lines.unwrap_or(0)),
             tokens: limit(config.tool_output_max_tokens.unwrap_or(0)),
@@ -69,7 +76,8 @@ impl<'t> Outputs<'t> {
 
     /// The head and tail of `output` within `limits`, unless it is within them already.
     pub fn cut(&self, output: &Output, limits: Limits) -> Option<Arc<Replacement>> {
-        if limits == Limits::NONE || (output.tokens <= limits.tokens && limits.lines == usize::MAX) {
+        if limits == Limits::NONE || (output.tokens <= limits.tokens && limits.lines == usize::MAX)
+        {
             return None;
         }
         let mut cuts = self.cuts.borrow_mut();
@@ -99,10 +107,13 @@ impl<'t> Outputs<'t> {
             false => cut::head_and_tail(&original, own_tokens, for_text, turn, counter),
         };
         if drops_attachments {
-            text = format!("{} {}", text.trim_end(), gaps::attachment_marker(turn)).trim_start().to_owned();
+            text = format!("{} {}", text.trim_end(), gaps::attachment_marker(turn))
+                .trim_start()
+                .to_owned();
             tokens = counter.count(&text);
         }
-        if tokens > self.exact.tokens && !output.is_submission {
+        if tokens > self.exact.tokens && limits.tokens <= self.exact.tokens && !output.is_submission
+        {
             // The user's limit is too tight even for a marker.
             text = "…".to_owned();
             tokens = counter.count(&text);

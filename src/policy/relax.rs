@@ -37,13 +37,17 @@ impl Layout<'_> {
     /// The last resorts, each only as far as needed: outputs down to their markers, earlier
     /// blocks down to their turn numbers, and the closing submission.
     pub fn squeeze(&mut self) {
-        self.largest_cap_that_fits(USEFUL_OUTPUT, |layout, cap| layout.zones.output_cap = Some(cap));
+        self.largest_cap_that_fits(USEFUL_OUTPUT, |layout, cap| {
+            layout.zones.output_cap = Some(cap)
+        });
         if self.least > self.target && !self.transcript.blocks.is_empty() {
             self.groundwork.absorbs_blocks = true;
             self.least = self.least_plan().1;
         }
         let submissions = self.outputs.all().iter().filter(|output| output.is_submission);
-        if let Some(largest) = submissions.map(|output| output.tokens).max().filter(|_| self.least > self.target) {
+        if let Some(largest) =
+            submissions.map(|output| output.tokens).max().filter(|_| self.least > self.target)
+        {
             let most = largest.min(self.target);
             self.largest_cap_that_fits(most, |layout, cap| layout.zones.submission_cap = Some(cap));
         }
@@ -71,7 +75,8 @@ impl Layout<'_> {
     /// Recent turns go before first ones, since a stage keeps the newest of the middle anyway.
     fn give_way(&mut self) {
         let zones = &mut self.zones;
-        let tighter = OUTPUT_CAPS.into_iter().find(|&cap| cap < zones.output_cap.unwrap_or(usize::MAX));
+        let tighter =
+            OUTPUT_CAPS.into_iter().find(|&cap| cap < zones.output_cap.unwrap_or(usize::MAX));
         if tighter.is_some() {
             zones.output_cap = tighter;
         } else if !zones.recent_is_exact && zones.recent < zones.floor {
@@ -110,18 +115,20 @@ impl Layout<'_> {
     /// An estimate of all but the middle, which leaves out earlier blocks and moved edges.
     fn kept_size(&self) -> usize {
         let turns = self.transcript.turns();
-        let outside = self.transcript.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
+        let outside =
+            self.transcript.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
         let kept = (0..turns.len()).filter(|&turn| !self.zones.is_middle(turn));
         let merged_away = match self.groundwork.merges.is_empty() {
             true => 0,
             false => self.transcript.tokens().saturating_sub(self.size_of(&self.groundwork)),
         };
-        (outside + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS).saturating_sub(merged_away)
+        (outside + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS)
+            .saturating_sub(merged_away)
     }
 
     /// Sets the largest cap up to `most` at which the target is met, or 0, and measures `least`.
     fn largest_cap_that_fits(&mut self, most: usize, set: fn(&mut Self, usize)) {
-        let mut measure = |layout: &mut Self, cap: usize| {
+        let measure = |layout: &mut Self, cap: usize| {
             set(layout, cap);
             layout.least = layout.least_plan().1;
             layout.least <= layout.target

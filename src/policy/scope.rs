@@ -75,7 +75,11 @@ impl Serialize for Scope {
 impl<'de> Deserialize<'de> for Scope {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         #[derive(Deserialize)]
-        #[serde(untagged, deny_unknown_fields, expecting = "\"all\", a number of loops, or \"token-budget\"")]
+        #[serde(
+            untagged,
+            deny_unknown_fields,
+            expecting = "\"all\", a number of loops, or \"token-budget\""
+        )]
         enum Spelling {
             Loops(usize),
             Name(String),

@@ -25,8 +25,9 @@ impl FromStr for Trigger {
     type Err = String;
 
     fn from_str(name: &str) -> Result<Self, String> {
-        Self::deserialize(name.trim().into_deserializer())
-            .map_err(|error: serde::de::value::Error| error.to_string().replace("variant", "trigger"))
+        Self::deserialize(name.trim().into_deserializer()).map_err(
+            |error: serde::de::value::Error| error.to_string().replace("variant", "trigger"),
+        )
     }
 }
 
@@ -53,7 +54,10 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
 }
 
 /// The first trigger that fires for `transcript`.
-pub(crate) fn first_fired(config: &CompactionConfig, transcript: &Transcript<'_>) -> Option<Trigger> {
+pub(crate) fn first_fired(
+    config: &CompactionConfig,
+    transcript: &Transcript<'_>,
+) -> Option<Trigger> {
     let tokens = transcript.tokens();
     let fires = |trigger: &Trigger| match trigger {
         Trigger::Forced => true,

@@ -140,6 +140,8 @@ mod tests {
     fn sizes_are_decimal() {
         let sizes = ["32k", "1.5M", "32_000", " 7 "].map(|text| parse_size(text).unwrap());
         assert_eq!(sizes, [32_000, 1_500_000, 32_000, 7]);
-        assert!(["-1", "-1k", "0.5", "k", "nank", "32kb"].iter().all(|text| parse_size(text).is_err()));
+        assert!(
+            ["-1", "-1k", "0.5", "k", "nank", "32kb"].iter().all(|text| parse_size(text).is_err())
+        );
     }
 }

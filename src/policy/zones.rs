@@ -58,7 +58,12 @@ impl Zones {
 
     /// Whether nothing in `turn` may be shortened.
     pub fn is_verbatim(&self, turn: usize) -> bool {
-        self.is_pinned(turn) || (self.first.contains(&turn) && (self.first_is_exact || self.output_cap.is_none()))
+        self.is_pinned(turn)
+            || (self.first.contains(&turn) && (self.first_is_exact || self.output_cap.is_none()))
+    }
+
+    pub fn pinned_turns(&self) -> usize {
+        self.pinned.iter().filter(|&&is_pinned| is_pinned).count()
     }
 
     fn is_pinned(&self, turn: usize) -> bool {

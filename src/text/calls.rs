@@ -86,7 +86,8 @@ mod tests {
         assert_eq!(tool_names("```py\nx\n```\n<function=run_tests>\n</function>"), ["run_tests"]);
         assert_eq!(tool_names("Look.\n```bash\nls\n```"), ["bash"]);
         assert_eq!(tool_names(r#"{"name": "book", "arguments": {"name": "Oslo"}}"#), ["book"]);
-        let two = "<tool_call>\n{\"name\":\"a\"}</tool_call><tool_call>{\"name\":\"b\"}</tool_call>";
+        let two =
+            "<tool_call>\n{\"name\":\"a\"}</tool_call><tool_call>{\"name\":\"b\"}</tool_call>";
         assert_eq!(tool_names(two), ["a", "b"]);
     }
 

@@ -44,7 +44,8 @@ pub(crate) fn head_and_tail(
     let mut bytes = ((room * bytes_per_token) as usize).min(head + tail);
     loop {
         let tail_share = tail.min((bytes / 2).max(bytes.saturating_sub(head)));
-        let kept = [0..head_end(text, bytes - tail_share), tail_start(text, tail_share)..text.len()];
+        let kept =
+            [0..head_end(text, bytes - tail_share), tail_start(text, tail_share)..text.len()];
         let shortened = keep_ranges(text, &kept, turn);
         let count = counter.count(&shortened);
         if bytes == 0 || limits.allow(&shortened, count) {

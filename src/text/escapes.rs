@@ -50,7 +50,7 @@ pub(crate) fn raw_offset(raw: &str, offset: usize) -> usize {
 
 /// Whether `raw` has half a surrogate pair, which providers refuse.
 pub(crate) fn has_lone_surrogate(raw: &str) -> bool {
-    let mut rest = raw;
+    let mut rest = if raw.contains("\\u") { raw } else { "" };
     while let Some(at) = memchr(b'\\', rest.as_bytes()) {
         let (character, length) = leading_escape(&rest[at..]);
         if character.is_none() {
@@ -81,7 +81,7 @@ pub(crate) fn minify(json: &str) -> String {
 }
 
 /// The length of the string that `inside` starts in, up to its closing quote.
-fn string_length(inside: &str) -> usize {
+pub(super) fn string_length(inside: &str) -> usize {
     let bytes = inside.as_bytes();
     let mut at = 0;
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {

@@ -114,7 +114,8 @@ mod tests {
 
     #[test]
     fn result_tags_stay_matched() {
-        let text = "<tool_response>\nfirst\n</tool_response>\n<tool_response>\nsecond\n</tool_response>";
+        let text =
+            "<tool_response>\nfirst\n</tool_response>\n<tool_response>\nsecond\n</tool_response>";
         assert_eq!(
             keep_ranges(text, &[], 2),
             "<tool_response>[turn 2: 5 chars cut]</tool_response>\

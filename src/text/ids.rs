@@ -68,7 +68,8 @@ fn classify<'t>(before: &'t str, value: &'t str) -> Option<Id<'t>> {
 
 /// The word that ends `text`, past any quotes and colons, and the text before that word.
 fn last_word(text: &str) -> (&str, &str) {
-    let is_separator = |byte: &&u8| matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'`' | b'\\' | b'>');
+    let is_separator =
+        |byte: &&u8| matches!(byte, b' ' | b':' | b'=' | b'"' | b'\'' | b'#' | b'`' | b'\\' | b'>');
     let end = text.len() - text.as_bytes().iter().rev().take(6).take_while(is_separator).count();
     let start = word_start(text.as_bytes(), end);
     (&text[start..end], &text[..start])

@@ -1,9 +1,11 @@
 //! Plain functions over text, with no knowledge of transcripts: [`escapes`] reads JSON strings,
-//! [`cut`] and [`gaps`] shorten text, and [`calls`] and [`ids`] find things in it.
+//! [`cut`] and [`gaps`] shorten text, and [`calls`], [`arguments`] and [`ids`] find things in it.
 
+pub(crate) mod arguments;
 pub(crate) mod calls;
 pub(crate) mod cut;
 pub(crate) mod escapes;
+pub(crate) mod focus;
 pub(crate) mod gaps;
 pub(crate) mod ids;
 

@@ -60,7 +60,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
 
     fn shorten(&mut self, plan: &Plan, rules: Rules) -> Result<(), PlanError> {
         for (&at, replacement) in &plan.replaced {
-            let refusal = |why| PlanError(format!("message {} part {}: {why}", at.message, at.part));
+            let refusal =
+                |why| PlanError(format!("message {} part {}: {why}", at.message, at.part));
             let part = self.transcript.part(at).ok_or_else(|| refusal("it does not exist"))?;
             let may_edit_response = rules.purpose == Purpose::Replay
                 && self.transcript.messages()[at.message].role == Role::Assistant
@@ -98,7 +99,9 @@ impl<'t, 'a> Drafter<'t, 'a> {
             }
             text.replace_range(range, new_text.unwrap_or(""));
             let change = match placement.successors.get(&index) {
-                Some(_) if text.trim().is_empty() && self.has_other_parts(block.at) => Change::Remove,
+                Some(_) if text.trim().is_empty() && self.has_other_parts(block.at) => {
+                    Change::Remove
+                }
                 Some(&successor) if text.trim().is_empty() => {
                     let marker = block::gap_marker(&block.header.turns, successor);
                     Change::Rewrite(Replacement::new(marker))
@@ -197,7 +200,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
 
     fn has_other_parts(&self, at: PartId) -> bool {
         let mut parts = self.transcript.parts(at.message..at.message + 1);
-        parts.any(|(other, _)| other != at && !matches!(self.change_of(other), Some(Change::Remove)))
+        parts
+            .any(|(other, _)| other != at && !matches!(self.change_of(other), Some(Change::Remove)))
     }
 
     fn change(&mut self, at: PartId, change: Change, action: EditAction) {

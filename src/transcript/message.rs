@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Text;
+use crate::text::arguments::{self, Argument};
 use crate::text::calls;
 use crate::tokens::TokenCounter;
 
@@ -159,6 +160,27 @@ impl<'a> Part<'a> {
                 calls::tool_names(&self.text()).into_iter().map(str::to_owned).collect()
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// A call's arguments as names and decoded values, however the call is written.
+    pub(crate) fn arguments(&self) -> Vec<Argument> {
+        match (self.kind, self.syntax) {
+            (PartKind::Call, CallSyntax::Prose) => arguments::of_prose(&self.text()),
+            (PartKind::Call, CallSyntax::Envelope) => arguments::of_envelope(&self.text()),
+            (PartKind::Call, _) => arguments::of(&self.text()),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What the model said in this part, apart from any call.
+    pub(crate) fn prose(&self) -> Cow<'_, str> {
+        match (self.kind, self.syntax) {
+            (PartKind::Text, _) => self.own_text(),
+            (PartKind::Call, CallSyntax::Prose) => {
+                calls::split_at_call(&self.text()).0.to_owned().into()
+            }
+            _ => Cow::Borrowed(""),
         }
     }
 

@@ -20,8 +20,8 @@ pub(crate) mod validity;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use apply::apply;
 pub use apply::PlanError;
+pub(crate) use apply::apply;
 pub(crate) use block::Block;
 pub(crate) use draft::{Change, Draft, MessageEdit};
 pub use draft::{Edit, EditAction};
@@ -50,7 +50,6 @@ pub(crate) struct Conversation<'a> {
 /// One conversation, counted and divided into turns.
 pub struct Transcript<'a> {
     pub(crate) system: Option<Message<'a>>,
-    pub(crate) tools: Option<Text<'a>>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) overhead: usize,
     messages: Vec<Message<'a>>,
@@ -83,7 +82,6 @@ impl<'a> Transcript<'a> {
             latest_prompt: messages.iter().rposition(Message::is_prompt),
             tokens: outside_tokens + messages.iter().map(Message::tokens).sum::<usize>(),
             system,
-            tools,
             blocks,
             overhead,
             messages,
@@ -131,11 +129,6 @@ impl<'a> Transcript<'a> {
     pub(crate) fn system_tokens(&self) -> usize {
         let leading = self.messages.iter().take_while(|message| message.role() == Role::System);
         self.outside_tokens + leading.map(Message::tokens).sum::<usize>()
-    }
-
-    /// The messages before the first response.
-    pub(crate) fn preamble(&self) -> Range<usize> {
-        0..self.turns.first().map_or(self.messages.len(), |turn| turn.messages().start)
     }
 
     /// The index of the turn that holds a message.

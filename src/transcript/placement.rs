@@ -156,22 +156,23 @@ impl Placer<'_, '_> {
         let first = (0..messages.len()).find(stays);
 
         let prompt_before = earlier.find(hosts);
-        let (spot, index) = if let Some(host) = prompt_before.filter(|&at| is_strict || Some(at) == before) {
-            (&mut self.placement.appended, host)
-        } else if let Some(host) = after.filter(hosts) {
-            (&mut self.placement.prepended, host)
-        } else if may_stand_alone {
-            (&mut self.placement.inserted, gap.end)
-        } else if let Some(host) = prompt_before {
-            (&mut self.placement.appended, host)
-        } else if let Some(first) = first.filter(|_| role(first) == Some(Role::Assistant)) {
-            (&mut self.placement.inserted, first)
-        } else if let Some(host) = later.find(hosts) {
-            (&mut self.placement.prepended, host)
-        } else {
-            self.placement.has_no_room = true;
-            return;
-        };
+        let (spot, index) =
+            if let Some(host) = prompt_before.filter(|&at| is_strict || Some(at) == before) {
+                (&mut self.placement.appended, host)
+            } else if let Some(host) = after.filter(hosts) {
+                (&mut self.placement.prepended, host)
+            } else if may_stand_alone {
+                (&mut self.placement.inserted, gap.end)
+            } else if let Some(host) = prompt_before {
+                (&mut self.placement.appended, host)
+            } else if let Some(first) = first.filter(|_| role(first) == Some(Role::Assistant)) {
+                (&mut self.placement.inserted, first)
+            } else if let Some(host) = later.find(hosts) {
+                (&mut self.placement.prepended, host)
+            } else {
+                self.placement.has_no_room = true;
+                return;
+            };
         spot.entry(index).or_default().extend(texts);
     }
 

@@ -43,6 +43,12 @@ impl Text<'_> {
         }
     }
 
+    pub fn is_blank(&self) -> bool {
+        let starts_visibly =
+            |raw: &str| raw.starts_with(|first: char| !first.is_whitespace() && first != '\\');
+        !matches!(self, Self::Escaped(raw) if starts_visibly(raw)) && self.get().trim().is_empty()
+    }
+
     pub fn has_lone_surrogate(&self) -> bool {
         match self {
             Self::Plain(_) => false,

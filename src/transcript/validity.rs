@@ -77,7 +77,9 @@ impl Rule {
     pub fn is_error(self, purpose: Purpose) -> bool {
         match self {
             Self::OpenCall => false,
-            Self::UserFirst | Self::SameRole | Self::UserAfterResult => purpose == Purpose::Training,
+            Self::UserFirst | Self::SameRole | Self::UserAfterResult => {
+                purpose == Purpose::Training
+            }
             _ => true,
         }
     }
@@ -95,10 +97,14 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
         let has_system_before = index > 0 || transcript.system.is_some();
         let is_training = rules.purpose == Purpose::Training;
         let has_lone_surrogate = message.parts.iter().any(|part| part.text.has_lone_surrogate());
-        let ends_in_reasoning = message.parts.last().is_some_and(|part| part.seal == Seal::Encrypted);
+        let ends_in_reasoning =
+            message.parts.last().is_some_and(|part| part.seal == Seal::Encrypted);
         let checks = [
             (Rule::InvalidArguments, message.parts.iter().any(has_invalid_arguments)),
-            (Rule::EmptyMessage, is_empty(message) && !(is_last && message.role == Role::Assistant)),
+            (
+                Rule::EmptyMessage,
+                is_empty(message) && !(is_last && message.role == Role::Assistant),
+            ),
             (Rule::ResultAfterText, has_result_after_text(message)),
             (Rule::DanglingReasoning, rules.results_may_lag && ends_in_reasoning),
             (Rule::LoneSurrogate, has_lone_surrogate),
@@ -106,7 +112,9 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
             (Rule::UnknownRole, is_training && message.role == Role::Other),
             (Rule::NoFinalResponse, is_training && is_last && message.role != Role::Assistant),
         ];
-        found.extend(checks.iter().filter(|(_, is_broken)| *is_broken).map(|(rule, _)| (*rule, index)));
+        found.extend(
+            checks.iter().filter(|(_, is_broken)| *is_broken).map(|(rule, _)| (*rule, index)),
+        );
     }
     found.sort_by_key(|&(rule, message)| (message, rule));
     found
@@ -193,15 +201,14 @@ fn has_invalid_arguments(part: &Part<'_>) -> bool {
     let is_invalid = |json: &str| serde_json::from_str::<IgnoredAny>(json).is_err();
     match (part.kind, part.syntax) {
         (PartKind::Call, CallSyntax::Arguments | CallSyntax::Envelope) => is_invalid(&part.text()),
-        (PartKind::Call, CallSyntax::Prose) => {
-            calls::tool_call_bodies(&part.text()).any(|body| body.starts_with('{') && is_invalid(body))
-        }
+        (PartKind::Call, CallSyntax::Prose) => calls::tool_call_bodies(&part.text())
+            .any(|body| body.starts_with('{') && is_invalid(body)),
         _ => false,
     }
 }
 
 fn is_empty(message: &Message<'_>) -> bool {
-    let is_blank = |part: &Part<'_>| part.kind == PartKind::Text && part.text().trim().is_empty();
+    let is_blank = |part: &Part<'_>| part.kind == PartKind::Text && part.text.is_blank();
     let has_empty_element = message.host == Host::List
         && message.parts.iter().any(|part| part.kind == PartKind::Text && part.tokens() == 0);
     matches!(message.role, Role::User | Role::Assistant)
@@ -211,4 +218,20 @@ fn is_empty(message: &Message<'_>) -> bool {
 fn has_result_after_text(message: &Message<'_>) -> bool {
     let mut after_text = message.parts.iter().skip_while(|part| part.kind != PartKind::Text);
     after_text.any(|part| part.kind == PartKind::Result)
+}
+
+/// A warning for each rule that the input already breaks.
+pub(crate) fn damage(transcript: &Transcript<'_>, rules: Rules) -> Vec<String> {
+    let mut errors = violations(transcript, rules);
+    errors.retain(|(rule, _)| rule.is_error(rules.purpose));
+    errors.sort_unstable();
+    let warning = |same_rule: &[Violation]| {
+        let (rule, message) = same_rule[0];
+        let others = match same_rule.len() - 1 {
+            0 => String::new(),
+            more => format!(" (and {more} more)"),
+        };
+        format!("in the input: {}: message {message} {}{others}", rule.name(), rule.problem())
+    };
+    errors.chunk_by(|left, right| left.0 == right.0).map(warning).collect()
 }

@@ -1,0 +1,120 @@
+//! Where each input's output goes, settled before any work.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::inputs::REPORT_SUFFIX;
+use super::{BatchError, Input, Inputs};
+use crate::fs;
+
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) enum Destination {
+    /// A dry run.
+    Nowhere,
+    Stdout,
+    File(PathBuf),
+    /// A folder that mirrors the layout of the inputs.
+    Folder(PathBuf),
+    InPlace,
+}
+
+impl Destination {
+    /// What `-o path` means for `inputs`.
+    pub fn at(path: &Path, inputs: &Inputs) -> Result<Self, BatchError> {
+        let names_folder =
+            path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator);
+        if path == Path::new("-") {
+            Ok(Self::Stdout)
+        } else if inputs.is_single && !names_folder {
+            Ok(Self::File(path.to_owned()))
+        } else if path.exists() && !names_folder {
+            Err(BatchError(format!(
+                "{} is not a folder; several inputs need -o DIR",
+                path.display()
+            )))
+        } else {
+            Ok(Self::Folder(path.to_owned()))
+        }
+    }
+
+    /// The file that `input` is written to.
+    pub fn path_for(&self, input: &Input) -> Option<PathBuf> {
+        match self {
+            Self::Nowhere | Self::Stdout => None,
+            Self::File(path) => Some(path.clone()),
+            Self::Folder(folder) => Some(folder.join(&input.relative)),
+            Self::InPlace => Some(input.path.clone()),
+        }
+    }
+
+    /// The report's place beside the output. In place, the output is `first_path`.
+    pub fn default_report(&self, first_path: &Path) -> Option<PathBuf> {
+        let (output, is_folder) = match self {
+            Self::Nowhere | Self::Stdout => return None,
+            Self::File(path) if fs::is_stream(path) => return None,
+            Self::File(path) => (path.as_path(), false),
+            Self::Folder(folder) => (folder.as_path(), true),
+            Self::InPlace => (first_path, first_path.is_dir()),
+        };
+        let output = if output.file_name().is_some() {
+            output.components().collect()
+        } else {
+            fs::resolved(output)
+        };
+        let mut name = if is_folder { output.file_name() } else { output.file_stem() }?.to_owned();
+        name.push(REPORT_SUFFIX);
+        Some(output.with_file_name(name))
+    }
+
+    /// Refuses a run that would write a file twice, or over an input. `others` are the report and
+    /// any other files that the run writes.
+    pub fn check(&self, inputs: &Inputs, others: &[&Path]) -> Result<(), BatchError> {
+        if *self == Self::Stdout && !inputs.is_single {
+            return Err(BatchError(
+                "several inputs cannot go to stdout; give -o DIR, --in-place or --dry-run"
+                    .to_owned(),
+            ));
+        }
+        if let Some(stream) =
+            inputs.files.iter().find(|input| *self == Self::InPlace && input.size.is_none())
+        {
+            return Err(BatchError(format!(
+                "{} is not a file, so --in-place cannot replace it; use -o",
+                stream.name()
+            )));
+        }
+        let files = inputs.files.iter().filter(|input| input.size.is_some());
+        let read: HashMap<PathBuf, &Input> =
+            files.map(|input| (fs::resolved(&input.path), input)).collect();
+        let outputs =
+            inputs.files.iter().filter_map(|input| Some((self.path_for(input)?, Some(input))));
+        let mut written = HashMap::new();
+        for (path, source) in outputs.chain(others.iter().map(|&path| (path.to_owned(), None))) {
+            let resolved = fs::resolved(&path);
+            if let Some(input) =
+                read.get(&resolved).filter(|_| *self != Self::InPlace || source.is_none())
+            {
+                let advice = if source.is_some() {
+                    "choose another output, or use --in-place"
+                } else {
+                    "choose another path"
+                };
+                return Err(BatchError(format!(
+                    "writing {} would replace the input {}; {advice}",
+                    path.display(),
+                    input.name()
+                )));
+            }
+            let name = source.map_or_else(|| "the report or the events".to_owned(), Input::name);
+            if let Some(other) =
+                written.insert(resolved, name.clone()).filter(|_| !fs::is_stream(&path))
+            {
+                return Err(BatchError(format!(
+                    "{other} and {name} would both be written to {}; name the folder above them, or run them apart",
+                    path.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,137 @@
+//! A reader that can be looked into before its bytes are taken. Offsets count from the first byte
+//! that has not been taken.
+
+use std::io::{self, Read};
+
+use memchr::{memchr, memchr_iter, memchr3};
+
+const CHUNK: usize = 1 << 16;
+
+pub(super) struct Lookahead<R> {
+    reader: R,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    is_drained: bool,
+    /// The line of the first byte that has not been taken.
+    line: usize,
+}
+
+impl<R: Read> Lookahead<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, buffer: Vec::new(), start: 0, end: 0, is_drained: false, line: 1 }
+    }
+
+    /// The bytes that have been looked at and not taken.
+    pub fn seen(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.line + memchr_iter(b'\n', &self.seen()[..offset]).count()
+    }
+
+    pub fn take(&mut self, length: usize) -> Vec<u8> {
+        self.line = self.line_at(length);
+        self.start += length;
+        self.buffer[self.start - length..self.start].to_vec()
+    }
+
+    /// Takes all that is left, without a second copy of it. About `size` bytes are expected.
+    pub fn take_rest(&mut self, size: usize) -> io::Result<Vec<u8>> {
+        let mut rest = self.seen().to_vec();
+        (self.buffer, self.start, self.end) = (Vec::new(), 0, 0);
+        rest.try_reserve_exact(size.saturating_sub(rest.len()))?;
+        if !std::mem::replace(&mut self.is_drained, true) {
+            self.reader.read_to_end(&mut rest)?;
+        }
+        Ok(rest)
+    }
+
+    /// The first byte from `from` on that is not `skipped`, and its offset.
+    pub fn skip(
+        &mut self,
+        from: usize,
+        skipped: impl Fn(u8) -> bool,
+    ) -> io::Result<Option<(usize, u8)>> {
+        let found = self.find(from, |bytes| bytes.iter().position(|&byte| !skipped(byte)))?;
+        Ok(found.map(|at| (at, self.seen()[at])))
+    }
+
+    /// The offset of the line end after `from`, or of the end of the input.
+    pub fn line_end(&mut self, from: usize) -> io::Result<usize> {
+        Ok(self.find(from, |bytes| memchr(b'\n', bytes))?.unwrap_or(self.seen().len()))
+    }
+
+    /// Where the JSON value at `from` ends, by its brackets and quotes alone. One that does not
+    /// end, because the input does or a string runs into a line end, has none.
+    pub fn value_end(&mut self, from: usize) -> io::Result<Option<usize>> {
+        let mut depth = 0_usize;
+        let mut at = from;
+        while let Some((found, byte)) = self.skip(at, |byte| !b"\"{}[],".contains(&byte))? {
+            at = found + 1;
+            match byte {
+                b'"' => match self.string_end(at)? {
+                    Some(end) => at = end,
+                    None => break,
+                },
+                b'{' | b'[' => depth += 1,
+                _ if depth == 0 => return Ok(Some(found.max(from + 1))),
+                b',' => {}
+                _ if depth == 1 => return Ok(Some(at)),
+                _ => depth -= 1,
+            }
+        }
+        Ok(None)
+    }
+
+    fn string_end(&mut self, mut at: usize) -> io::Result<Option<usize>> {
+        while let Some(found) = self.find(at, |bytes| memchr3(b'"', b'\\', b'\n', bytes))? {
+            match self.seen()[found] {
+                b'"' => return Ok(Some(found + 1)),
+                b'\\' => at = found + 2,
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    fn find(
+        &mut self,
+        mut from: usize,
+        search: impl Fn(&[u8]) -> Option<usize>,
+    ) -> io::Result<Option<usize>> {
+        loop {
+            if let Some(found) = self.seen().get(from..).and_then(&search) {
+                return Ok(Some(from + found));
+            }
+            from = from.max(self.seen().len());
+            if !self.read_more()? {
+                return Ok(None);
+            }
+        }
+    }
+
+    fn read_more(&mut self) -> io::Result<bool> {
+        if self.start > 0 && self.buffer.len() - self.end < CHUNK {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.buffer.len() - self.end < CHUNK {
+            self.buffer.try_reserve(CHUNK)?;
+            self.buffer.resize(self.end + CHUNK, 0);
+        }
+        while !self.is_drained {
+            match self.reader.read(&mut self.buffer[self.end..]) {
+                Ok(0) => self.is_drained = true,
+                Ok(read) => {
+                    self.end += read;
+                    return Ok(true);
+                }
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(false)
+    }
+}

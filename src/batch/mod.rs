@@ -1,0 +1,47 @@
+//! Many transcripts at once. [`Inputs`] finds the files, and [`stream`] cuts them into rows,
+//! works on those in a thread pool, and hands the results back in order as [`Event`]s.
+//! [`compact`] is the run that writes them to a [`Destination`].
+
+mod compact;
+mod destination;
+mod inputs;
+mod journal;
+mod lookahead;
+mod pipeline;
+mod split;
+mod stream;
+
+pub(crate) use compact::{Observer, compact};
+pub(crate) use destination::Destination;
+pub(crate) use inputs::{Input, Inputs, nothing_in};
+pub(crate) use journal::Journal;
+pub(crate) use split::Row;
+pub(crate) use stream::{Ending, Event, Options, stream};
+
+/// A problem with a file or with the command, worded for the user: what, where, and what to do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct BatchError(pub String);
+
+impl BatchError {
+    /// The message without the name of the file that it is about.
+    pub fn cause_in(&self, file: &str) -> String {
+        self.0
+            .strip_prefix(file)
+            .and_then(|rest| rest.strip_prefix(": "))
+            .unwrap_or(&self.0)
+            .to_owned()
+    }
+
+    fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Self {
+        use std::io::ErrorKind::{
+            PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
+        };
+        let advice = match error.kind() {
+            StorageFull | QuotaExceeded => "free some space, or write somewhere else",
+            PermissionDenied | ReadOnlyFilesystem => "write to a folder that you may change",
+            _ => "check the path and run again",
+        };
+        Self(format!("{}: cannot write: {error}; {advice}", path.display()))
+    }
+}

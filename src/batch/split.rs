@@ -1,0 +1,246 @@
+//! Cutting a file into rows, whichever way it holds its transcripts: one a line, as a JSON array,
+//! as pretty-printed documents, or one in the whole file. Every byte is in exactly one [`Row`].
+
+use std::io::{self, Read};
+use std::ops::Range;
+
+use super::lookahead::Lookahead;
+use crate::format::{self, Evidence, Shape};
+
+/// How many values to look at for one that shows what a file holds.
+const VALUES_TO_SNIFF: usize = 200;
+
+/// One transcript's bytes, with the space and punctuation around them.
+pub(crate) struct Row {
+    pub bytes: Vec<u8>,
+    /// Where the transcript is. Empty if the row is only what is left at the end of a file.
+    pub body: Range<usize>,
+    /// The line on which the transcript starts.
+    pub line: usize,
+    pub shape: Shape,
+}
+
+impl Row {
+    pub fn transcript(&self) -> &[u8] {
+        &self.bytes[self.body.clone()]
+    }
+
+    /// Calls `work` on the range of each transcript. There is one, unless it `is_invalid` and
+    /// proves to be several on one line, with perhaps some torn bytes after them.
+    pub fn each_transcript<T>(
+        &self,
+        work: impl Fn(Range<usize>) -> T,
+        is_invalid: impl Fn(&T) -> bool,
+    ) -> Vec<T> {
+        if self.body.is_empty() {
+            return Vec::new();
+        }
+        let whole = work(self.body.clone());
+        if self.shape == Shape::Records || !is_invalid(&whole) {
+            return vec![whole];
+        }
+        let (mut pieces, rest) = format::split_values(self.transcript());
+        pieces.extend(Some(rest.trim_ascii()).filter(|rest| !rest.is_empty()));
+        if pieces.len() < 2 {
+            return vec![whole];
+        }
+        let start_of = |piece: &[u8]| piece.as_ptr().addr() - self.bytes.as_ptr().addr();
+        pieces
+            .into_iter()
+            .map(|piece| work(start_of(piece)..start_of(piece) + piece.len()))
+            .collect()
+    }
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Layout {
+    Lines,
+    /// Values that may span lines.
+    Documents,
+    /// The elements of one or more arrays.
+    Arrays {
+        is_open: bool,
+    },
+    /// One transcript, a record a line.
+    Whole,
+}
+
+/// What the start of a file shows it to hold.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Contents {
+    Transcripts,
+    /// JSON, but of no format that we know.
+    Foreign,
+    /// No JSON value at all. `may_be_torn` if it has the words of a transcript.
+    NoJson {
+        may_be_torn: bool,
+    },
+}
+
+pub(super) struct Splitter<R> {
+    input: Lookahead<R>,
+    layout: Layout,
+    size: usize,
+    pub contents: Contents,
+}
+
+impl<R: Read> Splitter<R> {
+    /// Looks at the start of `reader`, which has about `size` bytes. Without a size it is a pipe,
+    /// whose writer may be waiting for an answer, so no more is read than must be.
+    pub fn new(reader: R, size: Option<u64>) -> io::Result<Self> {
+        let mut splitter = Self {
+            input: Lookahead::new(reader),
+            layout: Layout::Lines,
+            size: size.unwrap_or(0) as usize,
+            contents: Contents::NoJson { may_be_torn: false },
+        };
+        splitter.layout = splitter.sniff_layout()?;
+        splitter.sniff_contents(size.is_none())?;
+        Ok(splitter)
+    }
+
+    pub fn next_row(&mut self) -> io::Result<Option<Row>> {
+        if self.layout == Layout::Whole {
+            let bytes = self.input.take_rest(self.size)?;
+            let row = Row { body: 0..bytes.len(), bytes, line: 1, shape: Shape::Records };
+            return Ok(Some(row).filter(|row| !row.bytes.is_empty()));
+        }
+        let mut layout = self.layout;
+        let found = self.next_value(&mut layout, 0)?;
+        self.layout = layout;
+        let all = self.input.seen().len();
+        let (body, end) = found.unwrap_or((all..all, all));
+        let line = self.input.line_at(body.start);
+        Ok((end > 0).then(|| Row { bytes: self.input.take(end), body, line, shape: Shape::Row }))
+    }
+
+    /// Whether the file ended inside an array.
+    pub fn is_cut_short(&self) -> bool {
+        self.layout == Layout::Arrays { is_open: true }
+    }
+
+    /// The next value from `at` on, and where its row ends.
+    fn next_value(
+        &mut self,
+        layout: &mut Layout,
+        mut at: usize,
+    ) -> io::Result<Option<(Range<usize>, usize)>> {
+        let start = loop {
+            let Some((start, byte)) = self.input.skip(at, |byte| byte.is_ascii_whitespace())?
+            else {
+                return Ok(None);
+            };
+            match (&mut *layout, byte) {
+                (Layout::Arrays { is_open: true }, b',') => {}
+                (Layout::Arrays { is_open: is_open @ true }, b']') => *is_open = false,
+                (Layout::Arrays { is_open: is_open @ false }, b'[') => *is_open = true,
+                _ => break start,
+            }
+            at = start + 1;
+        };
+        let end = match layout {
+            Layout::Lines => (self.input.line_end(start)? + 1).min(self.input.seen().len()),
+            _ => match self.input.value_end(start)? {
+                Some(end) => end,
+                // Nothing shows where the next row starts, so the rest is one bad row.
+                None => {
+                    *layout = Layout::Documents;
+                    self.input.skip(start, |_| true)?;
+                    self.input.seen().len()
+                }
+            },
+        };
+        Ok(Some((start..start + self.input.seen()[start..end].trim_ascii_end().len(), end)))
+    }
+
+    fn sniff_layout(&mut self) -> io::Result<Layout> {
+        let Some((start, first)) = self.input.skip(0, |byte| byte.is_ascii_whitespace())? else {
+            return Ok(Layout::Lines);
+        };
+        if first == b'[' && self.is_array_of_rows(start + 1)? {
+            return Ok(Layout::Arrays { is_open: false });
+        }
+        let line_end = self.input.line_end(start)?;
+        let line = self.input.seen()[start..line_end].trim_ascii_end();
+        if matches!(line, b"{" | b"[" | b"[{") {
+            return Ok(Layout::Documents);
+        }
+        if !matches!(first, b'{' | b'[') || !matches!(line.last(), Some(b'{' | b'[' | b',' | b':'))
+        {
+            return Ok(Layout::Lines);
+        }
+        // Either a document that goes on, or a torn row before whole ones.
+        let next = self.next_value(&mut Layout::Lines, line_end)?;
+        if next.is_some_and(|(line, _)| {
+            format::evidence(&self.input.seen()[line]) == Evidence::Of(Shape::Row)
+        }) {
+            return Ok(Layout::Lines);
+        }
+        let is_whole = self
+            .input
+            .value_end(start)?
+            .is_some_and(|end| format::is_json(&self.input.seen()[start..end]));
+        Ok(if is_whole { Layout::Documents } else { Layout::Lines })
+    }
+
+    /// An array holds rows, unless its elements are messages, which make it one row itself.
+    fn is_array_of_rows(&mut self, mut at: usize) -> io::Result<bool> {
+        for seen in 0..VALUES_TO_SNIFF {
+            match self.input.skip(at, |byte| byte.is_ascii_whitespace() || byte == b',')? {
+                Some((_, b']')) => {
+                    return Ok(seen == 0
+                        && self.size > 0
+                        && self
+                            .input
+                            .skip(at, |byte| byte.is_ascii_whitespace() || byte == b']')?
+                            .is_none());
+                }
+                Some((start, _)) => {
+                    let Some(end) = self.input.value_end(start)? else { break };
+                    if let Evidence::Of(shape) = format::evidence(&self.input.seen()[start..end]) {
+                        return Ok(shape == Shape::Row);
+                    }
+                    at = end;
+                }
+                None => break,
+            }
+        }
+        Ok(false)
+    }
+
+    fn sniff_contents(&mut self, is_pipe: bool) -> io::Result<()> {
+        let mut layout = self.layout;
+        let mut at = 0;
+        for _ in 0..VALUES_TO_SNIFF {
+            let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
+            let value = &self.input.seen()[value];
+            let evidence = match format::evidence(value) {
+                Evidence::NotJson => format::split_values(value)
+                    .0
+                    .first()
+                    .map_or(Evidence::NotJson, |first| format::evidence(first)),
+                evidence => evidence,
+            };
+            match (evidence, &mut self.contents) {
+                (Evidence::Of(shape), contents) => {
+                    *contents = Contents::Transcripts;
+                    self.layout = if shape == Shape::Records { Layout::Whole } else { self.layout };
+                    break;
+                }
+                (Evidence::Unknown | Evidence::NotJson, contents) if is_pipe && at == 0 => {
+                    *contents = Contents::Transcripts;
+                    break;
+                }
+                (Evidence::NotJson, Contents::NoJson { may_be_torn }) => {
+                    *may_be_torn |= [&b"\"role\""[..], b"\"from\""]
+                        .iter()
+                        .any(|key| memchr::memmem::find(value, key).is_some());
+                }
+                (Evidence::NotJson, _) => {}
+                (_, contents) => *contents = Contents::Foreign,
+            }
+            at = end;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,109 @@
+//! The rows of all inputs, worked on in parallel and handed back in order.
+
+use std::fs::{File, Metadata};
+use std::io::{self, Read};
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use super::inputs::unreadable;
+use super::pipeline::{self, Feeder};
+use super::split::{Contents, Row, Splitter};
+use super::{BatchError, Input};
+use crate::format::ReadError;
+use crate::fs;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Options {
+    /// 0 is one for each core.
+    pub threads: usize,
+    /// The user named the format, so no file is refused for being of an unknown one.
+    pub has_format: bool,
+}
+
+/// What happens to one input, in order: `Begin`, its rows and `End`, or an `End` alone.
+pub(crate) enum Event<T> {
+    /// The file as it was when it was opened; none for standard input.
+    Begin(Option<Box<Metadata>>),
+    Row(Row, T),
+    End(Ending),
+    /// Nothing more is ready yet.
+    Idle,
+}
+
+pub(crate) enum Ending {
+    Complete,
+    /// All of it was read, but its last array never closed.
+    CutShort(BatchError),
+    /// It was found in a folder and holds no transcripts.
+    Skipped,
+    /// It is of no known format, or could not be read to its end.
+    Failed(BatchError),
+}
+
+/// Calls `work` on each row of `inputs`, and `sink` on each event with the index of its input.
+pub(crate) fn stream<T: Send + 'static>(
+    inputs: &[Input],
+    options: Options,
+    work: impl Fn(&Row) -> T + Send + Sync + 'static,
+    mut sink: impl FnMut(usize, Event<T>) -> ControlFlow<()>,
+) -> Result<(), BatchError> {
+    let (owned, work) = (inputs.to_vec(), Arc::new(work));
+    let read = move |feeder: &Feeder<Event<T>>| {
+        owned.iter().try_for_each(|input| {
+            let ending = read_input(input, options, feeder, &work);
+            let ending = ending.unwrap_or_else(|error| {
+                ControlFlow::Continue(Ending::Failed(unreadable(&input.path, &error)))
+            });
+            feeder.pass(Event::End(ending?))
+        })
+    };
+    let mut index = 0;
+    let write = |event: Option<Event<T>>| {
+        let current = index.min(inputs.len().saturating_sub(1));
+        index += usize::from(matches!(event, Some(Event::End(_))));
+        sink(current, event.unwrap_or(Event::Idle))
+    };
+    pipeline::run(options.threads, read, write).map_err(|error| BatchError(error.to_string()))
+}
+
+fn read_input<T: Send + 'static>(
+    input: &Input,
+    options: Options,
+    feeder: &Feeder<Event<T>>,
+    work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
+) -> io::Result<ControlFlow<(), Ending>> {
+    let (reader, metadata): (Box<dyn Read>, _) = if input.is_stdin() {
+        (Box::new(io::stdin().lock()), None)
+    } else {
+        let file = File::open(&input.path)?;
+        let metadata = Box::new(file.metadata()?);
+        (Box::new(file), Some(metadata))
+    };
+    let mut splitter = Splitter::new(fs::decoded(reader), input.size)?;
+    let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
+    match splitter.contents {
+        Contents::Foreign | Contents::NoJson { may_be_torn: false } if input.is_optional => {
+            return Ok(ControlFlow::Continue(Ending::Skipped));
+        }
+        Contents::Foreign if !options.has_format => {
+            return Ok(ControlFlow::Continue(Ending::Failed(refusal(&ReadError::unsupported()))));
+        }
+        _ => {}
+    }
+    let mut flow = feeder.pass(Event::Begin(metadata));
+    while flow.is_continue()
+        && let Some(row) = splitter.next_row()?
+    {
+        let work = work.clone();
+        flow = feeder.spawn(row.bytes.len(), move || {
+            let result = work(&row);
+            Event::Row(row, result)
+        });
+    }
+    Ok(flow.map_continue(|()| match splitter.is_cut_short() {
+        true => {
+            Ending::CutShort(refusal(&"the array of rows never closes; the file may be cut short"))
+        }
+        false => Ending::Complete,
+    }))
+}

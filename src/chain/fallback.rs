@@ -1,0 +1,110 @@
+//! Running stages in order until one wins.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::{ChainReport, Context, ContextCompactor, FatalError, StageError, StageOutcome, Status};
+use crate::transcript::Draft;
+
+/// A chain of stages, best first. A stage wins if it succeeds, makes the transcript smaller, and
+/// is within the target by the chain's own recount. One chain can serve many threads.
+#[derive(Clone, Debug)]
+pub struct FallbackCompactor {
+    pub(super) stages: Vec<Stage>,
+    pub(super) min_recent: usize,
+    pub(super) has_terminal: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Stage {
+    pub name: String,
+    pub compactor: Arc<dyn ContextCompactor>,
+}
+
+impl FallbackCompactor {
+    /// The newest messages that survive every stage.
+    pub fn min_recent(&self) -> usize {
+        self.min_recent
+    }
+
+    /// What is unsafe about this chain, if anything.
+    pub(crate) fn warning(&self) -> Option<&'static str> {
+        (!self.has_terminal)
+            .then_some("the chain does not end in truncate, so the target may be missed")
+    }
+
+    /// Gives the draft to write, and fills in what `report` says of the stages.
+    pub(crate) fn run(
+        &self,
+        context: &Context<'_>,
+        report: &mut ChainReport,
+    ) -> Result<Draft, FatalError> {
+        let original = Draft::unchanged(context.transcript());
+        let mut smallest: Option<(&Stage, Draft)> = None;
+        for stage in &self.stages {
+            let started = Instant::now();
+            let result = stage.attempt(context);
+            report.stages.push(StageOutcome {
+                name: stage.name.clone(),
+                success: result.is_ok(),
+                error: result.as_ref().err().map(StageError::to_string),
+                tokens_after: result.as_ref().map_or(original.tokens, |draft| draft.tokens),
+                duration_ms: started.elapsed().as_millis() as u64,
+            });
+            match result {
+                Err(error) if error.is_fatal() => {
+                    return Err(FatalError::Stage {
+                        stage: stage.name.clone(),
+                        cause: error.to_string(),
+                    });
+                }
+                Ok(draft) if draft.tokens < original.tokens && draft.tokens <= context.target() => {
+                    report.status = Status::Compacted;
+                    report.winning_stage = Some(stage.name.clone());
+                    report.compactor = Some(stage.label());
+                    return Ok(draft);
+                }
+                Ok(draft)
+                    if smallest.as_ref().is_none_or(|(_, best)| draft.tokens <= best.tokens) =>
+                {
+                    smallest = Some((stage, draft));
+                }
+                _ => {}
+            }
+        }
+        let Some((stage, draft)) = smallest else {
+            report.status = Status::Failed;
+            report.error = Some("all compactor stages failed".to_owned());
+            return Ok(original);
+        };
+        if original.tokens > context.layout.target {
+            report.status = Status::OverBudget;
+        }
+        if draft.tokens >= original.tokens {
+            return Ok(original);
+        }
+        report.compactor = Some(stage.label());
+        Ok(draft)
+    }
+}
+
+impl Stage {
+    fn attempt(&self, context: &Context<'_>) -> Result<Draft, StageError> {
+        // A stage can only read the context, so a panic leaves it sound. The panic's message may
+        // quote the transcript, and stays out of the report.
+        let plan = catch_unwind(AssertUnwindSafe(|| self.compactor.compact(context)));
+        let plan = plan.unwrap_or_else(|_| Err(StageError::new("the stage panicked")))?;
+        Ok(context.judge(&plan)?)
+    }
+
+    fn label(&self) -> String {
+        format!("FallbackCompactor({})", self.name)
+    }
+}
+
+impl std::fmt::Debug for Stage {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.name)
+    }
+}

@@ -1,0 +1,135 @@
+//! What was done to one transcript. A report holds no transcript text and no key.
+
+use serde::{Deserialize, Serialize};
+
+use crate::policy::Trigger;
+use crate::transcript::Edit;
+
+/// A compacted transcript, and the report of this run alone.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CompactionOutcome<T> {
+    /// The transcript, in the form in which it came.
+    pub output: T,
+    /// What was done.
+    pub report: ChainReport,
+}
+
+/// How a transcript ended up.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// A stage won.
+    Compacted,
+    /// Nothing was needed, or nothing could make it smaller and it is within its target.
+    #[default]
+    Unchanged,
+    /// It is as small as it can be, and over its target.
+    OverBudget,
+    /// Every stage failed, and the original was written.
+    Failed,
+    /// It could not be read, and was copied through.
+    Invalid,
+}
+
+/// One line of the report.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ChainReport {
+    /// The version of this format: 1.
+    pub version: u32,
+    /// The file, or `-` for standard input. Empty when the library was called.
+    pub source: String,
+    /// The line on which the transcript starts, from 1; 0 if there is no such line.
+    pub line: usize,
+    /// The row's own id.
+    pub id: Option<String>,
+    /// The format that was read.
+    pub format: Option<String>,
+    /// The counter behind every size.
+    pub tokenizer: String,
+    /// How the transcript ended up.
+    pub status: Status,
+    /// The first trigger that fired.
+    pub trigger: Option<Trigger>,
+    /// The target in tokens, after a percentage was raised.
+    pub target_tokens: usize,
+    /// The size of the input.
+    pub tokens_before: usize,
+    /// The size of the output.
+    pub tokens_after: usize,
+    /// The stage that won.
+    pub winning_stage: Option<String>,
+    /// What wrote the output, whether or not it won.
+    pub compactor: Option<String>,
+    /// The stages that ran, in order.
+    pub stages: Vec<StageOutcome>,
+    /// What became of the original messages. The tokens add up to the difference in size.
+    pub edits: Vec<Edit>,
+    /// The config keys whose values gave way to the target.
+    pub relaxed: Vec<String>,
+    /// How many turns a pin protected.
+    pub pinned_turns: usize,
+    /// Damage in the input, and losses that deserve a look.
+    pub warnings: Vec<String>,
+    /// Why the transcript is `failed` or `invalid`.
+    pub error: Option<String>,
+    /// The BLAKE3 hash of the transcript's bytes, in hex. Empty when there were only messages.
+    pub input_hash: String,
+    /// The same for the output.
+    pub output_hash: String,
+    /// A hash of the settings.
+    pub config_hash: String,
+}
+
+/// What one stage did.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct StageOutcome {
+    /// The stage's name.
+    pub name: String,
+    /// Whether it gave a valid plan. It still loses if `tokens_after` misses the target.
+    pub success: bool,
+    /// Why it did not.
+    pub error: Option<String>,
+    /// The size that its plan leaves, or the original size.
+    pub tokens_after: usize,
+    /// How long it took.
+    pub duration_ms: u64,
+}
+
+impl ChainReport {
+    pub(crate) const VERSION: u32 = 1;
+
+    /// The stages that ran and did not win.
+    pub(crate) fn passed_over(&self) -> &[StageOutcome] {
+        match self.winning_stage {
+            Some(_) => self.stages.split_last().map_or(&[], |(_, earlier)| earlier),
+            None if self.status == Status::Unchanged => &[],
+            None => &self.stages,
+        }
+    }
+
+    /// Makes the report say that the original was kept after all.
+    pub(crate) fn keep_original(&mut self) {
+        self.tokens_after = self.tokens_before;
+        self.output_hash.clone_from(&self.input_hash);
+        self.compactor = None;
+        self.edits.clear();
+    }
+}
+
+impl Status {
+    /// The status as the report spells it.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Compacted => "compacted",
+            Self::Unchanged => "unchanged",
+            Self::OverBudget => "over_budget",
+            Self::Failed => "failed",
+            Self::Invalid => "invalid",
+        }
+    }
+}

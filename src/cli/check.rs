@@ -1,0 +1,252 @@
+//! `tcompact check`, the CI gate.
+
+use std::ops::ControlFlow;
+
+use clap::builder::PossibleValuesParser;
+use serde::Serialize;
+
+use super::Verdict;
+use super::print::{self, figure, place};
+use super::settings::Counting;
+use super::sources::Sources;
+use crate::batch::{self, Ending, Event, Row};
+use crate::engine::Opened;
+use crate::policy::parse_size;
+use crate::text::plural;
+use crate::transcript::validity::{self, Rule};
+use crate::{Engine, Target};
+
+const OVER_TARGET: &str = "over-target";
+/// The input cannot be read at all. It is no rule, and cannot be waived.
+const INVALID: &str = "invalid";
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact check data/ --target 32k                          Valid, and within budget?
+  tcompact check sft.jsonl --for training                    Will strict chat templates take it?
+  tcompact check runs/ --allow unanswered-call --json";
+
+/// Find what a provider or a chat template would refuse
+///
+/// Prints file:line: rule: problem for each broken rule, and exits 1. What good data often has is
+/// only a warning, unless the purpose is training.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// Also fail each transcript that has more tokens than this
+    #[arg(short, long, value_name = "N", value_parser = parse_size)]
+    target: Option<usize>,
+
+    /// Waive a rule; may be repeated
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names())]
+    allow: Vec<String>,
+
+    /// Print a JSON line for each finding
+    #[arg(long)]
+    json: bool,
+
+    /// Print only errors
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    #[command(flatten)]
+    counting: Counting,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    version: u32,
+    source: String,
+    line: usize,
+    id: Option<String>,
+    /// The index of the message, from 0.
+    message: Option<usize>,
+    rule: &'static str,
+    severity: Severity,
+    problem: String,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Warning,
+    Error,
+}
+
+#[derive(Default)]
+struct Totals {
+    transcripts: usize,
+    errors: usize,
+    warnings: usize,
+    skipped: usize,
+    verdict: Verdict,
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let mut config = args.counting.config()?;
+    config.target = args.target.map(Target::Tokens).or(config.target);
+    let engine = args.sources.engine(config)?;
+    let inputs = args.sources.find(&[])?;
+    let mut totals = Totals { skipped: inputs.skipped, ..Totals::default() };
+    for problem in &inputs.problems {
+        print::note(&format!("error: {problem}"));
+        totals.verdict = Verdict::Trouble;
+    }
+
+    let mut printed = Ok(());
+    let work = move |row: &Row| check_row(&engine, row);
+    batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
+        let source = inputs.files[index].name();
+        let findings = match event {
+            Event::Row(_, transcripts) => {
+                totals.transcripts += transcripts.len();
+                transcripts.into_iter().flatten().collect()
+            }
+            Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
+                vec![Finding::new(0, INVALID, Severity::Error, problem.cause_in(&source))]
+            }
+            Event::End(Ending::Skipped) => {
+                totals.skipped += 1;
+                Vec::new()
+            }
+            Event::Begin(_) | Event::End(Ending::Complete) | Event::Idle => Vec::new(),
+        };
+        let mut findings = findings
+            .into_iter()
+            .filter(|finding| !args.allow.iter().any(|rule| rule == finding.rule));
+        printed = findings.try_for_each(|finding| {
+            totals.add(&finding);
+            Finding { source: source.clone(), ..finding }.print(args)
+        });
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    printed?;
+    if totals.transcripts + totals.errors == 0 && !inputs.is_single {
+        return Err(batch::nothing_in(&args.sources.paths()?).into());
+    }
+    if !args.quiet {
+        print::note(&totals.line());
+    }
+    Ok(totals.verdict)
+}
+
+/// The findings of each transcript in `row`.
+fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
+    let check = |bytes: &[u8]| match engine.open(bytes, row.shape) {
+        Ok(opened) => check_transcript(engine, &opened, row.line),
+        Err(error) => {
+            vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
+        }
+    };
+    row.each_transcript(
+        |range| check(&row.bytes[range]),
+        |findings| findings.iter().any(|finding| finding.rule == INVALID),
+    )
+}
+
+fn check_transcript(
+    engine: &Engine,
+    Opened { transcript, reading }: &Opened<'_>,
+    line: usize,
+) -> Vec<Finding> {
+    let broken =
+        validity::violations(transcript, reading.rules).into_iter().map(|(rule, message)| {
+            let severity = if rule.is_error(reading.rules.purpose) {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let line = reading.lines.get(message).copied().unwrap_or(line);
+            let problem = format!("message {message} {}", rule.problem());
+            Finding { message: Some(message), ..Finding::new(line, rule.name(), severity, problem) }
+        });
+    let damage = reading
+        .warnings
+        .iter()
+        .map(|warning| Finding::new(line, "damaged-file", Severity::Warning, warning.clone()));
+    let over_target = match engine.config().target {
+        Some(Target::Tokens(target)) if transcript.tokens() > target => {
+            let problem = format!(
+                "{} tokens, for a target of {}",
+                figure(transcript.tokens()),
+                figure(target)
+            );
+            Some(Finding::new(line, OVER_TARGET, Severity::Error, problem))
+        }
+        _ => None,
+    };
+    damage
+        .chain(broken)
+        .chain(over_target)
+        .map(|finding| Finding { id: reading.id.clone(), ..finding })
+        .collect()
+}
+
+fn rule_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        Rule::ALL.map(Rule::name).into_iter().chain([OVER_TARGET, "damaged-file"]),
+    )
+}
+
+impl Finding {
+    fn new(line: usize, rule: &'static str, severity: Severity, problem: String) -> Self {
+        Self {
+            version: 1,
+            source: String::new(),
+            line,
+            id: None,
+            message: None,
+            rule,
+            severity,
+            problem,
+        }
+    }
+
+    fn print(&self, args: &Args) -> anyhow::Result<()> {
+        let is_warning = self.severity == Severity::Warning;
+        if is_warning && args.quiet {
+            Ok(())
+        } else if args.json {
+            print::data(&(serde_json::to_string(self)? + "\n"))
+        } else {
+            let mark = if is_warning { "warning: " } else { "" };
+            let line = format!(
+                "{}: {}: {mark}{}\n",
+                place(&self.source, self.line),
+                self.rule,
+                self.problem
+            );
+            // Only faults go to stdout, so that a passing check prints no data.
+            if !is_warning {
+                return print::data(&print::inert(&line));
+            }
+            print::note(line.trim_end());
+            Ok(())
+        }
+    }
+}
+
+impl Totals {
+    fn add(&mut self, finding: &Finding) {
+        let (count, verdict) = match finding.severity {
+            Severity::Warning => (&mut self.warnings, Verdict::Fine),
+            Severity::Error if finding.rule == INVALID => (&mut self.errors, Verdict::Trouble),
+            Severity::Error => (&mut self.errors, Verdict::Faults),
+        };
+        *count += 1;
+        self.verdict = self.verdict.max(verdict);
+    }
+
+    fn line(&self) -> String {
+        let skipped = if self.skipped > 0 {
+            format!("; {} skipped", plural(self.skipped, "other file"))
+        } else {
+            String::new()
+        };
+        let (errors, warnings) = (plural(self.errors, "error"), plural(self.warnings, "warning"));
+        format!("{} checked: {errors}, {warnings}{skipped}", plural(self.transcripts, "transcript"))
+    }
+}

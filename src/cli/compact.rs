@@ -1,0 +1,133 @@
+//! `tcompact compact`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::progress::Progress;
+use super::settings::Settings;
+use super::sources::Sources;
+use super::summary::Summary;
+use super::{Verdict, hints, print};
+use crate::batch::{self, Destination, Inputs, Journal, Observer};
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact compact chat.jsonl -o short.jsonl           First turns, one summary, recent turns
+  tcompact compact runs/ -o small/ --target 32k        A folder; the report is small.report.ndjson
+  tcompact compact sft.jsonl --in-place --target 16k --for training
+  cat chat.jsonl | tcompact compact --target 25% > short.jsonl";
+
+/// Shrink transcripts, and report what was done to each
+///
+/// With a target, a transcript that is over it loses no more than it must, oldest first. With
+/// nothing set about when, the whole middle of each transcript is folded into one summary.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// A file for one input, or a folder for several [default: stdout; on a terminal, a dry run]
+    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// Replace each input. A transcript that cannot fit is left as it was
+    #[arg(long, conflicts_with = "output", help_heading = "Output")]
+    in_place: bool,
+
+    /// Write no transcripts
+    #[arg(long, help_heading = "Output")]
+    dry_run: bool,
+
+    /// Where to write a JSON line for each transcript [default: beside the output]
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    report: Option<PathBuf>,
+
+    /// Write a JSON line for each win, and for each stage passed over
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    events: Option<PathBuf>,
+
+    /// Exit 1 if the first stage loses on any transcript
+    #[arg(long, help_heading = "Output")]
+    fail_on_fallback: bool,
+
+    /// Print only errors
+    #[arg(short, long, help_heading = "Output")]
+    quiet: bool,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let engine = Arc::new(args.sources.engine(args.settings.config()?)?);
+    let paths = args.sources.paths()?;
+    let own: Vec<&Path> = [&args.output, &args.report, &args.events]
+        .into_iter()
+        .filter_map(Option::as_deref)
+        .collect();
+    let inputs = args.sources.find(&own)?;
+
+    let wanted = args.destination(&inputs)?;
+    let report = args.report.clone().or_else(|| wanted.default_report(paths.first()?));
+    let journals: Vec<&Path> =
+        [&report, &args.events].into_iter().filter_map(Option::as_deref).collect();
+    wanted.check(&inputs, &journals)?;
+    if wanted == Destination::Stdout && journals.contains(&Path::new("-")) {
+        anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
+    }
+    let destination = if args.dry_run { Destination::Nowhere } else { wanted };
+    let journal = Journal::create(report.as_deref(), args.events.as_deref())?;
+
+    let mut summary = Summary::new(
+        Progress::new(inputs.size(), args.quiet),
+        args.quiet,
+        inputs.skipped,
+        engine.chain().warning(),
+    );
+    inputs.problems.iter().for_each(|problem| summary.problem(problem));
+    let ran = batch::compact(
+        engine.clone(),
+        &inputs.files,
+        &destination,
+        args.sources.options(),
+        journal,
+        &mut summary,
+    );
+    let tally = summary.finish();
+    ran?;
+    if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single {
+        return Err(batch::nothing_in(&paths).into());
+    }
+
+    let lost_first_stage = args.fail_on_fallback && tally.fell_back > 0;
+    if !args.quiet {
+        let mut lines = tally.lines();
+        lines.extend(hints::of(engine.config(), &tally, destination == Destination::InPlace));
+        lines.extend(report.map(|path| format!("report: {}", path.display())));
+        if destination == Destination::Nowhere {
+            let advice = if args.dry_run { "" } else { "; give -o PATH to keep the result" };
+            lines.push(format!("dry run: no transcript was written{advice}"));
+        }
+        lines.iter().for_each(|line| print::note(line));
+    }
+    if lost_first_stage {
+        print::note(&format!(
+            "error: the first stage lost on {} (--fail-on-fallback)",
+            crate::text::plural(tally.fell_back, "transcript")
+        ));
+    }
+    Ok(tally.verdict().max(if lost_first_stage { Verdict::Faults } else { Verdict::Fine }))
+}
+
+impl Args {
+    fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {
+        Ok(match &self.output {
+            Some(path) => Destination::at(path, inputs)?,
+            None if self.in_place => Destination::InPlace,
+            None if self.dry_run || std::io::stdout().is_terminal() => Destination::Nowhere,
+            None => Destination::Stdout,
+        })
+    }
+}

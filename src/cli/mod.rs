@@ -1,0 +1,72 @@
+//! The command line. [`main`] parses the flags, hands them to the file of their subcommand, and
+//! maps the [`Verdict`] to an exit code. This module is not part of the library's API.
+
+mod check;
+mod compact;
+mod config;
+mod hints;
+#[cfg(test)]
+mod man;
+mod print;
+mod progress;
+mod settings;
+mod sources;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact compact chat.jsonl -o short.jsonl       First turns, one summary, recent turns
+  tcompact compact runs/ -o small/ --target 32k    A folder, in parallel
+  tcompact check data/ --target 32k                A CI gate: valid, and within budget?
+
+Exit codes:
+  0  Every transcript is fine
+  1  A transcript is over budget or failed, or a check found a fault
+  2  Bad usage or config, an unreadable or invalid input, or a failed write";
+
+/// Shrink LLM conversation transcripts to a token budget, in the format they came in
+#[derive(Parser)]
+#[command(name = "tcompact", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Compact(compact::Args),
+    Check(check::Args),
+    Config(config::Args),
+}
+
+/// How a run ended, from best to worst. Each is its own exit code.
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
+enum Verdict {
+    #[default]
+    Fine = 0,
+    /// The run finished, and a transcript is not as it should be.
+    Faults = 1,
+    /// Something could not be read, written or understood.
+    Trouble = 2,
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // Without a handler a signal still ends the run, and leaves only a hidden temporary file.
+    let _ = ctrlc::set_handler(|| crate::fs::abandon_outputs_and_exit(130));
+    let verdict = match command {
+        Command::Compact(args) => compact::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Config(args) => config::run(&args),
+    };
+    let verdict = verdict.unwrap_or_else(|error| {
+        print::note(&format!("error: {error:#}"));
+        Verdict::Trouble
+    });
+    ExitCode::from(verdict as u8)
+}

@@ -1,0 +1,51 @@
+//! The flags that say what to read, shared by every command that reads transcripts.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use crate::batch::{Inputs, Options};
+use crate::{CompactionConfig, Engine, Format};
+
+#[derive(clap::Args)]
+pub(super) struct Sources {
+    /// Files, folders, or - for standard input, which is also the default in a pipe
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Skip what matches GLOB when walking a folder; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    exclude: Vec<String>,
+
+    /// Read every row as openai, anthropic, sharegpt or responses, in place of detecting it
+    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    format: Option<Format>,
+
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", help_heading = "Input", value_parser = clap::value_parser!(u16).range(..=1024))]
+    jobs: Option<u16>,
+}
+
+impl Sources {
+    pub fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
+        match self.inputs.as_slice() {
+            [] if std::io::stdin().is_terminal() => {
+                anyhow::bail!("no input; name a file or a folder, or pipe transcripts in")
+            }
+            [] => Ok(vec![PathBuf::from("-")]),
+            paths => Ok(paths.to_vec()),
+        }
+    }
+
+    /// The files to read, leaving out the run's `own` outputs.
+    pub fn find(&self, own: &[&Path]) -> anyhow::Result<Inputs> {
+        Ok(Inputs::find(&self.paths()?, &self.exclude, own)?)
+    }
+
+    pub fn options(&self) -> Options {
+        Options { threads: self.jobs.map_or(0, usize::from), has_format: self.format.is_some() }
+    }
+
+    pub fn engine(&self, config: CompactionConfig) -> anyhow::Result<Engine> {
+        Ok(self.format.into_iter().fold(Engine::new(config)?, Engine::with_format))
+    }
+}

@@ -1,0 +1,242 @@
+//! The library's front door: one transcript, from bytes or messages to the same and a report.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use crate::chain::{
+    ChainReport, CompactionOutcome, Context, FallbackCompactor, FatalError, Status,
+};
+use crate::format::{self, Format, ReadError, Reading, Shape};
+use crate::policy::{CompactionConfig, ConfigError, Layout, Policy, Target, Trigger, trigger};
+use crate::stage;
+use crate::tokens::{TokenCounter, load_counter};
+use crate::transcript::{
+    Change, Conversation, Draft, Message, PartId, PartKind, Rules, Transcript, validity,
+};
+
+/// Compacts transcripts under one config. It is `Sync`, so one engine can serve many threads.
+pub struct Engine {
+    policy: Policy,
+    chain: FallbackCompactor,
+    counter: Arc<dyn TokenCounter>,
+    format: Option<Format>,
+    config_hash: String,
+}
+
+/// A transcript that has been read and counted. Its conversation has moved out of `reading`.
+pub(crate) struct Opened<'a> {
+    pub transcript: Transcript<'a>,
+    pub reading: Reading<'a>,
+}
+
+impl Engine {
+    /// An engine with the chain that `config` names.
+    pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
+        let chain = stage::chain_of(&config)?;
+        Self::with_chain(config, chain)
+    }
+
+    /// An engine with a chain of your own, in place of any that `config` names.
+    pub fn with_chain(
+        config: CompactionConfig,
+        chain: FallbackCompactor,
+    ) -> Result<Self, ConfigError> {
+        let policy = Policy::new(config)?;
+        let counter = load_counter(policy.config.tokenizer())
+            .map_err(|error| ConfigError(error.to_string()))?;
+        let config_hash = policy.config.hash();
+        Ok(Self { policy, chain, counter, format: None, config_hash })
+    }
+
+    /// Counts with `counter`, in place of the config's tokenizer.
+    #[must_use]
+    pub fn with_counter(mut self, counter: Arc<dyn TokenCounter>) -> Self {
+        self.counter = counter;
+        self
+    }
+
+    /// Reads every transcript as `format`, in place of detecting it.
+    #[must_use]
+    pub fn with_format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self
+    }
+
+    /// Compacts one transcript: a row of a dataset, a JSON document, or a whole file with a
+    /// message a line. Bytes that are no transcript come back as they are, as [`Status::Invalid`].
+    pub fn compact(&self, transcript: &[u8]) -> Result<CompactionOutcome<Vec<u8>>, FatalError> {
+        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
+        Ok(CompactionOutcome { output: output.unwrap_or_else(|| transcript.to_vec()), report })
+    }
+
+    /// The same, written to `out`.
+    pub fn compact_to(
+        &self,
+        transcript: &[u8],
+        mut out: impl Write,
+    ) -> Result<ChainReport, FatalError> {
+        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
+        out.write_all(output.as_deref().unwrap_or(transcript))?;
+        Ok(report)
+    }
+
+    /// Compacts a program's own messages, with no format involved.
+    pub fn compact_messages<'a>(
+        &self,
+        messages: Vec<Message<'a>>,
+    ) -> Result<CompactionOutcome<Vec<Message<'a>>>, FatalError> {
+        let transcript = self.count(Conversation { messages, ..Conversation::default() });
+        let mut report = self.new_report();
+        let rules =
+            Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
+        let draft = self.draft(&transcript, rules, &mut report)?;
+        Ok(CompactionOutcome { output: draft.to_messages(&transcript), report })
+    }
+
+    pub(crate) fn config(&self) -> &CompactionConfig {
+        &self.policy.config
+    }
+
+    pub(crate) fn chain(&self) -> &FallbackCompactor {
+        &self.chain
+    }
+
+    pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
+        let mut reading = format::read(bytes, shape, self.format)?;
+        reading.rules.purpose = self.config().purpose.unwrap_or_default();
+        Ok(Opened { transcript: self.count(std::mem::take(&mut reading.conversation)), reading })
+    }
+
+    pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
+        Transcript::new(conversation, self.counter.clone(), self.config().overhead())
+    }
+
+    /// The new bytes, if there are any, and the report. Its `line` is counted from 0 within `bytes`.
+    pub(crate) fn compact_shaped(
+        &self,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
+        let mut report = self.new_report();
+        report.input_hash = hash(bytes);
+        report.output_hash.clone_from(&report.input_hash);
+        let Opened { transcript, reading } = match self.open(bytes, shape) {
+            Ok(opened) => opened,
+            Err(ReadError { line, cause }) => {
+                (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
+                return Ok((None, report));
+            }
+        };
+        (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
+        report.warnings = reading.warnings;
+        let draft = self.draft(&transcript, reading.rules, &mut report)?;
+        if draft.is_unchanged() {
+            return Ok((None, report));
+        }
+        if !reading.token_id_fields.is_empty() {
+            let fields = reading.token_id_fields.join(", ");
+            report
+                .warnings
+                .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
+        }
+        let mut output = Vec::new();
+        reading.write_back.write(&transcript, &draft, &mut output)?;
+        report.output_hash = hash(&output);
+        Ok((Some(output), report))
+    }
+
+    /// Decides whether to compact, runs the chain, and fills in `report`.
+    pub(crate) fn draft(
+        &self,
+        transcript: &Transcript<'_>,
+        rules: Rules,
+        report: &mut ChainReport,
+    ) -> Result<Draft, FatalError> {
+        let (config, tokens) = (self.config(), transcript.tokens());
+        (report.tokens_before, report.tokens_after) = (tokens, tokens);
+        report.target_tokens = config.target().of(tokens);
+        report.trigger = trigger::first_fired(config, transcript);
+        report.warnings.extend(validity::damage(transcript, rules));
+        let is_forced = report.trigger == Some(Trigger::Forced);
+        if report.trigger.is_none() || (!is_forced && tokens <= report.target_tokens) {
+            return Ok(Draft::unchanged(transcript));
+        }
+
+        let min_recent = self.chain.min_recent().max(config.terminal_min_recent.unwrap_or(1));
+        let mut layout = Layout::new(
+            transcript,
+            &self.policy,
+            rules,
+            report.target_tokens,
+            is_forced,
+            min_recent,
+        );
+        make_room(&mut layout);
+        report.relaxed = layout.relaxed();
+        report.pinned_turns = layout.zones.pinned_turns();
+        if matches!(config.target, Some(Target::Percent(_))) && layout.least > layout.target {
+            layout.target = layout.least.min(tokens);
+            report.target_tokens = layout.target;
+            report.relaxed.push("target".to_owned());
+        }
+        if layout.least >= tokens && tokens <= layout.target {
+            return Ok(Draft::unchanged(transcript));
+        }
+
+        report.warnings.extend(self.chain.warning().map(str::to_owned));
+        let mut draft = self.chain.run(&Context::new(layout), report)?;
+        report.tokens_after = draft.tokens;
+        report.edits = std::mem::take(&mut draft.edits);
+        report.warnings.append(&mut draft.warnings);
+        if shortens_submission(transcript, &draft) {
+            report.warnings.push(
+                "the closing submission was shortened; raise the target to keep it".to_owned(),
+            );
+        }
+        Ok(draft)
+    }
+
+    pub(crate) fn new_report(&self) -> ChainReport {
+        ChainReport {
+            version: ChainReport::VERSION,
+            tokenizer: self.counter.name().to_owned(),
+            config_hash: self.config_hash.clone(),
+            ..ChainReport::default()
+        }
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Engine")
+            .field("config", self.config())
+            .field("chain", &self.chain)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Settles the zones. Earlier blocks keep their bytes unless the target cannot be met beside them.
+fn make_room(layout: &mut Layout<'_>) {
+    let mut fits = layout.settle();
+    if !fits && !layout.transcript.blocks.is_empty() {
+        stage::merge_to_fit(layout);
+        fits = layout.settle();
+    }
+    if !fits && layout.transcript.tokens() > layout.target {
+        layout.squeeze();
+    }
+}
+
+fn shortens_submission(transcript: &Transcript<'_>, draft: &Draft) -> bool {
+    draft.messages.iter().any(|(&message, edit)| {
+        edit.parts.iter().any(|(&part, change)| {
+            let kind = transcript.part(PartId { message, part }).map(|part| part.kind());
+            matches!(change, Change::Rewrite(_)) && kind == Some(PartKind::Submission)
+        })
+    })
+}
+
+fn hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex().to_string()
+}

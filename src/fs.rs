@@ -1,0 +1,171 @@
+//! Files: text in any usual encoding, and an [`OutputFile`] that appears whole or not at all.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use tempfile::TempPath;
+
+/// The temporary files that exist now. A signal ends the process without running any `Drop`.
+static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+/// `reader` as UTF-8 with no byte-order mark. Bytes that are not text pass through.
+pub(crate) fn decoded(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    io::read_to_string(decoded(File::open(path)?))
+}
+
+/// Removes every unfinished output and ends the process.
+pub(crate) fn abandon_outputs_and_exit(code: i32) -> ! {
+    // The lock is held to the end, so that no other thread starts a file meanwhile.
+    let temporary = temporary_files();
+    for path in temporary.iter() {
+        let _ = fs::remove_file(path);
+    }
+    std::process::exit(code)
+}
+
+fn temporary_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `path` with its links resolved as far as it exists, so that two names of one file are equal.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |ancestor: &Path| {
+        let rest = absolute.strip_prefix(ancestor).ok()?;
+        Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect())
+    };
+    absolute.ancestors().find_map(resolve).unwrap_or(absolute)
+}
+
+/// Whether `path` is a device or a pipe, which can be written but not replaced.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    // These stand for a descriptor, even when it leads to a file that the shell appends to.
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|descriptor| path.starts_with(descriptor))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Whether `now` describes the same file as `then`, with the same content.
+pub(crate) fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::ino(then) != std::os::unix::fs::MetadataExt::ino(now) {
+        return false;
+    }
+    then.len() == now.len() && then.modified().ok() == now.modified().ok()
+}
+
+/// A file that is written under a temporary name, and takes its own at [`commit`](Self::commit).
+pub(crate) struct OutputFile {
+    writer: BufWriter<File>,
+    /// Absent for a stream, which is written directly.
+    temporary: Option<Temporary>,
+    path: PathBuf,
+}
+
+struct Temporary(Option<TempPath>);
+
+impl OutputFile {
+    /// Starts `path`, making its folder. It will be no more readable than the file of `source`.
+    pub fn create(path: &Path, source: Option<&Metadata>) -> io::Result<Self> {
+        let buffered = |file| BufWriter::with_capacity(1 << 16, file);
+        if is_stream(path) {
+            let writer = buffered(File::options().append(true).open(path)?);
+            return Ok(Self { writer, temporary: None, path: path.to_owned() });
+        }
+        let path = if path.is_symlink() { resolved(path) } else { std::path::absolute(path)? };
+        let folder = path.parent().unwrap_or(Path::new("/"));
+        fs::create_dir_all(folder)?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".tcompact-").suffix(".tmp");
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::PermissionsExt;
+            let mode = source.map_or(0o666, |source| source.permissions().mode() & 0o666 | 0o600);
+            builder.permissions(fs::Permissions::from_mode(mode));
+        }
+        let mut registry = temporary_files();
+        let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
+        registry.insert(temporary.to_path_buf());
+        Ok(Self { writer: buffered(file), temporary: Some(Temporary(Some(temporary))), path })
+    }
+
+    /// Gives the file its name.
+    pub fn commit(mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        let Some(temporary) = self.temporary.as_mut().and_then(|temporary| temporary.0.take())
+        else {
+            return Ok(());
+        };
+        let name = temporary.to_path_buf();
+        let renamed = temporary.persist(&self.path).map_err(|failure| failure.error);
+        temporary_files().remove(&name);
+        renamed
+    }
+
+    /// Replaces the file that was `original` when it was read, unless it has changed since.
+    pub fn replace(mut self, original: &Metadata) -> io::Result<()> {
+        self.writer.flush()?;
+        let file = self.writer.get_ref();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            // Only a privileged user may give a file away; for anyone else it is theirs already.
+            let _ = fchown(file, Some(original.uid()), Some(original.gid()));
+        }
+        file.set_permissions(original.permissions())?;
+        file.sync_all()?;
+        if !is_unchanged(original, &fs::metadata(&self.path)?) {
+            return Err(io::Error::other(
+                "it changed while it was being compacted, and was left as it is",
+            ));
+        }
+        self.commit()
+    }
+}
+
+impl Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.writer.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+impl Drop for Temporary {
+    fn drop(&mut self) {
+        if let Some(path) = self.0.take() {
+            let name = path.to_path_buf();
+            drop(path);
+            temporary_files().remove(&name);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_changed_since_it_was_read_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("data.jsonl");
+        fs::write(&path, "one\n").unwrap();
+        let original = fs::metadata(&path).unwrap();
+        let mut output = OutputFile::create(&path, Some(&original)).unwrap();
+        output.write_all(b"1\n").unwrap();
+        fs::write(&path, "one\ntwo\n").unwrap();
+
+        assert!(output.replace(&original).unwrap_err().to_string().contains("changed"));
+        assert_eq!(fs::read_to_string(&path).unwrap(), "one\ntwo\n");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,5 @@
+//! The `tcompact` command.
+
+fn main() -> std::process::ExitCode {
+    tcompact::cli::main()
+}

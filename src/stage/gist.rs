@@ -1,0 +1,45 @@
+//! A few words on a call, a response or an output, taken from its own text.
+
+use crate::text::one_line;
+use crate::transcript::Part;
+
+/// A call's tool and the start of its arguments, in about `width` characters.
+pub(super) fn of_call(call: &Part<'_>, width: usize) -> String {
+    let arguments = call.arguments();
+    let values: Vec<&str> = arguments.iter().map(|argument| argument.value.as_str()).collect();
+    // What a call acts on is short, and what it writes is long.
+    let (short, long): (Vec<&str>, Vec<&str>) = values.iter().partition(|value| value.len() <= 200);
+    let long = long.into_iter().map(|value| one_line(value, width));
+    let values: Vec<String> = short.into_iter().map(str::to_owned).chain(long).collect();
+    format!(
+        "{}({})",
+        one_line(&call.tool_names().join("+"), 60),
+        one_line(&values.join(" "), width)
+    )
+}
+
+/// What the model said, without its thinking or the tags around it.
+pub(super) fn of_prose(prose: &str, width: usize) -> String {
+    let spoken = prose
+        .rsplit_once("</think>")
+        .map(|(_, after)| after)
+        .filter(|after| !after.trim().is_empty());
+    one_line(&telling_lines(spoken.unwrap_or(prose)).take(4).collect::<Vec<_>>().join(" "), width)
+}
+
+/// The first line of an output that says anything, or its last if it ends in an error.
+pub(super) fn of_output(output: &str, width: usize) -> String {
+    let last = telling_lines(output)
+        .next_back()
+        .filter(|line| line.contains("Error") || line.contains("failed"));
+    one_line(last.or_else(|| telling_lines(output).next()).unwrap_or(""), width)
+}
+
+/// The lines that are more than a harness's wrapping.
+pub(super) fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| {
+        let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
+        let is_heading = line.ends_with(':') && line.len() < 48 && line.starts_with(['O', 'E']);
+        !is_tag && !is_heading && line.contains(char::is_alphanumeric)
+    })
+}

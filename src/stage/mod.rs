@@ -1,0 +1,18 @@
+//! The built-in stages, a file each, and the names that `--chain` knows them by. A stage that
+//! only writes the text of a block is a [`Summarizer`], and [`SummaryStage`] does the rest.
+
+mod carry;
+mod excerpt;
+mod gist;
+mod mask;
+mod merge;
+mod outline;
+mod registry;
+mod summarizer;
+
+pub use excerpt::Excerpt;
+pub use mask::MaskingCompactor;
+pub(crate) use merge::merge_to_fit;
+pub use outline::OutlineSummarizer;
+pub(crate) use registry::chain_of;
+pub use summarizer::{Summarizer, SummaryStage};

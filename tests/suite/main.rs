@@ -1,0 +1,3 @@
+//! Tests of the real binary and the public API, in one program so that it is linked once.
+
+mod support;
