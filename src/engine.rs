@@ -1,13 +1,19 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
+mod growth;
+
 use std::io::Write;
 use std::sync::Arc;
+
+use growth::Growth;
 
 use crate::chain::{
     ChainReport, CompactionOutcome, Context, FallbackCompactor, FatalError, Status,
 };
 use crate::format::{self, Format, ReadError, Reading, Shape};
-use crate::policy::{CompactionConfig, ConfigError, Layout, Policy, Target, Trigger, trigger};
+use crate::policy::{
+    CompactionConfig, ConfigError, Layout, Occasion, Policy, Target, Trigger, trigger,
+};
 use crate::stage;
 use crate::tokens::{TokenCounter, load_counter};
 use crate::transcript::{
@@ -89,7 +95,7 @@ impl Engine {
         let mut report = self.new_report();
         let rules =
             Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
-        let draft = self.draft(&transcript, rules, &mut report)?;
+        let draft = self.draft(&transcript, rules, self.occasion(), &mut report)?;
         Ok(CompactionOutcome { output: draft.to_messages(&transcript), report })
     }
 
@@ -117,6 +123,21 @@ impl Engine {
         bytes: &[u8],
         shape: Shape,
     ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
+        self.compact_on(self.occasion(), bytes, shape)
+    }
+
+    /// Now, with no marks and no trigger muted.
+    pub(crate) fn occasion(&self) -> Occasion<'static> {
+        Occasion { now: self.config().clock(), ..Occasion::default() }
+    }
+
+    /// As [`compact_shaped`](Self::compact_shaped), on a given `occasion`.
+    pub(crate) fn compact_on(
+        &self,
+        occasion: Occasion<'_>,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
         let mut report = self.new_report();
         report.input_hash = hash(bytes);
         report.output_hash.clone_from(&report.input_hash);
@@ -129,7 +150,9 @@ impl Engine {
         };
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
-        let draft = self.draft(&transcript, reading.rules, &mut report)?;
+        report.last_activity = reading.last_activity.map(|time| time.to_string());
+        let occasion = Occasion { last_activity: reading.last_activity, ..occasion };
+        let draft = self.draft(&transcript, reading.rules, occasion, &mut report)?;
         if draft.is_unchanged() {
             return Ok((None, report));
         }
@@ -150,16 +173,27 @@ impl Engine {
         &self,
         transcript: &Transcript<'_>,
         rules: Rules,
+        occasion: Occasion<'_>,
         report: &mut ChainReport,
     ) -> Result<Draft, FatalError> {
+        let used = trigger::window_use(self.config(), transcript);
+        let growth = Growth { config: self.config(), transcript, rules, occasion, used };
+        let draft = self.decide(&growth, report)?;
+        growth.assess(&draft, report);
+        Ok(draft)
+    }
+
+    fn decide(&self, growth: &Growth<'_>, report: &mut ChainReport) -> Result<Draft, FatalError> {
+        let &Growth { transcript, rules, occasion, .. } = growth;
         let (config, tokens) = (self.config(), transcript.tokens());
         (report.tokens_before, report.tokens_after) = (tokens, tokens);
         report.target_tokens = config.target().of(tokens);
-        report.trigger = trigger::first_fired(config, transcript);
+        report.trigger = trigger::first_fired(config, transcript, occasion);
         report.warnings.extend(validity::damage(transcript, rules));
         let is_forced = report.trigger == Some(Trigger::Forced);
-        if report.trigger.is_none() || (!is_forced && tokens <= report.target_tokens) {
-            return Ok(Draft::unchanged(transcript));
+        let has_no_target = matches!(report.trigger, None | Some(Trigger::Pressure));
+        if has_no_target || (!is_forced && tokens <= report.target_tokens) {
+            return Ok(growth.relieve(report));
         }
 
         let min_recent = self.chain.min_recent().max(config.terminal_min_recent.unwrap_or(1));
@@ -171,6 +205,9 @@ impl Engine {
             is_forced,
             min_recent,
         );
+        if let Some((tier, plan)) = growth.tier_plan(true) {
+            (report.tier, layout.groundwork.merges) = (Some(tier), plan.merges);
+        }
         make_room(&mut layout);
         report.relaxed = layout.relaxed();
         report.pinned_turns = layout.zones.pinned_turns();
@@ -216,10 +253,10 @@ impl std::fmt::Debug for Engine {
     }
 }
 
-/// Settles the zones. Earlier blocks keep their bytes unless the target cannot be met beside them.
+/// Settles the zones. Earlier blocks keep their bytes unless they leave too little of the target.
 fn make_room(layout: &mut Layout<'_>) {
     let mut fits = layout.settle();
-    if !fits && !layout.transcript.blocks.is_empty() {
+    if (!fits && !layout.transcript.blocks.is_empty()) || growth::is_crowded(layout) {
         stage::merge_to_fit(layout);
         fits = layout.settle();
     }

@@ -55,7 +55,7 @@ pub use chain::{
 };
 pub use engine::Engine;
 pub use format::Format;
-pub use policy::{CompactionConfig, ConfigError, Scope, Target, Trigger};
+pub use policy::{CompactionConfig, ConfigError, Scope, Target, Tier, Trigger};
 pub use stage::{Excerpt, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage};
 pub use tokens::{TokenCounter, TokenizerError, load_counter};
 pub use transcript::{

@@ -6,10 +6,13 @@ use std::ops::{ControlFlow, Range};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::carrier::{self, Carrier};
 use super::{BatchError, Destination, Ending, Event, Input, Journal, Options, Row, stream};
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::Engine;
 use crate::fs::OutputFile;
+use crate::policy::Occasion;
+use crate::transcript::Block;
 
 /// Follows a run, for the progress bar and the closing summary.
 pub(crate) trait Observer {
@@ -26,6 +29,8 @@ struct Compacted {
     range: Range<usize>,
     output: Option<Vec<u8>>,
     report: ChainReport,
+    /// The marked blocks of the original and of the output.
+    marked: [Vec<Block>; 2],
 }
 
 /// Compacts `inputs`. An error means that the run stopped, and that no unfinished file was kept.
@@ -38,9 +43,11 @@ pub(crate) fn compact(
     observer: &mut dyn Observer,
 ) -> Result<(), BatchError> {
     let blank_report = engine.new_report();
+    let marks = carrier::marks_of(inputs, observer);
+    let carrier = Carrier::default();
     let mut writer =
-        Writer { destination, journal, observer, blank_report, sink: None, fatal: None };
-    let work = move |row: &Row| compact_row(&engine, row);
+        Writer { destination, journal, observer, blank_report, carrier, sink: None, fatal: None };
+    let work = move |row: &Row| compact_row(&engine, row, &marks[row.input].at(row.line));
     stream(inputs, options, work, |index, event| writer.handle(&inputs[index], event))?;
     for problem in writer.journal.finish() {
         writer.observer.problem(&problem);
@@ -48,10 +55,14 @@ pub(crate) fn compact(
     writer.fatal.map_or(Ok(()), Err)
 }
 
-fn compact_row(engine: &Engine, row: &Row) -> Result<Vec<Compacted>, FatalError> {
+fn compact_row(engine: &Engine, row: &Row, marks: &[String]) -> Result<Vec<Compacted>, FatalError> {
+    let occasion = Occasion { marks, ..engine.occasion() };
     let compact = |range: Range<usize>| {
-        let (output, report) = engine.compact_shaped(&row.bytes[range.clone()], row.shape)?;
-        Ok(Compacted { range, output, report })
+        let original = &row.bytes[range.clone()];
+        let (output, report) = engine.compact_on(occasion, original, row.shape)?;
+        let marked = [original, output.as_deref().unwrap_or_default()]
+            .map(|bytes| carrier::marked_blocks(engine, bytes, row.shape, marks));
+        Ok(Compacted { range, output, report, marked })
     };
     let is_invalid = |result: &Result<Compacted, _>| {
         result.as_ref().is_ok_and(|done| done.report.status == Status::Invalid)
@@ -64,6 +75,7 @@ struct Writer<'r> {
     journal: Journal,
     observer: &'r mut dyn Observer,
     blank_report: ChainReport,
+    carrier: Carrier,
     /// None in a dry run, and after a write has failed.
     sink: Option<Sink>,
     fatal: Option<BatchError>,
@@ -108,6 +120,7 @@ impl Writer<'_> {
     }
 
     fn begin(&mut self, input: &Input, metadata: Option<Box<Metadata>>) -> io::Result<()> {
+        self.carrier = Carrier::to(self.destination.path_for(input));
         let create = |path: std::path::PathBuf| OutputFile::create(&path, metadata.as_deref());
         let file = self.destination.path_for(input).map(create).transpose()?;
         self.sink = match (self.destination, file, metadata) {
@@ -123,10 +136,14 @@ impl Writer<'_> {
     }
 
     fn row(&mut self, input: &Input, row: &Row, mut transcripts: Vec<Compacted>) -> io::Result<()> {
-        for Compacted { output, report, .. } in &mut transcripts {
+        for Compacted { range, output, report, marked } in &mut transcripts {
             if *self.destination == Destination::InPlace && report.status == Status::OverBudget {
                 *output = None;
                 report.keep_original();
+            }
+            self.carrier.carry(row, &marked[usize::from(output.is_some())], report);
+            if let Some(output) = output {
+                self.carrier.replace(&row.bytes[range.clone()], output);
             }
             report.line += row.line;
             self.record(input, report);
@@ -172,8 +189,10 @@ impl Writer<'_> {
         }
         match sink {
             Some(Sink::Stdout(mut stdout)) => stdout.flush(),
-            Some(Sink::File(file)) => file.commit(),
-            Some(Sink::Replacement { file, original, differs: true }) => file.replace(&original),
+            Some(Sink::File(file)) => file.commit().and_then(|()| self.carrier.deliver()),
+            Some(Sink::Replacement { file, original, differs: true }) => {
+                file.replace(&original).and_then(|()| self.carrier.deliver())
+            }
             Some(Sink::Replacement { .. }) | None => Ok(()),
         }
     }

@@ -2,12 +2,15 @@
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
 //! [`compact`] is the run that writes them to a [`Destination`].
 
+mod carrier;
 mod compact;
 mod destination;
 mod inputs;
 mod journal;
 mod lookahead;
+mod marks;
 mod pipeline;
+mod single;
 mod split;
 mod stream;
 
@@ -15,6 +18,8 @@ pub(crate) use compact::{Observer, compact};
 pub(crate) use destination::Destination;
 pub(crate) use inputs::{Input, Inputs, nothing_in};
 pub(crate) use journal::Journal;
+pub(crate) use marks::{Marks, addressed};
+pub(crate) use single::row_at;
 pub(crate) use split::Row;
 pub(crate) use stream::{Ending, Event, Options, stream};
 

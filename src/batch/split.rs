@@ -18,6 +18,8 @@ pub(crate) struct Row {
     /// The line on which the transcript starts.
     pub line: usize,
     pub shape: Shape,
+    /// The index of its file among the inputs of a run.
+    pub input: usize,
 }
 
 impl Row {
@@ -102,7 +104,7 @@ impl<R: Read> Splitter<R> {
     pub fn next_row(&mut self) -> io::Result<Option<Row>> {
         if self.layout == Layout::Whole {
             let bytes = self.input.take_rest(self.size)?;
-            let row = Row { body: 0..bytes.len(), bytes, line: 1, shape: Shape::Records };
+            let row = Row { body: 0..bytes.len(), bytes, line: 1, shape: Shape::Records, input: 0 };
             return Ok(Some(row).filter(|row| !row.bytes.is_empty()));
         }
         let mut layout = self.layout;
@@ -111,7 +113,13 @@ impl<R: Read> Splitter<R> {
         let all = self.input.seen().len();
         let (body, end) = found.unwrap_or((all..all, all));
         let line = self.input.line_at(body.start);
-        Ok((end > 0).then(|| Row { bytes: self.input.take(end), body, line, shape: Shape::Row }))
+        Ok((end > 0).then(|| Row {
+            bytes: self.input.take(end),
+            body,
+            line,
+            shape: Shape::Row,
+            input: 0,
+        }))
     }
 
     /// Whether the file ended inside an array.

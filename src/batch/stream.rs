@@ -49,8 +49,8 @@ pub(crate) fn stream<T: Send + 'static>(
 ) -> Result<(), BatchError> {
     let (owned, work) = (inputs.to_vec(), Arc::new(work));
     let read = move |feeder: &Feeder<Event<T>>| {
-        owned.iter().try_for_each(|input| {
-            let ending = read_input(input, options, feeder, &work);
+        owned.iter().enumerate().try_for_each(|(index, input)| {
+            let ending = read_input(index, input, options, feeder, &work);
             let ending = ending.unwrap_or_else(|error| {
                 ControlFlow::Continue(Ending::Failed(unreadable(&input.path, &error)))
             });
@@ -67,6 +67,7 @@ pub(crate) fn stream<T: Send + 'static>(
 }
 
 fn read_input<T: Send + 'static>(
+    index: usize,
     input: &Input,
     options: Options,
     feeder: &Feeder<Event<T>>,
@@ -94,7 +95,7 @@ fn read_input<T: Send + 'static>(
     while flow.is_continue()
         && let Some(row) = splitter.next_row()?
     {
-        let work = work.clone();
+        let (row, work) = (Row { input: index, ..row }, work.clone());
         flow = feeder.spawn(row.bytes.len(), move || {
             let result = work(&row);
             Event::Row(row, result)

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::policy::Trigger;
+use crate::policy::{Tier, Trigger};
 use crate::transcript::Edit;
 
 /// A compacted transcript, and the report of this run alone.
@@ -20,7 +20,7 @@ pub struct CompactionOutcome<T> {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
-    /// A stage won.
+    /// A stage won, or a tier merged blocks.
     Compacted,
     /// Nothing was needed, or nothing could make it smaller and it is within its target.
     #[default]
@@ -54,12 +54,20 @@ pub struct ChainReport {
     pub status: Status,
     /// The first trigger that fired.
     pub trigger: Option<Trigger>,
+    /// What was done about earlier blocks, by how full the window was.
+    pub tier: Option<Tier>,
+    /// What an agent could do about the output's blocks, once it fills enough of the window.
+    pub nudge: Option<String>,
+    /// The time of the last response or tool result, in RFC 3339, if the transcript tells it.
+    pub last_activity: Option<String>,
     /// The target in tokens, after a percentage was raised.
     pub target_tokens: usize,
     /// The size of the input.
     pub tokens_before: usize,
     /// The size of the output.
     pub tokens_after: usize,
+    /// The leading tokens that are unchanged, which a provider's prompt cache can keep.
+    pub stable_prefix_tokens: usize,
     /// The stage that won.
     pub winning_stage: Option<String>,
     /// What wrote the output, whether or not it won.
@@ -116,7 +124,8 @@ impl ChainReport {
     pub(crate) fn keep_original(&mut self) {
         self.tokens_after = self.tokens_before;
         self.output_hash.clone_from(&self.input_hash);
-        self.compactor = None;
+        self.stable_prefix_tokens = self.tokens_before;
+        (self.compactor, self.tier, self.nudge) = (None, None, None);
         self.edits.clear();
     }
 }

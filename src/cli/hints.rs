@@ -1,6 +1,7 @@
 //! The end of the closing summary: why nothing happened, or why a setting had no effect, and
 //! which flag would change that.
 
+use super::growth_hints;
 use super::print::figure;
 use super::summary::Tally;
 use crate::policy::trigger::{is_armed, threshold};
@@ -20,6 +21,7 @@ pub(super) fn of(config: &CompactionConfig, tally: &Tally, is_in_place: bool) ->
         hints.extend(idle_settings(config, tally));
     }
     hints.extend(idle_triggers(config));
+    hints.extend(growth_hints::unused_settings(config, tally));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 
@@ -65,6 +67,8 @@ fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {
         format!(
             "no conversation is over the threshold of {limit} tokens (the largest has {largest}); lower --window or --target, or use --force"
         )
+    } else if let Some(hint) = growth_hints::nothing_fired(config) {
+        hint
     } else {
         "no trigger in --when can fire; give a --target, or use --force".to_owned()
     }

@@ -1,9 +1,12 @@
 //! The command line. [`main`] parses the flags, hands them to the file of their subcommand, and
 //! maps the [`Verdict`] to an exit code. This module is not part of the library's API.
 
+mod auto;
+mod blocks;
 mod check;
 mod compact;
 mod config;
+mod growth_hints;
 mod hints;
 #[cfg(test)]
 mod man;
@@ -40,6 +43,8 @@ struct Cli {
 enum Command {
     Compact(compact::Args),
     Check(check::Args),
+    Blocks(blocks::Args),
+    Auto(auto::Args),
     Config(config::Args),
 }
 
@@ -62,6 +67,8 @@ pub fn main() -> ExitCode {
     let verdict = match command {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Blocks(args) => blocks::run(&args),
+        Command::Auto(args) => auto::run(&args),
         Command::Config(args) => config::run(&args),
     };
     let verdict = verdict.unwrap_or_else(|error| {

@@ -1,11 +1,13 @@
 //! Flags and the config file, made into one [`CompactionConfig`].
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use anyhow::Context as _;
 use etcetera::BaseStrategy;
 
 use crate::policy::{parse_share, parse_size};
+use crate::text::time::{parse_seconds, parse_time};
 use crate::{CompactionConfig, Purpose, Scope, Target, Trigger};
 
 const COUNTING: &str = "Counting";
@@ -72,7 +74,15 @@ pub(super) struct When {
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     headroom: Option<f64>,
 
-    /// The triggers that may fire: forced, target, threshold [default: all]
+    /// Compact what is over the target and has had no response for this long, as in 30m [default: off]
+    #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
+    idle_after: Option<u64>,
+
+    /// Judge idleness as of this time, as in 2026-01-31T09:00:00Z [default: the clock]
+    #[arg(long, value_name = "TIME", value_parser = parse_now)]
+    now: Option<SystemTime>,
+
+    /// The triggers that may fire: forced, target, threshold, idle, pressure [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     when: Option<Vec<Trigger>>,
 }
@@ -190,6 +200,8 @@ impl When {
         overlay(&mut config.system_prompt_tokens, &self.reserve);
         overlay(&mut config.compact_at_pct, &self.compact_at);
         overlay(&mut config.compact_budget_threshold_pct, &self.headroom);
+        overlay(&mut config.idle_compact_after_seconds, &self.idle_after);
+        overlay(&mut config.now, &self.now);
         overlay(&mut config.when, &self.when);
     }
 }
@@ -224,6 +236,12 @@ fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
     if flag.is_some() {
         setting.clone_from(flag);
     }
+}
+
+fn parse_now(time: &str) -> Result<SystemTime, &'static str> {
+    parse_time(time)
+        .and_then(|time| time.try_into().ok())
+        .ok_or("write it as 2026-01-31T09:00:00Z, or as Unix seconds")
 }
 
 fn parse_purpose(name: &str) -> Result<Purpose, &'static str> {

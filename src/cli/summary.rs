@@ -7,7 +7,7 @@ use super::print::{figure, place};
 use super::progress::Progress;
 use crate::batch::{BatchError, Observer};
 use crate::text::plural;
-use crate::{ChainReport, EditAction, Status};
+use crate::{ChainReport, EditAction, Status, Trigger};
 
 /// Past these the terminal would scroll, and the report has them all.
 const MOST_ERRORS: usize = 50;
@@ -30,6 +30,10 @@ pub(super) struct Tally {
     pub folded: usize,
     pub shortened: usize,
     pub pinned: usize,
+    pub idle: usize,
+    pub undated: usize,
+    nudges: usize,
+    merged: usize,
 }
 
 pub(super) struct Summary {
@@ -93,6 +97,12 @@ impl Observer for Summary {
                 report,
                 &format!("over budget: {least} tokens at the least, for a target of {target}"),
             );
+        }
+        if let Some(nudge) = &report.nudge
+            && !self.is_quiet
+            && self.tally.nudges <= MOST_WARNINGS
+        {
+            self.progress.note(&format!("nudge: {}: {nudge}", place(&report.source, report.line)));
         }
         for warning in &report.warnings {
             if Some(warning.as_str()) != self.chain_warning {
@@ -164,9 +174,16 @@ impl Tally {
                 .collect();
             lines.push(format!("wins: {}", wins.join(", ")));
         }
+        if self.merged > 0 {
+            lines.push(format!(
+                "earlier blocks were merged or shrunk in {}",
+                plural(self.merged, "transcript")
+            ));
+        }
         for (count, shown, kind) in [
             (self.errors, MOST_ERRORS, "more error"),
             (self.warnings, MOST_WARNINGS, "more warning"),
+            (self.nudges, MOST_WARNINGS, "more nudge"),
         ] {
             if count > shown {
                 lines.push(format!(
@@ -192,5 +209,9 @@ impl Tally {
         self.folded += has(EditAction::Folded);
         self.shortened += has(EditAction::Shortened);
         self.pinned += report.pinned_turns;
+        self.idle += usize::from(report.trigger == Some(Trigger::Idle));
+        self.undated += usize::from(report.format.is_some() && report.last_activity.is_none());
+        self.nudges += usize::from(report.nudge.is_some());
+        self.merged += has(EditAction::BlockMerged);
     }
 }

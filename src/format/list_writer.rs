@@ -92,6 +92,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
             warnings: Vec::new(),
             token_id_fields: TOKEN_ID_FIELDS.into_iter().filter(is_filled).collect(),
             lines: self.sites.iter().filter_map(line_of).collect(),
+            last_activity: None,
             write_back: Box::new(ListWriter {
                 source: self.row.source,
                 style,

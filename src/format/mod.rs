@@ -2,6 +2,7 @@
 //! the [`Reading`] it gives holds the conversation and a [`WriteBack`], which splices a draft's
 //! edits into the original bytes, so that everything else is copied as it was.
 
+mod activity;
 mod anthropic;
 mod content;
 mod json;
@@ -57,6 +58,8 @@ pub(crate) struct Reading<'a> {
     pub token_id_fields: Vec<&'static str>,
     /// The line of each message, where the file has one a line.
     pub lines: Vec<usize>,
+    /// The time of the last response or tool result.
+    pub last_activity: Option<jiff::Timestamp>,
     pub write_back: Box<dyn WriteBack + 'a>,
 }
 
@@ -165,6 +168,7 @@ pub(crate) fn read(
     });
     let mut reading = dialect.ok_or_else(ReadError::unsupported)?.read(&row)?;
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
+    reading.last_activity = activity::last(&row, &reading.conversation.messages);
     reading.warnings.extend(warnings);
     Ok(reading)
 }

@@ -78,7 +78,7 @@ impl Dialect for Responses {
 }
 
 /// The request and the response. A row that has neither as a field is both.
-fn halves<'a>(row: &Row<'a>) -> (Object<'a>, Object<'a>) {
+pub(super) fn halves<'a>(row: &Row<'a>) -> (Object<'a>, Object<'a>) {
     let half = |keys: &[&str]| {
         let object = row.fields.first_of(keys).filter(|half| half.0.starts_with('{'));
         object.map_or_else(|| row.fields.clone(), Json::fields)

@@ -1,9 +1,12 @@
 //! The settings. Each is optional, because a value that the user set is exact while a default
 //! may give way.
 
+use std::time::SystemTime;
+
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::units::{share, size};
+use super::units::{seconds, share, size};
 use super::{Scope, Target, Trigger};
 use crate::transcript::Purpose;
 
@@ -38,8 +41,25 @@ pub struct CompactionConfig {
     /// How far below that share the `threshold` trigger fires. Default: 0.05.
     #[serde(deserialize_with = "share")]
     pub compact_budget_threshold_pct: Option<f64>,
+    /// How old the last response or tool result must be for `idle` to fire. Default: 0, which is off.
+    #[serde(deserialize_with = "seconds")]
+    pub idle_compact_after_seconds: Option<u64>,
+    /// The share of the window from which the report has a nudge. Default: 0.60.
+    #[serde(deserialize_with = "share")]
+    pub nudge_at_pct: Option<f64>,
+    /// The share from which marked blocks are merged. Default: 0.75.
+    #[serde(deserialize_with = "share")]
+    pub merge_marked_at_pct: Option<f64>,
+    /// The share from which all blocks but the newest are merged. Default: 0.90.
+    #[serde(deserialize_with = "share")]
+    pub merge_all_at_pct: Option<f64>,
+    /// The share from which the oldest blocks shrink to their ids. Default: 1.0.
+    #[serde(deserialize_with = "share")]
+    pub shrink_at_pct: Option<f64>,
     /// The triggers that may fire. Default: all.
     pub when: Option<Vec<Trigger>>,
+    /// Whether `tcompact watch` fires any trigger. An explicit compaction ignores it. Default: true.
+    pub enabled: Option<bool>,
     /// Turns kept verbatim from the start. Default: 2.
     pub keep_first_turns: Option<usize>,
     /// Turns kept from the end. Default: 10.
@@ -74,6 +94,9 @@ pub struct CompactionConfig {
     /// Folds the whole middle whatever the size, as `--force` does. It is not a key of the file.
     #[serde(skip)]
     pub force: bool,
+    /// Fixes the clock by which idleness is judged, as `--now` does. It is not a key of the file.
+    #[serde(skip)]
+    pub now: Option<SystemTime>,
 }
 
 /// A setting that cannot be used.
@@ -106,6 +129,26 @@ impl CompactionConfig {
 
     pub(crate) fn headroom(&self) -> f64 {
         self.compact_budget_threshold_pct.unwrap_or(0.05)
+    }
+
+    pub(crate) fn idle_after(&self) -> Option<SignedDuration> {
+        let seconds = self.idle_compact_after_seconds.filter(|&seconds| seconds > 0)?;
+        Some(SignedDuration::from_secs(seconds.try_into().unwrap_or(i64::MAX)))
+    }
+
+    pub(crate) fn sets_a_tier(&self) -> bool {
+        [self.nudge_at_pct, self.merge_marked_at_pct, self.merge_all_at_pct, self.shrink_at_pct]
+            .iter()
+            .any(Option::is_some)
+    }
+
+    pub(crate) fn is_enabled(&self) -> bool {
+        self.enabled.unwrap_or(true)
+    }
+
+    /// The time now, unless the clock is fixed.
+    pub(crate) fn clock(&self) -> Timestamp {
+        self.now.unwrap_or_else(SystemTime::now).try_into().unwrap_or_default()
     }
 
     pub(crate) fn keep_first(&self) -> usize {
@@ -146,7 +189,8 @@ impl CompactionConfig {
 
     /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
     pub(crate) fn hash(&self) -> String {
-        let set = toml::Table::try_from(Self { version: None, ..self.clone() }).unwrap_or_default();
+        let set = toml::Table::try_from(Self { version: None, enabled: None, ..self.clone() })
+            .unwrap_or_default();
         let settings = format!("{set}force = {}", self.force);
         blake3::hash(settings.as_bytes()).to_hex()[..16].to_owned()
     }

@@ -5,9 +5,14 @@
 mod config;
 mod config_file;
 mod layout;
+pub(crate) mod nudge;
+mod occasion;
 mod outputs;
 mod relax;
 mod scope;
+#[cfg(feature = "cli")]
+mod switch;
+pub(crate) mod tier;
 pub(crate) mod trigger;
 mod units;
 mod zones;
@@ -16,8 +21,10 @@ use regex::RegexSet;
 
 pub use config::{CompactionConfig, ConfigError};
 pub(crate) use layout::Layout;
+pub(crate) use occasion::Occasion;
 pub(crate) use outputs::Output;
 pub use scope::Scope;
+pub use tier::Tier;
 pub use trigger::Trigger;
 pub use units::Target;
 pub(crate) use units::{parse_share, parse_size};
@@ -32,6 +39,7 @@ pub(crate) struct Policy {
 impl Policy {
     pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
         config.validate()?;
+        tier::validate(&config)?;
         let patterns = config.pin.as_deref().filter(|patterns| !patterns.is_empty());
         let pins = patterns.map(RegexSet::new).transpose().map_err(|error| {
             ConfigError::value("pin", "--pin", format!("is not a regular expression: {error}"))

@@ -65,6 +65,11 @@ impl Layout<'_> {
         keys.iter().filter(|(_, gave_way)| *gave_way).map(|(key, _)| (*key).to_owned()).collect()
     }
 
+    pub fn gave_up_turns(&self) -> bool {
+        self.zones.first.end < self.configured.first.end
+            || self.zones.recent > self.configured.recent
+    }
+
     fn can_give_way(&self) -> bool {
         let zones = &self.zones;
         zones.output_cap != Some(USEFUL_OUTPUT)
@@ -112,17 +117,24 @@ impl Layout<'_> {
         size.min(most)
     }
 
-    /// An estimate of all but the middle, which leaves out earlier blocks and moved edges.
+    /// An estimate of all but the middle, which leaves out moved edges.
     fn kept_size(&self) -> usize {
         let turns = self.transcript.turns();
         let outside =
             self.transcript.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
         let kept = (0..turns.len()).filter(|&turn| !self.zones.is_middle(turn));
+        // Earlier blocks outlive the turns that they stand in.
+        let is_in_middle = |message| {
+            self.transcript.turn_of(message).is_some_and(|turn| self.zones.is_middle(turn))
+        };
+        let carried = self.transcript.blocks.iter().filter(|block| is_in_middle(block.at.message));
+        let carried: usize =
+            carried.map(|block| self.transcript.counter().count(&block.text)).sum();
         let merged_away = match self.groundwork.merges.is_empty() {
             true => 0,
             false => self.transcript.tokens().saturating_sub(self.size_of(&self.groundwork)),
         };
-        (outside + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS)
+        (outside + carried + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS)
             .saturating_sub(merged_away)
     }
 

@@ -2,10 +2,11 @@
 
 use std::str::FromStr;
 
+use jiff::Timestamp;
 use serde::de::IntoDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::CompactionConfig;
+use super::{CompactionConfig, Occasion, tier};
 use crate::transcript::Transcript;
 
 /// A reason to compact. When several fire, the report names the first in this order.
@@ -19,6 +20,17 @@ pub enum Trigger {
     Target,
     /// The window is nearly full.
     Threshold,
+    /// The transcript is over its target, and has had no response for so long that its cache is cold.
+    Idle,
+    /// The window is full enough for a [`Tier`](super::Tier), which has blocks to merge or shrink.
+    /// Alone it does only that, and promises no size.
+    Pressure,
+}
+
+impl Trigger {
+    /// In the order in which they are tried.
+    pub(crate) const ALL: &[Self] =
+        &[Self::Forced, Self::Target, Self::Threshold, Self::Idle, Self::Pressure];
 }
 
 impl FromStr for Trigger {
@@ -37,6 +49,8 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
     let says_when = config.target.is_some()
         || config.max_context_tokens.is_some()
         || config.system_prompt_tokens.is_some()
+        || config.idle_compact_after_seconds.is_some()
+        || config.sets_a_tier()
         || config.compact_at_pct.is_some()
         || config.compact_budget_threshold_pct.is_some();
     match trigger {
@@ -46,26 +60,49 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
                 || (!says_when && is_named != Some(false))
         }
         Trigger::Target => config.target.is_some() && is_named != Some(false),
+        Trigger::Idle => config.idle_after().is_some() && is_named != Some(false),
         // Someone who gives only a target has not told us their window.
-        Trigger::Threshold => {
+        Trigger::Threshold | Trigger::Pressure => {
             is_named.unwrap_or(config.target.is_none() || config.max_context_tokens.is_some())
         }
     }
+}
+
+/// Whether `trigger` is armed, and not muted on this `occasion`.
+pub(crate) fn may_fire(
+    config: &CompactionConfig,
+    trigger: Trigger,
+    occasion: Occasion<'_>,
+) -> bool {
+    is_armed(config, trigger) && !occasion.muted.contains(&trigger)
 }
 
 /// The first trigger that fires for `transcript`.
 pub(crate) fn first_fired(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
+    occasion: Occasion<'_>,
 ) -> Option<Trigger> {
     let tokens = transcript.tokens();
     let fires = |trigger: &Trigger| match trigger {
         Trigger::Forced => true,
         Trigger::Target => tokens > config.target().of(tokens),
         Trigger::Threshold => window_use(config, transcript) > threshold(config),
+        Trigger::Idle => {
+            let idle_from = occasion.last_activity.and_then(|last| idle_from(config, last));
+            tokens > config.target().of(tokens)
+                && idle_from.is_some_and(|from| from <= occasion.now)
+        }
+        Trigger::Pressure => {
+            tier::due(config, transcript, window_use(config, transcript), occasion).is_some()
+        }
     };
-    let triggers = [Trigger::Forced, Trigger::Target, Trigger::Threshold];
-    triggers.into_iter().filter(|&trigger| is_armed(config, trigger)).find(fires)
+    Trigger::ALL.iter().copied().filter(|&trigger| may_fire(config, trigger, occasion)).find(fires)
+}
+
+/// When a transcript becomes idle, if it ever does.
+pub(crate) fn idle_from(config: &CompactionConfig, last_activity: Timestamp) -> Option<Timestamp> {
+    last_activity.checked_add(config.idle_after()?).ok()
 }
 
 /// The most of the window that may be in use before `threshold` fires.
@@ -75,7 +112,7 @@ pub(crate) fn threshold(config: &CompactionConfig) -> usize {
 }
 
 /// The conversation, and the system prompt or the room reserved for it.
-fn window_use(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
+pub(crate) fn window_use(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
     let system = transcript.system_tokens();
     (transcript.tokens() - system).saturating_add(system.max(config.reserve()))
 }

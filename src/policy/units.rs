@@ -89,6 +89,10 @@ pub(super) fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option
     parsed(deserializer, parse_share)
 }
 
+pub(super) fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
+    parsed(deserializer, crate::text::time::parse_seconds)
+}
+
 fn parsed<'de, D: Deserializer<'de>, T>(
     deserializer: D,
     parse: fn(&str) -> Result<T, String>,

@@ -1,11 +1,17 @@
 //! Merging the blocks of earlier compactions, with no model.
 
+use rustc_hash::FxHashSet;
+
+use super::digest::Digest;
 use crate::policy::Layout;
-use crate::text::cut;
-use crate::transcript::block::{Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
+use crate::text::{cut, ids};
+use crate::tokens::TokenCounter;
+use crate::transcript::block::{Body, FRAME_TOKENS, Header, PROMPT_LABEL_TOKENS};
 use crate::transcript::{Merge, Transcript};
 
-use super::summarizer::PREFACE;
+/// What the label of the focus or of the ids costs, with its line end.
+const LABEL_TOKENS: usize = 5;
+const FOCUS_SEPARATOR: &str = "; ";
 
 /// Merges all earlier blocks, for a target that cannot be met beside them. They get half of the
 /// room that there would be without them, so that the next compaction need not merge again.
@@ -13,64 +19,106 @@ pub(crate) fn merge_to_fit(layout: &mut Layout<'_>) {
     layout.groundwork.absorbs_blocks = true;
     let room = layout.target.saturating_sub(layout.least_plan().1 + FRAME_TOKENS) / 2;
     layout.groundwork.absorbs_blocks = false;
-    let budget = layout.policy.config.summary_tokens().saturating_sub(FRAME_TOKENS);
+    let budget = layout.policy.config.summary_tokens();
     let blocks = (0..layout.transcript.blocks.len()).collect();
     layout.groundwork.merges = vec![merged(layout.transcript, blocks, budget, room)];
 }
 
-/// One block for `blocks`, within `room`, of which all but its prompts is within `budget`.
-/// The focus and the ids come first, then the prompts, newest first, and last the summaries.
-fn merged(transcript: &Transcript<'_>, blocks: Vec<usize>, budget: usize, room: usize) -> Merge {
+/// The block at `index` with nothing inside but the ids that it carries.
+pub(crate) fn shrunk(transcript: &Transcript<'_>, index: usize) -> Merge {
+    let ids = transcript.blocks.get(index).map(|block| block.body().ids).unwrap_or_default();
+    Merge { blocks: vec![index], body: Body { ids, ..Body::default() } }
+}
+
+/// One block for `blocks`. Without its prompts it is within `budget`, and its inside is within
+/// `room`. The focus and the ids come first, then the prompts, newest first, and last the summaries.
+pub(crate) fn merged(
+    transcript: &Transcript<'_>,
+    blocks: Vec<usize>,
+    budget: usize,
+    room: usize,
+) -> Merge {
     let counter = transcript.counter();
-    let bodies: Vec<Body> =
-        blocks.iter().filter_map(|&index| Some(transcript.blocks.get(index)?.body())).collect();
+    let earlier = blocks.iter().filter_map(|&index| transcript.blocks.get(index));
+    let bodies: Vec<Body> = earlier.clone().map(|block| block.body()).collect();
+    let headers = earlier.map(|block| &block.header);
+    let header = Header::merged(headers.clone().map(|of| of.id).max().unwrap_or(1), headers);
+    let size = |body: &Body| counter.count(&header.render(body));
+
     let mut body = Body::default();
+    let frame = size(&body);
+    let limit = budget.min(frame.saturating_add(room));
+    let focus_room = limit.saturating_sub(frame + LABEL_TOKENS);
+    cut::head(&every_focus(&bodies), focus_room, counter).clone_into(&mut body.focus);
+    body.ids = ids_within(&bodies, limit.saturating_sub(size(&body) + LABEL_TOKENS), counter);
+    while size(&body) > limit && body.ids.pop().is_some() {}
+
+    let carried = size(&body);
+    let left = room.saturating_sub(carried.saturating_sub(frame));
+    // Prompts come before the summaries, but leave them a little.
+    let reserved = (left / 5).min(limit.saturating_sub(carried));
+    let mut left = left - reserved;
+    let prompts = newest_prompts(&bodies, &mut left, counter);
+    let limit = limit.min(carried.saturating_add(left + reserved));
+    let digest = Digest::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
+    let mut summary_room = limit.saturating_sub(carried);
+    loop {
+        body.summary = digest.within(summary_room);
+        match size(&body).checked_sub(limit) {
+            Some(excess @ 1..) if summary_room > 0 => {
+                summary_room = summary_room.saturating_sub(excess)
+            }
+            _ => return Merge { blocks, body: Body { prompts, ..body } },
+        }
+    }
+}
+
+/// Each focus once, the newest first.
+fn every_focus(bodies: &[Body]) -> String {
+    let mut seen = FxHashSet::default();
+    let all = bodies.iter().rev().flat_map(|body| body.focus.split(FOCUS_SEPARATOR));
+    let distinct: Vec<&str> =
+        all.filter(|focus| !focus.is_empty() && seen.insert(*focus)).collect();
+    distinct.join(FOCUS_SEPARATOR)
+}
+
+/// The ids of tasks and agents, which may take all of `room`, and then others up to a third of it.
+fn ids_within(bodies: &[Body], room: usize, counter: &dyn TokenCounter) -> Vec<String> {
+    let mut seen = FxHashSet::default();
+    let all = bodies.iter().flat_map(|body| &body.ids).filter(|id| seen.insert(*id));
+    let (work, others): (Vec<_>, Vec<_>) = all.enumerate().partition(|(_, id)| ids::names_work(id));
+    // The oldest name the task itself, and the newest name what is still running.
+    let from_both_ends = work.iter().zip(work.iter().rev()).flat_map(|(old, new)| [old, new]);
+    let work = from_both_ends.take(work.len()).map(|id| (id, false));
     let mut spent = 0;
-    let mut affords = |text: &str, label: usize, limit: usize| {
-        let tokens = counter.count(text) + label;
-        let fits = spent + tokens <= limit;
-        spent += if fits { tokens } else { 0 };
-        fits.then_some(spent)
-    };
+    let mut kept = Vec::new();
+    for (&(place, id), is_minor) in work.chain(others.iter().rev().map(|id| (id, true))) {
+        let tokens = counter.count(id) + 1;
+        if spent + tokens <= if is_minor { room / 3 } else { room } {
+            spent += tokens;
+            kept.push((is_minor, place, id));
+        }
+    }
+    kept.sort_unstable();
+    kept.into_iter().map(|(.., id)| id.clone()).collect()
+}
 
-    let mut carried = 0;
-    if let Some(focus) = bodies.iter().map(|body| &body.focus).rfind(|focus| !focus.is_empty())
-        && let Some(spent) = affords(focus, 4, budget.min(room))
-    {
-        (body.focus, carried) = (focus.clone(), spent);
-    }
-    for id in bodies.iter().flat_map(|body| &body.ids) {
-        if !body.ids.contains(id)
-            && let Some(spent) =
-                affords(id, if body.ids.is_empty() { 5 } else { 1 }, budget.min(room))
-        {
-            body.ids.push(id.clone());
-            carried = spent;
+/// The prompts that `room` allows, chosen newest first and given oldest first, each once.
+fn newest_prompts(
+    bodies: &[Body],
+    room: &mut usize,
+    counter: &dyn TokenCounter,
+) -> Vec<(usize, String)> {
+    let mut all: Vec<&(usize, String)> = bodies.iter().flat_map(|body| &body.prompts).collect();
+    all.sort_by_key(|(turn, _)| *turn);
+    let mut seen = FxHashSet::default();
+    let mut kept = Vec::new();
+    for prompt in all.into_iter().rev().filter(|(_, text)| seen.insert(text)) {
+        if let Some(left) = room.checked_sub(counter.count(&prompt.1) + PROMPT_LABEL_TOKENS) {
+            *room = left;
+            kept.push(prompt.clone());
         }
     }
-    let mut total = carried;
-    for prompt in bodies.iter().flat_map(|body| &body.prompts).rev() {
-        if let Some(spent) = affords(&prompt.1, PROMPT_LABEL_TOKENS, room) {
-            body.prompts.push(prompt.clone());
-            total = spent;
-        }
-    }
-    body.prompts.reverse();
-
-    let mut left = (budget - carried).min(room - total);
-    for (index, earlier) in bodies.iter().enumerate() {
-        let has_preface = body.summary.starts_with(PREFACE);
-        let summary = earlier
-            .summary
-            .strip_prefix(PREFACE)
-            .filter(|_| has_preface)
-            .unwrap_or(&earlier.summary);
-        let head = cut::head(summary, (left / (bodies.len() - index)).saturating_sub(1), counter)
-            .trim_end();
-        if !head.is_empty() {
-            left = left.saturating_sub(counter.count(head) + 1);
-            body.summary.extend([head, "\n"]);
-        }
-    }
-    Merge { blocks, body }
+    kept.reverse();
+    kept
 }

@@ -2,6 +2,7 @@
 //! only writes the text of a block is a [`Summarizer`], and [`SummaryStage`] does the rest.
 
 mod carry;
+mod digest;
 mod excerpt;
 mod gist;
 mod mask;
@@ -12,7 +13,7 @@ mod summarizer;
 
 pub use excerpt::Excerpt;
 pub use mask::MaskingCompactor;
-pub(crate) use merge::merge_to_fit;
+pub(crate) use merge::{merge_to_fit, merged, shrunk};
 pub use outline::OutlineSummarizer;
 pub(crate) use registry::chain_of;
 pub use summarizer::{Summarizer, SummaryStage};

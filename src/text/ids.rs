@@ -39,6 +39,11 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Id<'_>> {
     })
 }
 
+/// Whether `id`, as an [`Id`] displays it, names a task, an agent or other work.
+pub(crate) fn names_work(id: &str) -> bool {
+    id.split_once(' ').is_some_and(|(label, _)| is_work(label)) || find(id).any(|id| id.is_work)
+}
+
 fn classify<'t>(before: &'t str, value: &'t str) -> Option<Id<'t>> {
     if value.len() > 80 {
         return None;

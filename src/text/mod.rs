@@ -8,6 +8,7 @@ pub(crate) mod escapes;
 pub(crate) mod focus;
 pub(crate) mod gaps;
 pub(crate) mod ids;
+pub(crate) mod time;
 
 /// The largest character boundary of `text` at or before `offset`.
 pub(crate) fn boundary_before(text: &str, offset: usize) -> usize {

@@ -97,6 +97,21 @@ impl Header {
 }
 
 impl Block {
+    /// The id as people write it, such as `b1`.
+    pub fn name(&self) -> String {
+        format!("b{}", self.header.id)
+    }
+
+    /// Tells this block from any other, even from one with the same id.
+    pub fn fingerprint(&self) -> String {
+        blake3::hash(self.text.as_bytes()).to_hex()[..32].to_owned()
+    }
+
+    /// Whether it holds nothing but the ids that it carries.
+    pub fn is_bare(&self) -> bool {
+        Body { ids: Vec::new(), ..self.body() } == Body::default()
+    }
+
     /// The block's sections.
     pub fn body(&self) -> Body {
         let mut body = Body::default();
@@ -137,7 +152,7 @@ fn push_defused(block: &mut String, text: &str) {
 }
 
 /// Finds the blocks in users' text, and notes in each part which of its bytes are ours.
-pub(super) fn find_all(messages: &mut [Message<'_>]) -> Vec<Block> {
+pub(crate) fn find_all(messages: &mut [Message<'_>]) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (message, found) in messages.iter_mut().enumerate() {
         let is_user = found.role == Role::User;

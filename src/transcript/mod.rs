@@ -10,6 +10,7 @@ mod message;
 mod pairing;
 mod placement;
 mod plan;
+mod prefix;
 mod prompt;
 mod rules;
 mod text;

@@ -1,3 +1,4 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
+mod growing;
 mod support;
