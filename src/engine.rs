@@ -238,6 +238,7 @@ impl Engine {
             version: ChainReport::VERSION,
             tokenizer: self.counter.name().to_owned(),
             config_hash: self.config_hash.clone(),
+            llm: self.config().unused_model(),
             ..ChainReport::default()
         }
     }

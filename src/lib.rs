@@ -42,6 +42,7 @@ mod engine;
 mod format;
 #[cfg(feature = "cli")]
 mod fs;
+mod llm;
 mod policy;
 mod stage;
 mod text;
@@ -55,8 +56,13 @@ pub use chain::{
 };
 pub use engine::Engine;
 pub use format::Format;
+pub use llm::{
+    Model, ModelClient, ModelError, ModelErrorKind, ModelOptions, ModelReply, ModelRequest,
+    ModelUsage, Provider,
+};
 pub use policy::{CompactionConfig, ConfigError, Scope, Target, Tier, Trigger};
 pub use stage::{Excerpt, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage};
+pub use stage::{QaSummarizer, StructuredSummarizer};
 pub use tokens::{TokenCounter, TokenizerError, load_counter};
 pub use transcript::{
     Edit, EditAction, Message, Part, PartId, PartKind, Plan, PlanError, Purpose, Role, Transcript,

@@ -20,6 +20,15 @@ pub(crate) struct Options {
     pub has_format: bool,
 }
 
+impl Options {
+    /// These options with a thread more for each request that may be waiting for a model.
+    pub fn with_waiting(self, requests: Option<usize>) -> Self {
+        let Some(requests) = requests else { return self };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { threads: requests + if self.threads == 0 { cores } else { self.threads }, ..self }
+    }
+}
+
 /// What happens to one input, in order: `Begin`, its rows and `End`, or an `End` alone.
 pub(crate) enum Event<T> {
     /// The file as it was when it was opened; none for standard input.

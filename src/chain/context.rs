@@ -1,17 +1,19 @@
 //! What a stage is given.
 
+use crate::llm::Meter;
 use crate::policy::Layout;
 use crate::transcript::{Draft, Plan, PlanError, Purpose, Transcript, apply};
 
 /// One transcript, its zones and its target. Every stage of a chain gets the same.
 pub struct Context<'a> {
     pub(crate) layout: Layout<'a>,
+    pub(crate) meter: Meter,
     base: Plan,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(layout: Layout<'a>) -> Self {
-        Self { base: layout.base_plan(), layout }
+        Self { base: layout.base_plan(), layout, meter: Meter::default() }
     }
 
     /// The original transcript.

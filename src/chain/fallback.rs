@@ -45,6 +45,7 @@ impl FallbackCompactor {
         for stage in &self.stages {
             let started = Instant::now();
             let result = stage.attempt(context);
+            context.meter.drain_into(&mut report.llm, &mut report.warnings);
             report.stages.push(StageOutcome {
                 name: stage.name.clone(),
                 success: result.is_ok(),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::llm::ModelUsage;
 use crate::policy::{Tier, Trigger};
 use crate::transcript::Edit;
 
@@ -74,6 +75,9 @@ pub struct ChainReport {
     pub compactor: Option<String>,
     /// The stages that ran, in order.
     pub stages: Vec<StageOutcome>,
+    /// The model, and what was asked of it. Absent when there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llm: Option<ModelUsage>,
     /// What became of the original messages. The tokens add up to the difference in size.
     pub edits: Vec<Edit>,
     /// The config keys whose values gave way to the target.

@@ -33,7 +33,7 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "output", help_heading = "Output")]
     in_place: bool,
 
-    /// Write no transcripts
+    /// Write no transcripts, and send nothing to a model: estimate its calls and tokens
     #[arg(long, help_heading = "Output")]
     dry_run: bool,
 
@@ -61,7 +61,9 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
-    let engine = Arc::new(args.sources.engine(args.settings.config()?)?);
+    let mut config = args.settings.config()?;
+    config.is_dry_run = args.is_dry_run();
+    let engine = Arc::new(args.sources.engine(config)?);
     let paths = args.sources.paths()?;
     let own: Vec<&Path> = [&args.output, &args.report, &args.events]
         .into_iter()
@@ -77,7 +79,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     if wanted == Destination::Stdout && journals.contains(&Path::new("-")) {
         anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
     }
-    let destination = if args.dry_run { Destination::Nowhere } else { wanted };
+    let destination = if args.is_dry_run() { Destination::Nowhere } else { wanted };
     let journal = Journal::create(report.as_deref(), args.events.as_deref())?;
 
     let mut summary = Summary::new(
@@ -91,7 +93,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         engine.clone(),
         &inputs.files,
         &destination,
-        args.sources.options(),
+        args.sources.options().with_waiting(engine.config().model_concurrency()),
         journal,
         &mut summary,
     );
@@ -122,11 +124,15 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
 }
 
 impl Args {
+    fn is_dry_run(&self) -> bool {
+        self.dry_run || (self.output.is_none() && !self.in_place && std::io::stdout().is_terminal())
+    }
+
     fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {
         Ok(match &self.output {
             Some(path) => Destination::at(path, inputs)?,
             None if self.in_place => Destination::InPlace,
-            None if self.dry_run || std::io::stdout().is_terminal() => Destination::Nowhere,
+            None if self.is_dry_run() => Destination::Nowhere,
             None => Destination::Stdout,
         })
     }

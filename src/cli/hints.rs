@@ -22,6 +22,7 @@ pub(super) fn of(config: &CompactionConfig, tally: &Tally, is_in_place: bool) ->
     }
     hints.extend(idle_triggers(config));
     hints.extend(growth_hints::unused_settings(config, tally));
+    hints.extend(super::model_summary::idle_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 

@@ -10,6 +10,8 @@ mod growth_hints;
 mod hints;
 #[cfg(test)]
 mod man;
+mod model_flags;
+mod model_summary;
 mod print;
 mod progress;
 mod settings;

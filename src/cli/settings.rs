@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::Context as _;
 use etcetera::BaseStrategy;
 
+use super::model_flags::ModelFlags;
 use crate::policy::{parse_share, parse_size};
 use crate::text::time::{parse_seconds, parse_time};
 use crate::{CompactionConfig, Purpose, Scope, Target, Trigger};
@@ -138,12 +139,15 @@ pub(super) struct Settings {
     #[command(flatten)]
     when: When,
 
-    /// The stages to try, best first: outline, mask, truncate [default: outline,truncate]
+    /// The stages to try, best first: qa, structured, outline, mask, truncate [default: outline,truncate, after qa,structured with a model]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = KEEP)]
     chain: Option<Vec<String>>,
 
     #[command(flatten)]
     keep: Keep,
+
+    #[command(flatten)]
+    model: ModelFlags,
 
     #[command(flatten)]
     counting: Counting,
@@ -227,12 +231,13 @@ impl Settings {
         let mut config = self.counting.config()?;
         self.when.overlay(&mut config);
         self.keep.overlay(&mut config);
+        self.model.overlay(&mut config);
         overlay(&mut config.chain, &self.chain);
         Ok(config)
     }
 }
 
-fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
+pub(super) fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
     if flag.is_some() {
         setting.clone_from(flag);
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::Verdict;
+use super::model_summary::ModelTally;
 use super::print::{figure, place};
 use super::progress::Progress;
 use crate::batch::{BatchError, Observer};
@@ -18,6 +19,7 @@ const MOST_WARNINGS: usize = 5;
 pub(super) struct Tally {
     statuses: BTreeMap<Status, usize>,
     wins: BTreeMap<String, usize>,
+    model: ModelTally,
     tokens_before: usize,
     tokens_after: usize,
     skipped: usize,
@@ -180,6 +182,7 @@ impl Tally {
                 plural(self.merged, "transcript")
             ));
         }
+        lines.extend(self.model.lines());
         for (count, shown, kind) in [
             (self.errors, MOST_ERRORS, "more error"),
             (self.warnings, MOST_WARNINGS, "more warning"),
@@ -201,6 +204,7 @@ impl Tally {
         if let Some(stage) = &report.winning_stage {
             *self.wins.entry(stage.clone()).or_default() += 1;
         }
+        self.model.add(report);
         self.tokens_before += report.tokens_before;
         self.tokens_after += report.tokens_after;
         self.largest = self.largest.max(report.tokens_before);

@@ -1,6 +1,7 @@
 //! The settings. Each is optional, because a value that the user set is exact while a default
 //! may give way.
 
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::units::{seconds, share, size};
 use super::{Scope, Target, Trigger};
+use crate::llm::Provider;
 use crate::transcript::Purpose;
 
 /// Every setting of a compaction. `None` stands for the default.
@@ -91,6 +93,40 @@ pub struct CompactionConfig {
     pub tokenizer: Option<String>,
     /// The tokens that the chat template adds to each message. Default: 3.
     pub message_overhead: Option<usize>,
+    /// The model that summarises. Nothing leaves the machine unless this or a command is set.
+    pub model: Option<String>,
+    /// The wire format of its endpoint. Default: OpenAI's.
+    pub provider: Option<Provider>,
+    /// The endpoint. Default: `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, else the provider's own.
+    pub base_url: Option<String>,
+    /// The variable that holds the key. Default: `OPENAI_API_KEY` or `ANTHROPIC_API_KEY`.
+    pub api_key_env: Option<String>,
+    /// A shell command in place of an endpoint. It gets the prompt on stdin and answers on stdout.
+    pub llm_command: Option<String>,
+    /// The window of the model that summarises. Default: 100,000.
+    #[serde(deserialize_with = "size")]
+    pub model_window: Option<usize>,
+    /// The cap on one reply, reasoning included. Default: twice the text asked for, plus 4,096.
+    #[serde(deserialize_with = "size")]
+    pub llm_max_output_tokens: Option<usize>,
+    /// The most requests in flight. Default: 8.
+    pub llm_concurrency: Option<usize>,
+    /// How long one request may take. Default: 300.
+    pub llm_timeout_seconds: Option<f64>,
+    /// How often a transient failure is tried again. Default: 2.
+    pub llm_retries: Option<usize>,
+    /// How long to wait for an outage to end. Default: 30.
+    pub llm_outage_wait_seconds: Option<f64>,
+    /// The tokens, in and out, that one engine may spend. Default: no limit.
+    #[serde(deserialize_with = "size")]
+    pub llm_budget: Option<usize>,
+    /// Whether replies are kept on disk. Default: true.
+    pub cache: Option<bool>,
+    /// Where they are kept. Default: `tcompact/replies` in the user's cache folder.
+    pub cache_dir: Option<PathBuf>,
+    /// The model is sent nothing and its replies are filler, so the output must not be written.
+    #[serde(skip)]
+    pub(crate) is_dry_run: bool,
     /// Folds the whole middle whatever the size, as `--force` does. It is not a key of the file.
     #[serde(skip)]
     pub force: bool,
@@ -189,8 +225,12 @@ impl CompactionConfig {
 
     /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
     pub(crate) fn hash(&self) -> String {
-        let set = toml::Table::try_from(Self { version: None, enabled: None, ..self.clone() })
-            .unwrap_or_default();
+        let set = toml::Table::try_from(Self {
+            version: None,
+            enabled: None,
+            ..self.clone().without_model_plumbing()
+        })
+        .unwrap_or_default();
         let settings = format!("{set}force = {}", self.force);
         blake3::hash(settings.as_bytes()).to_hex()[..16].to_owned()
     }

@@ -64,6 +64,28 @@ const KEYS: &[(&str, &str, &str)] = &[
         "\"o200k_base\"",
     ),
     ("message_overhead", "The tokens that the chat template adds to each message.", "3"),
+    (
+        "model",
+        "The model that summarises. Default: none, and nothing leaves the machine.",
+        "\"gpt-5-mini\"",
+    ),
+    ("provider", "The wire format: \"openai\" or \"anthropic\".", "\"openai\""),
+    ("base_url", "The endpoint. Default: the provider's own.", "\"http://127.0.0.1:8080/v1\""),
+    ("api_key_env", "The name of the variable that holds the key.", "\"OPENAI_API_KEY\""),
+    ("llm_command", "A shell command in place of an endpoint. Default: none.", "\"./ask.sh\""),
+    ("model_window", "The window of the model that summarises.", "100000"),
+    (
+        "llm_max_output_tokens",
+        "The cap on one reply. Default: twice the text asked for, plus 4096.",
+        "8000",
+    ),
+    ("llm_concurrency", "The most requests in flight.", "8"),
+    ("llm_timeout_seconds", "How long one request may take.", "300"),
+    ("llm_retries", "How often a transient failure is tried again.", "2"),
+    ("llm_outage_wait_seconds", "How long to wait for an outage to end.", "30"),
+    ("llm_budget", "The tokens that a run may spend. Default: no limit.", "\"5m\""),
+    ("cache", "Whether the model's replies are kept on disk.", "true"),
+    ("cache_dir", "Where they are kept. Default: in your cache folder.", "\"replies\""),
 ];
 
 impl CompactionConfig {

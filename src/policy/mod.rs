@@ -5,6 +5,7 @@
 mod config;
 mod config_file;
 mod layout;
+mod model_settings;
 pub(crate) mod nudge;
 mod occasion;
 mod outputs;

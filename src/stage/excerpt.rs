@@ -1,5 +1,6 @@
 //! The turns that a summarizer is asked to tell of.
 
+use crate::llm::Meter;
 use crate::tokens::TokenCounter;
 use crate::transcript::{Message, Transcript};
 
@@ -8,11 +9,17 @@ use crate::transcript::{Message, Transcript};
 pub struct Excerpt<'a> {
     transcript: &'a Transcript<'a>,
     turns: Vec<usize>,
+    meter: &'a Meter,
 }
 
 impl<'a> Excerpt<'a> {
-    pub(crate) fn new(transcript: &'a Transcript<'a>, turns: Vec<usize>) -> Self {
-        Self { transcript, turns }
+    pub(crate) fn new(transcript: &'a Transcript<'a>, turns: Vec<usize>, meter: &'a Meter) -> Self {
+        Self { transcript, turns, meter }
+    }
+
+    /// Where calls to a model are counted for the report.
+    pub(crate) fn meter(&self) -> &'a Meter {
+        self.meter
     }
 
     /// Each turn's number and messages, oldest first.

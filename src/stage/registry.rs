@@ -2,15 +2,26 @@
 
 use std::sync::Arc;
 
-use super::{MaskingCompactor, OutlineSummarizer, SummaryStage};
+use super::{
+    MaskingCompactor, OutlineSummarizer, QaSummarizer, StructuredSummarizer, SummaryStage,
+};
 use crate::chain::{ChainBuilder, FallbackCompactor, FallbackConfig, TruncatingCompactor};
+use crate::llm::{Model, ModelClient, ModelOptions};
 use crate::policy::{CompactionConfig, ConfigError};
 
 const DEFAULT_CHAIN: [&str; 2] = ["outline", "truncate"];
-const NAMES: &str = "outline, mask, truncate";
+/// With a model, these come before the default chain.
+const MODEL_STAGES: [&str; 2] = ["qa", "structured"];
+const NAMES: &str = "qa, structured, outline, mask, truncate";
 
-fn add_stage(chain: ChainBuilder, name: &str) -> Option<ChainBuilder> {
+fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<ChainBuilder> {
     Some(match name {
+        "qa" => chain
+            .stage("QaSummarizer", Arc::new(SummaryStage::new(QaSummarizer::new(model?.clone())))),
+        "structured" => {
+            let summarizer = StructuredSummarizer::new(model?.clone());
+            chain.stage("StructuredSummarizer", Arc::new(SummaryStage::new(summarizer)))
+        }
         "outline" => {
             chain.stage("OutlineSummarizer", Arc::new(SummaryStage::new(OutlineSummarizer)))
         }
@@ -22,10 +33,18 @@ fn add_stage(chain: ChainBuilder, name: &str) -> Option<ChainBuilder> {
 
 /// The chain that `config` names.
 pub(crate) fn chain_of(config: &CompactionConfig) -> Result<FallbackCompactor, ConfigError> {
+    chain_with(config, config.open_model()?.as_ref())
+}
+
+fn chain_with(
+    config: &CompactionConfig,
+    model: Option<&Model>,
+) -> Result<FallbackCompactor, ConfigError> {
     let names: Vec<&str> = match &config.chain {
         Some(names) => {
             names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
         }
+        None if model.is_some() => [&MODEL_STAGES[..], &DEFAULT_CHAIN].concat(),
         None => DEFAULT_CHAIN.to_vec(),
     };
     let refusal = |problem: String| ConfigError::value("chain", "--chain", problem);
@@ -34,15 +53,21 @@ pub(crate) fn chain_of(config: &CompactionConfig) -> Result<FallbackCompactor, C
     }
     let mut chain = ChainBuilder::new().config(FallbackConfig::new(config.min_recent()));
     for name in names {
+        if model.is_none() && MODEL_STAGES.contains(&name) {
+            return Err(refusal(format!("has {name}, which needs --model or --llm-command")));
+        }
         let unknown = || refusal(format!("has no stage {name:?}; the stages are {NAMES}"));
-        chain = add_stage(chain, name).ok_or_else(unknown)?;
+        chain = add_stage(chain, name, model).ok_or_else(unknown)?;
     }
     Ok(chain.build())
 }
 
 impl FallbackCompactor {
-    /// The chain that the command line uses unless told otherwise.
-    pub fn default_chain() -> Self {
-        chain_of(&CompactionConfig::default()).unwrap_or_else(|_| ChainBuilder::new().build())
+    /// The chain that the command line uses unless told otherwise. With a `client`, the model
+    /// stages come first, under the default [`ModelOptions`].
+    pub fn default_chain(client: Option<Arc<dyn ModelClient>>) -> Self {
+        let model = client.map(|client| Model::new(client, ModelOptions::default()));
+        chain_with(&CompactionConfig::default(), model.as_ref())
+            .unwrap_or_else(|_| ChainBuilder::new().build())
     }
 }

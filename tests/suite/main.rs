@@ -1,4 +1,5 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
 mod growing;
+mod models;
 mod support;

@@ -1,0 +1,48 @@
+//! Asking a model. A [`ModelClient`] sends one request to one endpoint, and there is a file for
+//! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs, each a
+//! client itself: the cache, the limit on concurrency, the budget, retries, and the outage gate.
+
+// Some of the inner items serve only the built-in endpoints.
+#![cfg_attr(not(feature = "llm"), allow(dead_code))]
+
+#[cfg(feature = "llm")]
+mod anthropic;
+mod budget;
+mod cache;
+mod client;
+#[cfg(feature = "llm")]
+mod command;
+mod dry_run;
+mod endpoint;
+mod error;
+mod gate;
+#[cfg(feature = "llm")]
+mod http;
+#[cfg(feature = "llm")]
+mod http_error;
+mod limit;
+mod model;
+#[cfg(feature = "llm")]
+mod openai;
+mod retry;
+mod usage;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use client::Tokens;
+pub use client::{ModelClient, ModelReply, ModelRequest};
+pub(crate) use endpoint::Endpoint;
+pub use endpoint::Provider;
+pub use error::{ModelError, ModelErrorKind};
+pub use model::{Model, ModelOptions};
+pub(crate) use usage::Meter;
+pub use usage::ModelUsage;
+
+/// No reply comes near this, and an endless one must not fill the memory.
+#[cfg(feature = "llm")]
+const MOST_REPLY_BYTES: usize = 16 << 20;
+
+/// These locks guard plain counts, which a panic in a client leaves sound.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
