@@ -16,6 +16,7 @@ use crate::policy::{
 };
 use crate::stage;
 use crate::tokens::{TokenCounter, load_counter};
+use crate::transcript::grounding::Grounding;
 use crate::transcript::{
     Change, Conversation, Draft, Message, PartId, PartKind, Rules, Transcript, validity,
 };
@@ -111,6 +112,15 @@ impl Engine {
         let mut reading = format::read(bytes, shape, self.format)?;
         reading.rules.purpose = self.config().purpose.unwrap_or_default();
         Ok(Opened { transcript: self.count(std::mem::take(&mut reading.conversation)), reading })
+    }
+
+    /// A transcript with all of its history, even what an agent's own compaction has put aside.
+    pub(crate) fn read_history<'a>(
+        &self,
+        bytes: &'a [u8],
+        shape: Shape,
+    ) -> Result<Reading<'a>, ReadError> {
+        format::read(bytes, shape, self.format)
     }
 
     pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
@@ -223,6 +233,9 @@ impl Engine {
         report.warnings.extend(self.chain.warning().map(str::to_owned));
         let mut draft = self.chain.run(&Context::new(layout), report)?;
         report.tokens_after = draft.tokens;
+        if !draft.is_unchanged() {
+            report.ungrounded = Grounding::of(transcript, &draft).ungrounded;
+        }
         report.edits = std::mem::take(&mut draft.edits);
         report.warnings.append(&mut draft.warnings);
         if shortens_submission(transcript, &draft) {

@@ -39,6 +39,8 @@ mod chain;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
+#[cfg(feature = "cli")]
+mod eval;
 mod format;
 #[cfg(feature = "cli")]
 mod fs;
@@ -61,7 +63,9 @@ pub use llm::{
     ModelUsage, Provider,
 };
 pub use policy::{CompactionConfig, ConfigError, Scope, Target, Tier, Trigger};
-pub use stage::{Excerpt, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage};
+pub use stage::{
+    Excerpt, ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage,
+};
 pub use stage::{QaSummarizer, StructuredSummarizer};
 pub use tokens::{TokenCounter, TokenizerError, load_counter};
 pub use transcript::{

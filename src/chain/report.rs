@@ -82,6 +82,8 @@ pub struct ChainReport {
     pub edits: Vec<Edit>,
     /// The config keys whose values gave way to the target.
     pub relaxed: Vec<String>,
+    /// How many names a kept call uses that only removed text had introduced.
+    pub ungrounded: usize,
     /// How many turns a pin protected.
     pub pinned_turns: usize,
     /// Damage in the input, and losses that deserve a look.
@@ -130,6 +132,7 @@ impl ChainReport {
         self.output_hash.clone_from(&self.input_hash);
         self.stable_prefix_tokens = self.tokens_before;
         (self.compactor, self.tier, self.nudge) = (None, None, None);
+        self.ungrounded = 0;
         self.edits.clear();
     }
 }

@@ -6,6 +6,7 @@ mod blocks;
 mod check;
 mod compact;
 mod config;
+mod eval;
 mod growth_hints;
 mod hints;
 #[cfg(test)]
@@ -17,6 +18,7 @@ mod progress;
 mod settings;
 mod sources;
 mod summary;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -47,6 +49,7 @@ enum Command {
     Check(check::Args),
     Blocks(blocks::Args),
     Auto(auto::Args),
+    Eval(eval::Args),
     Config(config::Args),
 }
 
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Blocks(args) => blocks::run(&args),
         Command::Auto(args) => auto::run(&args),
+        Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),
     };
     let verdict = verdict.unwrap_or_else(|error| {

@@ -139,7 +139,7 @@ pub(super) struct Settings {
     #[command(flatten)]
     when: When,
 
-    /// The stages to try, best first: qa, structured, outline, mask, truncate [default: outline,truncate, after qa,structured with a model]
+    /// The stages to try, best first: qa, structured, extract, outline, mask, truncate [default: extract,truncate, after qa,structured with a model]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = KEEP)]
     chain: Option<Vec<String>>,
 

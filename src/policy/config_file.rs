@@ -54,7 +54,7 @@ const KEYS: &[(&str, &str, &str)] = &[
         "The newest messages, widened to whole turns, that survive every stage.",
         "4",
     ),
-    ("chain", "The stages, best first.", "[\"outline\", \"truncate\"]"),
+    ("chain", "The stages, best first.", "[\"extract\", \"truncate\"]"),
     ("pin", "Regular expressions. A turn that matches one survives verbatim.", "[]"),
     ("pin_tools", "A turn that calls one of these tools survives verbatim.", "[]"),
     ("purpose", "\"replay\" for a provider, or \"training\".", "\"replay\""),

@@ -62,6 +62,10 @@ impl<'t> Outputs<'t> {
         &self.list
     }
 
+    pub fn find(&self, at: PartId) -> Option<&Output> {
+        self.list.get(self.list.binary_search_by_key(&at, |output| output.at).ok()?)
+    }
+
     pub fn of_turn(&self, turn: usize) -> &[Output] {
         let start = self.list.partition_point(|output| output.turn < turn);
         let end = self.list.partition_point(|output| output.turn <= turn);

@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashSet;
 
+use super::summarizer::LEAST_SUMMARY;
 use crate::chain::Context;
 use crate::text::{cut, ids};
 use crate::transcript::block::{FRAME_TOKENS, PROMPT_LABEL_TOKENS};
@@ -35,6 +36,12 @@ pub(super) fn middle_prompts(context: &Context<'_>) -> Vec<Prompt> {
             Some(Prompt { message: index, text, tokens: tokens + PROMPT_LABEL_TOKENS })
         });
     prompts.collect()
+}
+
+/// The part of a block's `room` that prompts may take. They come before the summary, but leave
+/// it a little.
+pub(super) fn room_for_prompts(context: &Context<'_>, room: usize) -> usize {
+    room.saturating_sub(body_budget(context).min((room / 5).max(LEAST_SUMMARY)))
 }
 
 /// As many of `prompts` as `room` allows, chosen newest first and given oldest first.
@@ -81,13 +88,14 @@ pub(super) fn open_with_focus(context: &Context<'_>, plan: &mut Plan, room: usiz
     if focus.is_empty() { 0 } else { counter.count(focus) + LABEL_TOKENS }
 }
 
-/// Lists the ids in the folded `turns`, within `room`: those of tasks and agents first, then
-/// those that the model used itself. Returns what they cost.
+/// Lists the ids in the folded `turns`, within `room`: those of tasks and agents first, then,
+/// if `with_used`, those that the model used itself. Returns what they cost.
 pub(super) fn carry_ids(
     context: &Context<'_>,
     plan: &mut Plan,
     turns: &[usize],
     room: usize,
+    with_used: bool,
 ) -> usize {
     let transcript = context.transcript();
     let mut seen = FxHashSet::default();
@@ -96,7 +104,7 @@ pub(super) fn carry_ids(
         turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()))
     {
         let is_output = part.kind() == PartKind::Result;
-        for id in ids::find(&part.own_text()).filter(|id| id.is_work || !is_output) {
+        for id in ids::find(&part.own_text()).filter(|id| id.is_work || (with_used && !is_output)) {
             if seen.insert(id.value.to_owned()) {
                 found.push((!id.is_work, id.to_string()));
             }

@@ -37,9 +37,16 @@ pub(super) fn of_output(output: &str, width: usize) -> String {
 
 /// The lines that are more than a harness's wrapping.
 pub(super) fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| {
-        let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
-        let is_heading = line.ends_with(':') && line.len() < 48 && line.starts_with(['O', 'E']);
-        !is_tag && !is_heading && line.contains(char::is_alphanumeric)
-    })
+    text.lines().map(str::trim).filter(|line| !is_wrapping(line))
+}
+
+/// Whether a trimmed line is a bare tag, a harness's heading, or has no word in it.
+pub(super) fn is_wrapping(line: &str) -> bool {
+    let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
+    let is_heading = line.ends_with(':') && line.len() < 48 && line.starts_with(['O', 'E']);
+    let is_statistic =
+        ["Chunk ID: ", "Wall time", "Original token count", "Process exited", "Exit code"]
+            .iter()
+            .any(|label| line.starts_with(label));
+    is_tag || is_heading || is_statistic || !line.contains(char::is_alphanumeric)
 }

@@ -4,6 +4,7 @@
 mod carry;
 mod digest;
 mod excerpt;
+mod extract;
 mod gist;
 mod interview;
 mod mask;
@@ -17,10 +18,11 @@ mod structured;
 mod summarizer;
 
 pub use excerpt::Excerpt;
+pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;
 pub(crate) use merge::{merge_to_fit, merged, shrunk};
 pub use outline::OutlineSummarizer;
 pub use qa::QaSummarizer;
-pub(crate) use registry::chain_of;
+pub(crate) use registry::{chain_names, chain_of};
 pub use structured::StructuredSummarizer;
 pub use summarizer::{Summarizer, SummaryStage};

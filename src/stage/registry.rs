@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use super::{
-    MaskingCompactor, OutlineSummarizer, QaSummarizer, StructuredSummarizer, SummaryStage,
+    ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, QaSummarizer, StructuredSummarizer,
+    SummaryStage,
 };
 use crate::chain::{ChainBuilder, FallbackCompactor, FallbackConfig, TruncatingCompactor};
 use crate::llm::{Model, ModelClient, ModelOptions};
 use crate::policy::{CompactionConfig, ConfigError};
 
-const DEFAULT_CHAIN: [&str; 2] = ["outline", "truncate"];
+const DEFAULT_CHAIN: [&str; 2] = ["extract", "truncate"];
 /// With a model, these come before the default chain.
 const MODEL_STAGES: [&str; 2] = ["qa", "structured"];
-const NAMES: &str = "qa, structured, outline, mask, truncate";
+const NAMES: &str = "qa, structured, extract, outline, mask, truncate";
 
 fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<ChainBuilder> {
     Some(match name {
@@ -22,6 +23,7 @@ fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<C
             let summarizer = StructuredSummarizer::new(model?.clone());
             chain.stage("StructuredSummarizer", Arc::new(SummaryStage::new(summarizer)))
         }
+        "extract" => chain.stage("ExtractiveCompactor", Arc::new(ExtractiveCompactor)),
         "outline" => {
             chain.stage("OutlineSummarizer", Arc::new(SummaryStage::new(OutlineSummarizer)))
         }
@@ -29,6 +31,17 @@ fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<C
         "truncate" => chain.terminal(&TruncatingCompactor::default()),
         _ => return None,
     })
+}
+
+/// The names of the stages that `config` asks for.
+pub(crate) fn chain_names(config: &CompactionConfig, has_model: bool) -> Vec<&str> {
+    match &config.chain {
+        Some(names) => {
+            names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
+        }
+        None if has_model => [&MODEL_STAGES[..], &DEFAULT_CHAIN].concat(),
+        None => DEFAULT_CHAIN.to_vec(),
+    }
 }
 
 /// The chain that `config` names.
@@ -40,13 +53,7 @@ fn chain_with(
     config: &CompactionConfig,
     model: Option<&Model>,
 ) -> Result<FallbackCompactor, ConfigError> {
-    let names: Vec<&str> = match &config.chain {
-        Some(names) => {
-            names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
-        }
-        None if model.is_some() => [&MODEL_STAGES[..], &DEFAULT_CHAIN].concat(),
-        None => DEFAULT_CHAIN.to_vec(),
-    };
+    let names = chain_names(config, model.is_some());
     let refusal = |problem: String| ConfigError::value("chain", "--chain", problem);
     if names.iter().rev().skip(1).any(|&name| name == "truncate") {
         return Err(refusal("must have truncate last, since it never fails".to_owned()));

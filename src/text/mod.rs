@@ -8,6 +8,8 @@ pub(crate) mod escapes;
 pub(crate) mod focus;
 pub(crate) mod gaps;
 pub(crate) mod ids;
+pub(crate) mod names;
+pub(crate) mod segments;
 pub(crate) mod time;
 
 /// The largest character boundary of `text` at or before `offset`.

@@ -6,6 +6,7 @@ mod apply;
 pub(crate) mod block;
 mod draft;
 mod fold;
+pub(crate) mod grounding;
 mod message;
 mod pairing;
 mod placement;
@@ -51,6 +52,7 @@ pub(crate) struct Conversation<'a> {
 /// One conversation, counted and divided into turns.
 pub struct Transcript<'a> {
     pub(crate) system: Option<Message<'a>>,
+    pub(crate) tools: Option<Text<'a>>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) overhead: usize,
     messages: Vec<Message<'a>>,
@@ -83,6 +85,7 @@ impl<'a> Transcript<'a> {
             latest_prompt: messages.iter().rposition(Message::is_prompt),
             tokens: outside_tokens + messages.iter().map(Message::tokens).sum::<usize>(),
             system,
+            tools,
             blocks,
             overhead,
             messages,

@@ -4,7 +4,7 @@ use super::diary::{Kind, Step};
 use super::{compact, run};
 use crate::support::Scratch;
 
-const IDLE: &str = "--when idle --idle-after 30m --target 1500";
+const IDLE: &str = "--when idle --idle-after 30m --target 1500 --chain outline,truncate";
 /// Two hours, in turns of the diary.
 const LATER: usize = 7_230;
 

@@ -3,7 +3,7 @@ use tcompact::{CompactionConfig, Engine, Status};
 use super::diary::{Kind, TASK, lines};
 
 const TURNS: usize = 2_000;
-const WINDOW: usize = 4_000;
+const WINDOW: usize = 5_000;
 const RESERVE: usize = 200;
 
 #[test]

@@ -18,7 +18,7 @@ const WIRES: [Wire; 2] = [Wire::OpenAi, Wire::Anthropic];
 const QA: &str = "QaSummarizer";
 const STRUCTURED: &str = "StructuredSummarizer";
 /// The first stage of the default chain that needs no model.
-const OFFLINE: &str = "OutlineSummarizer";
+const OFFLINE: &str = "ExtractiveCompactor";
 
 /// A run of `turns` calls, which is about 75 tokens a turn.
 fn lockers(id: usize, turns: usize) -> Vec<Value> {

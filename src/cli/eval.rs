@@ -1,0 +1,247 @@
+//! `tcompact eval`.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde::Serialize;
+
+use super::Verdict;
+use super::print::{self, place};
+use super::progress::Progress;
+use super::sources::Sources;
+use super::sweep::Sweep;
+use crate::batch::{self, Ending, Event, Row};
+use crate::eval::{Average, Case, Score};
+use crate::format::ReadError;
+use crate::policy::parse_share;
+use crate::text::{one_line, plural};
+use crate::{Engine, FatalError};
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact eval runs/                                        The default chain at 50%, 25% and 10%
+  tcompact eval runs/ --target 25% --chain extract --chain mask --chain truncate
+  tcompact eval runs/ --target 25% --min-recall 90% --show-lost";
+
+/// Measure how much of what an agent went on to use survives compaction
+///
+/// Each long run is cut after half and after three quarters of its turns, and the past is
+/// compacted. The score is the share that remains of the names and lines which the next 20 turns
+/// typed into calls, and of the prompts.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(super) struct Args {
+    /// List each name, line and prompt that was lost
+    #[arg(long)]
+    show_lost: bool,
+
+    /// Exit 1 if the recall of names is below this in any row, as in 0.9 or 90%
+    #[arg(long, value_name = "SHARE", value_parser = parse_recall)]
+    min_recall: Option<f64>,
+
+    /// Also score runs whose calls are written as text
+    #[arg(long)]
+    text_calls: bool,
+
+    /// Print a JSON line for each row of the table
+    #[arg(long)]
+    json: bool,
+
+    /// Print no progress and no summary
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    #[command(flatten)]
+    sweep: Sweep,
+}
+
+/// One chain at one target.
+#[derive(Serialize)]
+struct Trial {
+    version: u32,
+    chain: String,
+    target: String,
+    #[serde(flatten)]
+    average: Average,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lost: Option<Vec<Loss>>,
+}
+
+#[derive(Serialize)]
+struct Loss {
+    source: String,
+    line: usize,
+    /// The number of turns in the past that was compacted.
+    turns: usize,
+    kind: &'static str,
+    text: String,
+}
+
+enum Failure {
+    Unreadable(ReadError),
+    Fatal(FatalError),
+}
+
+pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let engines = args.sweep.configs()?.into_iter().map(|config| args.sources.engine(config));
+    let engines: Arc<[Engine]> = engines.collect::<anyhow::Result<_>>()?;
+    let mut trials: Vec<Trial> =
+        engines.iter().map(|engine| Trial::new(engine, args.show_lost)).collect();
+    let inputs = args.sources.find(&[])?;
+    let progress = Progress::new(inputs.size(), args.quiet);
+    let mut problems: Vec<String> = inputs.problems.iter().map(ToString::to_string).collect();
+    let (mut transcripts, mut fatal) = (0, None);
+
+    let with_text_calls = args.text_calls;
+    let work = move |row: &Row| {
+        let score = |range| score_run(&engines, row, range, with_text_calls);
+        row.each_transcript(score, |scores| matches!(scores, Err(Failure::Unreadable(_))))
+    };
+    batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
+        let source = inputs.files[index].name();
+        match event {
+            Event::Row(row, runs) => {
+                progress.advance(row.bytes.len());
+                for run in runs {
+                    transcripts += 1;
+                    match run {
+                        Ok(scores) => scores.iter().for_each(|(trial, score)| {
+                            trials[*trial].add(score, &source, row.line)
+                        }),
+                        Err(Failure::Unreadable(error)) => problems
+                            .push(format!("{}: {error}", place(&source, row.line + error.line))),
+                        Err(Failure::Fatal(error)) => fatal = Some(error),
+                    }
+                }
+            }
+            Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
+                problems.push(problem.to_string())
+            }
+            _ => {}
+        }
+        if fatal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    progress.finish();
+    problems.iter().for_each(|problem| print::note(&format!("error: {problem}")));
+    fatal.map_or(Ok(()), Err)?;
+
+    let cases = trials.first().map_or(0, |trial| trial.average.cases);
+    anyhow::ensure!(
+        cases > 0,
+        "none of {} can be scored; a run needs tool calls, and 15 turns and 20,000 tokens in its first three quarters",
+        plural(transcripts, "transcript")
+    );
+    print::data(&if args.json { json_lines(&trials)? } else { print::inert(&table(&trials)) })?;
+    if !args.quiet {
+        print::note(&format!(
+            "{} from {}",
+            plural(cases, "case"),
+            plural(transcripts, "transcript")
+        ));
+    }
+    let mut verdict = if problems.is_empty() { Verdict::Fine } else { Verdict::Trouble };
+    for trial in trials.iter().filter(|trial| trial.average.names.value() < args.min_recall) {
+        print::note(&format!("error: {} at {} is below --min-recall", trial.chain, trial.target));
+        verdict = verdict.max(Verdict::Faults);
+    }
+    Ok(verdict)
+}
+
+/// The scores of one run, each with the index of its engine.
+fn score_run(
+    engines: &[Engine],
+    row: &Row,
+    range: std::ops::Range<usize>,
+    with_text_calls: bool,
+) -> Result<Vec<(usize, Score)>, Failure> {
+    let Some(reader) = engines.first() else { return Ok(Vec::new()) };
+    let reading = reader.read_history(&row.bytes[range], row.shape).map_err(Failure::Unreadable)?;
+    let mut scores = Vec::new();
+    for case in Case::all_of(reader, reading.conversation, with_text_calls) {
+        for (trial, engine) in engines.iter().enumerate() {
+            scores.push((trial, Score::of(engine, &case, reading.rules).map_err(Failure::Fatal)?));
+        }
+    }
+    Ok(scores)
+}
+
+impl Trial {
+    fn new(engine: &Engine, lists_losses: bool) -> Self {
+        Self {
+            version: 1,
+            chain: crate::stage::chain_names(
+                engine.config(),
+                engine.config().model_name().is_some(),
+            )
+            .join(","),
+            target: engine.config().target().to_string(),
+            average: Average::default(),
+            lost: lists_losses.then(Vec::new),
+        }
+    }
+
+    fn add(&mut self, score: &Score, source: &str, line: usize) {
+        self.average.add(score);
+        let Some(lost) = &mut self.lost else { return };
+        for (kind, recall) in
+            [("name", &score.names), ("line", &score.lines), ("prompt", &score.prompts)]
+        {
+            let loss = |text: &String| Loss {
+                source: source.to_owned(),
+                line,
+                turns: score.turns,
+                kind,
+                text: text.clone(),
+            };
+            lost.extend(recall.lost.iter().map(loss));
+        }
+    }
+}
+
+fn json_lines(trials: &[Trial]) -> serde_json::Result<String> {
+    trials.iter().map(|trial| Ok(serde_json::to_string(trial)? + "\n")).collect()
+}
+
+fn table(trials: &[Trial]) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(["chain", "target", "names", "lines", "prompts", "fit", "ungrounded", "time"]);
+    let mut losses = String::new();
+    for Trial { chain, target, average, lost, .. } in trials {
+        let shares =
+            [average.names, average.lines, average.prompts, average.fit, average.ungrounded];
+        let shares = shares.map(|share| {
+            share.value().map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
+        });
+        table.add_row(
+            [chain.clone(), target.clone()]
+                .into_iter()
+                .chain(shares)
+                .chain([format!("{:.2} s", average.seconds)]),
+        );
+        for Loss { source, line, turns, kind, text } in lost.iter().flatten() {
+            let text = one_line(text, 200);
+            losses += &format!(
+                "{}: {chain} at {target}, cut after {turns} turns, lost the {kind}: {text}\n",
+                place(source, *line)
+            );
+        }
+    }
+    table
+        .column_iter_mut()
+        .skip(1)
+        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
+    format!("{losses}{}\n", table.trim_fmt())
+}
+
+fn parse_recall(text: &str) -> Result<f64, String> {
+    let share = parse_share(text)?;
+    (0.0..=1.0)
+        .contains(&share)
+        .then_some(share)
+        .ok_or_else(|| format!("{text} is not from 0 to 1; write it as 0.9 or 90%"))
+}

@@ -1,0 +1,104 @@
+//! Cutting a run into a past, which is all that a stage sees, and an answer key.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::engine::Engine;
+use crate::text::names::{copyable, names};
+use crate::transcript::grounding::readable;
+use crate::transcript::{CallSyntax, Conversation, PartKind, Role, Transcript};
+
+const LEAST_TURNS: usize = 15;
+const LEAST_TOKENS: usize = 20_000;
+const MOST_PREAMBLE_PERCENT: usize = 8;
+const LEAST_NAMES: usize = 3;
+const TURNS_AHEAD: usize = 20;
+/// Every method keeps the last turns, so what they hold would flatter them all.
+const TURNS_TAKEN_FOR_GRANTED: usize = 2;
+
+pub(crate) struct Case<'a> {
+    pub past: Transcript<'a>,
+    pub names: BTreeSet<String>,
+    pub lines: BTreeSet<String>,
+    pub prompts: BTreeSet<String>,
+}
+
+impl<'a> Case<'a> {
+    /// The cases of one run: its cuts after half and three quarters of the turns, where the past
+    /// is long enough to compact and the key long enough to score.
+    pub fn all_of(engine: &Engine, mut run: Conversation<'a>, with_text_calls: bool) -> Vec<Self> {
+        // Providers and formats differ too much in what reasoning they keep for it to be compared.
+        for message in &mut run.messages {
+            message.parts.retain(|part| part.kind() != PartKind::Reasoning);
+        }
+        run.messages.retain(|message| !message.parts().is_empty());
+        let mut parts = run.messages.iter().flat_map(|message| message.parts());
+        if !parts.any(|part| {
+            part.kind() == PartKind::Call && (with_text_calls || part.syntax != CallSyntax::Prose)
+        }) {
+            return Vec::new();
+        }
+        let whole = engine.count(run);
+        let turns = whole.turns().len();
+        [turns / 2, turns * 3 / 4]
+            .into_iter()
+            .filter_map(|cut| Self::cut(engine, &whole, cut))
+            .collect()
+    }
+
+    fn cut(engine: &Engine, whole: &Transcript<'a>, cut: usize) -> Option<Self> {
+        let turns = whole.turns();
+        let start_of = |turn: usize| {
+            turns.get(turn).map_or(whole.messages().len(), |turn| turn.messages().start)
+        };
+        let preamble = whole.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
+        let tokens = preamble + turns[..cut].iter().map(|turn| turn.tokens()).sum::<usize>();
+        if cut < LEAST_TURNS
+            || tokens < LEAST_TOKENS
+            || preamble * 100 > tokens * MOST_PREAMBLE_PERCENT
+        {
+            return None;
+        }
+        let text_of = |messages: Range<usize>| -> String {
+            whole.parts(messages).map(|(_, part)| readable(part).into_owned() + "\n").collect()
+        };
+        let past_text = text_of(start_of(0)..start_of(cut));
+        let mut known = text_of(0..start_of(0))
+            + &text_of(start_of(cut - TURNS_TAKEN_FOR_GRANTED)..start_of(cut));
+        known.extend(whole.system.iter().flat_map(|system| system.parts()).map(readable));
+        known.extend(whole.tools.iter().map(|tools| tools.get()));
+
+        let (mut key_names, mut key_lines) = (BTreeSet::new(), BTreeSet::new());
+        for (at, part) in whole.parts(start_of(cut)..start_of(cut + TURNS_AHEAD)) {
+            if whole.messages()[at.message].role() != Role::Assistant {
+                known.extend([readable(part), "\n".into()]);
+            }
+            let is_from_past = |item: &&str| past_text.contains(item) && !known.contains(item);
+            for value in part.arguments().iter().map(|argument| &argument.value) {
+                key_names.extend(names(value).filter(is_from_past).map(str::to_owned));
+                key_lines.extend(
+                    value.lines().filter_map(copyable).filter(is_from_past).map(str::to_owned),
+                );
+            }
+        }
+
+        let later_messages = &whole.messages()[start_of(0)..start_of(cut)];
+        let prompts = later_messages
+            .iter()
+            .filter(|message| message.is_prompt())
+            .map(|prompt| prompt.prompt_text().trim().to_owned());
+        let is_scored = |prompt: &String| {
+            (16..1_200).contains(&prompt.chars().count()) && !prompt.starts_with(['<', '['])
+        };
+        (key_names.len() >= LEAST_NAMES).then(|| Self {
+            past: engine.count(Conversation {
+                system: whole.system.clone(),
+                tools: whole.tools.clone(),
+                messages: whole.messages()[..start_of(cut)].to_vec(),
+            }),
+            names: key_names,
+            lines: key_lines,
+            prompts: prompts.filter(is_scored).collect(),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! What one compaction kept of an answer key, and the average over many.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+
+use super::Case;
+use crate::chain::FatalError;
+use crate::engine::Engine;
+use crate::policy::Occasion;
+use crate::transcript::Rules;
+use crate::transcript::grounding::{Grounding, result_texts};
+
+/// An output that is further over its budget than this scores nothing.
+const TOLERANCE_PERCENT: usize = 2;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Score {
+    /// The number of turns in the past.
+    pub turns: usize,
+    pub names: Recall,
+    pub lines: Recall,
+    pub prompts: Recall,
+    pub fits: bool,
+    grounding: Grounding,
+    duration: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Recall {
+    total: usize,
+    pub lost: Vec<String>,
+}
+
+impl Score {
+    pub fn of(engine: &Engine, case: &Case<'_>, rules: Rules) -> Result<Self, FatalError> {
+        let rules = Rules { purpose: engine.config().purpose.unwrap_or_default(), ..rules };
+        let started = Instant::now();
+        let draft =
+            engine.draft(&case.past, rules, Occasion::default(), &mut engine.new_report())?;
+        let duration = started.elapsed();
+        // The budget is the share as it was asked for, even where the run raised it.
+        let budget = engine.config().target().of(case.past.tokens());
+        let fits = draft.tokens * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT);
+        let remains: String =
+            result_texts(&case.past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
+        let recall = |key: &BTreeSet<String>| Recall {
+            total: key.len(),
+            lost: key.iter().filter(|item| !fits || !remains.contains(*item)).cloned().collect(),
+        };
+        Ok(Self {
+            turns: case.past.turns().len(),
+            names: recall(&case.names),
+            lines: recall(&case.lines),
+            prompts: recall(&case.prompts),
+            fits,
+            grounding: Grounding::of(&case.past, &draft),
+            duration,
+        })
+    }
+}
+
+/// The mean of each share over the cases that have such items.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Average {
+    pub cases: usize,
+    pub names: Mean,
+    pub lines: Mean,
+    pub prompts: Mean,
+    pub fit: Mean,
+    /// Over all names that kept calls took from earlier text, not over cases.
+    pub ungrounded: Mean,
+    pub seconds: f64,
+}
+
+/// A share from 0 to 1, or nothing if there was nothing to score.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[serde(into = "Option<f64>")]
+pub(crate) struct Mean {
+    sum: f64,
+    count: usize,
+}
+
+impl Mean {
+    pub fn value(self) -> Option<f64> {
+        (self.count > 0).then(|| self.sum / self.count as f64)
+    }
+
+    fn add(&mut self, sum: f64, count: usize) {
+        (self.sum, self.count) = (self.sum + sum, self.count + count);
+    }
+}
+
+impl From<Mean> for Option<f64> {
+    fn from(mean: Mean) -> Self {
+        mean.value()
+    }
+}
+
+impl Average {
+    pub fn add(&mut self, score: &Score) {
+        self.cases += 1;
+        for (mean, recall) in [
+            (&mut self.names, &score.names),
+            (&mut self.lines, &score.lines),
+            (&mut self.prompts, &score.prompts),
+        ] {
+            if recall.total > 0 {
+                mean.add(1.0 - recall.lost.len() as f64 / recall.total as f64, 1);
+            }
+        }
+        self.fit.add(f64::from(score.fits), 1);
+        self.ungrounded.add(score.grounding.ungrounded as f64, score.grounding.taken);
+        self.seconds += score.duration.as_secs_f64();
+    }
+}

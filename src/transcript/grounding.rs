@@ -1,0 +1,126 @@
+//! Whether the names that kept calls use are still introduced before them. A call with a name
+//! that nothing introduced teaches a model to make names up.
+
+use std::borrow::Cow;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use rustc_hash::FxHashMap;
+
+use super::{Change, Draft, Message, Part, PartKind, Transcript};
+use crate::text::names::names;
+
+/// Counts of distinct names.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(crate) struct Grounding {
+    /// Those that a kept call uses and an earlier message of the original had.
+    pub taken: usize,
+    /// Those of them that no earlier message of the result has.
+    pub ungrounded: usize,
+}
+
+impl Grounding {
+    pub fn of(transcript: &Transcript<'_>, draft: &Draft) -> Self {
+        let mut first_uses: FxHashMap<String, usize> = FxHashMap::default();
+        let kept = transcript
+            .parts(0..transcript.messages().len())
+            .filter(|(at, _)| !draft.removes(at.message));
+        for (at, call) in kept.filter(|(_, part)| part.kind() == PartKind::Call) {
+            for name in call.arguments().iter().flat_map(|argument| names(&argument.value)) {
+                if !first_uses.contains_key(name) {
+                    first_uses.insert(name.to_owned(), at.message);
+                }
+            }
+        }
+        let mut open: Vec<(String, usize)> = first_uses.into_iter().collect();
+        let grounded = close_introduced(&mut open, result_texts(transcript, draft));
+        let edited = draft
+            .messages
+            .keys()
+            .filter_map(|&index| Some((index, transcript.messages().get(index)?)));
+        let originals = edited
+            .flat_map(|(index, message)| texts_of(message).map(move |text| (index + 1, text)));
+        let ungrounded = close_introduced(&mut open, originals);
+        Self { taken: grounded + ungrounded, ungrounded }
+    }
+}
+
+/// What a model reads of `part`, with a call's arguments decoded. Reasoning is left out, since
+/// most templates do not show it again.
+pub(crate) fn readable<'p>(part: &'p Part<'_>) -> Cow<'p, str> {
+    match part.kind() {
+        PartKind::Reasoning => Cow::Borrowed(""),
+        PartKind::Call => {
+            let values = part.arguments().into_iter().map(|argument| argument.value + "\n");
+            Cow::Owned(std::iter::once(part.prose().into_owned()).chain(values).collect())
+        }
+        _ => part.text(),
+    }
+}
+
+/// The texts of the result, in order, each with the index of the first message that comes after it.
+pub(crate) fn result_texts<'t>(
+    transcript: &'t Transcript<'_>,
+    draft: &'t Draft,
+) -> impl Iterator<Item = (usize, Cow<'t, str>)> {
+    let tools = transcript.tools.iter().map(|tools| tools.get());
+    let outside = transcript.system.iter().flat_map(texts_of).chain(tools).map(|text| (0, text));
+    outside.chain(transcript.messages().iter().enumerate().flat_map(move |(index, message)| {
+        let edit = draft.messages.get(&index);
+        let inserted =
+            edit.and_then(|edit| edit.inserted_before.as_deref()).map(|text| (index, text.into()));
+        let added = edit.into_iter().flat_map(|edit| [&edit.prepended, &edit.appended]).flatten();
+        let parts = message.parts().iter().enumerate().filter(move |_| !draft.removes(index));
+        let own =
+            parts.filter_map(move |(at, part)| match edit.and_then(|edit| edit.parts.get(&at)) {
+                None => Some(readable(part)),
+                Some(Change::Rewrite(new)) if part.kind() != PartKind::Reasoning => {
+                    Some(new.text.as_str().into())
+                }
+                Some(_) => None,
+            });
+        inserted
+            .into_iter()
+            .chain(own.chain(added.map(Cow::from)).map(move |text| (index + 1, text)))
+    }))
+}
+
+fn texts_of<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> {
+    message.parts().iter().map(readable)
+}
+
+/// Takes from `open` each name that one of `texts` has before its use, and counts them.
+fn close_introduced<'t>(
+    open: &mut Vec<(String, usize)>,
+    texts: impl Iterator<Item = (usize, Cow<'t, str>)>,
+) -> usize {
+    let Some(last_use) = open.iter().map(|(_, used)| *used).max() else { return 0 };
+    let Some(finder) = name_finder(open.iter().map(|(name, _)| name)) else { return 0 };
+    let mut is_introduced = vec![false; open.len()];
+    for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
+        // A name lies within one run, and most of a text is in none.
+        let runs = crate::text::names::runs(&text, 5)
+            .filter(|run| run.len() > 160 || crate::text::names::is_name(run));
+        for found in runs.flat_map(|run| finder.find_overlapping_iter(run)) {
+            let name = found.pattern().as_usize();
+            is_introduced[name] |= next_message <= open[name].1;
+        }
+    }
+    let before = open.len();
+    let mut is_introduced = is_introduced.into_iter();
+    open.retain(|_| is_introduced.next() != Some(true));
+    before - open.len()
+}
+
+/// Finds each of `names` wherever it occurs, even inside a longer one. It is built for one
+/// transcript, so of the kinds of automaton the one that is quickest to build is used.
+pub(crate) fn name_finder(
+    names: impl IntoIterator<Item = impl AsRef<[u8]>>,
+) -> Option<AhoCorasick> {
+    let mut builder = AhoCorasick::builder();
+    builder
+        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+        .prefilter(false)
+        .dense_depth(2)
+        .build(names)
+        .ok()
+}
