@@ -108,6 +108,11 @@ impl Engine {
         &self.chain
     }
 
+    /// Reads a transcript without counting it.
+    pub(crate) fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
+        format::read(bytes, shape, self.format)
+    }
+
     pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
         let mut reading = format::read(bytes, shape, self.format)?;
         reading.rules.purpose = self.config().purpose.unwrap_or_default();

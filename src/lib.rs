@@ -50,6 +50,8 @@ mod stage;
 mod text;
 mod tokens;
 mod transcript;
+#[cfg(feature = "cli")]
+mod watch;
 
 pub use chain::{
     ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, FallbackCompactor,

@@ -74,6 +74,14 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// As [`find`](Self::find) for one folder, which may be empty.
+    pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
+        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
+        let mut inputs = Self::default();
+        inputs.walk(folder, &glob_set(excludes)?, &own);
+        Ok(inputs)
+    }
+
     /// The bytes to read, if every size is known.
     pub fn size(&self) -> Option<u64> {
         self.files.iter().map(|input| input.size).sum()
@@ -144,7 +152,7 @@ pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
     ))
 }
 
-pub(super) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
+pub(crate) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
     BatchError(format!(
         "{}: cannot read: {cause}; check the path and its permissions",
         path.display()

@@ -14,13 +14,14 @@ mod single;
 mod split;
 mod stream;
 
+pub(crate) use carrier::marked_blocks;
 pub(crate) use compact::{Observer, compact};
 pub(crate) use destination::Destination;
-pub(crate) use inputs::{Input, Inputs, nothing_in};
+pub(crate) use inputs::{Input, Inputs, nothing_in, unreadable};
 pub(crate) use journal::Journal;
 pub(crate) use marks::{Marks, addressed};
 pub(crate) use single::row_at;
-pub(crate) use split::Row;
+pub(crate) use split::{Contents, Row, Splitter};
 pub(crate) use stream::{Ending, Event, Options, stream};
 
 /// A problem with a file or with the command, worded for the user: what, where, and what to do.
@@ -38,7 +39,7 @@ impl BatchError {
             .to_owned()
     }
 
-    fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Self {
+    pub fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Self {
         use std::io::ErrorKind::{
             PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
         };

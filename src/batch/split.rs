@@ -69,7 +69,7 @@ enum Layout {
 
 /// What the start of a file shows it to hold.
 #[derive(Clone, Copy, Eq, PartialEq)]
-pub(super) enum Contents {
+pub(crate) enum Contents {
     Transcripts,
     /// JSON, but of no format that we know.
     Foreign,
@@ -79,7 +79,7 @@ pub(super) enum Contents {
     },
 }
 
-pub(super) struct Splitter<R> {
+pub(crate) struct Splitter<R> {
     input: Lookahead<R>,
     layout: Layout,
     size: usize,

@@ -19,6 +19,7 @@ mod settings;
 mod sources;
 mod summary;
 mod sweep;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -48,6 +49,7 @@ enum Command {
     Compact(compact::Args),
     Check(check::Args),
     Blocks(blocks::Args),
+    Watch(watch::Args),
     Auto(auto::Args),
     Eval(eval::Args),
     Config(config::Args),
@@ -73,6 +75,7 @@ pub fn main() -> ExitCode {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Blocks(args) => blocks::run(&args),
+        Command::Watch(args) => watch::run(&args),
         Command::Auto(args) => auto::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),

@@ -7,6 +7,7 @@ mod anthropic;
 mod content;
 mod json;
 mod list_writer;
+mod message_lists;
 mod openai;
 mod records;
 mod responses;
@@ -21,6 +22,7 @@ use std::str::FromStr;
 
 use json::Json;
 pub(crate) use json::split_values;
+pub(crate) use message_lists::MessageLists;
 use records::Records;
 use row::Row;
 

@@ -63,6 +63,15 @@ impl<'a> Splices<'a> {
         }
     }
 
+    /// Puts `new` in place of the first `count` of an array's `elements`, in its own layout.
+    pub fn replace_elements(&mut self, elements: &[Json<'_>], count: usize, new: &[&str]) {
+        let old = elements.get(..count).unwrap_or(elements);
+        if let (Some(first), Some(last)) = (old.first(), old.last()) {
+            let range = self.range(first.0).start..self.range(last.0).end;
+            self.edits.push((range, new.join(&self.separator(elements))));
+        }
+    }
+
     /// Adds `json` as the last element of `array`, in which `keeps_any` other stays.
     pub fn append_element(&mut self, array: Json<'_>, json: &str, keeps_any: bool) {
         let elements = array.elements();

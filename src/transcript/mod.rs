@@ -17,6 +17,7 @@ mod rules;
 mod text;
 mod turn;
 mod turn_set;
+mod unfinished;
 pub(crate) mod validity;
 
 use std::ops::Range;

@@ -6,6 +6,8 @@ mod diary;
 mod idle;
 mod replay;
 mod tiers;
+mod watch;
+mod watcher;
 
 use serde_json::Value;
 
