@@ -1,11 +1,13 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
 mod growth;
+mod session;
 
 use std::io::Write;
 use std::sync::Arc;
 
 use growth::Growth;
+pub(crate) use session::{Output, Way};
 
 use crate::chain::{
     ChainReport, CompactionOutcome, Context, FallbackCompactor, FatalError, Status,
@@ -125,7 +127,7 @@ impl Engine {
         bytes: &'a [u8],
         shape: Shape,
     ) -> Result<Reading<'a>, ReadError> {
-        format::read(bytes, shape, self.format)
+        format::read_history(bytes, shape, self.format)
     }
 
     pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
@@ -153,6 +155,18 @@ impl Engine {
         bytes: &[u8],
         shape: Shape,
     ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
+        let (output, report) = self.compact_as(Way::Copy, occasion, bytes, shape)?;
+        Ok((output.map(|output| output.patch.to_vec(bytes)), report))
+    }
+
+    /// The same, written in a given `way`, and with no second copy of what stays.
+    pub(crate) fn compact_as(
+        &self,
+        way: Way<'_>,
+        occasion: Occasion<'_>,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Output>, ChainReport), FatalError> {
         let mut report = self.new_report();
         report.input_hash = hash(bytes);
         report.output_hash.clone_from(&report.input_hash);
@@ -165,6 +179,10 @@ impl Engine {
         };
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
+        if let Some(refusal) = way.refusal(&*reading.write_back) {
+            (report.status, report.error) = (Status::Invalid, Some(refusal));
+            return Ok((None, report));
+        }
         report.last_activity = reading.last_activity.map(|time| time.to_string());
         let occasion = Occasion { last_activity: reading.last_activity, ..occasion };
         let draft = self.draft(&transcript, reading.rules, occasion, &mut report)?;
@@ -177,9 +195,10 @@ impl Engine {
                 .warnings
                 .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
         }
-        let mut output = Vec::new();
-        reading.write_back.write(&transcript, &draft, &mut output)?;
-        report.output_hash = hash(&output);
+        let output = way.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
+        let mut hasher = blake3::Hasher::new();
+        output.patch.write(bytes, &mut hasher)?;
+        report.output_hash = hasher.finalize().to_hex().to_string();
         Ok((Some(output), report))
     }
 
@@ -195,6 +214,7 @@ impl Engine {
         let growth = Growth { config: self.config(), transcript, rules, occasion, used };
         let draft = self.decide(&growth, report)?;
         growth.assess(&draft, report);
+        session::compare_counts(self.config(), transcript, report);
         Ok(draft)
     }
 
@@ -202,7 +222,7 @@ impl Engine {
         let &Growth { transcript, rules, occasion, .. } = growth;
         let (config, tokens) = (self.config(), transcript.tokens());
         (report.tokens_before, report.tokens_after) = (tokens, tokens);
-        report.target_tokens = config.target().of(tokens);
+        report.target_tokens = trigger::target(config, transcript, occasion);
         report.trigger = trigger::first_fired(config, transcript, occasion);
         report.warnings.extend(validity::damage(transcript, rules));
         let is_forced = report.trigger == Some(Trigger::Forced);
@@ -226,7 +246,11 @@ impl Engine {
         make_room(&mut layout);
         report.relaxed = layout.relaxed();
         report.pinned_turns = layout.zones.pinned_turns();
-        if matches!(config.target, Some(Target::Percent(_))) && layout.least > layout.target {
+        // A target that was lowered for the agent's sake gives way as a percentage does.
+        let may_rise = matches!(config.target, Some(Target::Percent(_)))
+            || (report.trigger != Some(Trigger::Overflow)
+                && layout.least <= config.target().of(tokens));
+        if may_rise && layout.least > layout.target {
             layout.target = layout.least.min(tokens);
             report.target_tokens = layout.target;
             report.relaxed.push("target".to_owned());

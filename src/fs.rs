@@ -31,6 +31,11 @@ pub(crate) fn abandon_outputs_and_exit(code: i32) -> ! {
     std::process::exit(code)
 }
 
+/// Keeps a signal from ending the process until the guard is dropped.
+pub(crate) fn hold_off_exit() -> impl Sized {
+    temporary_files()
+}
+
 fn temporary_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     TEMPORARY.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -105,6 +110,17 @@ impl OutputFile {
         };
         let name = temporary.to_path_buf();
         let renamed = temporary.persist(&self.path).map_err(|failure| failure.error);
+        temporary_files().remove(&name);
+        renamed
+    }
+
+    /// Gives the file its name, unless another has it.
+    pub fn commit_new(mut self) -> io::Result<()> {
+        self.writer.flush()?;
+        let temporary = self.temporary.as_mut().and_then(|temporary| temporary.0.take());
+        let temporary = temporary.ok_or(io::ErrorKind::AlreadyExists)?;
+        let name = temporary.to_path_buf();
+        let renamed = temporary.persist_noclobber(&self.path).map_err(|failure| failure.error);
         temporary_files().remove(&name);
         renamed
     }

@@ -8,7 +8,7 @@ use memchr::memchr_iter;
 use super::{Input, Marks, Observer, Row, addressed};
 use crate::chain::ChainReport;
 use crate::engine::Engine;
-use crate::format::Shape;
+use crate::format::{Patch, Shape};
 use crate::fs;
 use crate::transcript::Block;
 
@@ -60,9 +60,9 @@ impl Carrier {
     }
 
     /// Notes that a transcript's bytes are replaced.
-    pub fn replace(&mut self, old: &[u8], new: &[u8]) {
+    pub fn replace(&mut self, old: &[u8], new: &Patch) {
         let lines = |bytes| memchr_iter(b'\n', bytes).count() as isize;
-        self.lost_lines += lines(old) - lines(new);
+        self.lost_lines += lines(old) - new.slices(old).map(lines).sum::<isize>();
     }
 
     /// Writes the marks, once the output has its name.

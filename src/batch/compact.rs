@@ -7,9 +7,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::carrier::{self, Carrier};
-use super::{BatchError, Destination, Ending, Event, Input, Journal, Options, Row, stream};
+use super::{
+    BatchError, Destination, Ending, Event, Input, Journal, Options, Row, sessions, stream,
+};
 use crate::chain::{ChainReport, FatalError, Status};
-use crate::engine::Engine;
+use crate::engine::{Engine, Output, Way};
 use crate::fs::OutputFile;
 use crate::policy::Occasion;
 use crate::transcript::Block;
@@ -27,7 +29,7 @@ pub(crate) trait Observer {
 /// One transcript of a row: where it is, its new bytes if it has any, and its report.
 struct Compacted {
     range: Range<usize>,
-    output: Option<Vec<u8>>,
+    output: Option<Output>,
     report: ChainReport,
     /// The marked blocks of the original and of the output.
     marked: [Vec<Block>; 2],
@@ -47,7 +49,18 @@ pub(crate) fn compact(
     let carrier = Carrier::default();
     let mut writer =
         Writer { destination, journal, observer, blank_report, carrier, sink: None, fatal: None };
-    let work = move |row: &Row| compact_row(&engine, row, &marks[row.input].at(row.line));
+    let (files, wanted) = (inputs.to_vec(), destination.clone());
+    let work = move |row: &Row| {
+        let path = &files[row.input].path;
+        let file_name = &path.file_name().unwrap_or_default().to_string_lossy();
+        let is_taken = &|name: &str| path.with_file_name(name).symlink_metadata().is_ok();
+        let way = match wanted {
+            Destination::InPlace => Way::InPlace,
+            Destination::Fork => Way::Fork { file_name, is_taken },
+            _ => Way::Copy,
+        };
+        compact_row(&engine, way, row, &marks[row.input].at(row.line))
+    };
     stream(inputs, options, work, |index, event| writer.handle(&inputs[index], event))?;
     for problem in writer.journal.finish() {
         writer.observer.problem(&problem);
@@ -55,12 +68,19 @@ pub(crate) fn compact(
     writer.fatal.map_or(Ok(()), Err)
 }
 
-fn compact_row(engine: &Engine, row: &Row, marks: &[String]) -> Result<Vec<Compacted>, FatalError> {
+fn compact_row(
+    engine: &Engine,
+    way: Way<'_>,
+    row: &Row,
+    marks: &[String],
+) -> Result<Vec<Compacted>, FatalError> {
     let occasion = Occasion { marks, ..engine.occasion() };
     let compact = |range: Range<usize>| {
         let original = &row.bytes[range.clone()];
-        let (output, report) = engine.compact_on(occasion, original, row.shape)?;
-        let marked = [original, output.as_deref().unwrap_or_default()]
+        let (output, report) = engine.compact_as(way, occasion, original, row.shape)?;
+        let with_marks = output.as_ref().filter(|_| !marks.is_empty());
+        let edited = with_marks.map(|output| output.patch.to_vec(original));
+        let marked = [original, &edited.unwrap_or_default()]
             .map(|bytes| carrier::marked_blocks(engine, bytes, row.shape, marks));
         Ok(Compacted { range, output, report, marked })
     };
@@ -141,9 +161,13 @@ impl Writer<'_> {
                 *output = None;
                 report.keep_original();
             }
+            if let Some(fork) = output.as_ref().and_then(|output| output.fork.as_ref()) {
+                self.carrier = Carrier::to(Some(input.path.with_file_name(&fork.file_name)));
+            }
             self.carrier.carry(row, &marked[usize::from(output.is_some())], report);
             if let Some(output) = output {
-                self.carrier.replace(&row.bytes[range.clone()], output);
+                self.carrier.replace(&row.bytes[range.clone()], &output.patch);
+                self.write_session(input, row, output, report);
             }
             report.line += row.line;
             self.record(input, report);
@@ -163,11 +187,43 @@ impl Writer<'_> {
         for Compacted { range, output, .. } in &transcripts {
             if let Some(output) = output {
                 out.write_all(&row.bytes[at..range.start])?;
-                out.write_all(output)?;
+                output.patch.write(&row.bytes[range.clone()], out)?;
                 at = range.end;
             }
         }
         out.write_all(&row.bytes[at..])
+    }
+
+    /// Writes a fork or an append, neither of which goes through the sink.
+    fn write_session(
+        &mut self,
+        input: &Input,
+        row: &Row,
+        output: &Output,
+        report: &mut ChainReport,
+    ) {
+        let Output { patch, fork, is_append } = output;
+        let (path, written) = match (fork, self.sink.take_if(|_| *is_append)) {
+            (Some(fork), _) => {
+                let path = input.path.with_file_name(&fork.file_name);
+                let written = sessions::fork(&input.path, &path, &row.bytes, patch).inspect(|()| {
+                    report.fork = Some(path.to_string_lossy().into_owned());
+                    report.resume_command = sessions::resume_command(fork, &path);
+                });
+                (path, written)
+            }
+            (None, Some(Sink::Replacement { original, .. })) => {
+                (input.path.clone(), sessions::append(&input.path, &original, &row.bytes, patch))
+            }
+            _ => return,
+        };
+        if written.is_err() {
+            report.keep_original();
+            report.status = Status::Failed;
+        }
+        if let Err(error) = written.and_then(|()| self.carrier.deliver()) {
+            self.observer.problem(&BatchError::unwritable(&path, &error));
+        }
     }
 
     fn end(&mut self, input: &Input, ending: Ending) -> io::Result<()> {

@@ -16,6 +16,8 @@ pub(crate) enum Destination {
     /// A folder that mirrors the layout of the inputs.
     Folder(PathBuf),
     InPlace,
+    /// A new session beside each input, which gets its name from what is in it.
+    Fork,
 }
 
 impl Destination {
@@ -40,7 +42,7 @@ impl Destination {
     /// The file that `input` is written to.
     pub fn path_for(&self, input: &Input) -> Option<PathBuf> {
         match self {
-            Self::Nowhere | Self::Stdout => None,
+            Self::Nowhere | Self::Stdout | Self::Fork => None,
             Self::File(path) => Some(path.clone()),
             Self::Folder(folder) => Some(folder.join(&input.relative)),
             Self::InPlace => Some(input.path.clone()),
@@ -54,7 +56,7 @@ impl Destination {
             Self::File(path) if fs::is_stream(path) => return None,
             Self::File(path) => (path.as_path(), false),
             Self::Folder(folder) => (folder.as_path(), true),
-            Self::InPlace => (first_path, first_path.is_dir()),
+            Self::InPlace | Self::Fork => (first_path, first_path.is_dir()),
         };
         let output = if output.file_name().is_some() {
             output.components().collect()
@@ -80,6 +82,14 @@ impl Destination {
         {
             return Err(BatchError(format!(
                 "{} is not a file, so --in-place cannot replace it; use -o",
+                stream.name()
+            )));
+        }
+        if let Some(stream) =
+            inputs.files.iter().find(|input| *self == Self::Fork && input.size.is_none())
+        {
+            return Err(BatchError(format!(
+                "{} is not a file, so --fork cannot write beside it; use -o",
                 stream.name()
             )));
         }

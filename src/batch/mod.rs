@@ -10,6 +10,7 @@ mod journal;
 mod lookahead;
 mod marks;
 mod pipeline;
+mod sessions;
 mod single;
 mod split;
 mod stream;

@@ -69,6 +69,18 @@ pub struct ChainReport {
     pub tokens_after: usize,
     /// The leading tokens that are unchanged, which a provider's prompt cache can keep.
     pub stable_prefix_tokens: usize,
+    /// The size of a session's input by the usage that its agent recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_tokens_before: Option<usize>,
+    /// An estimate of the same for the output, in proportion to our count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_tokens_after: Option<usize>,
+    /// The file that `--fork` wrote.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fork: Option<String>,
+    /// The shell command that resumes that fork.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_command: Option<String>,
     /// The stage that won.
     pub winning_stage: Option<String>,
     /// What wrote the output, whether or not it won.
@@ -129,6 +141,7 @@ impl ChainReport {
     /// Makes the report say that the original was kept after all.
     pub(crate) fn keep_original(&mut self) {
         self.tokens_after = self.tokens_before;
+        self.agent_tokens_after = self.agent_tokens_before;
         self.output_hash.clone_from(&self.input_hash);
         self.stable_prefix_tokens = self.tokens_before;
         (self.compactor, self.tier, self.nudge) = (None, None, None);

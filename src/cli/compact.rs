@@ -16,6 +16,7 @@ Examples:
   tcompact compact chat.jsonl -o short.jsonl           First turns, one summary, recent turns
   tcompact compact runs/ -o small/ --target 32k        A folder; the report is small.report.ndjson
   tcompact compact sft.jsonl --in-place --target 16k --for training
+  tcompact compact --session last --target 30% --fork  A coding agent's session, ready to resume
   cat chat.jsonl | tcompact compact --target 25% > short.jsonl";
 
 /// Shrink transcripts, and report what was done to each
@@ -29,9 +30,13 @@ pub(super) struct Args {
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
 
-    /// Replace each input. A transcript that cannot fit is left as it was
+    /// Replace each input, or append to it if it is a session. A transcript that cannot fit is left as it was
     #[arg(long, conflicts_with = "output", help_heading = "Output")]
     in_place: bool,
+
+    /// Write a session's copy beside it under a new id, and print the command that resumes it
+    #[arg(long, conflicts_with_all = ["output", "in_place"], help_heading = "Output")]
+    fork: bool,
 
     /// Write no transcripts, and send nothing to a model: estimate its calls and tokens
     #[arg(long, help_heading = "Output")]
@@ -107,12 +112,16 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     if !args.quiet {
         let mut lines = tally.lines();
         lines.extend(hints::of(engine.config(), &tally, destination == Destination::InPlace));
-        lines.extend(report.map(|path| format!("report: {}", path.display())));
+        lines.extend(tally.sessions.notes(&destination));
+        lines.extend(report.as_ref().map(|path| format!("report: {}", path.display())));
         if destination == Destination::Nowhere {
             let advice = if args.dry_run { "" } else { "; give -o PATH to keep the result" };
             lines.push(format!("dry run: no transcript was written{advice}"));
         }
         lines.iter().for_each(|line| print::note(line));
+    }
+    if !journals.contains(&Path::new("-")) {
+        print::data(&print::inert(&tally.sessions.resume_commands))?;
     }
     if lost_first_stage {
         print::note(&format!(
@@ -132,6 +141,7 @@ impl Args {
         Ok(match &self.output {
             Some(path) => Destination::at(path, inputs)?,
             None if self.in_place => Destination::InPlace,
+            None if self.fork => Destination::Fork,
             None if self.is_dry_run() => Destination::Nowhere,
             None => Destination::Stdout,
         })

@@ -83,7 +83,7 @@ pub(super) struct When {
     #[arg(long, value_name = "TIME", value_parser = parse_now)]
     now: Option<SystemTime>,
 
-    /// The triggers that may fire: forced, target, threshold, idle, pressure [default: all]
+    /// The triggers that may fire: forced, overflow, target, threshold, idle, pressure [default: all]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     when: Option<Vec<Trigger>>,
 }

@@ -12,11 +12,15 @@ pub(super) struct Sources {
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
+    /// Read the Claude Code, Codex or pi session with this id, or the one that changed last
+    #[arg(long, value_name = "ID|last", conflicts_with = "inputs", help_heading = "Input")]
+    session: Option<String>,
+
     /// Skip what matches GLOB when walking a folder; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
     exclude: Vec<String>,
 
-    /// Read every row as openai, anthropic, sharegpt or responses, in place of detecting it
+    /// Read as openai, anthropic, sharegpt, responses, claude-code, codex or pi, in place of detecting it
     #[arg(long, value_name = "NAME", help_heading = "Input")]
     format: Option<Format>,
 
@@ -27,6 +31,9 @@ pub(super) struct Sources {
 
 impl Sources {
     pub fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
+        if let Some(session) = &self.session {
+            return Ok(vec![super::discovery::find(session)?]);
+        }
         match self.inputs.as_slice() {
             [] if std::io::stdin().is_terminal() => {
                 anyhow::bail!("no input; name a file or a folder, or pipe transcripts in")

@@ -6,6 +6,7 @@ use super::Verdict;
 use super::model_summary::ModelTally;
 use super::print::{figure, place};
 use super::progress::Progress;
+use super::session_tally::SessionTally;
 use crate::batch::{BatchError, Observer};
 use crate::text::plural;
 use crate::{ChainReport, EditAction, Status, Trigger};
@@ -32,6 +33,7 @@ pub(super) struct Tally {
     pub folded: usize,
     pub shortened: usize,
     pub pinned: usize,
+    pub sessions: SessionTally,
     pub idle: usize,
     pub undated: usize,
     nudges: usize,
@@ -168,6 +170,7 @@ impl Tally {
                 figure(self.tokens_after)
             ));
         }
+        lines.extend(self.sessions.figures());
         if !self.wins.is_empty() {
             let wins: Vec<_> = self
                 .wins
@@ -213,6 +216,7 @@ impl Tally {
         self.folded += has(EditAction::Folded);
         self.shortened += has(EditAction::Shortened);
         self.pinned += report.pinned_turns;
+        self.sessions.add(report);
         self.idle += usize::from(report.trigger == Some(Trigger::Idle));
         self.undated += usize::from(report.format.is_some() && report.last_activity.is_none());
         self.nudges += usize::from(report.nudge.is_some());

@@ -84,7 +84,11 @@ impl Growth<'_> {
     }
 
     fn used_after(&self, draft: &Draft) -> usize {
-        self.used.saturating_add(draft.tokens).saturating_sub(self.transcript.tokens())
+        let tokens = self.transcript.tokens();
+        match self.transcript.agent_tokens() == Some(self.used) {
+            true => trigger::rescaled(draft.tokens, tokens, self.used),
+            false => self.used.saturating_add(draft.tokens).saturating_sub(tokens),
+        }
     }
 }
 

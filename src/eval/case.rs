@@ -95,6 +95,7 @@ impl<'a> Case<'a> {
                 system: whole.system.clone(),
                 tools: whole.tools.clone(),
                 messages: whole.messages()[..start_of(cut)].to_vec(),
+                ..Conversation::default()
             }),
             names: key_names,
             lines: key_lines,

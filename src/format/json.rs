@@ -93,6 +93,31 @@ impl<'a> Object<'a> {
         self.first_of(keys)?.scalar()
     }
 
+    /// The string at `key` as the file spells it, which is enough to compare ids.
+    pub fn raw(&self, key: &str) -> Option<&'a str> {
+        self.get(key)?.escaped()
+    }
+
+    /// The members of the object at `key`; none if there is no such object.
+    pub fn object(&self, key: &str) -> Self {
+        self.get(key).map(Json::fields).unwrap_or_default()
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key).is_some_and(|value| value.0 == "true")
+    }
+
+    /// The sum of the whole numbers at `keys`.
+    pub fn sum(&self, keys: &[&str]) -> usize {
+        let numbers = keys.iter().filter_map(|key| self.get(key)?.0.parse().ok());
+        numbers.fold(0, usize::saturating_add)
+    }
+
+    /// Every member, the null ones included.
+    pub fn members(&self) -> impl DoubleEndedIterator<Item = (&str, Json<'a>)> {
+        self.0.iter().map(|(key, value)| (&**key, *value))
+    }
+
     /// The value of `type`, or nothing.
     pub fn kind(&self) -> &'a str {
         self.get("type").and_then(Json::escaped).unwrap_or("")

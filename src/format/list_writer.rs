@@ -87,6 +87,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
                 system: super::content::system_message(system),
                 tools: request.first_of(&["tools", "functions"]).map(Json::text),
                 messages: self.messages,
+                ..Conversation::default()
             },
             rules,
             warnings: Vec::new(),

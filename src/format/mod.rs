@@ -9,9 +9,11 @@ mod json;
 mod list_writer;
 mod message_lists;
 mod openai;
+mod patch;
 mod records;
 mod responses;
 mod row;
+mod session;
 mod sharegpt;
 mod site;
 mod splice;
@@ -23,8 +25,11 @@ use std::str::FromStr;
 use json::Json;
 pub(crate) use json::split_values;
 pub(crate) use message_lists::MessageLists;
+pub(crate) use patch::Patch;
 use records::Records;
 use row::Row;
+use session::Extent;
+pub(crate) use session::{Agent, Fork, SessionFile};
 
 use crate::transcript::{Conversation, Draft, Rules, Transcript};
 
@@ -47,6 +52,11 @@ pub(crate) trait WriteBack {
         draft: &Draft,
         out: &mut dyn Write,
     ) -> io::Result<()>;
+
+    /// The other ways to write it, if it is an agent's session.
+    fn session(&self) -> Option<&dyn SessionFile> {
+        None
+    }
 }
 
 /// A transcript as a dialect read it.
@@ -88,8 +98,8 @@ impl ReadError {
     }
 }
 
-/// A transcript format, named as `--format` takes it: `openai`, `anthropic`, `sharegpt` or
-/// `responses`.
+/// A transcript format, named as `--format` takes it: `openai`, `anthropic`, `sharegpt`,
+/// `responses`, `claude-code`, `codex` or `pi`.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub struct Format(&'static str);
 
@@ -101,10 +111,11 @@ impl FromStr for Format {
         let wanted = match lower.as_str() {
             "openai-chat" => "openai",
             "openai-responses" => "responses",
+            "claude" => "claude-code",
             other => other,
         };
-        let names = DIALECTS.map(Dialect::name);
-        let found = names.into_iter().find(|&known| known == wanted).map(Self);
+        let names = [&DIALECTS.map(Dialect::name)[..], &Agent::ALL.map(Agent::name)].concat();
+        let found = names.iter().copied().find(|&known| known == wanted).map(Self);
         found.ok_or_else(|| format!("unknown format {name:?}; use one of {}", names.join(", ")))
     }
 }
@@ -131,7 +142,9 @@ pub(crate) enum Evidence {
 
 pub(crate) fn evidence(value: &[u8]) -> Evidence {
     let Ok(row) = Row::parse(value) else { return Evidence::NotJson };
-    if DIALECTS.iter().any(|dialect| dialect.detects(&row)) {
+    if Agent::of_record(&row.fields).is_some() {
+        Evidence::Of(Shape::Records)
+    } else if DIALECTS.iter().any(|dialect| dialect.detects(&row)) {
         Evidence::Of(Shape::Row)
     } else if row::is_message(&row.fields) {
         Evidence::Of(Shape::Records)
@@ -157,6 +170,9 @@ pub(crate) fn read(
     shape: Shape,
     format: Option<Format>,
 ) -> Result<Reading<'_>, ReadError> {
+    if let Some(agent) = agent_of(bytes, shape, format) {
+        return Ok(agent.read(bytes, Extent::Live));
+    }
     let (row, warnings) = match shape {
         Shape::Row => (Row::parse(bytes)?, Vec::new()),
         Shape::Records => {
@@ -173,6 +189,27 @@ pub(crate) fn read(
     reading.last_activity = activity::last(&row, &reading.conversation.messages);
     reading.warnings.extend(warnings);
     Ok(reading)
+}
+
+/// As [`read`], but with a session's whole main history, as if it had never been compacted in
+/// place. Such a reading is not for writing back.
+pub(crate) fn read_history(
+    bytes: &[u8],
+    shape: Shape,
+    format: Option<Format>,
+) -> Result<Reading<'_>, ReadError> {
+    match agent_of(bytes, shape, format) {
+        Some(agent) => Ok(agent.read(bytes, Extent::History)),
+        None => read(bytes, shape, format),
+    }
+}
+
+fn agent_of(bytes: &[u8], shape: Shape, format: Option<Format>) -> Option<Agent> {
+    match (shape, format) {
+        (Shape::Row, _) => None,
+        (Shape::Records, None) => Agent::of_file(bytes),
+        (Shape::Records, Some(Format(name))) => Agent::ALL.into_iter().find(|it| it.name() == name),
+    }
 }
 
 /// Whether `bytes` are exactly one JSON value.

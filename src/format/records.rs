@@ -18,35 +18,39 @@ pub(super) struct Records<'a> {
 
 impl<'a> Records<'a> {
     pub fn parse(bytes: &'a [u8]) -> Self {
-        let mut found = Self { records: Vec::new(), warnings: Vec::new() };
+        let mut records = Vec::new();
+        let warnings = Self::each(bytes, |record| records.push(record));
+        Self { records, warnings }
+    }
+
+    /// Shows each record to `visit` and keeps none. Gives the warnings.
+    pub fn each(bytes: &'a [u8], mut visit: impl FnMut(Record<'a>)) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let mut push = |line: usize, bytes: &'a [u8]| {
+            let (Ok(fields), Ok(text)) = (json::parse(bytes), str::from_utf8(bytes)) else {
+                return false;
+            };
+            visit(Record { line, json: Json(text), fields });
+            true
+        };
         let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
         let mut start = 0;
         for (line, end) in (1..).zip(ends) {
             let Some(text) = bytes.get(start..end).map(<[u8]>::trim_ascii) else { continue };
             let pretty = (text == b"{").then(|| json::leading_value(&bytes[start..])).flatten();
             start = pretty.map_or(end + 1, |(_, length)| start + length);
-            if text.is_empty() || found.push(line, pretty.map_or(text, |(record, _)| record)) {
+            if text.is_empty() || push(line, pretty.map_or(text, |(record, _)| record)) {
                 continue;
             }
             let (values, rest) = split_values(text);
-            let read = values.into_iter().filter(|value| found.push(line, value)).count();
+            let read = values.into_iter().filter(|value| push(line, value)).count();
             if read > 1 {
-                found.warnings.push(format!("line {line} holds {read} records; all were read"));
+                warnings.push(format!("line {line} holds {read} records; all were read"));
             }
             if read == 0 || !rest.is_empty() {
-                found
-                    .warnings
-                    .push(format!("line {line} is not a whole record; its bytes are kept"));
+                warnings.push(format!("line {line} is not a whole record; its bytes are kept"));
             }
         }
-        found
-    }
-
-    fn push(&mut self, line: usize, bytes: &'a [u8]) -> bool {
-        let (Ok(fields), Ok(text)) = (json::parse(bytes), str::from_utf8(bytes)) else {
-            return false;
-        };
-        self.records.push(Record { line, json: Json(text), fields });
-        true
+        warnings
     }
 }

@@ -16,6 +16,8 @@ use crate::transcript::Transcript;
 pub enum Trigger {
     /// It was asked for, or nothing was set about when. The whole middle is folded.
     Forced,
+    /// A session's last request was refused as too long. It lands at no more than half its size.
+    Overflow,
     /// The transcript is over a target that the user set.
     Target,
     /// The window is nearly full.
@@ -30,7 +32,7 @@ pub enum Trigger {
 impl Trigger {
     /// In the order in which they are tried.
     pub(crate) const ALL: &[Self] =
-        &[Self::Forced, Self::Target, Self::Threshold, Self::Idle, Self::Pressure];
+        &[Self::Forced, Self::Overflow, Self::Target, Self::Threshold, Self::Idle, Self::Pressure];
 }
 
 impl FromStr for Trigger {
@@ -59,6 +61,7 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
                 || config.when.as_deref() == Some(&[Trigger::Forced])
                 || (!says_when && is_named != Some(false))
         }
+        Trigger::Overflow => is_named != Some(false),
         Trigger::Target => config.target.is_some() && is_named != Some(false),
         Trigger::Idle => config.idle_after().is_some() && is_named != Some(false),
         // Someone who gives only a target has not told us their window.
@@ -86,11 +89,12 @@ pub(crate) fn first_fired(
     let tokens = transcript.tokens();
     let fires = |trigger: &Trigger| match trigger {
         Trigger::Forced => true,
+        Trigger::Overflow => transcript.recorded.has_overflowed,
         Trigger::Target => tokens > config.target().of(tokens),
         Trigger::Threshold => window_use(config, transcript) > threshold(config),
         Trigger::Idle => {
             let idle_from = occasion.last_activity.and_then(|last| idle_from(config, last));
-            tokens > config.target().of(tokens)
+            tokens > scaled_target(config, transcript)
                 && idle_from.is_some_and(|from| from <= occasion.now)
         }
         Trigger::Pressure => {
@@ -98,6 +102,34 @@ pub(crate) fn first_fired(
         }
     };
     Trigger::ALL.iter().copied().filter(|&trigger| may_fire(config, trigger, occasion)).find(fires)
+}
+
+/// The size to land at. An overflow shows that the window is smaller than our count suggests.
+pub(crate) fn target(
+    config: &CompactionConfig,
+    transcript: &Transcript<'_>,
+    occasion: Occasion<'_>,
+) -> usize {
+    let target = scaled_target(config, transcript);
+    match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, occasion) {
+        true => target.min(transcript.tokens() / 2),
+        false => target,
+    }
+}
+
+/// The default target is a share of the window, which the agent fills by its own count.
+fn scaled_target(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
+    let tokens = transcript.tokens();
+    let target = config.target().of(tokens);
+    let is_of_window = config.target.is_none() && !is_armed(config, Trigger::Forced);
+    let larger = transcript.agent_tokens().filter(|&agents| is_of_window && agents > tokens);
+    larger.map_or(target, |agents| rescaled(target, agents, tokens))
+}
+
+/// `size` in a count that gives `to` where its own gives `from`.
+pub(crate) fn rescaled(size: usize, from: usize, to: usize) -> usize {
+    let scaled = (size as u128 * to as u128).checked_div(from as u128);
+    scaled.map_or(to, |scaled| scaled.try_into().unwrap_or(usize::MAX))
 }
 
 /// When a transcript becomes idle, if it ever does.
@@ -111,8 +143,10 @@ pub(crate) fn threshold(config: &CompactionConfig) -> usize {
     ((config.compact_at() - config.headroom()) * config.window() as f64 + 1e-6) as usize
 }
 
-/// The conversation, and the system prompt or the room reserved for it.
+/// The conversation, and the system prompt or the room reserved for it. The agent's own figure
+/// counts if it is larger.
 pub(crate) fn window_use(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
     let system = transcript.system_tokens();
-    (transcript.tokens() - system).saturating_add(system.max(config.reserve()))
+    let ours = (transcript.tokens() - system).saturating_add(system.max(config.reserve()));
+    ours.max(transcript.agent_tokens().unwrap_or(0))
 }

@@ -13,6 +13,7 @@ mod placement;
 mod plan;
 mod prefix;
 mod prompt;
+mod recorded;
 mod rules;
 mod text;
 mod turn;
@@ -33,6 +34,8 @@ pub(crate) use message::{CallSyntax, Host, Seal};
 pub use message::{Message, Part, PartId, PartKind, Role};
 pub use plan::Plan;
 pub(crate) use plan::{Merge, Replacement};
+pub(crate) use prompt::is_prompt;
+pub(crate) use recorded::{Recorded, Usage};
 pub use rules::Purpose;
 pub(crate) use rules::Rules;
 pub(crate) use text::Text;
@@ -48,6 +51,7 @@ pub(crate) struct Conversation<'a> {
     pub system: Option<Message<'a>>,
     pub tools: Option<Text<'a>>,
     pub messages: Vec<Message<'a>>,
+    pub recorded: Recorded,
 }
 
 /// One conversation, counted and divided into turns.
@@ -56,6 +60,7 @@ pub struct Transcript<'a> {
     pub(crate) tools: Option<Text<'a>>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) overhead: usize,
+    pub(crate) recorded: Recorded,
     messages: Vec<Message<'a>>,
     turns: Vec<Turn>,
     latest_prompt: Option<usize>,
@@ -70,7 +75,7 @@ impl<'a> Transcript<'a> {
         counter: Arc<dyn TokenCounter>,
         overhead: usize,
     ) -> Self {
-        let Conversation { mut system, tools, mut messages } = conversation;
+        let Conversation { mut system, tools, mut messages, recorded } = conversation;
         for message in system.iter_mut().chain(&mut messages) {
             message.count(&*counter, overhead);
         }
@@ -89,6 +94,7 @@ impl<'a> Transcript<'a> {
             tools,
             blocks,
             overhead,
+            recorded,
             messages,
             outside_tokens,
             counter,

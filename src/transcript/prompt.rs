@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::{Message, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
-const HARNESS_OPENINGS: [&str; 19] = [
+const HARNESS_OPENINGS: [&str; 23] = [
     "<system-reminder>",
     "<system_reminder>",
     "<command-name>",
@@ -23,11 +23,15 @@ const HARNESS_OPENINGS: [&str; 19] = [
     "<user_shell_command>",
     "<turn_aborted>",
     "<subagent_notification>",
+    "<user_action>",
+    "<recommended_plugins>",
+    "<skill>",
+    "<bash-stderr>",
     "# AGENTS.md instructions",
     "[Request interrupted by user",
 ];
 
-pub(super) fn is_prompt(message: &Message<'_>) -> bool {
+pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
     message.role == Role::User
         && !message.is_meta
         && (message.has(PartKind::Image) || typed_texts(message).next().is_some())

@@ -25,6 +25,8 @@ pub(crate) struct Rules {
     pub results_may_lag: bool,
     /// The conversation began on the provider's server, so its first calls may be missing.
     pub continues_stored_history: bool,
+    /// It is an agent's session, where neighbours of one role are normal.
+    pub is_session: bool,
 }
 
 impl Rules {

@@ -92,6 +92,9 @@ pub(crate) type Violation = (Rule, usize);
 pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Violation> {
     let messages = transcript.messages();
     let mut found = order_violations(messages.iter().enumerate(), rules);
+    if rules.is_session && rules.purpose == Purpose::Replay {
+        found.retain(|&(rule, _)| rule != Rule::SameRole);
+    }
     for (index, message) in messages.iter().enumerate() {
         let is_last = index + 1 == messages.len();
         let has_system_before = index > 0 || transcript.system.is_some();

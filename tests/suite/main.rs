@@ -2,4 +2,5 @@
 
 mod growing;
 mod models;
+mod sessions;
 mod support;

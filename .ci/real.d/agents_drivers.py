@@ -1,0 +1,133 @@
+"""The real pi and Codex, each in a scratch home and pointed at the mock."""
+
+import json
+import os
+import subprocess
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from agents_mock import Json, MockModel
+
+CODEX_FEATURES_OFF = [
+    "api_key_model_discovery",
+    "apps",
+    "daemon_auto_start",
+    "daemon_updates",
+    "in_app_updates",
+    "model_catalog_lookup",
+    "plugins",
+    "remote_plugin",
+    "shell_snapshot",
+    "unbounded_connection_retries",
+]
+
+
+class Agent(ABC):
+    name: str
+    # Input tokens at which the agent compacts by itself.
+    nearly_full: int
+
+    def __init__(self, home: Path, model: MockModel) -> None:
+        self.home = home
+        self.model = model
+        self.project = home / "project"
+        self.project.mkdir(parents=True)
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(home),
+            "CLAUDE_CONFIG_DIR": str(home / "claude"),
+            "CODEX_HOME": str(home / "codex"),
+            "PI_CODING_AGENT_DIR": str(home / "pi"),
+            "PI_OFFLINE": "1",
+            "MOCK_KEY": "made-up",
+        }
+        self.folder = home / self.name
+        self.folder.mkdir()
+        self.configure()
+
+    @abstractmethod
+    def configure(self) -> None: ...
+
+    @abstractmethod
+    def command(self, session: Path | None) -> list[str]:
+        """The command that takes one prompt, in a new session or in `session`."""
+
+    def run(self, command: list[str]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            command,
+            cwd=self.project,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+            check=False,
+        )
+
+    def ask(self, prompt: str, session: Path | None = None) -> list[Json]:
+        """The requests that the agent sends for one prompt."""
+        self.model.requests.clear()
+        done = self.run([*self.command(session), prompt])
+        assert done.returncode == 0 or self.model.overflows, done.stderr
+        return list(self.model.requests)
+
+    def sessions(self) -> set[Path]:
+        return set((self.folder / "sessions").rglob("*.jsonl"))
+
+
+class Pi(Agent):
+    name = "pi"
+    nearly_full = 990_000
+
+    def configure(self) -> None:
+        provider = {
+            "baseUrl": self.model.url,
+            "api": "openai-completions",
+            "apiKey": "made-up",
+            "models": [{"id": "mock", "contextWindow": 1_000_000}],
+        }
+        settings = {
+            "defaultProvider": "mock",
+            "defaultModel": "mock",
+            "enableAnalytics": False,
+            "cacheWarming": "off",
+            "retry": {"enabled": False},
+            "compaction": {"keepRecentTokens": 500},
+        }
+        (self.folder / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
+        (self.folder / "settings.json").write_text(json.dumps(settings))
+
+    def command(self, session: Path | None) -> list[str]:
+        resume = ["--session", str(session)] if session else []
+        return ["pi", "-p", "-nc", "--provider", "mock", "--model", "mock", *resume]
+
+
+class Codex(Agent):
+    name = "codex"
+    nearly_full = 255_000
+
+    def configure(self) -> None:
+        lines = [
+            'model = "mock"',
+            'model_provider = "mock"',
+            'sandbox_mode = "read-only"',
+            'web_search = "disabled"',
+            "check_for_update_on_startup = false",
+            "analytics.enabled = false",
+            "feedback.enabled = false",
+            'otel = { exporter = "none", metrics_exporter = "none" }',
+            *(f"features.{feature} = false" for feature in CODEX_FEATURES_OFF),
+            "[model_providers.mock]",
+            'name = "mock"',
+            f'base_url = "{self.model.url}"',
+            'wire_api = "responses"',
+            'env_key = "MOCK_KEY"',
+            "request_max_retries = 0",
+            "stream_max_retries = 0",
+        ]
+        (self.folder / "config.toml").write_text("\n".join(lines) + "\n")
+
+    def command(self, session: Path | None) -> list[str]:
+        resume = ["resume", session.stem[-36:]] if session else []
+        options = ["--skip-git-repo-check", "-m", "mock", "-c", "model_provider=mock"]
+        return ["codex", "exec", *resume, *options]

@@ -1,0 +1,113 @@
+"""A scripted model on loopback. It speaks OpenAI's two streaming dialects and keeps each request.
+
+A prompt with `show NAME.txt` gets a shell call that prints the file; all else gets a line of text.
+"""
+
+import json
+import re
+import threading
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
+
+Json = dict[str, Any]
+
+OVERFLOW = {
+    "code": "context_length_exceeded",
+    "type": "invalid_request_error",
+    "message": "Your input exceeds the context window of this model.",
+}
+
+
+class MockModel(ThreadingHTTPServer):
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.requests: list[Json] = []
+        self.replies = 0
+        # The input tokens to report in place of an estimate.
+        self.reported_tokens: int | None = None
+        self.overflows = False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.server_port}/v1"
+
+
+class Handler(BaseHTTPRequestHandler):
+    server: MockModel
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+    def do_POST(self) -> None:
+        body = self.rfile.read(int(self.headers["content-length"]))
+        request = json.loads(body)
+        model = self.server
+        model.requests.append(request)
+        model.replies += 1
+        tokens = model.reported_tokens or len(body) // 4
+        is_responses = self.path.endswith("/responses")
+        if model.overflows and is_responses:
+            self.stream([{"type": "response.failed", "response": {"error": OVERFLOW}}])
+        elif model.overflows:
+            self.send(400, "application/json", json.dumps({"error": OVERFLOW}))
+        else:
+            events = responses_events if is_responses else chat_events
+            self.stream(list(events(model.replies, command_for(request), tokens)))
+
+    def stream(self, events: list[Json]) -> None:
+        self.send(200, "text/event-stream", "".join(f"data: {json.dumps(e)}\n\n" for e in events))
+
+    def send(self, status: int, content_type: str, text: str) -> None:
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+
+def items_of(request: Json) -> list[Json]:
+    items: list[Json] = request.get("input") or request["messages"]
+    return items
+
+
+def command_for(request: Json) -> str | None:
+    last = items_of(request)[-1]
+    wanted = re.search(r"show (\w+\.txt)", json.dumps(last))
+    if wanted and request.get("tools") and last.get("role") == "user":
+        return f"cat {wanted[1]}"
+    return None
+
+
+def chat_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+    delta: Json = {"role": "assistant", "content": f"Reply {number}."}
+    if command:
+        function = {"name": "bash", "arguments": json.dumps({"command": command})}
+        call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [call]}
+    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if command else "stop"}
+    usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
+    yield {"id": f"chat_{number}", "choices": [choice], "usage": usage}
+
+
+def responses_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+    text = [{"type": "output_text", "text": f"Reply {number}."}]
+    items: list[Json] = [
+        {"type": "message", "id": f"msg_{number}", "role": "assistant", "content": text}
+    ]
+    if command:
+        items = [
+            {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "x"},
+            {
+                "type": "function_call",
+                "id": f"fc_{number}",
+                "call_id": f"call_{number}",
+                "name": "exec_command",
+                "arguments": json.dumps({"cmd": command, "login": False}),
+            },
+        ]
+    usage = {"input_tokens": tokens, "output_tokens": 5, "total_tokens": tokens + 5}
+    yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
+    for item in items:
+        yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}

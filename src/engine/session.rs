@@ -1,0 +1,94 @@
+//! What only an agent's session needs: the ways to write one, and the agent's own figure.
+
+use std::io;
+
+use crate::chain::ChainReport;
+use crate::format::{Fork, Patch, WriteBack};
+use crate::policy::trigger::rescaled;
+use crate::policy::{CompactionConfig, Target};
+use crate::transcript::{Draft, Transcript};
+
+/// Past this many forks of one input, the name is left for the writer to refuse.
+const MOST_FORKS: usize = 10_000;
+
+/// How a transcript is written.
+#[derive(Clone, Copy)]
+pub(crate) enum Way<'w> {
+    Copy,
+    /// A session is appended to, and anything else is replaced by its copy.
+    InPlace,
+    /// A session's copy under a new id, whose file name is not taken beside the input's.
+    Fork {
+        file_name: &'w str,
+        is_taken: &'w dyn Fn(&str) -> bool,
+    },
+}
+
+/// A compacted transcript.
+pub(crate) struct Output {
+    pub patch: Patch,
+    pub fork: Option<Fork>,
+    /// It is the input and then more.
+    pub is_append: bool,
+}
+
+impl Way<'_> {
+    /// Why a transcript cannot be written this way, and what to do.
+    pub(super) fn refusal(self, write_back: &dyn WriteBack) -> Option<String> {
+        match (self, write_back.session()) {
+            (Self::Fork { .. }, None) => {
+                Some("only a Claude Code, Codex or pi session can be forked; use -o".to_owned())
+            }
+            (Self::InPlace, Some(session)) => {
+                session.append_refusal().map(|cause| format!("{cause}; use --fork"))
+            }
+            _ => None,
+        }
+    }
+
+    pub(super) fn write(
+        self,
+        source: &[u8],
+        write_back: &dyn WriteBack,
+        (transcript, draft): (&Transcript<'_>, &Draft),
+        report: &ChainReport,
+    ) -> io::Result<Output> {
+        let mut output = Output { patch: Patch::default(), fork: None, is_append: false };
+        output.patch = Patch::record(source, |out| match (self, write_back.session()) {
+            (Self::InPlace, Some(session)) => {
+                output.is_append = true;
+                session.append(transcript, draft, out)
+            }
+            (Self::Fork { file_name, is_taken }, Some(session)) => {
+                let ChainReport { input_hash, config_hash, .. } = report;
+                let nth = |n| session.fork(&format!("{input_hash} {config_hash} {n}"), file_name);
+                let free = (0..MOST_FORKS).map(nth).find(|fork| !is_taken(&fork.file_name));
+                let fork = output.fork.insert(free.unwrap_or_else(|| nth(0)));
+                session.copy(draft, Some(fork), out)
+            }
+            _ => write_back.write(transcript, draft, out),
+        })?;
+        Ok(output)
+    }
+}
+
+/// Adds the agent's figure to `report`, and a warning if that misses a target that ours meets.
+pub(super) fn compare_counts(
+    config: &CompactionConfig,
+    transcript: &Transcript<'_>,
+    report: &mut ChainReport,
+) {
+    let Some(before) = transcript.agent_tokens() else { return };
+    let after = rescaled(report.tokens_after, report.tokens_before, before);
+    (report.agent_tokens_before, report.agent_tokens_after) = (Some(before), Some(after));
+    if let Some(Target::Tokens(target)) = config.target
+        && (report.tokens_after..after).contains(&target)
+    {
+        let percent = rescaled(target, before, 100).max(1);
+        report.warnings.push(format!(
+            "the target of {target} is met by our count ({}) but not by the agent's (about \
+             {after}); to meet it by the agent's, use --target {percent}%",
+            report.tokens_after
+        ));
+    }
+}

@@ -1,0 +1,139 @@
+//! From the records of Claude Code's live branch to messages.
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::branch::{Index, Kind, Node};
+use super::{Session, record};
+use crate::format::Reading;
+use crate::format::json::Object;
+use crate::format::session::log::{Log, time_of};
+use crate::format::session::overflow::is_overflow;
+use crate::format::session::slots::Assembly;
+use crate::format::session::tree::Tree;
+use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
+
+const USAGE_KEYS: [&str; 4] =
+    ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
+
+#[derive(Default)]
+struct Reader<'a> {
+    assembly: Assembly<'a>,
+    /// The id and the index of the response that more records may belong to.
+    open_response: Option<(&'a str, usize)>,
+    usage: Option<Usage>,
+    /// The entries of the overflow errors since the last response.
+    overflows: Vec<usize>,
+    last_activity: Option<Timestamp>,
+}
+
+pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+    let (mut tree, mut nodes) = (Tree::default(), Vec::new());
+    let (log, mut warnings) = Log::read(bytes, |_, fields| {
+        tree.push(fields.raw("uuid"), fields.raw("parentUuid"));
+        nodes.push(Node::of(fields));
+    });
+    let branch = Index { log: &log, tree: &tree, nodes: &nodes }.branch(extent, &mut warnings);
+
+    let mut reader = Reader::default();
+    let top = branch.steps.first().map_or(0, |step| step.entry);
+    for step in &branch.steps {
+        let fields = log.fields(step.entry);
+        let repeats = fields.is_true("isCompactSummary") || fields.get(OUR_KEY).is_some();
+        if extent == Extent::Live || !repeats {
+            reader.add(step.entry, &fields, nodes[step.entry].about);
+        }
+        if step.entry < top && !branch.preserved.is_empty() {
+            // It was measured before the compaction that preserved it.
+            reader.usage = None;
+        }
+    }
+    reader.add_progress(&nodes, top);
+
+    let Reader { assembly, usage, overflows, last_activity, .. } = reader;
+    let Assembly { messages, mut slots } = assembly;
+    overflows.iter().for_each(|&entry| slots.spend(entry));
+    let session = Session { log, tree, branch, slots };
+    Reading {
+        format: Agent::ClaudeCode.name(),
+        id: session.leaf_fields().string(session.id_key()).map(String::from),
+        conversation: Conversation {
+            messages,
+            recorded: Recorded { usage, has_overflowed: !overflows.is_empty() },
+            ..Conversation::default()
+        },
+        rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
+        warnings,
+        token_id_fields: Vec::new(),
+        lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
+        last_activity,
+        write_back: Box::new(session),
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn add(&mut self, entry: usize, fields: &Object<'a>, response: Option<&'a str>) {
+        let Some(message) = record::locate(fields).map(|located| located.message) else { return };
+        if fields.is_true("isApiErrorMessage") {
+            if message.parts.iter().any(|part| is_overflow(&part.text())) {
+                self.overflows.push(entry);
+            }
+        } else if message.role == Role::Assistant {
+            self.add_response(entry, fields, message, response);
+        } else {
+            if message.is_answer() {
+                self.note_activity(fields);
+            } else if !message.is_meta {
+                self.open_response = None;
+            }
+            self.assembly.push(entry, message);
+        }
+    }
+
+    fn add_response(
+        &mut self,
+        entry: usize,
+        fields: &Object<'a>,
+        message: Message<'a>,
+        id: Option<&'a str>,
+    ) {
+        let index = match self.open_response {
+            Some((open, index)) if Some(open) == id => {
+                self.assembly.extend(index, entry, message);
+                index
+            }
+            _ => self.assembly.push(entry, message),
+        };
+        self.open_response = id.map(|id| (id, index));
+        let body = fields.object("message");
+        if body.raw("model") != Some("<synthetic>") {
+            self.usage = Usage::of(body.object("usage").sum(&USAGE_KEYS), index);
+            self.overflows.clear();
+            self.note_activity(fields);
+        }
+    }
+
+    /// A record that we appended has the time of its original beside its own.
+    fn note_activity(&mut self, fields: &Object<'a>) {
+        let time =
+            time_of(&fields.get(OUR_KEY).map_or_else(|| fields.clone(), |ours| ours.fields()));
+        self.last_activity = self.last_activity.max(time);
+    }
+
+    /// Ties each progress record to the result whose output it repeats.
+    fn add_progress(&mut self, nodes: &[Node<'a>], top: usize) {
+        let Assembly { messages, slots } = &mut self.assembly;
+        let mut results = FxHashMap::default();
+        for (index, message) in messages.iter().enumerate() {
+            let parts = message.parts.iter().filter(|part| part.kind == PartKind::Result);
+            results.extend(parts.filter_map(|part| Some((part.call_id()?, index))));
+        }
+        for (entry, node) in nodes.iter().enumerate().skip(top) {
+            let call = node.about.filter(|_| node.kind == Kind::Progress);
+            if let Some(&message) = call.and_then(|call| results.get(call)) {
+                slots.echo(entry, message);
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! One record of Claude Code: the message in it, the draft's edits to it, and new ones like it.
+
+use super::Session;
+use crate::format::content::read_content;
+use crate::format::json::Object;
+use crate::format::session::OUR_KEY;
+use crate::format::session::editor::Editor;
+use crate::format::session::slots::Fates;
+use crate::format::site::Located;
+use crate::text::escapes;
+use crate::transcript::{Host, PartKind, Role};
+
+/// The fields that say where a record was written, and that a new one takes from its neighbour.
+const ENVELOPE: [&str; 10] = [
+    "isSidechain",
+    "userType",
+    "entrypoint",
+    "cwd",
+    "sessionId",
+    "version",
+    "gitBranch",
+    "agentId",
+    "teamName",
+    "slug",
+];
+
+/// The message of a `user` or `assistant` record.
+pub(super) fn locate<'a>(fields: &Object<'a>) -> Option<Located<'a>> {
+    let mut located = Located::new(match fields.kind() {
+        "user" => Role::User,
+        "assistant" => Role::Assistant,
+        _ => return None,
+    });
+    read_content(&mut located, Some(fields.object("message").get("content")?));
+    let message = &mut located.message;
+    if !message.parts.is_empty() && message.parts.iter().all(|part| part.kind == PartKind::Result) {
+        (message.role, message.host) = (Role::Tool, Host::Closed);
+    }
+    let is_summary = fields.is_true("isCompactSummary") && !fields.object(OUR_KEY).is_true("typed");
+    message.is_meta = fields.is_true("isMeta") || is_summary;
+    Some(located)
+}
+
+/// The record of `entry`, with the changes to its content and to its copies of a tool's output.
+pub(super) fn edited<'a>(session: &Session<'a>, fates: Fates<'_>, entry: usize) -> Editor<'a> {
+    let mut editor = Editor::new(session.log.json(entry));
+    fates.splice(entry, || locate(&editor.fields), "text", &mut editor.splices);
+    if let Some(output) = fates.shortened(entry, |holder| locate(&session.log.fields(holder))) {
+        for key in ["toolUseResult", "mcpMeta", "data"] {
+            output.shrink(editor.fields.get(key), &mut editor.splices);
+        }
+    }
+    editor
+}
+
+/// A new record with the members `own`, from the same place as `neighbour`. It has no links yet.
+pub(super) fn beside(neighbour: &Object<'_>, own: &str) -> String {
+    let shared = neighbour.members().filter(|(key, _)| ENVELOPE.contains(key));
+    let envelope: String = shared.map(|(key, value)| format!("\"{key}\":{},", value.0)).collect();
+    let time = neighbour.get("timestamp").map_or("null", |time| time.0);
+    format!(r#"{{"parentUuid":null,{envelope}{own},"uuid":null,"timestamp":{time}}}"#)
+}
+
+pub(super) fn user_message(neighbour: &Object<'_>, text: &str) -> String {
+    let content = escapes::quote(text);
+    beside(neighbour, &format!(r#""type":"user","message":{{"role":"user","content":{content}}}"#))
+}

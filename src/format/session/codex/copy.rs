@@ -1,0 +1,155 @@
+//! A smaller copy of a Codex rollout.
+
+use std::io::{self, Write};
+
+use rustc_hash::FxHashMap;
+
+use super::Session;
+use super::item::{self, Item};
+use crate::format::json::{Json, Object};
+use crate::format::session::Fork;
+use crate::format::session::editor::{Editor, id_json};
+use crate::format::session::slots::Fates;
+use crate::format::splice::ElementEdit;
+use crate::transcript::Draft;
+
+struct Copier<'s, 'a> {
+    session: &'s Session<'a>,
+    fates: Fates<'s>,
+    fork: Option<&'s Fork>,
+    by_slot: FxHashMap<usize, &'s Item<'a>>,
+    /// Token counts from this entry on are of a context that the copy does not have.
+    first_stale: usize,
+    next_ordinal: usize,
+}
+
+pub(super) fn write(
+    session: &Session<'_>,
+    draft: &Draft,
+    fork: Option<&Fork>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let Session { log, replay, slots } = session;
+    let fates = slots.under(draft);
+    let by_slot: FxHashMap<_, _> = replay.items.iter().map(|item| (item.slot, item)).collect();
+    let first_edited = slots.anchors().get(fates.first_stale()).and_then(|slot| by_slot.get(slot));
+    let last_count = replay.token_count.as_ref().map(|(entry, _)| *entry);
+    let first_stale = first_edited.map(|item| item.entry).into_iter().chain(last_count).min();
+    let first_stale = first_stale.unwrap_or(log.len());
+    let mut copier = Copier { session, fates, fork, by_slot, first_stale, next_ordinal: 0 };
+    log.rewrite(out, |entry, out| copier.write(entry, out))
+}
+
+impl<'s, 'a> Copier<'s, 'a> {
+    fn write(&mut self, entry: usize, out: &mut dyn Write) -> io::Result<bool> {
+        let Session { log, replay, .. } = self.session;
+        let mut editor = Editor::new(log.json(entry));
+        let items = self.items_in(entry);
+        if let [item] = items
+            && Some(entry) != replay.compaction
+        {
+            self.insert_before(item, &editor.fields, out)?;
+            if self.fates.removes(item.slot) {
+                return Ok(false);
+            }
+        }
+        if self.fates.removes(entry) {
+            return Ok(false);
+        }
+        let payload = editor.fields.object("payload");
+        if replay.overflows.binary_search(&entry).is_ok() {
+            // The end of a turn stays, without its error.
+            let Some(error) = payload.get("error") else { return Ok(false) };
+            editor.replace(Some(error), "null");
+        }
+        let kept = items.iter().filter(|item| !self.fates.removes(item.slot));
+        kept.for_each(|item| item.splice(self.fates, &mut editor.splices));
+        match editor.fields.kind() {
+            "compacted" => self.edit_history(items, &payload, &mut editor),
+            "event_msg" => self.shrink_event(entry, &mut editor),
+            _ => {}
+        }
+        if entry >= self.first_stale {
+            editor.reset(payload.object("info").get("last_token_usage"), &[]);
+        }
+        self.rename(&payload, &mut editor);
+        if let Some(own) = ordinal(&editor.fields)
+            && self.take_ordinal(own) != own
+        {
+            editor.set("ordinal", (self.next_ordinal - 1).to_string());
+        }
+        editor.write(out).map(|()| true)
+    }
+
+    fn items_in(&self, entry: usize) -> &'s [Item<'a>] {
+        let items = &self.session.replay.items;
+        let start = items.partition_point(|item| item.entry < entry);
+        &items[start..items.partition_point(|item| item.entry <= entry)]
+    }
+
+    fn insert_before(
+        &mut self,
+        item: &Item<'a>,
+        record: &Object<'a>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let Some(text) = self.fates.inserted_before(item.slot) else { return Ok(()) };
+        let time = record.get("timestamp").map_or("null", |time| time.0);
+        let ordinal = ordinal(record).map(|_| format!(r#""ordinal":{},"#, self.take_ordinal(0)));
+        let (ordinal, payload) = (ordinal.unwrap_or_default(), item::user_message(text));
+        write!(
+            out,
+            r#"{{"timestamp":{time},{ordinal}"type":"response_item","payload":{payload}}}"#
+        )?;
+        self.session.log.end_line(out)
+    }
+
+    /// Ordinals must rise, and may have gaps.
+    fn take_ordinal(&mut self, wanted: usize) -> usize {
+        let ordinal = wanted.max(self.next_ordinal);
+        self.next_ordinal = ordinal.saturating_add(1);
+        ordinal
+    }
+
+    /// Removes and inserts items in the history that a compaction left.
+    fn edit_history(&self, items: &[Item<'a>], payload: &Object<'a>, editor: &mut Editor<'a>) {
+        let edit = |item: &Item<'a>| ElementEdit {
+            inserted_before: self.fates.inserted_before(item.slot).map(item::user_message),
+            is_removed: self.fates.removes(item.slot),
+        };
+        let edits: Vec<_> = items.iter().map(edit).collect();
+        if edits.iter().any(|edit| edit.is_removed || edit.inserted_before.is_some()) {
+            let elements: Vec<Json<'a>> = items.iter().map(|item| item.json).collect();
+            editor.splices.edit_array(&elements, edits.into_iter());
+            // It is optional, and runs parallel to the history.
+            editor.replace(payload.get("replacement_history_metadata"), "null");
+        }
+    }
+
+    fn shrink_event(&self, entry: usize, editor: &mut Editor<'a>) {
+        let read = |slot| self.by_slot.get(&slot).and_then(|item| item.locate());
+        if let Some(output) = self.fates.shortened(entry, read) {
+            output.shrink(editor.fields.get("payload"), &mut editor.splices);
+        }
+    }
+
+    fn rename(&self, payload: &Object<'a>, editor: &mut Editor<'a>) {
+        let (Some(fork), Some(old)) = (self.fork, self.session.replay.meta.raw("id")) else {
+            return;
+        };
+        let nested = [
+            payload.object("latest_token_usage_record"),
+            payload.object("resume_metadata").object("dynamic_tools"),
+        ];
+        for holder in nested.iter().chain([payload]) {
+            for key in ["id", "session_id", "thread_id"] {
+                let id = holder.get(key).filter(|id| id.escaped() == Some(old));
+                editor.replace(id, &id_json(Some(&fork.id)));
+            }
+        }
+    }
+}
+
+fn ordinal(record: &Object<'_>) -> Option<usize> {
+    record.get("ordinal")?.0.parse().ok()
+}

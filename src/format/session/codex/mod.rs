@@ -1,0 +1,57 @@
+//! Codex rollouts. The file is a log to replay: a `response_item` adds an item of the Responses
+//! API, a `compacted` record replaces all items, and a rollback drops the newest. Events repeat
+//! much of that for the display.
+
+mod append;
+mod copy;
+mod item;
+mod read;
+mod replay;
+
+use std::io::{self, Write};
+
+pub(super) use read::read;
+
+use super::log::{Log, time_of};
+use super::slots::Slots;
+use super::{Agent, Fork, SessionFile, ids};
+use crate::format::json::Object;
+use crate::transcript::{Draft, Transcript};
+
+const NAME_OPENING: &str = "rollout-YYYY-MM-DDThh-mm-ss";
+
+struct Session<'a> {
+    log: Log<'a>,
+    replay: replay::Replay<'a>,
+    slots: Slots,
+}
+
+pub(super) fn wrote(fields: &Object<'_>) -> bool {
+    matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
+        && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
+}
+
+impl SessionFile for Session<'_> {
+    fn copy(&self, draft: &Draft, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
+        copy::write(self, draft, fork, out)
+    }
+
+    fn append(&self, _: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
+        append::write(self, draft, out)
+    }
+
+    fn append_refusal(&self) -> Option<&'static str> {
+        let refusal = "this rollout continues another file, whose history an append would drop";
+        self.replay.continues_another_file().then_some(refusal)
+    }
+
+    fn fork(&self, seed: &str, file_name: &str) -> Fork {
+        let id = ids::uuid(seed);
+        // The time in the name is local, and so cannot be had from the records.
+        let opening = file_name.get(..NAME_OPENING.len()).filter(|it| it.starts_with("rollout-2"));
+        let time = time_of(&self.replay.meta).unwrap_or_default();
+        let by_time = time.strftime("rollout-%Y-%m-%dT%H-%M-%S").to_string();
+        let file_name = format!("{}-{id}.jsonl", opening.unwrap_or(&by_time));
+        Fork { resumed_by: Some(Agent::Codex), id, file_name }
+    }
+}

@@ -1,0 +1,108 @@
+//! From the items of a Codex history to messages.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Session;
+use super::item::Item;
+use super::replay::{Echo, Replay};
+use crate::format::Reading;
+use crate::format::json::Object;
+use crate::format::session::log::Log;
+use crate::format::session::slots::Assembly;
+use crate::format::session::{Agent, Extent};
+use crate::transcript::{
+    Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Usage,
+};
+
+pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+    let mut replay = Replay::default();
+    let (log, mut warnings) = Log::read(bytes, |entry, fields| replay.add(entry, fields, extent));
+    if replay.continues_another_file() {
+        warnings.push("line 1 names another file for the earlier history, which is left as it is and not counted".to_owned());
+    }
+    let compaction = replay.compaction;
+    let nested = replay.items.iter_mut().filter(|item| Some(item.entry) <= compaction);
+    nested.zip(log.len()..).for_each(|(item, slot)| item.slot = slot);
+
+    let mut system: Vec<Part<'_>> = base_instructions(&replay.meta).into_iter().collect();
+    let standing = standing_instructions(&replay);
+    let (mut assembly, mut entries) = (Assembly::default(), Vec::new());
+    for item in &replay.items {
+        let Some(message) = item.locate().map(|located| located.message) else { continue };
+        let last = assembly.messages.last().map(Message::role);
+        if standing.contains(&item.slot) {
+            system.extend(message.parts);
+        } else if message.role == Role::Assistant && last == Some(Role::Assistant) {
+            assembly.extend(assembly.messages.len() - 1, item.slot, message);
+        } else {
+            assembly.push(item.slot, message);
+            entries.push(item.entry);
+        }
+    }
+    tie_echoes(&std::mem::take(&mut replay.echoes), &entries, &mut assembly);
+
+    let Assembly { messages, slots } = assembly;
+    let usage = replay.reported.zip(slots.last_response());
+    Reading {
+        format: Agent::Codex.name(),
+        id: replay.meta.string("id").map(String::from),
+        conversation: Conversation {
+            system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),
+            tools: replay.meta.first_of(&["dynamic_tools"]).map(|tools| tools.text()),
+            messages,
+            recorded: Recorded {
+                usage: usage.and_then(|(tokens, response)| Usage::of(tokens, response)),
+                has_overflowed: !replay.overflows.is_empty(),
+            },
+        },
+        rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
+        warnings,
+        token_id_fields: Vec::new(),
+        lines: entries.iter().map(|&entry| log.line(entry)).collect(),
+        last_activity: std::mem::take(&mut replay.activity).pop().map(|(_, time)| time),
+        write_back: Box::new(Session { log, replay, slots }),
+    }
+}
+
+fn base_instructions<'a>(meta: &Object<'a>) -> Option<Part<'a>> {
+    let text = meta.object("base_instructions").first_of(&["text"])?;
+    Some(Part::new(PartKind::Text, text.text()))
+}
+
+/// The slots of the newest developer message on each subject, such as permissions or the mode.
+/// Codex sends a change only once, so a fold must not take it and leave an older one in force.
+fn standing_instructions(replay: &Replay<'_>) -> FxHashSet<usize> {
+    let mut newest = FxHashMap::default();
+    let is_developers = |item: &&Item<'_>| item.json.fields().raw("role") == Some("developer");
+    for item in replay.items.iter().filter(is_developers) {
+        for part in item.locate().iter().flat_map(|located| &located.message.parts) {
+            let text = part.text();
+            let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split_once('>'));
+            newest.insert(tag.map(|(tag, _)| tag.to_owned()), item.slot);
+        }
+    }
+    newest.into_values().collect()
+}
+
+/// Ties each event to the result of its call, or else to the nearest message of its role.
+/// `entries` has the first entry of each message.
+fn tie_echoes(echoes: &[Echo<'_>], entries: &[usize], assembly: &mut Assembly<'_>) {
+    let Assembly { messages, slots } = assembly;
+    let results: FxHashMap<&str, usize> = (messages.iter().enumerate())
+        .filter(|(_, message)| message.role == Role::Tool)
+        .filter_map(|(index, message)| Some((message.parts.first()?.call_id()?, index)))
+        .collect();
+    for echo in echoes {
+        let next = entries.partition_point(|&entry| entry < echo.entry);
+        // A prompt is recorded before its event, and all else after it.
+        let neighbours = match echo.role {
+            Role::User => [next.wrapping_sub(1), next],
+            _ => [next, next.wrapping_sub(1)],
+        };
+        let has_role = |&index: &usize| messages.get(index).is_some_and(|it| it.role == echo.role);
+        let own_result = echo.call.and_then(|call| results.get(call)).copied();
+        if let Some(message) = own_result.or_else(|| neighbours.into_iter().find(has_role)) {
+            slots.echo(echo.entry, message);
+        }
+    }
+}

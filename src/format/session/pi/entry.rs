@@ -1,0 +1,120 @@
+//! One entry of pi: the message in it, the draft's edits to it, and new ones like it.
+
+use super::Session;
+use crate::format::content::{read_content, read_element, read_output};
+use crate::format::json::{Json, Object};
+use crate::format::session::OUR_KEY;
+use crate::format::session::editor::Editor;
+use crate::format::session::log::{time_json, time_of};
+use crate::format::session::slots::Fates;
+use crate::format::site::{Located, Site, text_element};
+use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
+
+/// The message that pi sends for an entry, with the content of a `context_edit` if one is given.
+pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Option<Located<'a>> {
+    let message = fields.object("message");
+    let content = edited.or_else(|| message.get("content"));
+    match (fields.kind(), message.raw("role").unwrap_or_default()) {
+        ("message", "user") => Some(user(content, false)),
+        ("message", "custom" | "hookMessage") => Some(user(content, true)),
+        ("message", "assistant") if !has_failed(&message) => {
+            Some(response(&message, content?)).filter(|found| !found.message.parts.is_empty())
+        }
+        ("message", "toolResult") => {
+            let mut located = Located::new(Role::Tool);
+            let ids = message.id(&["toolCallId"]).into_iter().collect();
+            read_output(&mut located, PartKind::Result, ids, content, None);
+            Some(located)
+        }
+        ("message", "bashExecution") if !message.is_true("excludeFromContext") => {
+            let mut located = user(None, true);
+            let text = Text::Pieces(vec![message.text(&["command"]), message.text(&["output"])]);
+            located.push(Part::new(PartKind::Text, text), Site::Fixed);
+            Some(located)
+        }
+        ("custom_message", _) => Some(user(edited.or_else(|| fields.get("content")), true)),
+        ("compaction" | "branch_summary", _) => {
+            let is_typed = fields.object(OUR_KEY).is_true("typed");
+            Some(user(Some(fields.first_of(&["summary"])?), !is_typed))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a response broke off. pi does not send it again.
+pub(super) fn has_failed(message: &Object<'_>) -> bool {
+    matches!(message.raw("stopReason"), Some("error" | "aborted"))
+}
+
+fn user(content: Option<Json<'_>>, is_meta: bool) -> Located<'_> {
+    let mut located = Located::new(Role::User);
+    read_content(&mut located, content);
+    located.message.is_meta = is_meta;
+    located
+}
+
+fn response<'a>(message: &Object<'a>, list: Json<'a>) -> Located<'a> {
+    let mut located = Located::new(Role::Assistant);
+    if !list.is_array() {
+        read_content(&mut located, Some(list));
+        return located;
+    }
+    (located.message.host, located.site.list) = (Host::List, Some(list));
+    for element in list.elements() {
+        let block = element.fields();
+        match block.kind() {
+            "toolCall" => {
+                let arguments = block.get("arguments").map_or(Text::Json("{}"), Json::text);
+                let call = Part::call(block.id(&["id"]), block.text(&["name"]), arguments);
+                located.push(call, Site::Fixed);
+            }
+            "thinking" => {
+                let part = Part::reasoning(block.text(&["thinking"]), seal(message, &block));
+                located.push(part, Site::Element { list, element, string: block.get("thinking") });
+            }
+            // pi leaves these out of its requests.
+            "text" if block.text(&["text"]).is_blank() => {}
+            _ => read_element(&mut located, list, element),
+        }
+    }
+    located
+}
+
+/// What `thinkingSignature` holds depends on the provider's API.
+fn seal(message: &Object<'_>, block: &Object<'_>) -> Seal {
+    match message.raw("api").unwrap_or("anthropic") {
+        _ if block.first_of(&["thinkingSignature"]).is_none() => Seal::None,
+        api if api.starts_with("anthropic") || api.starts_with("bedrock") => Seal::Signed,
+        "openai-completions" => Seal::None,
+        _ => Seal::Encrypted,
+    }
+}
+
+/// The record of `entry`, with the changes to its content and to its copy of a tool's output.
+pub(super) fn edited<'a>(session: &Session<'a>, fates: Fates<'_>, entry: usize) -> Editor<'a> {
+    let mut editor = Editor::new(session.log.json(entry));
+    let fields = &editor.fields;
+    let read = || match fields.object("replacement").get("content") {
+        Some(content) => {
+            let target = session.tree.find(fields.raw("targetId")?)?;
+            locate(&session.log.fields(target), Some(content))
+        }
+        None => locate(fields, None),
+    };
+    fates.splice(entry, read, "text", &mut editor.splices);
+    if let Some(output) = fates.shortened(entry, |_| locate(fields, None)) {
+        output.shrink(fields.object("message").get("details"), &mut editor.splices);
+    }
+    editor
+}
+
+/// A new entry with the time of `neighbour`. It has no links yet.
+pub(super) fn user_message(neighbour: &Object<'_>, text: &str) -> String {
+    let time = time_of(neighbour).unwrap_or_default();
+    format!(
+        r#"{{"type":"message","timestamp":{},"message":{{"role":"user","content":[{}],"timestamp":{}}}}}"#,
+        time_json(time),
+        text_element("text", text),
+        time.as_millisecond()
+    )
+}

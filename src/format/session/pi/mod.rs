@@ -1,0 +1,74 @@
+//! pi. After a header, entries form a tree by `parentId` whose leaf is the last entry; version 1
+//! has no ids and is one line. A compaction is a summary, and names the first entry that it keeps.
+
+mod append;
+mod copy;
+mod entry;
+mod read;
+mod system;
+
+use std::io::{self, Write};
+
+pub(super) use read::read;
+
+use super::log::{Log, time_of};
+use super::slots::Slots;
+use super::tree::Tree;
+use super::{Agent, Fork, SessionFile, ids};
+use crate::format::json::Object;
+use crate::transcript::{Draft, Transcript};
+
+struct Session<'a> {
+    log: Log<'a>,
+    tree: Tree<'a>,
+    header: Object<'a>,
+    /// The entries from the root to the leaf.
+    path: Vec<usize>,
+    /// Those that the last compaction leaves, in the order in which they are sent.
+    context: Vec<usize>,
+    slots: Slots,
+}
+
+pub(super) fn wrote(fields: &Object<'_>) -> bool {
+    fields.kind() == "session"
+        && fields.raw("id").is_some()
+        && fields.first_of(&["cwd", "timestamp"]).is_some()
+}
+
+fn has_ids(header: &Object<'_>) -> bool {
+    header.sum(&["version"]) >= 2
+}
+
+impl Session<'_> {
+    /// An id that no entry has.
+    fn new_id(&self, seed: &str) -> String {
+        // Longer than pi's own, so that thousands of new ones do not meet each other either.
+        ids::hex(&format!("{} {seed}", self.log.len()), 16)
+    }
+}
+
+impl SessionFile for Session<'_> {
+    fn copy(&self, draft: &Draft, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
+        copy::write(self, draft, fork, out)
+    }
+
+    fn append(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        append::write(self, transcript, draft, out)
+    }
+
+    fn append_refusal(&self) -> Option<&'static str> {
+        (!has_ids(&self.header)).then_some("a pi session of version 1 has no ids to append to")
+    }
+
+    fn fork(&self, seed: &str, _: &str) -> Fork {
+        let id = ids::uuid(seed);
+        let time = format!("{:.3}", time_of(&self.header).unwrap_or_default());
+        let file_name = format!("{}_{id}.jsonl", time.replace([':', '.'], "-"));
+        Fork { resumed_by: Some(Agent::Pi), id, file_name }
+    }
+}

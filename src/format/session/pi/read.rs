@@ -1,0 +1,208 @@
+//! From pi's entries to the messages that it would send.
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+
+use super::system::SystemPrompt;
+use super::{Session, entry, has_ids};
+use crate::format::Reading;
+use crate::format::json::Object;
+use crate::format::session::log::{Log, time_of};
+use crate::format::session::overflow::is_overflow;
+use crate::format::session::slots::{Assembly, Slots};
+use crate::format::session::tree::Tree;
+use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Kind {
+    Header,
+    Compaction,
+    ContextEdit,
+    Other,
+}
+
+#[derive(Default)]
+struct Reader<'a> {
+    assembly: Assembly<'a>,
+    system: SystemPrompt<'a>,
+    /// The latest `context_edit` of each entry that has one.
+    edits: FxHashMap<usize, usize>,
+    /// Usage and errors up to this entry are of a context that has since been made smaller.
+    last_cut: Option<usize>,
+    last_compaction: Option<usize>,
+    usage: Option<Usage>,
+    overflows: Vec<usize>,
+    last_activity: Option<Timestamp>,
+}
+
+pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+    let (mut tree, mut kinds, mut header) = (Tree::default(), Vec::new(), None);
+    let (log, mut warnings) = Log::read(bytes, |_, fields| {
+        let kind = match fields.kind() {
+            "session" => Kind::Header,
+            "compaction" => Kind::Compaction,
+            "context_edit" => Kind::ContextEdit,
+            _ => Kind::Other,
+        };
+        if kind == Kind::Header && header.is_none() {
+            header = Some(fields.clone());
+        }
+        tree.push(fields.raw("id").filter(|_| kind != Kind::Header), fields.raw("parentId"));
+        kinds.push(kind);
+    });
+    let (header, slots) = (header.unwrap_or_default(), Slots::default());
+    let mut session = Session { log, tree, header, path: Vec::new(), context: Vec::new(), slots };
+    session.path = path(&session, &kinds, &mut warnings);
+    session.context = match extent {
+        Extent::Live => live_context(&session, &kinds),
+        Extent::History => history(&session, &kinds),
+    };
+
+    let mut reader = Reader::default();
+    reader.note_cuts(&session, &kinds, extent);
+    session.context.iter().for_each(|&entry| reader.add(&session.log, entry));
+    let Reader { assembly, system, usage, overflows, last_activity, .. } = reader;
+    session.slots = assembly.slots;
+    overflows.iter().for_each(|&entry| session.slots.spend(entry));
+    Reading {
+        format: Agent::Pi.name(),
+        id: session.header.string("id").map(String::from),
+        conversation: Conversation {
+            system: system.message(),
+            tools: system.tools(),
+            messages: assembly.messages,
+            recorded: Recorded { usage, has_overflowed: !overflows.is_empty() },
+        },
+        rules: Rules { is_session: true, ..Rules::default() },
+        warnings,
+        token_id_fields: Vec::new(),
+        lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
+        last_activity,
+        write_back: Box::new(session),
+    }
+}
+
+fn path(session: &Session<'_>, kinds: &[Kind], warnings: &mut Vec<String>) -> Vec<usize> {
+    let Session { log, tree, header, .. } = session;
+    let entries = || (0..log.len()).filter(|&entry| kinds[entry] != Kind::Header);
+    if !has_ids(header) {
+        return entries().collect();
+    }
+    if let Some(last) = entries().next_back().filter(|&last| tree.id(last).is_none()) {
+        warnings.push(format!(
+            "line {} is last and has no id, so pi would resume with no history; remove it",
+            log.line(last)
+        ));
+    }
+    let leaf = entries().rfind(|&entry| tree.id(entry).is_some());
+    let mut path: Vec<usize> = leaf.into_iter().flat_map(|leaf| tree.ancestry(leaf)).collect();
+    path.reverse();
+    warnings.extend(path.first().and_then(|&top| tree.damage_at(top, log)));
+    path
+}
+
+/// The last compaction, the entries before it that it keeps, and all after it.
+fn live_context(session: &Session<'_>, kinds: &[Kind]) -> Vec<usize> {
+    let Session { log, path, .. } = session;
+    let Some(at) = path.iter().rposition(|&entry| kinds[entry] == Kind::Compaction) else {
+        return path.clone();
+    };
+    let first_kept = session.first_kept(&log.fields(path[at]));
+    let kept =
+        path[..at].iter().skip_while(|&&entry| Some(entry) != first_kept).filter(|&&entry| {
+            kinds[entry] != Kind::Compaction
+                && log.fields(entry).object("message").raw("role") != Some("system")
+        });
+    [&path[at]].into_iter().chain(kept).chain(&path[at + 1..]).copied().collect()
+}
+
+fn history(session: &Session<'_>, kinds: &[Kind]) -> Vec<usize> {
+    let is_original = |entry: &usize| {
+        kinds[*entry] == Kind::Other && session.log.fields(*entry).get(OUR_KEY).is_none()
+    };
+    session.path.iter().copied().filter(is_original).collect()
+}
+
+impl Session<'_> {
+    /// The first entry that a compaction keeps. Version 1 names it by its place in the file.
+    pub(super) fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
+        match has_ids(&self.header) {
+            true => self.tree.find(compaction.raw("firstKeptEntryId")?),
+            false => compaction.get("firstKeptEntryIndex")?.0.parse().ok(),
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn note_cuts(&mut self, session: &Session<'a>, kinds: &[Kind], extent: Extent) {
+        for &entry in session.context.iter().filter(|_| extent == Extent::Live) {
+            match kinds[entry] {
+                Kind::Compaction => self.last_compaction = Some(entry),
+                Kind::ContextEdit => {
+                    let target = session.log.fields(entry).raw("targetId");
+                    let Some(target) = target.and_then(|id| session.tree.find(id)) else {
+                        continue;
+                    };
+                    self.edits.insert(target, entry);
+                    if entry::has_failed(&session.log.fields(target).object("message")) {
+                        continue;
+                    }
+                }
+                Kind::Header | Kind::Other => continue,
+            }
+            self.last_cut = self.last_cut.max(Some(entry));
+        }
+    }
+
+    fn add(&mut self, log: &Log<'a>, entry: usize) {
+        let fields = log.fields(entry);
+        let body = fields.object("message");
+        self.system.apply(&fields.object("systemMessage"));
+        let edit = self.edits.get(&entry).copied();
+        let replacement = edit.map(|edit| log.fields(edit).object("replacement").get("content"));
+        let located = entry::locate(&fields, replacement.flatten());
+        let Some(message) = located.filter(|_| !matches!(replacement, Some(None))) else {
+            return self.add_unsent(entry, &body);
+        };
+        let message = message.message;
+        let role = message.role;
+        let index = match edit {
+            None => self.assembly.push(entry, message),
+            Some(edit) => {
+                // The entry gives the message its place, and the edit its content.
+                let mut place = Message::of(role, Vec::new(), message.host);
+                place.is_meta = message.is_meta;
+                let index = self.assembly.push(entry, place);
+                self.assembly.extend(index, edit, message);
+                index
+            }
+        };
+        if role == Role::Assistant {
+            let usage = body.object("usage");
+            let parts = usage.sum(&["input", "output", "cacheRead", "cacheWrite"]);
+            self.usage = Usage::of(parts.max(usage.sum(&["totalTokens"])), index)
+                .filter(|_| Some(entry) > self.last_cut);
+            self.overflows.clear();
+        }
+        if role != Role::User {
+            self.last_activity = time_of(&fields).or(self.last_activity);
+        }
+    }
+
+    fn add_unsent(&mut self, entry: usize, body: &Object<'a>) {
+        match body.raw("role") {
+            Some("system") => self.system.apply(body),
+            Some("assistant") => {
+                let error = body.string("errorMessage").filter(|_| entry::has_failed(body));
+                if error.is_some_and(|error| is_overflow(&error))
+                    && Some(entry) > self.last_compaction
+                {
+                    self.overflows.push(entry);
+                }
+                self.assembly.slots.echo(entry, self.assembly.messages.len());
+            }
+            _ => {}
+        }
+    }
+}

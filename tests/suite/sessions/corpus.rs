@@ -1,0 +1,74 @@
+//! Every session of the corpus, written each way.
+
+use tcompact::load_counter;
+
+use super::resume::Piece;
+use super::*;
+use crate::support::corpus;
+
+const IMAGE_TOKENS: usize = 1_600;
+
+fn holds_for_all_sessions_of(agent: &str) {
+    let counter = load_counter("o200k_base").unwrap();
+    let mut compacted = 0;
+    for file in std::fs::read_dir(corpus(agent)).unwrap() {
+        let path = file.unwrap().path();
+        let original = std::fs::read_to_string(&path).unwrap();
+        let faults_before = faults(&original);
+        let is_pi_v1 = agent == "pi" && resume::records(&original)[0]["version"].is_null();
+        for (target, way) in ["50%", "25%", "10%"].into_iter().flat_map(|t| WAYS.map(|w| (t, w))) {
+            println!("{} at {target}, {way:?}", path.display());
+            let written = compact(&original, way, &["--target", target]);
+            let is_refused = is_pi_v1 && way == Way::InPlace;
+            assert_eq!(written.run.code, if is_refused { 2 } else { 0 }, "{}", written.run.stderr);
+            if is_refused || written.report["status"] == "unchanged" {
+                assert!(written.text == original);
+                continue;
+            }
+            let context = written.resumes_like(&original);
+            assert!(way != Way::InPlace || written.text.starts_with(&original));
+            assert!(faults(&written.text).iter().all(|rule| faults_before.contains(rule)));
+
+            // This reader does not know where messages end, and so not their overhead.
+            let images = context.0.iter().filter(|piece| **piece == Piece::Image).count();
+            let texts: usize = context.texts().map(|text| counter.count(text)).sum();
+            let (seen, size) =
+                (texts + images * IMAGE_TOKENS, number(&written.report["tokens_after"]));
+            assert!(seen.abs_diff(size) <= 4 * context.0.len() + size / 100, "{seen} and {size}");
+            compacted += 1;
+        }
+    }
+    assert!(compacted > 0);
+}
+
+/// The rules that `check` finds broken.
+fn faults(session: &str) -> Vec<Value> {
+    let scratch = Scratch::new();
+    let run = Run::of(&mut scratch.command(&["check", "--json"]), session.as_bytes());
+    resume::records(&run.stdout).into_iter().map(|finding| finding["rule"].clone()).collect()
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn claude_code() {
+    holds_for_all_sessions_of("claude-code");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn codex() {
+    holds_for_all_sessions_of("codex");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn pi() {
+    holds_for_all_sessions_of("pi");
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn a_factory_droid_session_is_refused() {
+    let run = Scratch::new().run(&["compact", &corpus("foreign/teich__droid-session.jsonl")]);
+    assert!(run.exits(2).stderr.contains("not a supported transcript format"));
+}

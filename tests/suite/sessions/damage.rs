@@ -1,0 +1,83 @@
+//! Broken files: each gets a warning that names the line, and loses nothing.
+
+use super::*;
+
+const LINKED: [(&str, &str, &str); 2] =
+    [("claude-code", "uuid", "parentUuid"), ("pi", "id", "parentId")];
+
+#[track_caller]
+fn warns(written: &Written, line: usize, words: &str) {
+    let warning = format!("line {line} {words}");
+    assert!(written.run.stderr.contains(&warning), "{warning}: {}", written.run.stderr);
+    assert!(written.report["warnings"].to_string().contains(&warning));
+}
+
+/// Gives the second prompt another parent, and asserts that all before it keeps its bytes.
+fn breaks_a_link(parent: impl Fn(&[Value], &str) -> Value, words: &str) {
+    for (agent, id_key, parent_key) in LINKED {
+        let mut records = resume::records(&session(agent));
+        let at = records.iter().position(|it| it.to_string().contains("Keep the public")).unwrap();
+        records[at][parent_key] = parent(&records, id_key);
+        let original = lines(&records);
+        for way in [Way::Copy, Way::InPlace] {
+            let written = compact(&original, way, &["--target", "40%"]);
+            warns(&written, at + 1, words);
+            assert!(written.resumes_like(&original).says("Keep the public"));
+            assert!(written.text.starts_with(&lines(&records[..at])), "{agent}, {way:?}");
+        }
+    }
+}
+
+#[test]
+fn a_dangling_parent() {
+    breaks_a_link(|_, _| "gone".into(), "names a parent that is not in the file");
+}
+
+#[test]
+fn a_cycle() {
+    breaks_a_link(|records, id| records.last().unwrap()[id].clone(), "closes a cycle");
+}
+
+#[test]
+fn two_records_on_one_line_are_read_and_get_a_line_each() {
+    for (agent, way) in AGENTS.into_iter().flat_map(|agent| WAYS.map(|way| (agent, way))) {
+        let whole = session(agent);
+        let (at, _) = whole.match_indices('\n').nth_back(4).unwrap();
+        let glued = [&whole[..at], &whole[at + 1..]].concat();
+        let written = compact(&glued, way, &["--target", "40%"]);
+        warns(&written, whole.lines().count() - 4, "holds 2 records");
+        assert_eq!(written.report["tokens_before"], measure(&whole)["tokens_before"]);
+        assert!(written.resumes_like(&whole).says(TASK));
+    }
+}
+
+#[test]
+fn a_torn_last_line_keeps_its_bytes() {
+    for (agent, way) in AGENTS.into_iter().flat_map(|agent| WAYS.map(|way| (agent, way))) {
+        let torn = r#"{"type":"message","text":"half of a rec"#;
+        let original = session(agent) + torn;
+        let written = compact(&original, way, &["--target", "40%"]);
+        warns(&written, original.lines().count(), "is not a whole record");
+        assert!(written.resumes_like(&original).says(TASK));
+        assert!(written.text.lines().any(|line| line == torn));
+    }
+}
+
+#[test]
+fn a_session_with_any_one_record_missing_or_repeated_has_the_reported_size() {
+    let mut config = tcompact::CompactionConfig::default();
+    config.target = Some(tcompact::Target::Percent(30.0));
+    let engine = tcompact::Engine::new(config).unwrap();
+    for agent in AGENTS {
+        let records = resume::records(&session(agent));
+        for at in 1..records.len() {
+            let missing = [&records[..at], &records[at + 1..]].concat();
+            let repeated = [&records[..=at], &records[at..]].concat();
+            for damaged in [missing, repeated] {
+                let first = engine.compact(lines(&damaged).as_bytes()).unwrap();
+                let second = engine.compact(&first.output).unwrap();
+                assert_eq!(second.report.tokens_before, first.report.tokens_after, "{agent}:{at}");
+            }
+        }
+    }
+}
