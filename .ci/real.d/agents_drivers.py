@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -43,10 +44,15 @@ class Agent(ABC):
         }
         self.folder = home / self.name
         self.folder.mkdir()
-        self.configure()
+        self.configure(compacts=True)
 
     @abstractmethod
-    def configure(self) -> None: ...
+    def configure(self, compacts: bool) -> None:
+        """Writes the agent's settings, with its own compaction on or as far off as it goes."""
+
+    @abstractmethod
+    def adopt(self, source: Path) -> Path:
+        """Puts a copy of a session from elsewhere where the agent resumes it."""
 
     @abstractmethod
     def command(self, session: Path | None) -> list[str]:
@@ -79,7 +85,7 @@ class Pi(Agent):
     name = "pi"
     nearly_full = 990_000
 
-    def configure(self) -> None:
+    def configure(self, compacts: bool) -> None:
         provider = {
             "baseUrl": self.model.url,
             "api": "openai-completions",
@@ -92,10 +98,18 @@ class Pi(Agent):
             "enableAnalytics": False,
             "cacheWarming": "off",
             "retry": {"enabled": False},
-            "compaction": {"keepRecentTokens": 500},
+            "compaction": {"enabled": compacts, "keepRecentTokens": 500},
         }
         (self.folder / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
         (self.folder / "settings.json").write_text(json.dumps(settings))
+
+    def adopt(self, source: Path) -> Path:
+        # pi refuses a session whose working folder does not exist.
+        header, _, entries = source.read_text().partition("\n")
+        moved = {**json.loads(header), "cwd": str(self.project)}
+        path = self.folder / source.name
+        path.write_text(f"{json.dumps(moved)}\n{entries}")
+        return path
 
     def command(self, session: Path | None) -> list[str]:
         resume = ["--session", str(session)] if session else []
@@ -106,13 +120,14 @@ class Codex(Agent):
     name = "codex"
     nearly_full = 255_000
 
-    def configure(self) -> None:
+    def configure(self, compacts: bool) -> None:
         lines = [
             'model = "mock"',
             'model_provider = "mock"',
             'sandbox_mode = "read-only"',
             'web_search = "disabled"',
             "check_for_update_on_startup = false",
+            *([] if compacts else ["model_context_window = 2000000"]),
             "analytics.enabled = false",
             "feedback.enabled = false",
             'otel = { exporter = "none", metrics_exporter = "none" }',
@@ -126,6 +141,13 @@ class Codex(Agent):
             "stream_max_retries = 0",
         ]
         (self.folder / "config.toml").write_text("\n".join(lines) + "\n")
+
+    def adopt(self, source: Path) -> Path:
+        meta = json.loads(source.read_text().partition("\n")[0])["payload"]
+        day, time = meta["timestamp"][:10], meta["timestamp"][:19].replace(":", "-")
+        folder = self.folder / "sessions" / day.replace("-", "/")
+        folder.mkdir(parents=True)
+        return Path(shutil.copyfile(source, folder / f"rollout-{time}-{meta['id']}.jsonl"))
 
     def command(self, session: Path | None) -> list[str]:
         resume = ["resume", session.stem[-36:]] if session else []
