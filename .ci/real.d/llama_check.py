@@ -17,10 +17,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 KEY = "made-up-key-for-llama"
 WINDOW = 1024
+# Left to itself, so small a model rambles until it is cut off.
+ONE_SENTENCE = 'root ::= [A-Z] [a-zA-Z0-9 ,]{20,80} "."'
 MODEL_STAGES = {"QaSummarizer", "StructuredSummarizer"}
 TOWNS = ["Porto", "Lyon", "Graz", "Turin", "Ghent", "Malmo", "Bern", "Cork", "Split"]
 
@@ -59,8 +60,7 @@ def serving(server: str, model: str, log: Path) -> Iterator[str]:
     command = [server, "-m", model, "--host", "127.0.0.1", "--port", str(port)]
     command += ["-c", str(WINDOW), "-np", "1", "-t", "1", "--api-key", KEY]
     command += ["--offline", "--no-webui"]
-    # Greedy, for the same replies each time; the rest stops so small a model rambling.
-    command += ["--temp", "0", "--repeat-penalty", "1.1", "--logit-bias", "2+4"]
+    command += ["--temp", "0", "--grammar", ONE_SENTENCE]
     with log.open("w") as output:
         process = subprocess.Popen(command, stdout=output, stderr=output)
     try:
@@ -97,15 +97,14 @@ class Client:
             check=False,
         )
 
-    def wins(self, name: str, days: int, flags: str = "") -> dict[str, Any]:
-        run = self.run(days, KEY, f"--llm-max-output 300 {flags}")
+    def wins(self, name: str, days: int) -> None:
+        run = self.run(days, KEY, "--llm-max-output 300")
         require(run.returncode == 0, run.stderr)
         report = json.loads((self.folder / "report.ndjson").read_text())
         winner, usage = report["winning_stage"], report["llm"]
         require(winner in MODEL_STAGES and usage["output_tokens"] > 0, run.stderr)
         sizes = f"{report['tokens_before']} -> {report['tokens_after']} tokens"
         print(f"{self.provider}, {name}: {winner}, {sizes}, {usage}", flush=True)
-        return usage
 
 
 def main() -> None:
@@ -114,14 +113,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, serving(server, model, log) as url:
         for provider in ["openai", "anthropic"]:
             client = Client(tcompact, url, provider, Path(folder))
-            run = client.run(11, "made-up-and-wrong", "")
+            run = client.run(8, "made-up-and-wrong", "")
             require(run.returncode == 2 and "HTTP 401" in run.stderr, run.stderr)
             print(f"{provider}, wrong key: exit 2, {run.stderr.strip()}", flush=True)
 
-            client.wins("small", 11)
+            client.wins("small", 8)
 
             overflows = log.read_text().count("exceeds the available context size")
-            client.wins("overflow", 16)
+            client.wins("overflow", 13)
             after = log.read_text().count("exceeds the available context size")
             require(after > overflows, "the server saw no overflow")
 

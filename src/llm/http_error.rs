@@ -162,7 +162,7 @@ pub(super) fn stopped(reason: &str, request: &ModelRequest<'_>) -> ModelError {
     let failed = |cause: &str| ModelError::new(ModelErrorKind::Failed, cause);
     match reason {
         "length" | "max_tokens" => failed(&format!(
-            "the reply was cut off at {} tokens; raise --llm-max-output if the model reasons",
+            "the reply was cut off; raise --llm-max-output from {}, or lower --model-window",
             request.max_tokens
         )),
         "content_filter" | "refusal" => failed("the model refused"),
