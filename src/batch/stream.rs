@@ -21,11 +21,13 @@ pub(crate) struct Options {
 }
 
 impl Options {
-    /// These options with a thread more for each request that may be waiting for a model.
+    /// These options with more threads, for `requests` in flight to a model and as many that are
+    /// ready to follow them.
     pub fn with_waiting(self, requests: Option<usize>) -> Self {
         let Some(requests) = requests else { return self };
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { threads: requests + if self.threads == 0 { cores } else { self.threads }, ..self }
+        let working = if self.threads == 0 { cores } else { self.threads };
+        Self { threads: working.max(2 * requests), ..self }
     }
 }
 

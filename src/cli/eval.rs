@@ -96,12 +96,14 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut problems: Vec<String> = inputs.problems.iter().map(ToString::to_string).collect();
     let (mut transcripts, mut fatal) = (0, None);
 
+    let requests = engines.first().and_then(|engine| engine.config().model_concurrency());
+    let options = args.sources.options().with_waiting(requests);
     let with_text_calls = args.text_calls;
     let work = move |row: &Row| {
         let score = |range| score_run(&engines, row, range, with_text_calls);
         row.each_transcript(score, |scores| matches!(scores, Err(Failure::Unreadable(_))))
     };
-    batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
+    batch::stream(&inputs.files, options, work, |index, event| {
         let source = inputs.files[index].name();
         match event {
             Event::Row(row, runs) => {

@@ -83,7 +83,7 @@ impl Health {
             Some(error) if error.kind == Fatal => self.fatal = Some(error.clone()),
             Some(error) if error.kind == Unreachable && !self.has_answered => {
                 error.kind = Fatal;
-                error.message += "; check --base-url, and that the server is running";
+                error.message += "; check --base-url and the server";
                 self.fatal = Some(error.clone());
             }
             Some(error) if matches!(error.kind, Transient | Unreachable) => {
