@@ -87,8 +87,7 @@ enum Failure {
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
-    let engines = args.sweep.configs()?.into_iter().map(|config| args.sources.engine(config));
-    let engines: Arc<[Engine]> = engines.collect::<anyhow::Result<_>>()?;
+    let engines: Arc<[Engine]> = args.sources.engines(args.sweep.configs()?)?.into();
     let mut trials: Vec<Trial> =
         engines.iter().map(|engine| Trial::new(engine, args.show_lost)).collect();
     let inputs = args.sources.find(&[])?;

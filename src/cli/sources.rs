@@ -55,4 +55,15 @@ impl Sources {
     pub fn engine(&self, config: CompactionConfig) -> anyhow::Result<Engine> {
         Ok(self.format.into_iter().fold(Engine::new(config)?, Engine::with_format))
     }
+
+    /// Engines that share the first config's model, and so one budget and one limit on requests.
+    pub fn engines(&self, configs: Vec<CompactionConfig>) -> anyhow::Result<Vec<Engine>> {
+        let model = configs.first().map(CompactionConfig::open_model).transpose()?.flatten();
+        let engine = |config: CompactionConfig| {
+            let chain = crate::stage::chain_with(&config, model.as_ref())?;
+            let engine = Engine::with_chain(config, chain)?;
+            Ok(self.format.into_iter().fold(engine, Engine::with_format))
+        };
+        configs.into_iter().map(engine).collect()
+    }
 }

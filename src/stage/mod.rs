@@ -23,6 +23,6 @@ pub use mask::MaskingCompactor;
 pub(crate) use merge::{merge_to_fit, merged, shrunk};
 pub use outline::OutlineSummarizer;
 pub use qa::QaSummarizer;
-pub(crate) use registry::{chain_names, chain_of};
+pub(crate) use registry::{chain_names, chain_of, chain_with};
 pub use structured::StructuredSummarizer;
 pub use summarizer::{Summarizer, SummaryStage};

@@ -49,7 +49,8 @@ pub(crate) fn chain_of(config: &CompactionConfig) -> Result<FallbackCompactor, C
     chain_with(config, config.open_model()?.as_ref())
 }
 
-fn chain_with(
+/// The same with a model that is open already, so that several chains can share it.
+pub(crate) fn chain_with(
     config: &CompactionConfig,
     model: Option<&Model>,
 ) -> Result<FallbackCompactor, ConfigError> {

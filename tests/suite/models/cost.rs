@@ -1,9 +1,10 @@
 //! The cache, the budget and the dry run.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::mock::{Request, Step, Wire};
-use super::{Bench, OFFLINE, QA};
+use super::mock::{Reply, Request, Step, Wire};
+use super::{Bench, KEY, OFFLINE, QA, lockers};
+use crate::support::Run;
 
 fn total(reports: &[Value], field: &str) -> u64 {
     reports.iter().map(|report| report["llm"][field].as_u64().unwrap()).sum()
@@ -58,6 +59,27 @@ fn past_the_budget_rows_fall_to_the_offline_stages() {
     assert_eq!((winners[0].as_str(), winners[19].as_str()), (QA, OFFLINE));
     let spent = total(&bench.reports(), "input_tokens") + total(&bench.reports(), "output_tokens");
     assert!((15_000..=20_000).contains(&spent), "{spent}");
+}
+
+#[test]
+fn the_trials_of_an_eval_share_one_budget() {
+    let bench = Bench::new(Wire::OpenAi, |request| {
+        let Reply::Json(mut reply) = request.good() else { panic!() };
+        reply["usage"]["prompt_tokens"] = 1_000_000.into();
+        Reply::Json(reply)
+    });
+    // To be scored, a run must use names from its past just after three quarters of its turns.
+    let (mut messages, files) =
+        (lockers(0, 500), "gym/east_wing.csv gym/west_wing.csv gym/pool_side.csv");
+    messages[2 * 100]["content"] = files.into();
+    messages[2 * 378 - 1]["tool_calls"][0]["function"]["arguments"] =
+        json!({"files": files}).to_string().into();
+    let Bench { scratch, mock, .. } = bench.with(&messages);
+    let mut eval =
+        scratch.command(&["eval", "in.jsonl", "--target", "50%,25%", "--llm-budget", "1m"]);
+    eval.args(["--model", "m", "--base-url", &mock.url, "--chain", "structured,truncate"]);
+    Run::of(eval.env("OPENAI_API_KEY", KEY), b"").exits(0);
+    assert_eq!(mock.requests().len(), 1);
 }
 
 #[test]
