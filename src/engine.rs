@@ -68,6 +68,8 @@ impl Engine {
     #[must_use]
     pub fn with_format(mut self, format: Format) -> Self {
         self.format = Some(format);
+        let settings = format!("{} {format:?}", self.config().hash());
+        self.config_hash = hash(settings.as_bytes())[..self.config_hash.len()].to_owned();
         self
     }
 

@@ -1,5 +1,8 @@
 //! Files: text in any usual encoding, and an [`OutputFile`] that appears whole or not at all.
 
+mod compression;
+mod leftovers;
+
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
@@ -8,6 +11,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::TempPath;
+
+use compression::Encoder;
+pub(crate) use compression::{Damaged, decompressed, is_compressed, plain_name};
+pub(crate) use leftovers::remove_leftovers;
 
 /// The temporary files that exist now. A signal ends the process without running any `Drop`.
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -68,7 +75,7 @@ pub(crate) fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
 
 /// A file that is written under a temporary name, and takes its own at [`commit`](Self::commit).
 pub(crate) struct OutputFile {
-    writer: BufWriter<File>,
+    writer: BufWriter<Encoder>,
     /// Absent for a stream, which is written directly.
     temporary: Option<Temporary>,
     path: PathBuf,
@@ -79,16 +86,17 @@ struct Temporary(Option<TempPath>);
 impl OutputFile {
     /// Starts `path`, making its folder. It will be no more readable than the file of `source`.
     pub fn create(path: &Path, source: Option<&Metadata>) -> io::Result<Self> {
-        let buffered = |file| BufWriter::with_capacity(1 << 16, file);
+        let buffered =
+            |file| Encoder::new(file, path).map(|file| BufWriter::with_capacity(1 << 16, file));
         if is_stream(path) {
-            let writer = buffered(File::options().append(true).open(path)?);
+            let writer = buffered(File::options().append(true).open(path)?)?;
             return Ok(Self { writer, temporary: None, path: path.to_owned() });
         }
-        let path = if path.is_symlink() { resolved(path) } else { std::path::absolute(path)? };
+        let path = leftovers::target(path)?;
         let folder = path.parent().unwrap_or(Path::new("/"));
         fs::create_dir_all(folder)?;
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".tcompact-").suffix(".tmp");
+        let (mut builder, prefix) = (tempfile::Builder::new(), leftovers::prefix(&path));
+        builder.prefix(&prefix).suffix(leftovers::SUFFIX);
         #[cfg(unix)]
         {
             use std::os::unix::fs::PermissionsExt;
@@ -98,12 +106,25 @@ impl OutputFile {
         let mut registry = temporary_files();
         let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
         registry.insert(temporary.to_path_buf());
-        Ok(Self { writer: buffered(file), temporary: Some(Temporary(Some(temporary))), path })
+        drop(registry);
+        let temporary = Some(Temporary(Some(temporary)));
+        Ok(Self { writer: buffered(file)?, temporary, path })
+    }
+
+    /// Passes on what has been written, if this is a stream, whose reader may be waiting for it.
+    pub fn flush_stream(&mut self) -> io::Result<()> {
+        if self.temporary.is_none() { self.writer.flush() } else { Ok(()) }
+    }
+
+    /// Writes all that is still held back.
+    fn finish(&mut self) -> io::Result<&File> {
+        self.writer.flush()?;
+        self.writer.get_mut().finish()
     }
 
     /// Gives the file its name.
     pub fn commit(mut self) -> io::Result<()> {
-        self.writer.flush()?;
+        self.finish()?;
         let Some(temporary) = self.temporary.as_mut().and_then(|temporary| temporary.0.take())
         else {
             return Ok(());
@@ -116,7 +137,7 @@ impl OutputFile {
 
     /// Gives the file its name, unless another has it.
     pub fn commit_new(mut self) -> io::Result<()> {
-        self.writer.flush()?;
+        self.finish()?;
         let temporary = self.temporary.as_mut().and_then(|temporary| temporary.0.take());
         let temporary = temporary.ok_or(io::ErrorKind::AlreadyExists)?;
         let name = temporary.to_path_buf();
@@ -127,8 +148,7 @@ impl OutputFile {
 
     /// Replaces the file that was `original` when it was read, unless it has changed since.
     pub fn replace(mut self, original: &Metadata) -> io::Result<()> {
-        self.writer.flush()?;
-        let file = self.writer.get_ref();
+        let file = self.finish()?;
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};

@@ -55,14 +55,22 @@ pub(crate) fn compact(
         let file_name = &path.file_name().unwrap_or_default().to_string_lossy();
         let is_taken = &|name: &str| path.with_file_name(name).symlink_metadata().is_ok();
         let way = match wanted {
-            Destination::InPlace => Way::InPlace,
+            // Compressed text cannot be appended to as it is, and no agent is writing it.
+            Destination::InPlace if !crate::fs::is_compressed(path) => Way::InPlace,
             Destination::Fork => Way::Fork { file_name, is_taken },
             _ => Way::Copy,
         };
         compact_row(&engine, way, row, &marks[row.input].at(row.line))
     };
-    stream(inputs, options, work, |index, event| writer.handle(&inputs[index], event))?;
-    for problem in writer.journal.finish() {
+    stream(inputs, options, work, |index, event| {
+        writer.journal.replay(index, writer.observer);
+        // A resumed run may have no input left, and is then only idle.
+        inputs.get(index).map_or(ControlFlow::Continue(()), |input| writer.handle(input, event))
+    })?;
+    if writer.fatal.is_none() {
+        writer.journal.replay(inputs.len(), writer.observer);
+    }
+    for problem in writer.journal.finish(writer.fatal.is_none()) {
         writer.observer.problem(&problem);
     }
     writer.fatal.map_or(Ok(()), Err)
@@ -121,10 +129,14 @@ impl Writer<'_> {
                 return ControlFlow::Break(());
             }
             Event::End(ending) => self.end(input, ending),
-            Event::Idle => match &mut self.sink {
-                Some(Sink::Stdout(stdout)) => stdout.flush(),
-                _ => Ok(()),
-            },
+            Event::Idle => {
+                self.journal.flush();
+                match &mut self.sink {
+                    Some(Sink::Stdout(stdout)) => stdout.flush(),
+                    Some(Sink::File(file)) => file.flush_stream(),
+                    _ => Ok(()),
+                }
+            }
         };
         let Err(error) = written else { return ControlFlow::Continue(()) };
         self.sink = None;
@@ -213,7 +225,10 @@ impl Writer<'_> {
                 (path, written)
             }
             (None, Some(Sink::Replacement { original, .. })) => {
-                (input.path.clone(), sessions::append(&input.path, &original, &row.bytes, patch))
+                let line = report.line + row.line;
+                let expected = ChainReport { source: input.name(), line, ..report.clone() };
+                let append = |()| sessions::append(&input.path, &original, &row.bytes, patch);
+                (input.path.clone(), self.journal.save_ahead(&expected).and_then(append))
             }
             _ => return,
         };
@@ -240,9 +255,10 @@ impl Writer<'_> {
                     ..self.blank_report.clone()
                 };
                 self.record(input, &mut report);
-                return Ok(());
+                return self.journal.save();
             }
         }
+        self.journal.save()?;
         match sink {
             Some(Sink::Stdout(mut stdout)) => stdout.flush(),
             Some(Sink::File(file)) => file.commit().and_then(|()| self.carrier.deliver()),

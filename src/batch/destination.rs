@@ -63,6 +63,7 @@ impl Destination {
         } else {
             fs::resolved(output)
         };
+        let output = if is_folder { output } else { fs::plain_name(&output) };
         let mut name = if is_folder { output.file_name() } else { output.file_stem() }?.to_owned();
         name.push(REPORT_SUFFIX);
         Some(output.with_file_name(name))

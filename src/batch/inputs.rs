@@ -84,7 +84,7 @@ impl Inputs {
 
     /// The bytes to read, if every size is known.
     pub fn size(&self) -> Option<u64> {
-        self.files.iter().map(|input| input.size).sum()
+        self.files.iter().map(|input| input.size.filter(|_| !fs::is_compressed(&input.path))).sum()
     }
 
     fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
@@ -117,7 +117,8 @@ impl Inputs {
                 }
             };
             let relative = relative(&entry);
-            let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
+            let name = fs::plain_name(Path::new(entry.file_name()));
+            let name = name.to_string_lossy().to_ascii_lowercase();
             let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
             let is_excluded = excludes.is_match(entry.path())
                 || relative.ancestors().any(|part| {

@@ -1,17 +1,25 @@
 //! The files that a run writes about itself: the report, and the events.
 
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::BatchError;
+use super::checkpoint::{self, Checkpoint};
+use super::inputs::unreadable;
+use super::resume::Finished;
+use super::{BatchError, Observer};
 use crate::chain::ChainReport;
 use crate::fs::OutputFile;
 
 pub(crate) struct Journal {
     report: Option<JsonLines>,
     events: Option<JsonLines>,
+    /// Absent if the run cannot be resumed.
+    pub(super) checkpoint: Option<Checkpoint>,
+    /// The files that an earlier run finished, and that are not yet in the report.
+    pub(super) finished: VecDeque<Finished>,
 }
 
 /// One line of `--events`.
@@ -39,10 +47,62 @@ impl Journal {
         Ok(Self {
             report: report.map(JsonLines::create).transpose()?,
             events: events.map(JsonLines::create).transpose()?,
+            checkpoint: None,
+            finished: VecDeque::new(),
         })
     }
 
     pub(super) fn record(&mut self, report: &ChainReport) {
+        if let Some(checkpoint) = &mut self.checkpoint {
+            checkpoint.note(report);
+        }
+        self.write(report);
+    }
+
+    /// Makes the lines of the current file outlive the process. Call it before the output gets its
+    /// name, or a resumed run could compact a file in place for a second time.
+    pub(super) fn save(&mut self) -> io::Result<()> {
+        self.checkpoint.as_mut().map_or(Ok(()), Checkpoint::save)
+    }
+
+    /// As [`save`](Self::save), for a file that is about to change and has only this one line.
+    pub(super) fn save_ahead(&mut self, report: &ChainReport) -> io::Result<()> {
+        self.checkpoint.as_mut().map_or(Ok(()), |checkpoint| {
+            checkpoint.note(report);
+            checkpoint.save()
+        })
+    }
+
+    /// Repeats what an earlier run said of the finished files that come before input `index`.
+    pub(super) fn replay(&mut self, index: usize, observer: &mut dyn Observer) {
+        while self.finished.front().is_some_and(|file| file.after <= index)
+            && let Some(file) = self.finished.pop_front()
+            && let Some(path) = self.checkpoint.as_ref().map(|checkpoint| checkpoint.path.clone())
+        {
+            let replayed = checkpoint::reports_at(&path, &file.lines).and_then(|mut reports| {
+                reports.try_for_each(|report| {
+                    report.map(|report| {
+                        self.write(&report);
+                        observer.transcript(&report);
+                    })
+                })
+            });
+            if let Err(error) = replayed {
+                observer.problem(&unreadable(&path, &error));
+            }
+        }
+    }
+
+    /// Passes on the lines so far, where another program reads them through a pipe.
+    pub(super) fn flush(&mut self) {
+        for lines in [&mut self.report, &mut self.events].into_iter().flatten() {
+            if let Ok(Err(error)) = lines.file.as_mut().map(OutputFile::flush_stream) {
+                lines.file = Err(error);
+            }
+        }
+    }
+
+    fn write(&mut self, report: &ChainReport) {
         if let Some(lines) = &mut self.report {
             lines.write(report);
         }
@@ -58,12 +118,18 @@ impl Journal {
     }
 
     /// Gives the files their names. Returns what went wrong with them.
-    pub(super) fn finish(self) -> impl Iterator<Item = BatchError> {
-        [self.report, self.events].into_iter().flatten().filter_map(|JsonLines { path, file }| {
+    pub(super) fn finish(self, is_complete: bool) -> Vec<BatchError> {
+        let commit = |JsonLines { path, file }| {
             let error = file.and_then(OutputFile::commit).err()?;
             (error.kind() != io::ErrorKind::BrokenPipe)
                 .then(|| BatchError::unwritable(&path, &error))
-        })
+        };
+        let mut problems: Vec<_> =
+            [self.report, self.events].into_iter().flatten().filter_map(commit).collect();
+        if let Some(checkpoint) = self.checkpoint.filter(|_| is_complete && problems.is_empty()) {
+            problems.extend(checkpoint.remove().err());
+        }
+        problems
     }
 }
 

@@ -3,6 +3,7 @@
 //! [`compact`] is the run that writes them to a [`Destination`].
 
 mod carrier;
+mod checkpoint;
 mod compact;
 mod destination;
 mod inputs;
@@ -10,7 +11,9 @@ mod journal;
 mod lookahead;
 mod marks;
 mod pipeline;
+mod resume;
 mod sessions;
+mod shard;
 mod single;
 mod split;
 mod stream;
@@ -21,6 +24,8 @@ pub(crate) use destination::Destination;
 pub(crate) use inputs::{Input, Inputs, nothing_in, unreadable};
 pub(crate) use journal::Journal;
 pub(crate) use marks::{Marks, addressed};
+pub(crate) use resume::Run;
+pub(crate) use shard::Shard;
 pub(crate) use single::row_at;
 pub(crate) use split::{Contents, Row, Splitter};
 pub(crate) use stream::{Ending, Event, Options, stream};

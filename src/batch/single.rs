@@ -15,6 +15,7 @@ pub(crate) fn row_at(path: &Path, line: Option<usize>) -> Result<Row, BatchError
     let failure = |error| unreadable(path, &error);
     let file = File::open(path).map_err(failure)?;
     let size = file.metadata().map_err(failure)?.len();
+    let file = fs::decompressed(file, path).map_err(failure)?;
     let mut splitter = Splitter::new(fs::decoded(file), Some(size)).map_err(failure)?;
     let refusal = |problem: &str| BatchError(format!("{}: {problem}", path.display()));
     let mut only = None;

@@ -63,7 +63,10 @@ pub(crate) fn stream<T: Send + 'static>(
         owned.iter().enumerate().try_for_each(|(index, input)| {
             let ending = read_input(index, input, options, feeder, &work);
             let ending = ending.unwrap_or_else(|error| {
-                ControlFlow::Continue(Ending::Failed(unreadable(&input.path, &error)))
+                ControlFlow::Continue(Ending::Failed(match error.downcast::<fs::Damaged>() {
+                    Ok(damage) => BatchError(format!("{}: {damage}", input.name())),
+                    Err(error) => unreadable(&input.path, &error),
+                }))
             });
             feeder.pass(Event::End(ending?))
         })
@@ -89,7 +92,7 @@ fn read_input<T: Send + 'static>(
     } else {
         let file = File::open(&input.path)?;
         let metadata = Box::new(file.metadata()?);
-        (Box::new(file), Some(metadata))
+        (fs::decompressed(file, &input.path)?, Some(metadata))
     };
     let mut splitter = Splitter::new(fs::decoded(reader), input.size)?;
     let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));

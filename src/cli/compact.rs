@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::sources::Sources;
 use super::summary::Summary;
 use super::{Verdict, hints, print};
-use crate::batch::{self, Destination, Inputs, Journal, Observer};
+use crate::batch::{self, Destination, Inputs, Observer, Run, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,6 +58,14 @@ pub(super) struct Args {
     #[arg(short, long, help_heading = "Output")]
     quiet: bool,
 
+    /// Skip files whose output is complete for the same input and settings
+    #[arg(long, help_heading = "Large runs")]
+    resume: bool,
+
+    /// Do only share I of N of the files, counting from 0, with a report of its own
+    #[arg(long, value_name = "I/N", help_heading = "Large runs")]
+    shard: Option<Shard>,
+
     #[command(flatten)]
     sources: Sources,
 
@@ -74,10 +82,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         .into_iter()
         .filter_map(Option::as_deref)
         .collect();
-    let inputs = args.sources.find(&own)?;
+    let mut inputs = args.sources.find(&own)?;
 
     let wanted = args.destination(&inputs)?;
-    let report = args.report.clone().or_else(|| wanted.default_report(paths.first()?));
+    let report = args.report.clone().or_else(|| {
+        let shared = wanted.default_report(paths.first()?)?;
+        Some(args.shard.map(|shard| shard.report(&shared)).unwrap_or(shared))
+    });
     let journals: Vec<&Path> =
         [&report, &args.events].into_iter().filter_map(Option::as_deref).collect();
     wanted.check(&inputs, &journals)?;
@@ -85,7 +96,16 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
     }
     let destination = if args.is_dry_run() { Destination::Nowhere } else { wanted };
-    let journal = Journal::create(report.as_deref(), args.events.as_deref())?;
+    args.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
+    let files = inputs.files.len();
+    let run = Run {
+        engine: &engine,
+        destination: &destination,
+        options: args.sources.options(),
+        report: report.as_deref(),
+        events: args.events.as_deref(),
+    };
+    let journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
 
     let mut summary = Summary::new(
         Progress::new(inputs.size(), args.quiet),
@@ -104,13 +124,18 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     );
     let tally = summary.finish();
     ran?;
-    if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single {
+    if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single && args.shard.is_none()
+    {
         return Err(batch::nothing_in(&paths).into());
     }
 
     let lost_first_stage = args.fail_on_fallback && tally.fell_back > 0;
     if !args.quiet {
         let mut lines = tally.lines();
+        if args.resume {
+            let skipped = crate::text::plural(files - inputs.files.len(), "finished file");
+            lines.push(format!("resumed: kept {skipped} of {}", print::figure(files)));
+        }
         lines.extend(hints::of(engine.config(), &tally, destination == Destination::InPlace));
         lines.extend(tally.sessions.notes(&destination));
         lines.extend(report.as_ref().map(|path| format!("report: {}", path.display())));

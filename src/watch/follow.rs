@@ -53,9 +53,9 @@ impl<'c> Copy<'c> {
     pub fn open(path: &'c Path, state: StateFile) -> Result<Self, BatchError> {
         let (mut bytes, mut progress, mut marks) = Default::default();
         let read = |bytes: &mut Vec<u8>| {
-            let mut file = std::fs::File::open(path)?;
+            let file = std::fs::File::open(path)?;
             let metadata = file.metadata()?;
-            file.read_to_end(bytes).map(|_| metadata)
+            crate::fs::decompressed(file, path)?.read_to_end(bytes).map(|_| metadata)
         };
         let metadata = match read(&mut bytes) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,

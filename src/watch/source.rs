@@ -28,6 +28,7 @@ pub(super) enum Found {
 pub(super) fn read(path: &Path, known: usize, has_format: bool) -> io::Result<Found> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;
+    let file = fs::decompressed(file, path)?;
     let mut splitter = Splitter::new(fs::decoded(file), Some(metadata.len()))?;
     match splitter.contents {
         Contents::NoJson { .. } => return Ok(Found::NothingYet),
@@ -44,7 +45,7 @@ pub(super) fn read(path: &Path, known: usize, has_format: bool) -> io::Result<Fo
     if splitter.is_cut_short() || transcripts == 0 || (is_torn && transcripts < known) {
         return Ok(Found::NothingYet);
     }
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let extension = fs::plain_name(path).extension().unwrap_or_default().to_ascii_lowercase();
     let is_document = transcripts == 1 && (extension == "json" || extension == "traj");
     Ok(Found::Transcripts(Box::new(Source { rows, metadata, is_document })))
 }

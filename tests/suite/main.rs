@@ -2,5 +2,6 @@
 
 mod growing;
 mod models;
+mod scale;
 mod sessions;
 mod support;
