@@ -44,17 +44,15 @@ fn compare(encoding: &str, load_peer: fn() -> &'static CoreBPE, texts: [&[&str];
     ours.count("Hello, world.");
     let our_start = started.elapsed();
     let (peer, peer_start) = timed(load_peer);
-    println!("\n{encoding}: ready in {our_start:.2?}, tiktoken-rs in {peer_start:.2?}");
-
-    println!(
-        "\n{:<10}{:>9}{:>6}{:>11}{:>9}{:>13}{:>7}{:>13}",
-        "text", "strings", "MB", "ours MB/s", "ns/call", "tiktoken-rs", "ratio", "first round"
-    );
+    println!("\n### Counting with {encoding}\n");
+    println!("Ready in {our_start:.1?}, and tiktoken-rs in {peer_start:.0?}.\n");
+    println!("| Text | Strings | MB | MB/s | ns a call | tiktoken-rs MB/s | Ratio | First round |");
+    println!("|---|---|---|---|---|---|---|---|");
     for (label, texts) in ["messages", "lines", "words"].into_iter().zip(texts) {
         compare_throughput(label, ours.as_ref(), peer, texts)?;
     }
 
-    println!("\n{:<16}{:>9}{:>10}{:>13}", "1 MB of", "tokens", "ours", "tiktoken-rs");
+    println!("\n| 1 MB of | Tokens | Time | tiktoken-rs |\n|---|---|---|---|");
     for (label, text) in worst_cases() {
         let (tokens, our_time) = first_pass(ours.as_ref(), &[&text])?;
         // `count` returns the error on which `encode_ordinary` panics.
@@ -64,7 +62,7 @@ fn compare(encoding: &str, load_peer: fn() -> &'static CoreBPE, texts: [&[&str];
             }
             (Err(_), _) => "fails".to_owned(),
         };
-        println!("{label:<16}{tokens:>9}{our_time:>10.0?}{peer_time:>13}");
+        println!("| {label} | {tokens} | {our_time:.0?} | {peer_time} |");
     }
     Ok(())
 }
@@ -87,7 +85,7 @@ fn compare_throughput(
     let megabytes = texts.iter().map(|text| text.len()).sum::<usize>() as f64 / MEGABYTE as f64;
     let (our_time, peer_time) = (median(our_times), median(peer_times));
     println!(
-        "{label:<10}{:>9}{megabytes:>6.1}{:>11.0}{:>9.0}{:>13.1}{:>7.1}{:>13.1}",
+        "| {label} | {} | {megabytes:.1} | {:.0} | {:.0} | {:.1} | {:.1} | {:.1} |",
         texts.len(),
         megabytes / our_time,
         our_time * 1e9 / texts.len() as f64,
