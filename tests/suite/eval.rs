@@ -1,0 +1,138 @@
+//! `tcompact eval`: the answer key, the table, and the figures on the corpus.
+
+use serde_json::{Value, json};
+
+use crate::support::{Scratch, corpus};
+
+const LINE: &str = "threshold = settings.late_fee_days + grace";
+
+/// 24 turns, so that only the cut after 18 has enough. Turn 4 shows four names and a line, and
+/// turn 19 types them, but for one that a result has shown again by then, and one of its own.
+fn run() -> String {
+    let mut messages = vec![json!({ "role": "user", "content": "Why are the fees wrong?" })];
+    for turn in 1..=24 {
+        let command = match turn {
+            20 => format!("grep fee_table rates_2024 conf/fees.toml shown_again brand_new\n{LINE}"),
+            _ => "make check".to_owned(),
+        };
+        let noise = |half| {
+            (0..55)
+                .map(|line| format!("step {line} of pass {turn} {half} went as it should\n"))
+                .collect::<String>()
+        };
+        let news = match turn {
+            4 => format!("fee_table rates_2024 conf/fees.toml shown_again\n  12\t{LINE}\n"),
+            19 => "shown_again\n".to_owned(),
+            _ => String::new(),
+        };
+        if turn == 6 || turn == 18 {
+            messages.push(
+                json!({ "role": "user", "content": format!("Leave ledger {turn} as it is.") }),
+            );
+        }
+        let function =
+            json!({ "name": "bash", "arguments": json!({ "command": command }).to_string() });
+        messages.push(
+            json!({ "role": "assistant", "tool_calls": [{ "id": "c", "function": function }] }),
+        );
+        messages.push(json!({ "role": "tool", "tool_call_id": "c", "content": noise("a") + &news + &noise("b") }));
+    }
+    json!({ "messages": messages }).to_string()
+}
+
+fn rows(stdout: &str) -> Vec<Value> {
+    stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn the_key_is_what_later_calls_took_from_the_past_alone() {
+    let scratch = Scratch::new();
+    scratch.write("run.jsonl", run());
+    let args = [
+        "eval",
+        "run.jsonl",
+        "--target",
+        "10%",
+        "--chain",
+        "truncate",
+        "--chain",
+        "extract,truncate",
+        "--show-lost",
+        "--json",
+    ];
+    let [truncate, extract] = rows(&scratch.run(&args).exits(0).stdout).try_into().unwrap();
+
+    let lost: Vec<_> = truncate["lost"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|loss| loss["text"].as_str().unwrap())
+        .collect();
+    let names = ["conf/fees.toml", "fee_table", "rates_2024", "settings.late_fee_days"];
+    assert_eq!(lost, [&names[..], &[LINE, "Leave ledger 6 as it is."]].concat());
+    let figures = |row: &Value| {
+        ["cases", "names", "lines", "prompts", "fit"].map(|key| row[key].as_f64().unwrap())
+    };
+    assert_eq!(figures(&truncate), [1.0, 0.0, 0.0, 0.5, 1.0]);
+    assert_eq!((figures(&extract), &extract["chain"]), ([1.0; 5], &json!("extract,truncate")));
+}
+
+#[test]
+fn an_output_over_its_budget_scores_nothing_and_fails_the_gate() {
+    let scratch = Scratch::new();
+    scratch.write("run.jsonl", run());
+    let run = scratch.run(&[
+        "eval",
+        "run.jsonl",
+        "--target",
+        "1k,50%",
+        "--keep-first",
+        "9",
+        "--min-recall",
+        "90%",
+    ]);
+    let table: Vec<Vec<&str>> =
+        run.stdout.lines().map(|row| row.split_whitespace().take(6).collect()).collect();
+    assert_eq!(table[0], ["chain", "target", "names", "lines", "prompts", "fit"]);
+    assert_eq!(table[1], ["extract,truncate", "1000", "0.0%", "0.0%", "0.0%", "0.0%"]);
+    assert!(run.exits(1).stderr.contains("at 1000 is below --min-recall"));
+}
+
+#[test]
+fn short_runs_are_an_error_that_says_what_is_needed() {
+    let scratch = Scratch::new();
+    scratch.write("chat.jsonl", r#"{"messages":[{"role":"user","content":"Hello"}]}"#);
+    assert!(
+        scratch.run(&["eval", "chat.jsonl"]).exits(2).stderr.contains("15 turns and 20,000 tokens")
+    );
+}
+
+fn on_the_corpus(flags: &[&str]) -> Vec<Value> {
+    let folders = ["openai-chat", "anthropic", "claude-code", "codex", "pi"].map(corpus);
+    let args: Vec<&str> = ["eval", "--json"]
+        .into_iter()
+        .chain(folders.iter().map(String::as_str))
+        .chain(flags.iter().copied())
+        .collect();
+    rows(&Scratch::new().run(&args).exits(0).stdout)
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn corpus_recall_meets_its_goals() {
+    let goals = [[0.99, 0.89, 1.0, 1.0], [0.95, 0.72, 0.99, 1.0], [0.80, 0.40, 0.95, 0.96]];
+    let rows = on_the_corpus(&[]);
+    assert_eq!(rows.len(), goals.len());
+    for (row, goals) in rows.iter().zip(goals) {
+        for (key, goal) in ["names", "lines", "prompts", "fit"].into_iter().zip(goals) {
+            assert!(row[key].as_f64().unwrap() >= goal, "{key} is below {goal}: {row}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn corpus_calls_stay_grounded_for_training() {
+    let rows = on_the_corpus(&["--target", "25%", "--for", "training"]);
+    assert!(rows[0]["ungrounded"].as_f64().unwrap() <= 0.02, "{}", rows[0]);
+}
