@@ -147,7 +147,7 @@ impl<'m> Digest<'m> {
                 step.filter(|_| source.kind == Kind::Call).map_or("", |step| &step.replaced);
             let has_heading = step.is_some_and(|step| self.headings[step.topic].is_some());
             if source.is_in_scope && fold.removes(source.at.message) {
-                for piece in source.pieces.clone() {
+                for piece in source.pieces.clone().filter(|&piece| pieces[piece].currency > 0.0) {
                     let line = index.line_of(piece);
                     let text = line.map(|line| index.items[line].text);
                     let is_removal = source.kind == Kind::Call

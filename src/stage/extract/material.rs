@@ -78,6 +78,8 @@ pub(super) struct Piece<'m> {
     pub worth: f32,
     /// How much it tells of what happened.
     pub story: f32,
+    /// The share of their worth that its names and its line have here: less in an outdated copy.
+    pub currency: f32,
     tokens: OnceCell<u32>,
 }
 
@@ -138,7 +140,7 @@ impl<'m> Material<'m> {
                 text: &text[range],
                 source: sources.len(),
                 worth: 0.0,
-                story: 0.0,
+                story: 0.0, currency: 1.0,
                 tokens: OnceCell::new(),
             };
             pieces.extend(ranges.map(piece));

@@ -205,9 +205,13 @@ impl<'m> Selection<'m> {
         if phase == Phase::Story {
             return story;
         }
+        let currency = match pick {
+            Pick::Piece(piece) | Pick::Entry(Entry::Quote(piece)) => pieces[piece].currency,
+            Pick::Entry(_) => 1.0,
+        };
         let mut gain = own + STORY_WORTH * story;
         index.for_each_kept(items, |item| {
-            gain += if self.is_covered[item] { 0.0 } else { index.items[item].worth };
+            gain += if self.is_covered[item] { 0.0 } else { currency * index.items[item].worth };
             gain += if self.needed_by[item].is_some_and(|call| position < call) {
                 self.grounding_worth
             } else {

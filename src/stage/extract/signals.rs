@@ -17,6 +17,8 @@ use crate::text::ids;
 pub(super) const TOKEN_WORTH: f32 = 0.000_1;
 /// The share of its worth that is left to a piece that a later output has too.
 const REPEAT: f32 = 0.02;
+/// The same for the names and lines of a read that a later one replaced.
+const REPLACED: f32 = 0.1;
 const FOCUS: f32 = 1.0;
 const WORK_ID: f32 = 0.5;
 const FAILURE: f32 = 0.12;
@@ -115,7 +117,9 @@ impl<'m> Later<'m> {
             if let Some(line) = index.line_of(source.pieces.start + at) {
                 follows_repeat = std::mem::replace(&mut self.lines[line], true);
             }
-            is_repeat[at] |= follows_repeat || is_progress_bar(piece.text);
+            let is_noise = is_progress_bar(piece.text);
+            is_repeat[at] |= follows_repeat || is_noise;
+            piece.currency = if is_noise { 0.0 } else if is_replaced { REPLACED } else { 1.0 };
             let share = if is_repeat[at] { REPEAT } else { 1.0 };
             piece.worth = TOKEN_WORTH * source.recency * share * (1 + piece.text.len() / 4) as f32;
         }
