@@ -91,7 +91,8 @@ impl Layout<'_> {
         }
     }
 
-    /// Room for a full block with its prompts, or half of what the tightest zones leave.
+    /// Room for a full block with its prompts, but from a third to four fifths of what the
+    /// tightest zones leave.
     fn useful_middle(&mut self) -> usize {
         while self.can_give_way() {
             self.give_way();
@@ -102,7 +103,8 @@ impl Layout<'_> {
         let messages = turns.flat_map(|turn| &self.transcript.messages()[turn.messages()]);
         let prompts = messages.filter(|message| message.is_prompt());
         let prompts: usize = prompts.map(|prompt| prompt.tokens() + PROMPT_LABEL_TOKENS).sum();
-        (room / 2).min(self.policy.config.summary_tokens().saturating_add(prompts))
+        let block = self.policy.config.summary_tokens().saturating_add(prompts);
+        block.clamp(room / 3, room - room / 5)
     }
 
     /// The size of the middle, counted only up to `most`.

@@ -1,17 +1,35 @@
 //! Names and lines: the pieces of text that an agent copies into later calls, and cannot make up.
 
-/// Whether each byte can be part of a name.
-const IN_NAME: [bool; 256] = {
-    let mut table = [false; 256];
+const LOWER: u8 = 1;
+const UPPER: u8 = 2;
+const DIGIT: u8 = 4;
+const DOT: u8 = 8;
+/// `_` and `/`, either of which makes a run a name.
+const JOINER: u8 = 16;
+const OTHER_MARK: u8 = 32;
+
+/// The class of each byte; 0 if it cannot be part of a name.
+const CLASSES: [u8; 256] = {
+    let mut table = [0; 256];
     let mut index = 0;
     while index < 256 {
-        let byte = index as u8;
-        table[index] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'/' | b'@' | b':' | b'-');
+        table[index] = match index as u8 {
+            b'a'..=b'z' => LOWER,
+            b'A'..=b'Z' => UPPER,
+            b'0'..=b'9' => DIGIT,
+            b'.' => DOT,
+            b'_' | b'/' => JOINER,
+            b'@' | b':' | b'-' => OTHER_MARK,
+            _ => 0,
+        };
         index += 1;
     }
     table
 };
+
+fn class(byte: u8) -> u8 {
+    CLASSES[usize::from(byte)]
+}
 
 /// The runs of letters, digits and `_./@:-` in `text` that are at least `shortest` long.
 pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
@@ -19,8 +37,8 @@ pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
     let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            let start = at + bytes[at..].iter().position(|&byte| IN_NAME[usize::from(byte)])?;
-            let length = bytes[start..].iter().position(|&byte| !IN_NAME[usize::from(byte)]);
+            let start = at + bytes[at..].iter().position(|&byte| class(byte) != 0)?;
+            let length = bytes[start..].iter().position(|&byte| class(byte) == 0);
             at = length.map_or(bytes.len(), |length| start + length);
             if at - start >= shortest {
                 return Some(trimmed(&text[start..at]));
@@ -38,17 +56,20 @@ pub(crate) fn trimmed(run: &str) -> &str {
 
 /// Whether a run is an identifier, a path or a long number, and not a word of prose.
 pub(crate) fn is_name(run: &str) -> bool {
-    let bytes = run.as_bytes();
-    let is_telling = |pair: &[u8]| match (pair[0], pair[1]) {
-        (b'_' | b'/', _) | (_, b'_' | b'/') | (b'a'..=b'z', b'A'..=b'Z') | (b'.', b'a'..=b'z') => {
-            true
-        }
-        (b'0'..=b'9', other) | (other, b'0'..=b'9') => other.is_ascii_alphabetic(),
-        _ => false,
-    };
-    (5..=160).contains(&bytes.len())
-        && (bytes.windows(2).any(is_telling)
-            || bytes.windows(4).any(|four| four.iter().all(u8::is_ascii_digit)))
+    let (mut previous, mut digits) = (0, 0);
+    (5..=160).contains(&run.len())
+        && run.bytes().map(class).any(|class| {
+            let telling_after = match class {
+                LOWER => DOT | DIGIT,
+                UPPER => LOWER | DIGIT,
+                DIGIT => LOWER | UPPER,
+                _ => 0,
+            };
+            digits = if class == DIGIT { digits + 1 } else { 0 };
+            std::mem::replace(&mut previous, class) & telling_after != 0
+                || class == JOINER
+                || digits == 4
+        })
 }
 
 /// The names in `text`, in order.
@@ -58,7 +79,8 @@ pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
 
 /// `line` without its space and diff marks, if it is long enough to be copied and not retyped.
 pub(crate) fn copyable(line: &str) -> Option<&str> {
-    let line = line.trim().trim_start_matches(['+', '-']).trim_start();
+    let line = line.trim_ascii();
+    let line = after_all(line, |byte| byte == b'+' || byte == b'-').trim_ascii_start();
     let length = if line.is_ascii() { line.len() } else { line.chars().count() };
     (24..=200).contains(&length).then_some(line)
 }
@@ -66,18 +88,23 @@ pub(crate) fn copyable(line: &str) -> Option<&str> {
 /// `line` without the line number, and perhaps the path, that a viewer or a search put before it.
 pub(crate) fn without_line_number(line: &str) -> &str {
     fn after_number(text: &str) -> Option<&str> {
-        let rest = text.trim_start_matches(|first: char| first.is_ascii_digit());
+        let rest = after_all(text, |byte| byte.is_ascii_digit());
         let marks = ["\t", ":", "→", "|", " |", "-", "  "];
         (rest.len() < text.len())
             .then(|| marks.iter().find_map(|mark| rest.strip_prefix(mark)))
             .flatten()
     }
-    let text = line.trim_start_matches(' ');
+    let text = line.trim_ascii_start();
     let after_path = || {
-        let colon = text.bytes().position(|byte| byte == b':' || !IN_NAME[usize::from(byte)])?;
+        let colon = text.bytes().position(|byte| byte == b':' || class(byte) == 0)?;
         after_number(text[colon..].strip_prefix(':')?)
     };
     after_number(text).or_else(after_path).unwrap_or(line)
+}
+
+/// `text` after the ASCII bytes at its start that are `skipped`.
+fn after_all(text: &str, skipped: impl Fn(u8) -> bool) -> &str {
+    &text[text.bytes().take_while(|&byte| skipped(byte)).count()..]
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::FxHashMap;
 
 use super::{Change, Draft, Message, Part, PartKind, Transcript};
-use crate::text::names::names;
+use crate::text::names::{is_name, names, runs};
 
 /// Counts of distinct names.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -98,8 +98,7 @@ fn close_introduced<'t>(
     let mut is_introduced = vec![false; open.len()];
     for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
         // A name lies within one run, and most of a text is in none.
-        let runs = crate::text::names::runs(&text, 5)
-            .filter(|run| run.len() > 160 || crate::text::names::is_name(run));
+        let runs = runs(&text, 5).filter(|run| run.len() > 160 || is_name(run));
         for found in runs.flat_map(|run| finder.find_overlapping_iter(run)) {
             let name = found.pattern().as_usize();
             is_introduced[name] |= next_message <= open[name].1;

@@ -1,7 +1,8 @@
 //! The names, lines and terms of a transcript, and the chance that a later call uses each.
 //!
 //! The chance grows with how recently the item was mentioned, and above all with whether the
-//! model has typed it before. The exponents are rounded from a logistic fit on runs of five agents.
+//! model has typed it before. The exponents are rounded from a logistic fit on runs of five agents,
+//! and the factors balance the recall of names against that of lines.
 
 use std::ops::Range;
 
@@ -216,10 +217,10 @@ impl Item<'_> {
         let own = if is_in_output || typed == 0.0 { 0.5 } else { 1.0 };
         let three_quarters = |value: f32| (value * value.sqrt()).sqrt();
         let odds = match self.class {
-            Class::Name => 0.8 * own * three_quarters((0.02 + typed + 0.1 * said) * latest),
+            Class::Name => 0.8 * own * three_quarters((0.03 + typed + 0.1 * said) * latest),
             Class::Line => {
                 let brevity = three_quarters(50.0 / self.text.len() as f32);
-                0.15 * own
+                0.125 * own
                     * three_quarters((0.02 + typed) * latest)
                     * (sources as f32).cbrt()
                     * brevity

@@ -22,7 +22,7 @@ const HORIZON_TOKENS: usize = 1_000_000;
 /// An output this small is kept whole, since a marker would save next to nothing.
 const SMALL_OUTPUT: usize = 32;
 /// What a mention is worth halves over this many turns, and then falls ever more slowly.
-const HALF_LIFE_TURNS: f32 = 12.0;
+const HALF_LIFE_TURNS: f32 = 18.0;
 
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) enum Kind {
@@ -140,7 +140,8 @@ impl<'m> Material<'m> {
                 text: &text[range],
                 source: sources.len(),
                 worth: 0.0,
-                story: 0.0, currency: 1.0,
+                story: 0.0,
+                currency: 1.0,
                 tokens: OnceCell::new(),
             };
             pieces.extend(ranges.map(piece));
@@ -214,15 +215,19 @@ impl<'m> Material<'m> {
         };
         let negotiable: usize =
             layout.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
-        let mut for_newest = (self.room + negotiable) / 5;
+        let mut for_newest = (self.room + negotiable) / 8;
         for output in layout.outputs.all().iter().rev() {
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
             let assured = if gives_way(output) { allowance.min(for_newest) } else { allowance };
             for_newest -= if gives_way(output) { assured } else { 0 };
             let is_cut_anyway = is_kept(output) && layout.tightest_cut(output).is_some()
                 || layout.exact_cut(output).is_some();
-            let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
-                .then(|| thinning_of(context, output, assured));
+            let thinning =
+                (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT)).then(|| {
+                    let decoded =
+                        self.source_at(output.at).map_or("", |source| self.sources[source].text);
+                    thinning_of(context, output, decoded, assured)
+                });
             if let Some(thinning) = thinning.flatten() {
                 self.room += allowance.saturating_sub(thinning.blank_tokens + thinning.assured);
                 self.allow_thinning(context, output.at, Some(thinning));
@@ -238,17 +243,19 @@ impl<'m> Material<'m> {
             for (at, part) in parts
                 .filter(|(_, part)| part.kind() == PartKind::Reasoning && part.seal == Seal::None)
             {
-                let thinning =
-                    (part.tokens() > SMALL_OUTPUT).then(|| blank_of(context, at, 0, Limits::NONE));
+                let thinning = (part.tokens() > SMALL_OUTPUT)
+                    .then(|| blank_of(context, at, "", 0, Limits::NONE));
                 self.allow_thinning(context, at, thinning.flatten());
             }
         }
     }
 
+    fn source_at(&self, at: PartId) -> Option<usize> {
+        self.sources.binary_search_by_key(&at, |source| source.at).ok()
+    }
+
     fn allow_thinning(&mut self, context: &Context<'_>, at: PartId, thinning: Option<Thinning>) {
-        let (Some(thinning), Ok(found)) =
-            (thinning, self.sources.binary_search_by_key(&at, |source| source.at))
-        else {
+        let (Some(thinning), Some(found)) = (thinning, self.source_at(at)) else {
             return;
         };
         let source = &mut self.sources[found];
@@ -261,10 +268,15 @@ impl<'m> Material<'m> {
     }
 }
 
-fn thinning_of(context: &Context<'_>, output: &Output, assured: usize) -> Option<Thinning> {
+fn thinning_of(
+    context: &Context<'_>,
+    output: &Output,
+    decoded: &str,
+    assured: usize,
+) -> Option<Thinning> {
     let layout = &context.layout;
     let limits = layout.exact_limits(output);
-    let mut thinning = blank_of(context, output.at, assured, limits)?;
+    let mut thinning = blank_of(context, output.at, decoded, assured, limits)?;
     let has_attachments = context.transcript().part(output.at)?.attachment_tokens() > 0;
     if has_attachments || thinning.blank_tokens > limits.tokens {
         // These have rules of their own, which the policy's cut knows.
@@ -277,14 +289,19 @@ fn thinning_of(context: &Context<'_>, output: &Output, assured: usize) -> Option
     Some(thinning)
 }
 
-fn blank_of(context: &Context<'_>, at: PartId, assured: usize, limits: Limits) -> Option<Thinning> {
+/// `decoded` is the part's text, or nothing if it has not been read.
+fn blank_of(
+    context: &Context<'_>,
+    at: PartId,
+    decoded: &str,
+    assured: usize,
+    limits: Limits,
+) -> Option<Thinning> {
     let transcript = context.transcript();
     let part = transcript.part(at)?;
-    let blank = Replacement::new(gaps::keep_ranges(
-        &part.text(),
-        &[],
-        transcript.turn_number_of(at.message),
-    ));
+    let text = if decoded.is_empty() { part.text() } else { decoded.into() };
+    let blank =
+        Replacement::new(gaps::keep_ranges(&text, &[], transcript.turn_number_of(at.message)));
     let blank_tokens = blank.size(part, transcript.counter());
     let is_sound = !blank.text.trim().is_empty() || part.attachment_tokens() > 0;
     is_sound.then(|| Thinning {

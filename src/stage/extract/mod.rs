@@ -8,6 +8,7 @@
 mod digest;
 mod index;
 mod material;
+mod queue;
 mod select;
 mod signals;
 mod steps;

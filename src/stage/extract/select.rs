@@ -1,18 +1,18 @@
 //! Filling the room greedily, by worth not yet covered per token. A candidate's gain only falls as
 //! others are taken, so a lazy heap keeps this near linear.
 
-use std::cmp::Ordering;
-use std::collections::BinaryHeap;
-
 use super::digest::{Digest, Entry};
 use super::index::Class;
 use super::material::{Kind, Material};
+use super::queue::Queue;
 use super::signals::TOKEN_WORTH;
 use crate::stage::summarizer::PREFACE_TOKENS;
 use crate::transcript::{Fold, Purpose};
 
 /// What the marker of one more gap in an output costs.
 const GAP_TOKENS: usize = 6;
+/// Nothing worth picking costs less.
+const LEAST_PICK: usize = 4;
 /// What the preface and the section titles of a digest cost.
 const DIGEST_FRAME_TOKENS: usize = PREFACE_TOKENS + 45;
 /// The parts of a digest that go to telling what happened before any name is weighed: to the
@@ -143,12 +143,15 @@ impl<'m> Selection<'m> {
     }
 
     fn fill(&mut self, phase: Phase, candidates: impl Iterator<Item = Pick>) {
-        let ranked = candidates.filter_map(|pick| {
+        let mut queue = Queue::new(candidates.filter_map(|pick| {
             let gain = Some(self.gain(pick, phase)).filter(|&gain| gain > 0.0)?;
-            Some(Ranked(gain / self.guessed_cost(pick), pick))
-        });
-        let mut heap: BinaryHeap<Ranked> = ranked.collect();
-        while let Some(Ranked(_, pick)) = heap.pop().filter(|_| self.room > 0) {
+            Some((gain / self.guessed_cost(pick), pick))
+        }));
+        let mut has_entries = true;
+        while let Some(pick) = queue.pop().filter(|_| self.room >= LEAST_PICK) {
+            if self.digest_room < LEAST_PICK && std::mem::take(&mut has_entries) {
+                queue.retain(|pick| matches!(pick, Pick::Piece(_)));
+            }
             if !self.may_afford(pick, phase) {
                 continue;
             }
@@ -156,21 +159,16 @@ impl<'m> Selection<'m> {
             let (own, heading) = if gain > 0.0 { self.cost(pick) } else { continue };
             // A heading is paid for by the first quote under it, but serves several.
             let rank = gain / (own as f32 + heading as f32 / 3.0).max(1.0);
-            if heap.peek().is_some_and(|next| rank < 0.9 * next.0) {
-                heap.push(Ranked(rank, pick));
+            if rank < 0.9 * queue.best_rank() {
+                queue.push(rank, pick);
             } else if self.affords(pick, phase, own, heading) {
                 self.take(pick, own, heading);
                 // The pieces beside it no longer cost a gap.
-                let neighbours = self
-                    .neighbours(pick)
-                    .into_iter()
-                    .flatten()
-                    .filter(|&piece| !self.is_picked[piece]);
-                for pick in neighbours.map(Pick::Piece).collect::<Vec<_>>() {
-                    heap.push(Ranked(
-                        self.gain(pick, phase) / self.cost(pick).0.max(1) as f32,
-                        pick,
-                    ));
+                for pick in self.neighbours(pick).into_iter().flatten().map(Pick::Piece) {
+                    let gain = self.gain(pick, phase);
+                    if gain > 0.0 {
+                        queue.push(gain / self.cost(pick).0.max(1) as f32, pick);
+                    }
                 }
             }
         }
@@ -229,10 +227,10 @@ impl<'m> Selection<'m> {
                 (0, self.material.tokens(piece))
             }
             Pick::Piece(piece) => (
-                pieces[piece].text.trim_start().len(),
+                pieces[piece].text.trim_ascii_start().len(),
                 self.gaps_added(piece).max(0) as usize * GAP_TOKENS,
             ),
-            Pick::Entry(Entry::Quote(piece)) => (pieces[piece].text.trim_start().len(), 2),
+            Pick::Entry(Entry::Quote(piece)) => (pieces[piece].text.trim_ascii_start().len(), 2),
             Pick::Entry(Entry::Heading(topic)) => {
                 (self.digest.headings[topic].as_ref().map_or(0, |heading| heading.text.len()), 1)
             }
@@ -360,26 +358,3 @@ impl<'m> Selection<'m> {
         });
     }
 }
-
-/// Ordered by rank, and then so that the order is the same in every run.
-struct Ranked(f32, Pick);
-
-impl Ord for Ranked {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.0.total_cmp(&other.0).then_with(|| self.1.cmp(&other.1))
-    }
-}
-
-impl PartialOrd for Ranked {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Ranked {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other) == Ordering::Equal
-    }
-}
-
-impl Eq for Ranked {}

@@ -119,7 +119,13 @@ impl<'m> Later<'m> {
             }
             let is_noise = is_progress_bar(piece.text);
             is_repeat[at] |= follows_repeat || is_noise;
-            piece.currency = if is_noise { 0.0 } else if is_replaced { REPLACED } else { 1.0 };
+            piece.currency = if is_noise {
+                0.0
+            } else if is_replaced {
+                REPLACED
+            } else {
+                1.0
+            };
             let share = if is_repeat[at] { REPEAT } else { 1.0 };
             piece.worth = TOKEN_WORTH * source.recency * share * (1 + piece.text.len() / 4) as f32;
         }
