@@ -47,10 +47,12 @@ impl BatchError {
 
     pub fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Self {
         use std::io::ErrorKind::{
-            PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
+            FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
         };
         let advice = match error.kind() {
-            StorageFull | QuotaExceeded => "free some space, or write somewhere else",
+            StorageFull | QuotaExceeded | FileTooLarge => {
+                "free some space, or write somewhere else"
+            }
             PermissionDenied | ReadOnlyFilesystem => "write to a folder that you may change",
             _ => "check the path and run again",
         };

@@ -4,6 +4,9 @@
 use crate::text::{calls, gaps};
 use crate::transcript::{CallSyntax, Message, PartKind, Role};
 
+/// The bytes of a marker with a few characters on either side.
+const LONGEST_STUB: usize = 100;
+
 /// Marks the calls and results that are written as text. Returns whether there are any.
 pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
     if messages.iter().any(|message| message.has(PartKind::Call)) {
@@ -22,6 +25,12 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
             && says(&pair[0], calls::has_loose_call)
     });
 
+    let answers_as_user = messages.windows(2).any(|pair| {
+        let is_call = says(&pair[0], calls::has_tagged_call)
+            || (has_loose_calls && says(&pair[0], calls::has_loose_call));
+        pair[0].role() == Role::Assistant && pair[1].role() == Role::User && is_call
+    });
+
     let mut found = false;
     let last = messages.len().saturating_sub(1);
     for index in 0..messages.len() {
@@ -30,7 +39,7 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
             continue;
         }
         // A harness also answers a response whose call it could not parse.
-        let is_answered = found
+        let is_answered = answers_as_user
             && later
                 .first()
                 .is_some_and(|next| next.role() == Role::User && is_evident_result(next));
@@ -61,8 +70,8 @@ pub(super) fn recognise(messages: &mut [Message<'_>]) -> bool {
     found
 }
 
-/// An output that we shortened may have lost the opening that showed what it is. A block can
-/// quote a marker too.
+/// An output that we cut to almost nothing has lost the opening that showed what it is. A longer
+/// text with a marker is a prompt or a block that quotes one.
 fn is_cut_output(text: &str) -> bool {
-    gaps::has_marker(text) && !text.contains("[tcompact:")
+    text == gaps::ELLIPSIS || (text.len() <= LONGEST_STUB && gaps::has_marker(text))
 }

@@ -35,6 +35,8 @@ impl<'t> Layout<'t> {
         let zones = Zones::new(transcript, policy, min_recent);
         let mut groundwork = Plan::empty();
         groundwork.joins_prompts = zones.first.start > 0;
+        groundwork.pinned =
+            (0..transcript.turns().len()).filter(|&turn| zones.is_pinned(turn)).collect();
         Self {
             transcript,
             policy,

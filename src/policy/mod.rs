@@ -43,6 +43,7 @@ impl Policy {
         tier::validate(&config)?;
         let patterns = config.pin.as_deref().filter(|patterns| !patterns.is_empty());
         let pins = patterns.map(RegexSet::new).transpose().map_err(|error| {
+            let error = error.to_string().replace("\nerror: ", "\n    ");
             ConfigError::value("pin", "--pin", format!("is not a regular expression: {error}"))
         })?;
         Ok(Self { config, pins })

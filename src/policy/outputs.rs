@@ -98,7 +98,11 @@ impl<'t> Outputs<'t> {
         let counter = self.transcript.counter();
         let turn = self.transcript.turn_number_of(output.at.message);
         let original = part.text();
-        if limits.allow(&original, output.tokens) {
+        // Two markers are the least that such an output is cut to.
+        let is_shortest = gaps::has_attachment_marker(&original)
+            && output.tokens <= 2 * MARKER_TOKENS
+            && self.exact.allow(&original, output.tokens);
+        if is_shortest || limits.allow(&original, output.tokens) {
             return None;
         }
         let attached = part.attachment_tokens();
@@ -118,8 +122,7 @@ impl<'t> Outputs<'t> {
         }
         if tokens > self.exact.tokens && limits.tokens <= self.exact.tokens && !output.is_submission
         {
-            // The user's limit is too tight even for a marker.
-            text = "…".to_owned();
+            gaps::ELLIPSIS.clone_into(&mut text);
             tokens = counter.count(&text);
         }
         let is_new = (text != original || drops_attachments) && !text.trim().is_empty();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Policy;
-use crate::transcript::{Message, PartKind, Transcript, Turn};
+use crate::transcript::{Message, PartKind, Purpose, Seal, Transcript, Turn};
 
 /// All ranges and indices are of turns.
 #[derive(Clone, Debug)]
@@ -66,18 +66,34 @@ impl Zones {
         self.pinned.iter().filter(|&&is_pinned| is_pinned).count()
     }
 
-    fn is_pinned(&self, turn: usize) -> bool {
+    pub(super) fn is_pinned(&self, turn: usize) -> bool {
         self.pinned.get(turn) == Some(&true)
     }
 }
 
 fn is_pinned(transcript: &Transcript<'_>, turn: &Turn, policy: &Policy) -> bool {
     let tools = policy.config.pin_tools.as_deref().unwrap_or_default();
-    let mut parts = transcript.messages()[turn.messages()].iter().flat_map(Message::parts);
-    parts.any(|part| {
+    let parts =
+        transcript.messages()[own_messages(transcript, turn)].iter().flat_map(Message::parts);
+    // No pin can save signed reasoning from an earlier edit, so it pins nothing.
+    let keeps_signed = policy.config.purpose == Some(Purpose::Training);
+    parts.filter(|part| keeps_signed || part.seal != Seal::Signed).any(|part| {
         let is_call = part.kind() == PartKind::Call;
         let is_pinned_tool = || part.tool_names().iter().any(|name| tools.contains(name));
         (is_call && !tools.is_empty() && is_pinned_tool())
             || policy.pins.as_ref().is_some_and(|pins| pins.is_match(&part.own_text()))
     })
+}
+
+/// When a fold takes the first response, the prompts of the next turn join the preamble, behind
+/// the block. A pin in them still holds that turn.
+fn own_messages(transcript: &Transcript<'_>, turn: &Turn) -> Range<usize> {
+    let Range { start, end } = turn.messages();
+    match transcript.blocks.first() {
+        Some(block) if transcript.turn_of(start) == Some(0) => {
+            let opens_its_host = block.range.start == 0 && block.at.part == 0;
+            start.min(block.at.message + usize::from(!opens_its_host))..end
+        }
+        _ => start..end,
+    }
 }

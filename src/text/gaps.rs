@@ -8,8 +8,11 @@ use memchr::{memchr_iter, memmem};
 
 /// Tags that pair a result with its call in formats without ids. They survive any cut.
 const FRAME_TAGS: [&str; 2] = ["<tool_response>", "</tool_response>"];
+/// What is left of an output whose limit is too tight even for a marker.
+pub(crate) const ELLIPSIS: &str = "…";
 const LINES: &str = " lines cut]";
 const CHARS: &str = " chars cut]";
+const ATTACHMENTS: &str = ": attachments cut]";
 
 /// The `kept` byte ranges of `text`, which ascend, with a marker for each gap.
 pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> String {
@@ -17,7 +20,12 @@ pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> Str
     let mut shortened = String::new();
     let mut turn = Some(turn);
     let mut at = 0;
-    for range in kept.iter().filter(|range| !range.is_empty()).chain([&(text.len()..text.len())]) {
+    let kept = kept
+        .iter()
+        .map(|range| if framed { without_split_tags(text, range) } else { range.clone() });
+    for range in
+        kept.filter(|range| !range.is_empty()).chain(std::iter::once(text.len()..text.len()))
+    {
         let mut gap = text.get(at..range.start).unwrap_or("");
         while let Some((start, tag)) = framed.then(|| first_frame_tag(gap)).flatten() {
             push_marker(&mut shortened, gap[..start].trim(), &mut turn);
@@ -36,7 +44,7 @@ pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> Str
 
 /// The marker for the images and other attachments of an output.
 pub(crate) fn attachment_marker(turn: usize) -> String {
-    format!("[turn {turn}: attachments cut]")
+    format!("[turn {turn}{ATTACHMENTS}")
 }
 
 /// Whether `text` has been shortened by us.
@@ -52,6 +60,25 @@ pub(crate) fn is_marker(text: &str) -> bool {
         let is_figure = |byte: u8| byte.is_ascii_digit() || byte == b':' || byte == b' ';
         amount.is_some_and(|amount| amount.trim_start_matches("turn").bytes().all(is_figure))
     })
+}
+
+/// Whether `text` is an output whose attachments were cut.
+pub(crate) fn has_attachment_marker(text: &str) -> bool {
+    text.ends_with(ATTACHMENTS)
+}
+
+/// `range` less any piece of a frame tag at its ends.
+fn without_split_tags(text: &str, range: &Range<usize>) -> Range<usize> {
+    let tag_around = |at: usize| {
+        FRAME_TAGS.iter().find_map(|tag| {
+            let is_there =
+                |start: &usize| text.get(*start..).is_some_and(|rest| rest.starts_with(tag));
+            let start = ((at + 1).saturating_sub(tag.len())..at).find(is_there)?;
+            Some(start..start + tag.len())
+        })
+    };
+    tag_around(range.start).map_or(range.start, |tag| tag.end)
+        ..tag_around(range.end).map_or(range.end, |tag| tag.start)
 }
 
 fn first_frame_tag(gap: &str) -> Option<(usize, &'static str)> {
@@ -110,6 +137,13 @@ mod tests {
         let blank = keep_ranges("a\n[turn 7: 30 lines cut]\nz", &[], 7);
         assert_eq!(blank, "[turn 7: 32 lines cut]");
         assert_eq!(keep_ranges(&blank, &[], 7), blank);
+    }
+
+    #[test]
+    fn a_result_tag_is_never_cut_in_two() {
+        let text = "<tool_response>first</tool_response>";
+        assert_eq!(keep_ranges(text, &[0..7, 30..36], 2), keep_ranges(text, &[], 2));
+        assert_eq!(keep_ranges(text, &[0..15, 20..36], 2), keep_ranges(text, &[], 2));
     }
 
     #[test]

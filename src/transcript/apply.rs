@@ -198,10 +198,12 @@ impl<'t, 'a> Drafter<'t, 'a> {
         }
     }
 
+    /// Whether the message still says something without the part `at`.
     fn has_other_parts(&self, at: PartId) -> bool {
-        let mut parts = self.transcript.parts(at.message..at.message + 1);
-        parts
-            .any(|(other, _)| other != at && !matches!(self.change_of(other), Some(Change::Remove)))
+        self.transcript.parts(at.message..at.message + 1).any(|(other, part)| {
+            let is_blank = part.kind == PartKind::Text && part.text.is_blank();
+            other != at && !is_blank && !matches!(self.change_of(other), Some(Change::Remove))
+        })
     }
 
     fn change(&mut self, at: PartId, change: Change, action: EditAction) {

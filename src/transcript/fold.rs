@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{Host, Message, PartKind, Plan, Role, Rules, Transcript};
+use super::{CallSyntax, Host, Message, Part, PartKind, Plan, Role, Rules, Transcript};
 
 /// What it takes for the messages around a gap to follow each other.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -25,9 +25,9 @@ pub(crate) struct Fold {
 
 impl Fold {
     pub fn of(transcript: &Transcript<'_>, plan: &Plan, rules: Rules) -> Self {
-        let edges = Edges { transcript, rules, may_join: plan.joins_prompts };
+        let edges = Edges { transcript, rules, plan };
         let wanted = wanted_gaps(transcript, plan);
-        let gaps = wanted.into_iter().filter_map(|gap| edges.nearest_valid(gap)).collect();
+        let gaps = wanted.into_iter().flat_map(|gap| edges.nearest_valid(gap)).collect();
         let mut fold = Self { gaps, turns: Vec::new() };
         let loses_response = |index: &usize| {
             transcript.turns().get(*index).is_some_and(|turn| fold.removes(turn.response))
@@ -77,25 +77,57 @@ pub(super) fn can_host(message: &Message<'_>, rules: Rules) -> bool {
 struct Edges<'t, 'a> {
     transcript: &'t Transcript<'a>,
     rules: Rules,
-    may_join: bool,
+    plan: &'t Plan,
 }
 
 impl Edges<'_, '_> {
-    fn nearest_valid(&self, gap: Range<usize>) -> Option<(Range<usize>, Seam)> {
+    /// What can go of `gap`. Where one turn is enough to keep the roles valid, only that one
+    /// stays, or a second run would find more to fold.
+    fn nearest_valid(&self, gap: Range<usize>) -> Vec<(Range<usize>, Seam)> {
+        let valid = |gap: Range<usize>| self.seam(&gap, true).map(|seam| (gap, seam));
+        if let Some(whole) = valid(gap.clone()) {
+            return vec![whole];
+        }
         let turns = self.transcript.turns();
         let first = turns.partition_point(|turn| turn.messages().start <= gap.start);
         let end = turns.partition_point(|turn| turn.messages().start < gap.end);
         let inner = turns.get(first..end).unwrap_or(&[]).iter().map(|turn| turn.messages().start);
-        let narrower = inner.clone().rev().zip(inner);
-        let narrower = narrower.flat_map(|(end, start)| [gap.start..end, start..gap.end]);
-        let mut candidates = std::iter::once(gap.clone()).chain(narrower);
-        candidates.find_map(|gap| self.seam(&gap).map(|seam| (gap, seam)))
+        let edges: Vec<usize> =
+            [gap.start].into_iter().chain(inner.clone()).chain([gap.end]).collect();
+        let turns = edges.windows(2).map(|edges| edges[0]..edges[1]);
+        let mut bridges: Vec<_> = turns.clone().next_back().into_iter().chain(turns).collect();
+        // Prompts are joined only when room is short, and then the smallest turn is the best.
+        if self.plan.joins_prompts {
+            bridges.sort_by_cached_key(|turn| self.least_size(turn));
+        }
+        let around = |bridge: Range<usize>| {
+            let sides = [gap.start..bridge.start, bridge.end..gap.end].into_iter();
+            let sides = sides.filter(|side| !side.is_empty());
+            sides.map(|side| self.seam(&side, false).map(|seam| (side, seam))).collect()
+        };
+        bridges.into_iter().find_map(around).unwrap_or_else(|| {
+            let narrower = inner.clone().rev().zip(inner);
+            let mut narrower = narrower.flat_map(|(end, start)| [gap.start..end, start..gap.end]);
+            narrower.find_map(valid).into_iter().collect()
+        })
     }
 
-    fn seam(&self, gap: &Range<usize>) -> Option<Seam> {
+    /// The size of `messages` without their outputs, which can be cut.
+    fn least_size(&self, messages: &Range<usize>) -> usize {
+        let parts = self.transcript.parts(messages.clone()).map(|(_, part)| part);
+        parts.filter(|part| part.kind != PartKind::Result).map(Part::tokens).sum()
+    }
+
+    /// With `may_keep_damage`, roles may meet wrongly if they did so in what goes.
+    fn seam(&self, gap: &Range<usize>, may_keep_damage: bool) -> Option<Seam> {
         let messages = self.transcript.messages();
         let (earlier, later) = (&messages[..gap.start], &messages[gap.end..]);
         let role = |message: Option<&Message<'_>>| message.map(Message::role);
+        // A user message after a call written as text would be read as its result.
+        let is_text_call = |part: &Part<'_>| part.syntax == CallSyntax::Prose;
+        if earlier.last().is_some_and(|message| message.parts.iter().any(is_text_call)) {
+            return None;
+        }
         let before = role(earlier.iter().rfind(|message| takes_a_side(message)));
         let after = role(later.iter().find(|message| takes_a_side(message)));
         match (before, after) {
@@ -110,14 +142,18 @@ impl Edges<'_, '_> {
         if !takes_a_side(previous) || !takes_a_side(next) {
             return None;
         }
-        let removed = &messages[gap.clone()];
-        let input_had_it = role(removed.last()) == before || role(removed.first()) == after;
-        if input_had_it {
+        let mut neighbours = messages[gap.start - 1..=gap.end].windows(2);
+        let is_same_damage =
+            |pair: &[Message<'_>]| (role(pair.first()), role(pair.last())) == (before, after);
+        if may_keep_damage && neighbours.any(is_same_damage) {
             return Some(Seam::Nothing);
         }
         let is_all_text = next.host != Host::Closed
             && next.parts.iter().all(|part| part.kind == PartKind::Text)
             && !next.is_meta;
-        (self.may_join && is_all_text && can_host(previous, self.rules)).then_some(Seam::Join)
+        let is_pinned = |turn| self.plan.pinned.contains(&turn);
+        let may_move =
+            self.plan.joins_prompts && !self.transcript.turn_of(gap.end).is_some_and(is_pinned);
+        (may_move && is_all_text && can_host(previous, self.rules)).then_some(Seam::Join)
     }
 }

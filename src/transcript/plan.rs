@@ -19,6 +19,8 @@ pub struct Plan {
     pub(crate) absorbs_blocks: bool,
     /// Two prompts that a fold brings together may become one message.
     pub(crate) joins_prompts: bool,
+    /// The turns whose prompts never move, since a pin is found again only in its own turn.
+    pub(crate) pinned: BTreeSet<usize>,
 }
 
 /// Earlier blocks that become one, where the first of them stands.
@@ -63,6 +65,7 @@ impl Plan {
             merges: Vec::new(),
             absorbs_blocks: false,
             joins_prompts: false,
+            pinned: BTreeSet::new(),
         }
     }
 
