@@ -2,8 +2,19 @@
 
 mod eval;
 mod extract;
+mod batch;
+mod chain;
+mod check;
+mod checker;
+mod config;
+mod corpus;
+mod formats;
 mod growing;
 mod models;
+mod pitfalls;
+mod policy;
+mod properties;
 mod scale;
+mod script;
 mod sessions;
 mod support;

@@ -1,0 +1,79 @@
+//! Where settings come from.
+
+use tcompact::{CompactionConfig, Scope, Target};
+
+use crate::support::{Run, Scratch};
+
+fn printed(run: Run) -> CompactionConfig {
+    CompactionConfig::parse(&run.exits(0).stdout).unwrap()
+}
+
+#[test]
+fn the_printed_config_loads_again_with_only_what_was_set() {
+    let scratch = Scratch::new();
+    let flags = ["config", "--target=25%", "--focus=\"a\"\nb", "--pin=\\d+", "--scope=2"];
+    let file = scratch.run(&flags).exits(0).stdout;
+    assert!(file.contains("\n# keep_first_turns = 2\n") && file.contains("\ntarget = \"25%\"\n"));
+    scratch.write("saved.toml", &file);
+    assert_eq!(scratch.run(&["config", "--config=saved.toml"]).exits(0).stdout, file);
+
+    let mut defaults = printed(scratch.run(&["config"]));
+    defaults.version = None;
+    assert_eq!(defaults, CompactionConfig::default());
+}
+
+#[test]
+fn flags_win_over_the_named_file_then_the_variable_then_the_usual_file() {
+    let scratch = Scratch::new();
+    for (name, target) in [
+        ("home/.config/tcompact/config.toml", 1),
+        ("variable.toml", 2),
+        ("named.toml", 3),
+        ("tcompact.toml", 9),
+        ("config.toml", 9),
+    ] {
+        scratch.write(name, format!("target = {target}"));
+    }
+    let target = |variable: &str, flags: &[&str]| {
+        let mut command = scratch.command(&[&["config"], flags].concat());
+        printed(Run::of(command.env("TCOMPACT_CONFIG", variable), b"")).target
+    };
+    assert_eq!(target("", &[]), Some(Target::Tokens(1)));
+    assert_eq!(target("variable.toml", &[]), Some(Target::Tokens(2)));
+    assert_eq!(target("variable.toml", &["--config=named.toml"]), Some(Target::Tokens(3)));
+    assert_eq!(target("", &["--config=named.toml", "-t4"]), Some(Target::Tokens(4)));
+    assert_eq!(target("variable.toml", &["--no-config"]), None);
+}
+
+#[test]
+fn json_in_phi_cores_spelling_loads() {
+    for (json, scope) in
+        [(r#"{"FixedCount": 3}"#, Scope::Loops(3)), ("\"TokenBudget\"", Scope::TokenBudget)]
+    {
+        let text = format!(
+            r#"{{"compaction_scope": {json}, "max_context_tokens": "1m", "focus_message": null}}"#
+        );
+        let config = CompactionConfig::parse(&text).unwrap();
+        assert_eq!(
+            (config.compaction_scope, config.max_context_tokens),
+            (Some(scope), Some(1_000_000))
+        );
+    }
+}
+
+#[test]
+fn an_unknown_key_or_a_value_out_of_range_is_named() {
+    let scratch = Scratch::new();
+    for (text, key) in [
+        ("keep_frist_turns = 2", "keep_frist_turns"),
+        ("keep_first_turns = -1", "keep_first_turns"),
+        ("compact_at_pct = 90", "compact_at_pct"),
+        ("purpose = 'fun'", "purpose"),
+        (r#"{"max_context_tokens": "big"}"#, "max_context_tokens"),
+    ] {
+        scratch.write("bad.toml", text);
+        let stderr = scratch.run(&["config", "--config=bad.toml"]).exits(2).stderr;
+        assert!(stderr.contains(key), "{stderr}");
+    }
+    assert!(scratch.run(&["config", "--config=gone.toml"]).exits(2).stderr.contains("gone.toml"));
+}

@@ -1,0 +1,162 @@
+//! Each dialect and file layout, read and written back in its own bytes.
+
+use serde_json::{Value, json};
+
+use crate::checker::Original;
+use crate::script::{Dialect, agent_run, compact, log};
+use crate::support::{Run, Scratch, fixture};
+
+const SETTINGS: [&str; 2] = ["--target=2k", "--chain=outline,truncate"];
+
+fn piped(input: impl AsRef<[u8]>) -> Run {
+    let scratch = Scratch::new();
+    scratch.write("in.json", input);
+    scratch.run(&[&["compact", "in.json"], &SETTINGS[..]].concat())
+}
+
+fn long_messages() -> Vec<Value> {
+    Dialect::OpenAi.messages(&agent_run(30, 20))
+}
+
+fn values(text: &str) -> Vec<Value> {
+    serde_json::Deserializer::from_str(text).into_iter().map(Result::unwrap).collect()
+}
+
+#[test]
+fn the_readme_command_compacts_every_fixture() {
+    let scratch = Scratch::new();
+    scratch.run(&["compact", &fixture(""), "-o", "small", "--target", "2k"]).exits(0);
+    let reports = scratch.json_lines("small.report.ndjson");
+    assert!(reports.iter().all(|report| report["status"] == "compacted"));
+    for format in ["openai", "anthropic", "sharegpt", "responses"] {
+        assert!(reports.iter().any(|report| report["format"] == format), "{format}");
+    }
+    scratch.run(&["check", "small", "--target", "2k"]).exits(0);
+}
+
+#[test]
+fn spelling_order_and_unknown_fields_are_copied() {
+    let odd = r#"{ "z":1.50E+2, "role" : "user","content":"caf\u00E9 \/", "a":[ ] }"#;
+    let rest = json!(long_messages()[1..]).to_string();
+    let (opening, closing) =
+        (r#"{"n": 1.0,  "messages" :[ "#, r#", "big":12345678901234567890123}"#);
+    let (output, _) = compact(&format!("{opening}{odd},{}{closing}", &rest[1..]), "");
+    assert!(output.starts_with(&[opening, odd].concat()) && output.ends_with(closing));
+}
+
+#[test]
+fn every_layout_gives_the_same_messages_in_the_same_layout() {
+    let messages = json!(long_messages());
+    let short = values(&piped(messages.to_string()).exits(0).stdout).remove(0);
+    assert_ne!(short, messages);
+    let layouts: [fn(&Value) -> String; 8] = [
+        |list| format!("{}\n{}", json!({"messages": list}), json!({"history": list})),
+        |list| format!("{list}\r\n\r\n{list}\r\n"),
+        |list| format!("{list:#}\n"),
+        |list| format!("{:#}\n{:#}\n", json!({"messages": list}), json!({"messages": list})),
+        |list| json!([{"messages": list}, {"messages": list}]).to_string(),
+        |list| format!("{:#}\n", json!([list, list])),
+        |list| list.as_array().unwrap().iter().map(|message| format!("{message}\n")).collect(),
+        |list| list.as_array().unwrap().iter().map(|message| format!("{message}\r\n")).collect(),
+    ];
+    for layout in layouts {
+        let (output, expected) = (piped(layout(&messages)).exits(0).stdout, layout(&short));
+        assert_eq!(values(&output), values(&expected));
+        assert_eq!(output.matches('\r').count(), expected.matches('\r').count());
+        assert_eq!(output.ends_with('\n'), expected.ends_with('\n'));
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_is_read() {
+    let row = json!(long_messages()).to_string();
+    let utf_16: Vec<u8> =
+        format!("\u{feff}{row}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let expected = piped(&row).exits(0).stdout;
+    assert_eq!(piped(utf_16).exits(0).stdout, expected);
+    assert_eq!(piped(format!("\u{feff}{row}")).exits(0).stdout, expected);
+}
+
+#[test]
+fn each_row_has_its_own_format_unless_one_is_named() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", Dialect::ALL.map(|it| it.row(&agent_run(3, 1)) + "\n").concat());
+    let formats = |more: &[&str]| {
+        scratch.run(&[&["compact", "in.jsonl", "-o", "out.jsonl"], more].concat());
+        let reports = scratch.json_lines("out.report.ndjson");
+        Vec::from_iter(reports.iter().map(|it| it["format"].as_str().unwrap_or("-"))).join(" ")
+    };
+    assert_eq!(formats(&[]), "openai anthropic responses sharegpt sharegpt openai openai");
+    assert_eq!(formats(&["--format=sharegpt"]), "- - - sharegpt sharegpt - -");
+}
+
+#[test]
+fn the_dialects_of_agents_pair_their_calls() {
+    let flat = |id: usize| {
+        let call = json!({"id": id.to_string(), "tool_name": "bash", "arguments": "{}"});
+        let text =
+            json!([{"type": "text", "text": log(id, 70), "cache_control": {"type": "ephemeral"}}]);
+        [
+            json!({"role": "assistant", "content": "", "tool_calls": [call], "tool_call_id": null}),
+            json!({"role": "tool", "tool_call_ids": [id.to_string()], "content": text}),
+        ]
+    };
+    let mut messages = vec![json!({"role": "user", "content": "Go.", "tool_calls": []})];
+    messages
+        .extend((1..=20).flat_map(flat).chain([json!({"role": "exit", "content": log(0, 70)})]));
+    let (output, report) = compact(&json!(messages).to_string(), "");
+    assert!(output.contains("turns 3-10 folded") && report.warnings.is_empty());
+    assert_eq!(output.matches("cache_control").count(), 12);
+    assert_eq!(values(&output)[0].as_array().unwrap().last(), messages.last());
+}
+
+#[test]
+fn a_bookkeeping_copy_shrinks_with_its_output() {
+    let mut messages = Dialect::OpenAi.messages(&agent_run(3, 1));
+    messages[6]["content"] = format!("<output>\n{}</output>", log(3, 500)).into();
+    messages[6]["extra"] = json!({"raw_output": log(3, 500), "returncode": 0});
+    let short = values(&compact(&json!(messages).to_string(), "").0).remove(0);
+    let copy = short[6]["extra"]["raw_output"].as_str().unwrap();
+    assert_eq!(short[6]["content"], format!("<output>\n{copy}</output>"));
+    assert_eq!((copy.lines().count(), &short[6]["extra"]["returncode"]), (48, &json!(0)));
+}
+
+#[test]
+fn stale_token_ids_are_named_only_after_an_edit() {
+    let mut row = Dialect::Responses.row_of(Dialect::Responses.messages(&agent_run(30, 9)));
+    row["response"]["output"][0]["generation_token_ids"] = json!([1, 2]);
+    assert!(compact(&row.to_string(), "").1.warnings[0].ends_with(": generation_token_ids"));
+    assert!(compact(&row.to_string(), "target = '1m'").1.warnings.is_empty());
+}
+
+#[test]
+fn two_rows_on_a_line_are_both_read_and_a_torn_end_is_kept() {
+    let row = json!({"messages": long_messages()}).to_string();
+    let short = piped(&row).stdout;
+    let run = piped(format!("{row}{row}\n{}", &row[..99])).exits(2);
+    assert_eq!(run.stdout, format!("{short}{short}\n{}", &row[..99]));
+    assert!(run.stderr.contains("in.json:2: the JSON is cut short"), "{}", run.stderr);
+}
+
+#[test]
+fn in_a_file_of_messages_glued_and_torn_lines_are_warnings() {
+    let lines: String = long_messages().iter().map(|message| format!("{message}\n")).collect();
+    let run = piped(lines.replacen('\n', "", 1) + r#"{"role":"us"#).exits(0);
+    assert!(run.stderr.contains("line 1 holds 2 records") && run.stderr.contains("line 62 is not"));
+    let whole = values(run.stdout.strip_suffix(r#"{"role":"us"#).unwrap());
+    assert!(Original::new(&json!(whole).to_string()).tokens() <= 2_000);
+}
+
+#[test]
+fn other_formats_are_refused_by_name() {
+    for foreign in [
+        json!({"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}),
+        json!({"messages": [{"type": "user", "content": "Hi"}]}),
+        json!({"messages": [{"info": {"role": "user"}, "parts": []}]}),
+        json!([{"instruction": "Add.", "input": "1, 2", "output": "3"}]),
+    ] {
+        let run = piped(foreign.to_string()).exits(2);
+        assert!(run.stderr.contains("in.json: not a supported") && run.stderr.contains("ShareGPT"));
+        assert_eq!(run.stdout, "");
+    }
+}
