@@ -236,5 +236,14 @@ pub(crate) fn damage(transcript: &Transcript<'_>, rules: Rules) -> Vec<String> {
         };
         format!("in the input: {}: message {message} {}{others}", rule.name(), rule.problem())
     };
-    errors.chunk_by(|left, right| left.0 == right.0).map(warning).collect()
+    let is_unknown =
+        |message: &Message<'_>| message.role == Role::Other && message.has(PartKind::Text);
+    let hides_responses =
+        transcript.turns().is_empty() && transcript.messages().iter().any(is_unknown);
+    let roles = hides_responses.then(|| {
+        "in the input: a role is unknown and no message is a response, so nothing can be \
+         compacted; name the model's role assistant"
+            .to_owned()
+    });
+    errors.chunk_by(|left, right| left.0 == right.0).map(warning).chain(roles).collect()
 }

@@ -185,7 +185,7 @@ fn a_missing_file_is_named_and_the_rest_is_processed() {
 fn a_wrong_command_is_refused_before_any_work() {
     let scratch = with_input();
     scratch.write("other/in.jsonl", long_row());
-    scratch.write("notes/package.json", "{}");
+
     let before = files(&scratch);
     for (args, words) in [
         ("in.jsonl --taget 2k", &["--taget", "--target"][..]),
@@ -202,12 +202,21 @@ fn a_wrong_command_is_refused_before_any_work() {
         ("in.jsonl --report in.jsonl", &["would replace the input"]),
         ("in.jsonl other/in.jsonl -o small", &["would both be written"]),
         ("in.jsonl other/in.jsonl", &["-o DIR"]),
-        ("notes -o small", &["found no transcripts in notes"]),
     ] {
         let args = Vec::from_iter(["compact"].into_iter().chain(args.split(' ')));
         assert_one_error(scratch.run(&args), words);
         assert_eq!(files(&scratch), before, "{args:?}");
     }
+}
+
+#[test]
+fn finding_nothing_is_an_error() {
+    let scratch = Scratch::new();
+    scratch.write("notes/package.json", "{}");
+    assert_one_error(
+        scratch.run(&["compact", "notes", "-o", "small"]),
+        &["no transcripts in notes"],
+    );
 }
 
 #[test]

@@ -160,3 +160,9 @@ fn other_formats_are_refused_by_name() {
         assert_eq!(run.stdout, "");
     }
 }
+
+#[test]
+fn responses_under_an_unknown_role_are_a_warning() {
+    let run = piped(json!(long_messages()).to_string().replace("assistant", "speaker_b")).exits(1);
+    assert!(run.stderr.contains("name the model's role assistant"), "{}", run.stderr);
+}
