@@ -3,12 +3,12 @@
 Usage: templates_render.py TCOMPACT CORPUS TEMPLATE_FOLDER
 """
 
-import hashlib
 import json
 import subprocess
 import sys
 from collections import Counter
-from functools import cache
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -18,23 +18,25 @@ from transformers.utils.chat_template_utils import render_jinja_template
 
 Message = dict[str, Any]
 
-TEMPLATES = ["mistral", "mistral_v3", "gemma3", "cohere2", "llama3_1", "qwen3_6"]
+TEMPLATES = [
+    "mistral",
+    "mistral_medium_3_5",
+    "gemma3",
+    "cohere2",
+    "llama3_1",
+    "qwen3_6",
+]
 DATASETS = ["openai-chat", "openai-text-tools", "long-chat", "sharegpt", "anthropic"]
 STAGES = ["extract", "outline", "mask"]
 SIZES = ["--target=50%", "--target=10%", "--target=20k", "--target=4k", "--force"]
 ROLES = {"human": "user", "gpt": "assistant", "observation": "tool"}
 
 
-def short_id(call_id: object) -> str:
-    """Mistral takes only ids of nine letters and digits."""
-    return hashlib.sha256(str(call_id).encode()).hexdigest()[:9]
-
-
 def tool_call(call_id: object, name: str, arguments: object) -> Message:
     if isinstance(arguments, str):
         arguments = json.loads(arguments)
     function = {"name": name, "arguments": arguments}
-    return {"id": short_id(call_id), "type": "function", "function": function}
+    return {"id": str(call_id), "type": "function", "function": function}
 
 
 def converted(message: Message) -> list[Message]:
@@ -60,7 +62,7 @@ def converted(message: Message) -> list[Message]:
             results += converted(result | {"content": part["content"]})
     own = {"role": role, "content": text} | ({"tool_calls": calls} if calls else {})
     if role == "tool":
-        own["tool_call_id"] = short_id(message.get("tool_call_id"))
+        own["tool_call_id"] = str(message.get("tool_call_id"))
     return results + ([own] if text or not results else [])
 
 
@@ -106,28 +108,39 @@ def refusals(
     return found
 
 
+def check_file(
+    tcompact: str, folder: Path, path: Path
+) -> tuple[Counter[str], list[str]]:
+    renders: Counter[str] = Counter()
+    faults = []
+    for stage, size in product(STAGES, SIZES):
+        flags = ["--for=training", f"--chain={stage},truncate", size]
+        faults += refusals(tcompact, path, folder, flags, renders)
+    accepted_by.cache_clear()
+    print(f"{path.name}: {renders.total()} renders, {len(faults)} refused", flush=True)
+    return renders, faults
+
+
 def main() -> None:
     tcompact, corpus, folder = sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])
-    paths = [path for name in DATASETS for path in sorted((corpus / name).iterdir())]
-    renders: Counter[str] = Counter()
-    faults, control = [], []
-    for path in paths:
-        for stage, size in product(STAGES, SIZES):
-            flags = ["--for=training", f"--chain={stage},truncate", size]
-            faults += refusals(tcompact, path, folder, flags, renders)
-        # For replay a block may follow a result, so these show that a template can say no.
-        control += refusals(tcompact, path, folder, ["--force"], Counter())
-        accepted_by.cache_clear()
+    misplaced_summary = [
+        {"role": "user", "content": text} for text in ("Hi", "Summary")
+    ]
+    if accepted_by(json.dumps({"messages": misplaced_summary}), folder) == set(
+        TEMPLATES
+    ):
+        sys.exit("no template refuses two prompts in a row, so none is strict")
 
+    paths = [path for name in DATASETS for path in sorted((corpus / name).iterdir())]
+    with ProcessPoolExecutor() as pool:
+        results = list(pool.map(partial(check_file, tcompact, folder), paths))
     for name in TEMPLATES:
-        print(f"{name}: {renders[name]} compacted rows whose original renders")
-    print(
-        f"refused: {len(faults)} for training, {len(control)} for replay (the control)"
-    )
-    if faults:
+        total = sum(renders[name] for renders, _ in results)
+        print(f"{name}: {total} compactions of rows that it accepted")
+        if total == 0:
+            sys.exit(f"{name} accepted no row, so it proves nothing")
+    if faults := [fault for _, faults in results for fault in faults]:
         sys.exit("\n".join(faults))
-    if not control or set(renders) != set(TEMPLATES):
-        sys.exit("a template took no row, or none refused one, so this proves nothing")
 
 
 if __name__ == "__main__":
