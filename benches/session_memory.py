@@ -24,7 +24,7 @@ Json = dict[str, Any]
 Turn = tuple[str | None, str, str, str]
 
 TIME = "2026-03-02T09:00:00.000Z"
-WORDS = "ledger total cents round invoice parse line tax rate sum entry export batch row".split()
+WORDS = ["ledger", "total", "cents", "round", "invoice", "parse", "tax", "entry"]
 TURNS_PER_PROMPT = 25
 GOAL = 1.5
 
@@ -38,7 +38,11 @@ def turns() -> Iterator[Turn]:
         return f"    let {names[0]} = {names[1]}({names[2]}, {chance.randrange(1000)});"
 
     for number in count():
-        prompt = None if number % TURNS_PER_PROMPT else f"Now check part {number} of the ledger."
+        prompt = (
+            None
+            if number % TURNS_PER_PROMPT
+            else f"Now check part {number} of the ledger."
+        )
         output = "\n".join(line() for _ in range(chance.randint(1, 160)))
         yield prompt, f"call_{number:024}", f"cat src/part_{number}.rs", output
 
@@ -50,17 +54,34 @@ def claude_code() -> Iterator[Json]:
         number = next(numbers)
         parent = str(uuid.UUID(int=number - 1)) if number > 1 else None
         links = {"parentUuid": parent, "uuid": str(uuid.UUID(int=number))}
-        place = {"sessionId": str(uuid.UUID(int=0)), "cwd": "/work/ledger", "timestamp": TIME}
-        return {**links, **place, "type": kind, "message": {"role": kind, **message}, **more}
+        place = {
+            "sessionId": str(uuid.UUID(int=0)),
+            "cwd": "/work/ledger",
+            "timestamp": TIME,
+        }
+        return {
+            **links,
+            **place,
+            "type": kind,
+            "message": {"role": kind, **message},
+            **more,
+        }
 
     for prompt, call, command, output in turns():
         if prompt:
             yield record("user", {"content": prompt})
         text = {"type": "text", "text": "I will read the next file."}
-        use = {"type": "tool_use", "id": call, "name": "Bash", "input": {"command": command}}
+        use = {
+            "type": "tool_use",
+            "id": call,
+            "name": "Bash",
+            "input": {"command": command},
+        }
         for block in (text, use):
             usage = {"input_tokens": 90_000, "output_tokens": 40}
-            yield record("assistant", {"id": f"msg_{call}", "content": [block], "usage": usage})
+            yield record(
+                "assistant", {"id": f"msg_{call}", "content": [block], "usage": usage}
+            )
         result = {"type": "tool_result", "tool_use_id": call, "content": output}
         yield record("user", {"content": [result]}, toolUseResult={"stdout": output})
 
@@ -76,10 +97,18 @@ def codex() -> Iterator[Json]:
             yield record("response_item", type="message", role="user", content=content)
         arguments = json.dumps({"cmd": command})
         yield record(
-            "response_item", type="function_call", name="exec", arguments=arguments, call_id=call
+            "response_item",
+            type="function_call",
+            name="exec",
+            arguments=arguments,
+            call_id=call,
         )
-        yield record("event_msg", type="exec_command_end", call_id=call, aggregated_output=output)
-        yield record("response_item", type="function_call_output", call_id=call, output=output)
+        yield record(
+            "event_msg", type="exec_command_end", call_id=call, aggregated_output=output
+        )
+        yield record(
+            "response_item", type="function_call_output", call_id=call, output=output
+        )
 
 
 def pi() -> Iterator[Json]:
@@ -87,16 +116,34 @@ def pi() -> Iterator[Json]:
 
     def entry(role: str, block: Json, **more: Any) -> Json:
         number = next(numbers)
-        links = {"id": f"{number:08x}", "parentId": f"{number - 1:08x}" if number > 1 else None}
+        links = {
+            "id": f"{number:08x}",
+            "parentId": f"{number - 1:08x}" if number > 1 else None,
+        }
         message = {"role": role, "content": [block], **more}
         return {"type": "message", **links, "timestamp": TIME, "message": message}
 
-    yield {"type": "session", "version": 3, "id": str(uuid.UUID(int=0)), "timestamp": TIME}
+    yield {
+        "type": "session",
+        "version": 3,
+        "id": str(uuid.UUID(int=0)),
+        "timestamp": TIME,
+    }
     for prompt, call, command, output in turns():
         if prompt:
             yield entry("user", {"type": "text", "text": prompt})
-        use = {"type": "toolCall", "id": call, "name": "bash", "arguments": {"command": command}}
-        yield entry("assistant", use, usage={"input": 90_000, "output": 40}, stopReason="toolUse")
+        use = {
+            "type": "toolCall",
+            "id": call,
+            "name": "bash",
+            "arguments": {"command": command},
+        }
+        yield entry(
+            "assistant",
+            use,
+            usage={"input": 90_000, "output": 40},
+            stopReason="toolUse",
+        )
         yield entry("toolResult", {"type": "text", "text": output}, toolCallId=call)
 
 
@@ -128,7 +175,15 @@ def main() -> None:
             size = generate(session, records, megabytes * 1_000_000)
             for way in (["-o", f"{folder}/copy.jsonl"], ["--fork"], ["--in-place"]):
                 started = time.monotonic()
-                command = [binary, "compact", str(session), "--no-config", "-q", *way, *flags]
+                command = [
+                    binary,
+                    "compact",
+                    str(session),
+                    "--no-config",
+                    "-q",
+                    *way,
+                    *flags,
+                ]
                 peak = peak_bytes(command)
                 worst = max(worst, peak / size)
                 print(

@@ -23,20 +23,26 @@ def blocks_of(session: str) -> list[Json]:
     blocks: list[Json] = []
     for found in get_session_messages(session):
         content = found.message["content"]
-        listed = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        listed = (
+            [{"type": "text", "text": content}] if isinstance(content, str) else content
+        )
         blocks.extend({**block, "role": found.type} for block in listed)
     return blocks
 
 
 def unpaired(blocks: list[Json]) -> set[str]:
     calls = [block["id"] for block in blocks if block["type"] == "tool_use"]
-    results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
+    results = [
+        block["tool_use_id"] for block in blocks if block["type"] == "tool_result"
+    ]
     assert len(set(calls)) == len(calls) and len(set(results)) == len(results)
     return set(calls) ^ set(results)
 
 
 def user_texts(blocks: list[Json]) -> list[str]:
-    return [it["text"] for it in blocks if it["role"] == "user" and it["type"] == "text"]
+    return [
+        it["text"] for it in blocks if it["role"] == "user" and it["type"] == "text"
+    ]
 
 
 def ending(blocks: list[Json]) -> list[Json | str]:
@@ -56,7 +62,16 @@ def check(source: Path, home: Path, way: str, target: str) -> bool:
     if not before:
         # The reader shows nothing of a sub-agent's file.
         return False
-    command = [sys.argv[1], "compact", "--session", SESSION, way, "--target", target, "-q"]
+    command = [
+        sys.argv[1],
+        "compact",
+        "--session",
+        SESSION,
+        way,
+        "--target",
+        target,
+        "-q",
+    ]
     environment = {"HOME": str(home), "CLAUDE_CONFIG_DIR": str(home)}
     output = subprocess.check_output([*command, "--report", "-"], env=environment)
     report = json.loads(output)
@@ -65,7 +80,9 @@ def check(source: Path, home: Path, way: str, target: str) -> bool:
 
     after = blocks_of(report.get("resume_command", SESSION).split()[-1])
     said = "\n".join(user_texts(after))
-    prompts = [text for text in user_texts(before) if not text.startswith(("<", "[Request"))]
+    prompts = [
+        text for text in user_texts(before) if not text.startswith(("<", "[Request"))
+    ]
     assert len(json.dumps(after)) < len(json.dumps(before))
     assert all(prompt in said for prompt in prompts[:1] + prompts[-1:])
     assert unpaired(after) <= unpaired(before)
@@ -84,7 +101,9 @@ def main() -> None:
                     try:
                         checked += check(source, Path(home), way, target)
                     except AssertionError as error:
-                        raise AssertionError(f"{source.name}, {way}, {target}") from error
+                        raise AssertionError(
+                            f"{source.name}, {way}, {target}"
+                        ) from error
     assert checked > 0
     print(f"claude-code: {checked} compacted sessions were read back")
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-import shutil
+import re
 import subprocess
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -100,14 +100,17 @@ class Pi(Agent):
             "retry": {"enabled": False},
             "compaction": {"enabled": compacts, "keepRecentTokens": 500},
         }
-        (self.folder / "models.json").write_text(json.dumps({"providers": {"mock": provider}}))
+        (self.folder / "models.json").write_text(
+            json.dumps({"providers": {"mock": provider}})
+        )
         (self.folder / "settings.json").write_text(json.dumps(settings))
 
     def adopt(self, source: Path) -> Path:
         # pi refuses a session whose working folder does not exist.
         header, _, entries = source.read_text().partition("\n")
         moved = {**json.loads(header), "cwd": str(self.project)}
-        path = self.folder / source.name
+        path = self.folder / "sessions" / "adopted" / source.name
+        path.parent.mkdir(parents=True)
         path.write_text(f"{json.dumps(moved)}\n{entries}")
         return path
 
@@ -147,9 +150,12 @@ class Codex(Agent):
         day, time = meta["timestamp"][:10], meta["timestamp"][:19].replace(":", "-")
         folder = self.folder / "sessions" / day.replace("-", "/")
         folder.mkdir(parents=True)
-        return Path(shutil.copyfile(source, folder / f"rollout-{time}-{meta['id']}.jsonl"))
+        path = folder / f"rollout-{time}-{meta['id']}.jsonl"
+        # Codex resumes a session only with the provider that it names.
+        provider = r'("model_provider(?:_id)?":)"[^"]*"'
+        path.write_text(re.sub(provider, r'\1"mock"', source.read_text()))
+        return path
 
     def command(self, session: Path | None) -> list[str]:
         resume = ["resume", session.stem[-36:]] if session else []
-        options = ["--skip-git-repo-check", "-m", "mock", "-c", "model_provider=mock"]
-        return ["codex", "exec", *resume, *options]
+        return ["codex", "exec", *resume, "--skip-git-repo-check", "--model", "mock"]

@@ -57,7 +57,11 @@ class Handler(BaseHTTPRequestHandler):
             self.stream(list(events(model.replies, command_for(request), tokens)))
 
     def stream(self, events: list[Json]) -> None:
-        self.send(200, "text/event-stream", "".join(f"data: {json.dumps(e)}\n\n" for e in events))
+        self.send(
+            200,
+            "text/event-stream",
+            "".join(f"data: {json.dumps(e)}\n\n" for e in events),
+        )
 
     def send(self, status: int, content_type: str, text: str) -> None:
         self.send_response(status)
@@ -83,10 +87,23 @@ def chat_events(number: int, command: str | None, tokens: int) -> Iterator[Json]
     delta: Json = {"role": "assistant", "content": f"Reply {number}."}
     if command:
         function = {"name": "bash", "arguments": json.dumps({"command": command})}
-        call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+        call = {
+            "index": 0,
+            "id": f"call_{number}",
+            "type": "function",
+            "function": function,
+        }
         delta = {"role": "assistant", "tool_calls": [call]}
-    choice = {"index": 0, "delta": delta, "finish_reason": "tool_calls" if command else "stop"}
-    usage = {"prompt_tokens": tokens, "completion_tokens": 5, "total_tokens": tokens + 5}
+    choice = {
+        "index": 0,
+        "delta": delta,
+        "finish_reason": "tool_calls" if command else "stop",
+    }
+    usage = {
+        "prompt_tokens": tokens,
+        "completion_tokens": 5,
+        "total_tokens": tokens + 5,
+    }
     yield {"id": f"chat_{number}", "choices": [choice], "usage": usage}
 
 
@@ -97,7 +114,12 @@ def responses_events(number: int, command: str | None, tokens: int) -> Iterator[
     ]
     if command:
         items = [
-            {"type": "reasoning", "id": f"rs_{number}", "summary": [], "encrypted_content": "x"},
+            {
+                "type": "reasoning",
+                "id": f"rs_{number}",
+                "summary": [],
+                "encrypted_content": "x",
+            },
             {
                 "type": "function_call",
                 "id": f"fc_{number}",
@@ -110,4 +132,7 @@ def responses_events(number: int, command: str | None, tokens: int) -> Iterator[
     yield {"type": "response.created", "response": {"id": f"resp_{number}"}}
     for item in items:
         yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}}
+    yield {
+        "type": "response.completed",
+        "response": {"id": f"resp_{number}", "usage": usage},
+    }

@@ -20,10 +20,14 @@ BLOCK = "[tcompact:v1 block b1"
 WAYS = ["--fork", "--in-place"]
 
 
-def compact(agent: Agent, source: list[str], way: str, flags: list[str]) -> tuple[Path, Json]:
+def compact(
+    agent: Agent, source: list[str], way: str, flags: list[str]
+) -> tuple[Path, Json]:
     """Compacts a session, and gives the file to resume and the report."""
     path = agent.home / "report.ndjson"
-    done = agent.run([sys.argv[1], "compact", *source, way, "--report", str(path), *flags])
+    done = agent.run(
+        [sys.argv[1], "compact", *source, way, "--report", str(path), *flags]
+    )
     assert done.returncode == 0, done.stderr
     report: Json = json.loads(path.read_text())
     assert report["status"] == "compacted", report
@@ -37,7 +41,7 @@ def resume(agent: Agent, session: Path) -> Json:
     """The one request that a resume sends. A second would be the agent's own compaction."""
     requests = agent.ask(NEXT_PROMPT, session)
     assert len(requests) == 1, f"{len(requests)} requests"
-    assert NEXT_PROMPT in json.dumps(items_of(requests[0])[-1])
+    assert_holds(requests[0], [NEXT_PROMPT])
     return requests[0]
 
 
@@ -55,12 +59,16 @@ def assert_paired(request: Json) -> None:
 def invented_results(request: Json) -> int:
     """The results that the agent made up for calls that had none."""
     made_up = ("aborted", "No result provided")
-    return sum(item.get("output", item.get("content")) in made_up for item in items_of(request))
+    return sum(
+        item.get("output", item.get("content")) in made_up for item in items_of(request)
+    )
 
 
 def assert_holds(request: Json, texts: list[str]) -> None:
     for text in texts:
-        assert json.dumps(text)[1:-1] in json.dumps(request), f"the request lacks {text[:80]!r}"
+        assert json.dumps(text)[1:-1] in json.dumps(request), (
+            f"the request lacks {text[:80]!r}"
+        )
 
 
 def size(request: Json) -> int:
@@ -70,7 +78,9 @@ def size(request: Json) -> int:
 def work(agent: Agent) -> Path:
     """A session of eight prompts, each with a long tool output."""
     for part in range(8):
-        lines = (f"part{part} line{line} balance {line * 37 % 101}" for line in range(200))
+        lines = (
+            f"part{part} line{line} balance {line * 37 % 101}" for line in range(200)
+        )
         (agent.project / f"part{part}.txt").write_text("\n".join(lines))
     agent.ask(TASK)
     (session,) = agent.sessions()
@@ -97,7 +107,9 @@ def check_own_session(agent: Agent) -> None:
     healthy = Saved(agent, "healthy")
     whole = size(resume(agent, session))
 
-    def check(case: str, saved: Saved, flags: list[str], trigger: str, holds: list[str]) -> None:
+    def check(
+        case: str, saved: Saved, flags: list[str], trigger: str, holds: list[str]
+    ) -> None:
         for way in WAYS:
             saved.restore()
             compacted, report = compact(agent, ["--session", "last"], way, flags)
@@ -107,10 +119,13 @@ def check_own_session(agent: Agent) -> None:
             assert_holds(request, [TASK, LATEST_PROMPT, *holds])
             assert invented_results(request) == 0
             assert size(request) < whole and "part2 line100" not in json.dumps(request)
-            print(f"{agent.name}, {case}, {way}: {whole} -> {size(request)} bytes of messages")
+            print(
+                f"{agent.name}, {case}, {way}: {whole} -> {size(request)} bytes of messages"
+            )
 
             # What the agent then adds can be compacted again.
-            _, report = compact(agent, [str(compacted)], "--in-place", ["--target", "60%"])
+            fold = ["--force", "--keep-recent", "1"]
+            _, report = compact(agent, [str(compacted)], "--in-place", fold)
             assert report["agent_tokens_before"] > 0
             again = resume(agent, compacted)
             assert_paired(again)
@@ -127,7 +142,9 @@ def check_own_session(agent: Agent) -> None:
     agent.configure(compacts=True)
     agent.model.reported_tokens = None
     full = Saved(agent, "full")
-    assert len(agent.ask(NEXT_PROMPT, session)) > 1, "the agent did not compact a full session"
+    assert len(agent.ask(NEXT_PROMPT, session)) > 1, (
+        "the agent did not compact a full session"
+    )
     natively_compacted = Saved(agent, "natively-compacted")
     check("nearly full", full, ["--window", str(agent.nearly_full)], "threshold", [])
 
@@ -136,7 +153,13 @@ def check_own_session(agent: Agent) -> None:
     agent.ask("This one is refused.", session)
     agent.ask("So is this one.", session)
     agent.model.overflows = False
-    check("overflow", Saved(agent, "overflow"), ["--window", "1m"], "overflow", ["So is this one."])
+    check(
+        "overflow",
+        Saved(agent, "overflow"),
+        ["--window", "1m"],
+        "overflow",
+        ["So is this one."],
+    )
 
     for way in WAYS:
         natively_compacted.restore()
@@ -146,15 +169,24 @@ def check_own_session(agent: Agent) -> None:
         request = resume(agent, compact(agent, [str(session)], way, flags)[0])
         assert_paired(request)
         assert_holds(request, [BLOCK, "Once more, show part6.txt", "part6 line199"])
-        assert "part2 line100" not in json.dumps(request) and invented_results(request) == 0
-        print(f"{agent.name}, after its own compaction, {way}: {size(request)} bytes of messages")
+        assert (
+            "part2 line100" not in json.dumps(request)
+            and invented_results(request) == 0
+        )
+        print(
+            f"{agent.name}, after its own compaction, {way}: {size(request)} bytes of messages"
+        )
 
 
 def prompts(request: Json) -> list[str]:
     """The last text of each user message, but for what the agent wrote itself."""
-    contents = [item["content"] for item in items_of(request) if item.get("role") == "user"]
+    contents = [
+        item["content"] for item in items_of(request) if item.get("role") == "user"
+    ]
     texts = [it if isinstance(it, str) else it[-1].get("text", "") for it in contents]
-    return [text for text in texts if not text.startswith(("<", "# AGENTS.md", NEXT_PROMPT))]
+    return [
+        text for text in texts if not text.startswith(("<", "# AGENTS.md", NEXT_PROMPT))
+    ]
 
 
 def check_corpus_session(agent: Agent, source: Path) -> None:
@@ -162,7 +194,9 @@ def check_corpus_session(agent: Agent, source: Path) -> None:
     saved = Saved(agent, "adopted")
     agent.configure(compacts=False)
     original = resume(agent, session)
-    is_pi_v1 = agent.name == "pi" and '"version"' not in source.read_text().partition("\n")[0]
+    is_pi_v1 = (
+        agent.name == "pi" and '"version"' not in source.read_text().partition("\n")[0]
+    )
     for way in WAYS[:1] if is_pi_v1 else WAYS:
         saved.restore()
         compacted, report = compact(agent, [str(session)], way, ["--target", "25%"])
@@ -174,7 +208,9 @@ def check_corpus_session(agent: Agent, source: Path) -> None:
         assert_holds(request, [task, latest, *([BLOCK] if has_block else [])])
         assert invented_results(request) <= invented_results(original)
         assert size(request) < size(original)
-        print(f"{source.name}, {way}: {size(original)} -> {size(request)} bytes of messages")
+        print(
+            f"{source.name}, {way}: {size(original)} -> {size(request)} bytes of messages"
+        )
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ use memchr::{memchr_iter, memrchr};
 
 use super::state::{Taken, hash};
 use crate::engine::{Engine, Opened};
-use crate::format::{self, MessageLists, Shape};
+use crate::format::{self, MessageLists, Reading, Shape};
 use crate::transcript::{Draft, MessageEdit};
 
 /// A transcript's copy, and how much of the source it stands for.
@@ -35,6 +35,12 @@ pub(super) fn of_records(engine: &Engine, source: &[u8], earlier: Option<Earlier
     let mut bytes = [copy, &source[from..]].concat();
 
     let opened = engine.open(&bytes, Shape::Records).ok();
+    // A new record of a session may link to one that the copy has lost, as after a rewind.
+    let warnings = opened.as_ref().map_or(0, |opened| opened.reading.warnings.len());
+    let is_sounder = |source: Reading<'_>| source.warnings.len() < warnings;
+    if from > 0 && warnings > 0 && engine.read(source, Shape::Records).is_ok_and(is_sounder) {
+        return of_records(engine, source, None);
+    }
     let last_activity = opened.as_ref().and_then(|opened| opened.reading.last_activity);
     let open_line = opened.and_then(|Opened { transcript, reading }| {
         reading.lines.get(transcript.unfinished_response()?).copied()

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::diary::{Kind, Step, TASK, lines};
 use super::watcher::Watcher;
 use super::{blocks, listing, run};
-use crate::support::Scratch;
+use crate::support::{Scratch, fixture};
 
 /// Thirty turns of the diary are over its threshold, and twenty are under it.
 pub const SMALL: &str = "--window 2400 --reserve 100 --summary-tokens 150";
@@ -253,4 +253,21 @@ fn a_watch_that_could_only_do_harm_is_refused() {
         let said = run(&scratch, &format!("watch {arguments}")).exits(2).stderr;
         assert!(said.contains(cause), "{arguments}: {said}");
     }
+}
+
+#[test]
+fn a_session_that_is_rewound_into_folded_turns_is_copied_again() {
+    let scratch = Scratch::new();
+    let session = fs::read_to_string(fixture("sessions/pi.jsonl")).unwrap();
+    let mut watcher = Watcher::start(&scratch, "--when target --target 500");
+    assert_eq!(add(&mut watcher, &scratch, &session), "target");
+
+    assert!(!scratch.read("live/chat.jsonl").contains("call_discounts"));
+    let folded = session.lines().find(|line| line.contains("discounts_30")).unwrap();
+    let parent = &serde_json::from_str::<Value>(folded).unwrap()["id"];
+    let prompt = r#"{"role":"user","content":"Try another way."}"#;
+    let entry = format!(r#"{{"type":"message","id":"r","parentId":{parent},"message":{prompt}}}"#);
+    watcher.append("chat.jsonl", &(entry + "\n"));
+    watcher.next_report();
+    assert!(run(&scratch, "check live/chat.jsonl").stderr.contains("0 errors, 0 warnings"));
 }

@@ -11,10 +11,13 @@ fn record(kind: &str, payload: Value) -> Value {
 #[test]
 fn ordinals_keep_rising() {
     for way in WAYS {
-        let written = compact(&session("codex"), way, &["--target", "20%"]);
+        let written = compact(&session("codex"), way, &["--force", "--keep-recent", "6"]);
         let ordinals: Vec<_> =
             resume::records(&written.text).iter().map(|it| number(&it["ordinal"])).collect();
         assert!(ordinals.is_sorted_by(|earlier, later| earlier < later), "{way:?}");
+        assert!(
+            way == Way::InPlace || ordinals.last() == Some(&(session("codex").lines().count() - 1))
+        );
     }
 }
 

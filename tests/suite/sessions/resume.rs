@@ -127,6 +127,8 @@ impl Context {
 
     fn codex(&mut self, records: &[Value]) {
         self.content("system", &records[0]["payload"]["base_instructions"]["text"]);
+        let tools = &records[0]["payload"]["dynamic_tools"];
+        self.0.extend(tools.is_array().then(|| Piece::System(tools.to_string())));
         let mut items = Vec::new();
         for record in records {
             let payload = &record["payload"];
@@ -176,6 +178,7 @@ impl Context {
                 "tool_result" => self.result(&block["tool_use_id"], &block["content"]),
                 "thinking" => self.0.push(Piece::Thought(text(&block["thinking"]))),
                 "image" | "input_image" => self.0.push(Piece::Image),
+                _ if block["text"].is_null() => self.0.push(prose(&block.to_string().into())),
                 _ => self.0.push(prose(&block["text"])),
             }
         }

@@ -36,6 +36,10 @@ pub(super) fn locate<'a>(fields: &Object<'a>) -> Option<Located<'a>> {
     if !message.parts.is_empty() && message.parts.iter().all(|part| part.kind == PartKind::Result) {
         (message.role, message.host) = (Role::Tool, Host::Closed);
     }
+    if fields.is_true("isMeta") {
+        // Readers hide it, and would hide a block in it.
+        message.host = Host::Closed;
+    }
     let is_summary = fields.is_true("isCompactSummary") && !fields.object(OUR_KEY).is_true("typed");
     message.is_meta = fields.is_true("isMeta") || is_summary;
     Some(located)

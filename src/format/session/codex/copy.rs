@@ -1,6 +1,7 @@
 //! A smaller copy of a Codex rollout.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
@@ -20,6 +21,8 @@ struct Copier<'s, 'a> {
     by_slot: FxHashMap<usize, &'s Item<'a>>,
     /// Token counts from this entry on are of a context that the copy does not have.
     first_stale: usize,
+    /// These records close ranks, which frees an ordinal for each new one among them.
+    renumbered: Range<usize>,
     next_ordinal: usize,
 }
 
@@ -36,7 +39,13 @@ pub(super) fn write(
     let last_count = replay.token_count.as_ref().map(|(entry, _)| *entry);
     let first_stale = first_edited.map(|item| item.entry).into_iter().chain(last_count).min();
     let first_stale = first_stale.unwrap_or(log.len());
-    let mut copier = Copier { session, fates, fork, by_slot, first_stale, next_ordinal: 0 };
+    let first_removed = replay.items.iter().find(|item| fates.removes(item.slot));
+    let last_inserted =
+        replay.items.iter().rfind(|item| fates.inserted_before(item.slot).is_some());
+    let renumbered =
+        first_removed.zip(last_inserted).map_or(0..0, |(from, to)| from.entry..to.entry);
+    let mut copier =
+        Copier { session, fates, fork, by_slot, first_stale, renumbered, next_ordinal: 0 };
     log.rewrite(out, |entry, out| copier.write(entry, out))
 }
 
@@ -74,7 +83,7 @@ impl<'s, 'a> Copier<'s, 'a> {
         }
         self.rename(&payload, &mut editor);
         if let Some(own) = ordinal(&editor.fields)
-            && self.take_ordinal(own) != own
+            && self.take_ordinal(if self.renumbered.contains(&entry) { 0 } else { own }) != own
         {
             editor.set("ordinal", (self.next_ordinal - 1).to_string());
         }

@@ -55,7 +55,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     let mut session = Session { log, tree, header, path: Vec::new(), context: Vec::new(), slots };
     session.path = path(&session, &kinds, &mut warnings);
     session.context = match extent {
-        Extent::Live => live_context(&session, &kinds),
+        Extent::Live => live_context(&session, &kinds, &mut warnings),
         Extent::History => history(&session, &kinds),
     };
 
@@ -103,12 +103,18 @@ fn path(session: &Session<'_>, kinds: &[Kind], warnings: &mut Vec<String>) -> Ve
 }
 
 /// The last compaction, the entries before it that it keeps, and all after it.
-fn live_context(session: &Session<'_>, kinds: &[Kind]) -> Vec<usize> {
+fn live_context(session: &Session<'_>, kinds: &[Kind], warnings: &mut Vec<String>) -> Vec<usize> {
     let Session { log, path, .. } = session;
     let Some(at) = path.iter().rposition(|&entry| kinds[entry] == Kind::Compaction) else {
         return path.clone();
     };
     let first_kept = session.first_kept(&log.fields(path[at]));
+    if first_kept.is_none() {
+        warnings.push(format!(
+            "line {} keeps entries from one that is not in the file, so only its summary is sent",
+            log.line(path[at])
+        ));
+    }
     let kept =
         path[..at].iter().skip_while(|&&entry| Some(entry) != first_kept).filter(|&&entry| {
             kinds[entry] != Kind::Compaction
