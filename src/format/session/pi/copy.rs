@@ -102,7 +102,10 @@ impl Copier<'_, '_> {
             let before = 0..first.min(self.is_removed.len());
             let inserted = before.clone().filter_map(|at| self.fates.inserted_before(at)).count();
             let removed = before.filter(|&at| self.is_removed[at]).count();
-            return editor.set("firstKeptEntryIndex", (first - removed + inserted).to_string());
+            return editor.set(
+                "firstKeptEntryIndex",
+                (first - removed).saturating_add(inserted).to_string(),
+            );
         }
         if !path.contains(&compaction) {
             return self.mend_link("firstKeptEntryId", editor);
