@@ -1,5 +1,9 @@
 //! Several summaries as one, whoever wrote them: sections with the same heading are joined, a line
 //! is said once, and what must go is taken evenly from every section of every summary.
+//! An indented line is a detail of the line above it, and never stays without that one.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
@@ -10,7 +14,7 @@ use crate::tokens::TokenCounter;
 
 /// The start of a paragraph says nothing in fewer tokens.
 const LEAST_LINE: usize = 16;
-const WIDEST_HEADING: usize = 60;
+const WIDEST_HEADING: usize = 80;
 
 pub(super) struct Digest<'d> {
     /// The first is empty, for the lines that come before any heading.
@@ -31,6 +35,9 @@ struct Line<'d> {
     place: usize,
     /// How many lines of its section get room before it.
     rank: usize,
+    /// The place of the line that it is a detail of.
+    parent: Option<usize>,
+    is_in_focus: bool,
 }
 
 impl<'d> Digest<'d> {
@@ -46,25 +53,27 @@ impl<'d> Digest<'d> {
             has_preface: false,
             counter,
         };
-        let mut seen = FxHashSet::default();
+        let (focus, mut seen) = (Focus::new(focus), FxHashSet::default());
+        let mut add = |digest: &mut Self, heading: usize, lines: &[&'d str]| {
+            let entries = lines.chunk_by(|_, next| next.starts_with([' ', '\t']));
+            let unsaid = entries.filter(|entry| seen.insert((heading, entry.to_vec())));
+            digest.add_section(heading, &unsaid.collect::<Vec<_>>(), &focus);
+        };
         for summary in summaries {
             let (mut heading, mut section) = (0, Vec::new());
             for line in summary.lines().filter(|line| !line.trim().is_empty()) {
                 if line == PREFACE.trim_end() {
                     digest.has_preface = true;
                 } else if is_heading(line) {
-                    digest.add_section(heading, &std::mem::take(&mut section));
+                    add(&mut digest, heading, &std::mem::take(&mut section));
                     heading = digest.index_of(line);
-                } else if seen.insert((heading, line)) {
+                } else {
                     section.push(line);
                 }
             }
-            digest.add_section(heading, &section);
+            add(&mut digest, heading, &section);
         }
-        let focus = Focus::new(focus);
-        digest.lines.sort_by_cached_key(|line| {
-            (!focus.matches(line.text), line.rank, std::cmp::Reverse(line.place))
-        });
+        digest.lines.sort_by_key(|line| (!line.is_in_focus, line.rank, Reverse(line.place)));
         digest
     }
 
@@ -80,8 +89,11 @@ impl<'d> Digest<'d> {
             self.headings.iter().map(|heading| self.counter.count(heading) + 1).collect();
         heading_costs[0] = 0;
 
-        let mut kept = Vec::new();
+        let mut kept = BTreeMap::new();
         for line in &self.lines {
+            if line.parent.is_some_and(|parent| !kept.contains_key(&(line.heading, parent))) {
+                continue;
+            }
             let most = left.saturating_sub(heading_costs[line.heading]).min(widest);
             let (text, tokens) = if line.tokens <= most {
                 (line.text.to_owned(), line.tokens)
@@ -91,13 +103,12 @@ impl<'d> Digest<'d> {
                 continue;
             };
             left -= tokens + std::mem::take(&mut heading_costs[line.heading]);
-            kept.push((line.heading, line.place, text));
+            kept.insert((line.heading, line.place), text);
         }
-        kept.sort_unstable();
 
         let mut summary = if has_preface { PREFACE } else { "" }.to_owned();
         let mut open = 0;
-        for (heading, _, text) in kept {
+        for ((heading, _), text) in kept {
             if std::mem::replace(&mut open, heading) != heading {
                 summary.extend([self.headings[heading], "\n"]);
             }
@@ -113,25 +124,35 @@ impl<'d> Digest<'d> {
         })
     }
 
-    fn add_section(&mut self, heading: usize, lines: &[&'d str]) {
-        let start = self.lines.len();
+    /// Each of `entries` is a line and its details.
+    fn add_section(&mut self, heading: usize, entries: &[&[&'d str]], focus: &Focus) {
         // By reversed bits, every start of the order is spread evenly over the section.
-        let mut order: Vec<usize> = (0..lines.len()).collect();
-        order.sort_by_key(|index| index.reverse_bits());
-        self.lines.extend(order.into_iter().enumerate().map(|(rank, index)| Line {
-            text: lines[index],
-            tokens: self.counter.count(lines[index]) + 1,
-            heading,
-            place: start + index,
-            rank,
-        }));
-        self.sections += usize::from(!lines.is_empty());
+        let mut order: Vec<usize> = (0..entries.len()).map(usize::reverse_bits).collect();
+        order.sort_unstable();
+        for (index, entry) in entries.iter().enumerate() {
+            let rank = order.partition_point(|&other| other < index.reverse_bits());
+            let first = self.lines.len();
+            for (depth, &text) in entry.iter().enumerate() {
+                let telling = if depth == 0 { entry } else { &entry[depth..=depth] };
+                self.lines.push(Line {
+                    text,
+                    tokens: self.counter.count(text) + 1,
+                    heading,
+                    place: first + depth,
+                    rank: rank + depth * entries.len(),
+                    parent: (depth > 0).then_some(first),
+                    is_in_focus: telling.iter().any(|text| focus.matches(text)),
+                });
+            }
+        }
+        self.sections += usize::from(!entries.is_empty());
     }
 }
 
 /// `## Files`, or a few words and a colon.
 fn is_heading(line: &str) -> bool {
     let is_label = line.strip_suffix(':').is_some_and(|words| {
+        let words = words.split_once(" (").map_or(words, |(words, _legend)| words);
         words.starts_with(char::is_alphabetic) && !words.contains([':', '.', '`'])
     });
     let is_markdown = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
@@ -153,6 +174,20 @@ mod tests {
         let summaries = ["Files:\na.rs\nb.rs\n## Errors\nE1", "Done.\nFiles:\nb.rs\nc.rs"];
         let expected = "Done.\nFiles:\na.rs\nb.rs\nc.rs\n## Errors\nE1\n";
         assert_eq!(digest(&summaries, "", 500), expected);
+    }
+
+    #[test]
+    fn a_detail_stays_only_under_its_own_line() {
+        let entry = |run: usize| format!("- run {run}\n > passed\n > output of {run}\n");
+        let summary = format!("Calls (key: > output):\n{}", (0..20).map(entry).collect::<String>());
+        assert_eq!(digest(&[&summary, &summary], "", 2_000), summary);
+        for room in (20..300).step_by(7) {
+            let mut run = "";
+            for line in digest(&[&summary], "", room).lines().skip(1) {
+                run = line.strip_prefix("- run ").unwrap_or(run);
+                assert_eq!(line.strip_prefix(" > output of ").unwrap_or(run), run, "{room}");
+            }
+        }
     }
 
     #[test]
