@@ -29,7 +29,7 @@ pub(crate) use patch::Patch;
 use records::Records;
 use row::Row;
 use session::Extent;
-pub(crate) use session::{Agent, Fork, SessionFile};
+pub(crate) use session::{Agent, Fork, Sequel, SessionFile};
 
 use crate::transcript::{Conversation, Draft, Rules, Transcript};
 

@@ -152,6 +152,9 @@ impl Follower<'_> {
                 Occasion { now: self.now, marks: &marks, muted: &muted, ..engine.occasion() };
             let (output, mut report) = engine.compact_on(occasion, &bytes, row.shape)?;
             bytes = output.unwrap_or(bytes);
+            let before = report.agent_tokens_before.unwrap_or(report.tokens_before);
+            let after = report.agent_tokens_after.unwrap_or(report.tokens_after);
+            taken.tokens_saved = taken.tokens_saved.saturating_add(before.saturating_sub(after));
             taken.has_idled |=
                 idle_from.is_some() && !matches!(report.trigger, None | Some(Trigger::Pressure));
             if is_fresh && earlier.is_some_and(|(_, old)| old.length > 0) {
@@ -186,14 +189,15 @@ impl Follower<'_> {
             (_, Shape::Records) => growth::of_records(engine, source, earlier),
             (_, Shape::Row) => growth::of_row(engine, source, earlier, is_document),
         };
-        let has_idled = !grown.is_fresh
-            && earlier
-                .is_some_and(|(_, old)| old.has_idled && old.last_activity == grown.last_activity);
+        let continued = earlier.map(|(_, old)| old).filter(|_| !grown.is_fresh);
+        let has_idled =
+            continued.is_some_and(|old| old.has_idled && old.last_activity == grown.last_activity);
         let taken = Taken {
             source_hash,
             length: grown.length,
             prefix_hash: grown.prefix_hash,
             last_activity: grown.last_activity,
+            tokens_saved: continued.map_or(0, |old| old.tokens_saved),
             has_idled,
             ..Taken::default()
         };

@@ -7,7 +7,7 @@ use memchr::{memchr_iter, memrchr};
 
 use super::state::{Taken, hash};
 use crate::engine::{Engine, Opened};
-use crate::format::{self, MessageLists, Reading, Shape};
+use crate::format::{self, MessageLists, Sequel, Shape};
 use crate::transcript::{Draft, MessageEdit};
 
 /// A transcript's copy, and how much of the source it stands for.
@@ -35,12 +35,6 @@ pub(super) fn of_records(engine: &Engine, source: &[u8], earlier: Option<Earlier
     let mut bytes = [copy, &source[from..]].concat();
 
     let opened = engine.open(&bytes, Shape::Records).ok();
-    // A new record of a session may link to one that the copy has lost, as after a rewind.
-    let warnings = opened.as_ref().map_or(0, |opened| opened.reading.warnings.len());
-    let is_sounder = |source: Reading<'_>| source.warnings.len() < warnings;
-    if from > 0 && warnings > 0 && engine.read(source, Shape::Records).is_ok_and(is_sounder) {
-        return of_records(engine, source, None);
-    }
     let last_activity = opened.as_ref().and_then(|opened| opened.reading.last_activity);
     let open_line = opened.and_then(|Opened { transcript, reading }| {
         reading.lines.get(transcript.unfinished_response()?).copied()
@@ -48,6 +42,13 @@ pub(super) fn of_records(engine: &Engine, source: &[u8], earlier: Option<Earlier
     let end = open_line.map_or(bytes.len(), |line| line_start(&bytes, line).max(copy.len()));
     let length = from + end - copy.len();
     bytes.truncate(end);
+    if let Some((_, taken)) = continued.filter(|_| copy != &source[..from] && length > from) {
+        let sequel = Sequel { session: &source[..from], copy, tokens_saved: taken.tokens_saved };
+        let Some(fitted) = sequel.fit(&source[from..length]) else {
+            return of_records(engine, source, None);
+        };
+        bytes = joined(copy, &fitted);
+    }
     let prefix_hash = hash(&source[..length]);
     Grown { bytes, length, prefix_hash, last_activity, is_fresh: continued.is_none() }
 }
@@ -90,6 +91,16 @@ fn without_unfinished_response(engine: &Engine, row: &[u8]) -> Option<Vec<u8>> {
 fn whole_lines(source: &[u8]) -> &[u8] {
     let last_line = memrchr(b'\n', source).map_or(0, |end| end + 1);
     if format::is_json(&source[last_line..]) { source } else { &source[..last_line] }
+}
+
+/// One line end between the two, whichever of them has it. A compaction can add or take the last.
+fn joined(copy: &[u8], new: &[u8]) -> Vec<u8> {
+    let after_line_end = new.strip_prefix(b"\n").or_else(|| new.strip_prefix(b"\r\n"));
+    match (copy.ends_with(b"\n"), after_line_end) {
+        (true, Some(rest)) => [copy, rest].concat(),
+        (false, None) => [copy, b"\n", new].concat(),
+        _ => [copy, new].concat(),
+    }
 }
 
 fn line_start(bytes: &[u8], line: usize) -> usize {

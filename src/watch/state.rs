@@ -34,6 +34,8 @@ pub(super) struct Taken {
     /// Where the transcript is in the copy.
     pub bytes: Range<usize>,
     pub line: usize,
+    /// How much smaller compactions have made the copy, by its agent's count if it has one.
+    pub tokens_saved: usize,
     pub last_activity: Option<Timestamp>,
     /// It has been compacted since it became idle.
     pub has_idled: bool,

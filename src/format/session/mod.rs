@@ -11,10 +11,13 @@ mod ids;
 mod log;
 mod overflow;
 mod pi;
+mod sequel;
 mod slots;
 mod tree;
 
 use std::io::{self, Write};
+
+pub(crate) use sequel::Sequel;
 
 use super::json::{self, Object, split_values};
 use super::{Reading, WriteBack};

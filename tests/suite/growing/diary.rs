@@ -3,6 +3,8 @@
 
 use serde_json::{Value, json};
 
+use super::agents;
+
 /// The id that the output of turn 5 alone has.
 pub const TASK: &str = "task_5e1d";
 
@@ -15,6 +17,9 @@ pub enum Kind {
     TextTools,
     Document,
     Lines,
+    ClaudeCode,
+    Codex,
+    Pi,
 }
 
 #[derive(Clone)]
@@ -23,6 +28,8 @@ pub enum Step {
     Call,
     Output(String),
     Answer(String),
+    /// Only a session records one.
+    Overflow,
 }
 
 pub fn steps(turn: usize) -> Vec<Step> {
@@ -50,7 +57,11 @@ impl Kind {
         Self::TextTools,
         Self::Document,
         Self::Lines,
+        Self::ClaudeCode,
+        Self::Codex,
+        Self::Pi,
     ];
+    pub const SESSIONS: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Pi];
 
     /// The whole file after `turns`.
     pub fn file(self, turns: usize) -> String {
@@ -74,6 +85,9 @@ impl Kind {
                 return format!("{:#}\n", json!({"messages": records, "steps": records.len()}));
             }
             Self::Lines => return lines(&records),
+            Self::ClaudeCode | Self::Codex | Self::Pi => {
+                return lines(&agents::linked(self, records));
+            }
         };
         format!("{row}\n")
     }
@@ -82,6 +96,9 @@ impl Kind {
         let id = format!("c{turn}");
         let input = json!({"load": turn});
         let mut record = match (self, step) {
+            (Self::ClaudeCode | Self::Codex | Self::Pi, _) | (_, Step::Overflow) => {
+                return agents::record(self, turn, step);
+            }
             (Self::ShareGpt, Step::Prompt(text)) => json!({"from": "human", "value": text}),
             (Self::ShareGpt, Step::Answer(text)) => json!({"from": "gpt", "value": text}),
             (Self::ShareGpt, Step::Output(text)) => json!({"from": "observation", "value": text}),

@@ -1,10 +1,12 @@
 //! Transcripts that keep growing: blocks and marks, tiers, idleness, the switch and `watch`.
 
+mod agents;
 mod auto;
 mod blocks;
 mod diary;
 mod idle;
 mod replay;
+mod sessions;
 mod tiers;
 mod watch;
 mod watcher;

@@ -6,10 +6,12 @@ mod branch;
 mod copy;
 mod read;
 mod record;
+mod sequel;
 
 use std::io::{self, Write};
 
 pub(super) use read::read;
+pub(super) use sequel::GRAMMAR;
 
 use super::log::Log;
 use super::slots::Slots;

@@ -14,7 +14,7 @@ use crate::format::session::tree::Tree;
 use crate::format::session::{Agent, Extent, OUR_KEY};
 use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
 
-const USAGE_KEYS: [&str; 4] =
+pub(super) const USAGE_KEYS: [&str; 4] =
     ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens"];
 
 #[derive(Default)]

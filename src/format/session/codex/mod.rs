@@ -7,10 +7,12 @@ mod copy;
 mod item;
 mod read;
 mod replay;
+mod sequel;
 
 use std::io::{self, Write};
 
 pub(super) use read::read;
+pub(super) use sequel::GRAMMAR;
 
 use super::log::{Log, time_of};
 use super::slots::Slots;

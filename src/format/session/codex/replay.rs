@@ -120,10 +120,7 @@ impl<'a> Replay<'a> {
     /// repeats that count until the next response.
     fn count(&mut self, entry: usize, info: Object<'a>) {
         let Some(last) = info.get("last_token_usage").map(Json::fields) else { return };
-        let (total, window) =
-            (info.object("total_token_usage"), info.sum(&["model_context_window"]));
-        let is_full = total.sum(&["input_tokens"]) == 0
-            && (1..=total.sum(&["total_tokens"])).contains(&window);
+        let is_full = fills_window(&info);
         let was_full = std::mem::replace(&mut self.is_full, is_full);
         if !is_full {
             let is_measured = self.has_response && last.sum(&["input_tokens"]) > 0;
@@ -155,6 +152,12 @@ impl<'a> Replay<'a> {
         (self.reported, self.has_response) = (None, false);
         self.overflows.clear();
     }
+}
+
+/// Whether the `info` of a token count is the one that Codex records on an overflow.
+pub(super) fn fills_window(info: &Object<'_>) -> bool {
+    let (total, window) = (info.object("total_token_usage"), info.sum(&["model_context_window"]));
+    total.sum(&["input_tokens"]) == 0 && (1..=total.sum(&["total_tokens"])).contains(&window)
 }
 
 fn is_typed(item: &Item<'_>) -> bool {

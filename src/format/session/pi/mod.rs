@@ -5,11 +5,13 @@ mod append;
 mod copy;
 mod entry;
 mod read;
+mod sequel;
 mod system;
 
 use std::io::{self, Write};
 
 pub(super) use read::read;
+pub(super) use sequel::GRAMMAR;
 
 use super::log::{Log, time_of};
 use super::slots::Slots;
