@@ -34,4 +34,5 @@ isolated() {
         "$cache/venv/bin/python" -u "$@"
 }
 isolated .ci/real.d/agents_resume.py "$binary" "$corpus"
+isolated .ci/real.d/agents_watch.py "$binary"
 isolated .ci/real.d/agents_claude.py "$binary" "$corpus"

@@ -17,6 +17,7 @@ use crate::format::Shape;
 use crate::fs::OutputFile;
 use crate::policy::{Occasion, Trigger, trigger};
 
+const NEVER_IDLE: &str = "the last response has no timestamp, so the transcript is never idle";
 const MADE_AGAIN: &str = "the source no longer continues the copy, so the copy was made again";
 
 /// A copy on disk, which the watch wrote and nobody has changed. It may not exist yet.
@@ -160,6 +161,12 @@ impl Follower<'_> {
             if is_fresh && earlier.is_some_and(|(_, old)| old.length > 0) {
                 report.warnings.push(MADE_AGAIN.to_owned());
                 report.stable_prefix_tokens = 0;
+            }
+            if trigger::is_armed(engine.config(), Trigger::Idle)
+                && taken.last_activity.is_none()
+                && report.tokens_after > report.target_tokens
+            {
+                report.warnings.push(NEVER_IDLE.to_owned());
             }
             if has_news || report.trigger.is_some() {
                 update.reports.push(self.placed(report, row, line));

@@ -217,6 +217,8 @@ fn idleness_is_noticed_without_a_file_event_and_only_once() {
 
     let prompt = Kind::Lines.record(40, &Step::Prompt("Still there?".into()));
     assert_eq!(add(&mut watcher, &scratch, &lines(&[prompt])), Value::Null);
+    watcher.append("undated.jsonl", &turns(1..=3).replace("timestamp", "note"));
+    watcher.says("never idle");
 }
 
 #[test]
