@@ -12,14 +12,23 @@ from pathlib import Path
 
 from agents_drivers import Agent, Codex, Pi
 from agents_mock import MockModel
-from agents_resume import TASK, assert_holds, assert_paired, invented_results, resume, size, work
+from agents_resume import (
+    TASK,
+    assert_holds,
+    assert_paired,
+    invented_results,
+    resume,
+    size,
+    work,
+)
 
 AFTERWARDS = "Now that there is room, show part5.txt"
 
 
 def overflows(agent: Agent) -> int:
     """How often the trigger has fired, once the watch has seen all that was written so far."""
-    report, probe = agent.home / "live.report.ndjson", agent.folder / "sessions" / "zz.ndjson"
+    report = agent.home / "live.report.ndjson"
+    probe = agent.folder / "sessions" / "zz.ndjson"
     for _ in range(2):
         seen = report.read_text().count(probe.name) if report.exists() else 0
         with probe.open("a") as rows:
@@ -57,7 +66,8 @@ def check(kind: type[Pi | Codex], home: Path, model: MockModel) -> None:
     sessions, live = agent.folder / "sessions", agent.home / "live"
     sessions.mkdir()
     switch(agent, "off")
-    command = [sys.argv[1], "watch", str(sessions), "-o", str(live), "--keep-recent", "2", "-q"]
+    command = [sys.argv[1], "watch", str(sessions), "-o", str(live), "-q"]
+    command += ["--keep-recent", "2"]
     with subprocess.Popen(command, env=agent.environment) as watch:
         try:
             session = work_while_watched(agent)
