@@ -172,7 +172,7 @@ impl Engine {
         let mut report = self.new_report();
         report.input_hash = hash(bytes);
         report.output_hash.clone_from(&report.input_hash);
-        let Opened { transcript, reading } = match self.open(bytes, shape) {
+        let Opened { mut transcript, reading } = match self.open(bytes, shape) {
             Ok(opened) => opened,
             Err(ReadError { line, cause }) => {
                 (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
@@ -186,6 +186,7 @@ impl Engine {
             return Ok((None, report));
         }
         report.last_activity = reading.last_activity.map(|time| time.to_string());
+        occasion.recall_line.clone_into(&mut transcript.recall_line);
         let occasion = Occasion { last_activity: reading.last_activity, ..occasion };
         let draft = self.draft(&transcript, reading.rules, occasion, &mut report)?;
         if draft.is_unchanged() {
@@ -246,6 +247,9 @@ impl Engine {
             (report.tier, layout.groundwork.merges) = (Some(tier), plan.merges);
         }
         make_room(&mut layout);
+        if layout.least > layout.target && !matches!(config.target, Some(Target::Percent(_))) {
+            drop_recall_line(&mut layout);
+        }
         report.relaxed = layout.relaxed();
         report.pinned_turns = layout.zones.pinned_turns();
         // A target that was lowered for the agent's sake gives way as a percentage does.
@@ -307,6 +311,13 @@ fn make_room(layout: &mut Layout<'_>) {
     }
     if !fits && layout.transcript.tokens() > layout.target {
         layout.squeeze();
+    }
+}
+
+/// The budget comes before the line on how to recall.
+fn drop_recall_line(layout: &mut Layout<'_>) {
+    if !std::mem::take(&mut layout.groundwork.block.recall).is_empty() {
+        make_room(layout);
     }
 }
 

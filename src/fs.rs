@@ -13,7 +13,9 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use tempfile::TempPath;
 
 use compression::Encoder;
-pub(crate) use compression::{Damaged, decompressed, is_compressed, plain_name};
+pub(crate) use compression::{
+    Damaged, compression_ending, decompressed, is_compressed, plain_name,
+};
 pub(crate) use leftovers::remove_leftovers;
 
 /// The temporary files that exist now. A signal ends the process without running any `Drop`.
@@ -73,6 +75,29 @@ pub(crate) fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
     then.len() == now.len() && then.modified().ok() == now.modified().ok()
 }
 
+/// Makes a file that only its owner can read. It appears whole, and outlasts a power cut.
+pub(crate) fn write_durably(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().unwrap_or(Path::new("/"));
+    let mut registry = temporary_files();
+    let mut file = tempfile::Builder::new().prefix(".tcompact-").tempfile_in(folder)?;
+    let name = file.path().to_owned();
+    registry.insert(name.clone());
+    drop(registry);
+    let written = write(&mut file).and_then(|()| file.as_file().sync_all());
+    let renamed = written.and_then(|()| file.persist(&path).map_err(|failure| failure.error));
+    temporary_files().remove(&name);
+    renamed.and_then(|_| sync_folder(folder))
+}
+
+/// Puts the names in `folder` on disk, on the systems where that is a step of its own.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
 /// A file that is written under a temporary name, and takes its own at [`commit`](Self::commit).
 pub(crate) struct OutputFile {
     writer: BufWriter<Encoder>,
@@ -86,8 +111,20 @@ struct Temporary(Option<TempPath>);
 impl OutputFile {
     /// Starts `path`, making its folder. It will be no more readable than the file of `source`.
     pub fn create(path: &Path, source: Option<&Metadata>) -> io::Result<Self> {
-        let buffered =
-            |file| Encoder::new(file, path).map(|file| BufWriter::with_capacity(1 << 16, file));
+        Self::start(path, source, |file| Encoder::new(file, path))
+    }
+
+    /// The same, for bytes that are already compressed as the name says.
+    pub fn create_verbatim(path: &Path, source: Option<&Metadata>) -> io::Result<Self> {
+        Self::start(path, source, |file| Ok(Encoder::Plain(file)))
+    }
+
+    fn start(
+        path: &Path,
+        source: Option<&Metadata>,
+        encoder: impl Fn(File) -> io::Result<Encoder>,
+    ) -> io::Result<Self> {
+        let buffered = |file| encoder(file).map(|file| BufWriter::with_capacity(1 << 16, file));
         if is_stream(path) {
             let writer = buffered(File::options().append(true).open(path)?)?;
             return Ok(Self { writer, temporary: None, path: path.to_owned() });

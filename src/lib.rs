@@ -33,6 +33,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
+mod archive;
+#[cfg(feature = "cli")]
 mod batch;
 mod chain;
 #[cfg(feature = "cli")]

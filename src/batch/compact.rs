@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use super::carrier::{self, Carrier};
 use super::{
-    BatchError, Destination, Ending, Event, Input, Journal, Options, Row, sessions, stream,
+    Archiver, BatchError, Destination, Ending, Event, Input, Journal, Options, Row, sessions,
+    stream,
 };
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::{Engine, Output, Way};
@@ -42,6 +43,7 @@ pub(crate) fn compact(
     destination: &Destination,
     options: Options,
     journal: Journal,
+    archiver: Option<Archiver>,
     observer: &mut dyn Observer,
 ) -> Result<(), BatchError> {
     let blank_report = engine.new_report();
@@ -60,7 +62,7 @@ pub(crate) fn compact(
             Destination::Fork => Way::Fork { file_name, is_taken },
             _ => Way::Copy,
         };
-        compact_row(&engine, way, row, &marks[row.input].at(row.line))
+        compact_row(&engine, way, row, &marks[row.input].at(row.line), archiver.as_ref())
     };
     stream(inputs, options, work, |index, event| {
         writer.journal.replay(index, writer.observer);
@@ -81,11 +83,17 @@ fn compact_row(
     way: Way<'_>,
     row: &Row,
     marks: &[String],
+    archiver: Option<&Archiver>,
 ) -> Result<Vec<Compacted>, FatalError> {
     let occasion = Occasion { marks, ..engine.occasion() };
     let compact = |range: Range<usize>| {
         let original = &row.bytes[range.clone()];
+        let recall_line = &archiver.map(|it| it.recall_line(original)).unwrap_or_default();
+        let occasion = Occasion { recall_line, ..occasion };
         let (output, report) = engine.compact_as(way, occasion, original, row.shape)?;
+        if let (Some(archiver), Some(output)) = (archiver, &output) {
+            archiver.keep(row, range.clone(), output, &report)?;
+        }
         let with_marks = output.as_ref().filter(|_| !marks.is_empty());
         let edited = with_marks.map(|output| output.patch.to_vec(original));
         let marked = [original, &edited.unwrap_or_default()]

@@ -2,6 +2,7 @@
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
 //! [`compact`] is the run that writes them to a [`Destination`].
 
+mod archiver;
 mod carrier;
 mod checkpoint;
 mod compact;
@@ -11,6 +12,7 @@ mod journal;
 mod lookahead;
 mod marks;
 mod pipeline;
+mod restore;
 mod resume;
 mod sessions;
 mod shard;
@@ -18,12 +20,14 @@ mod single;
 mod split;
 mod stream;
 
+pub(crate) use archiver::Archiver;
 pub(crate) use carrier::marked_blocks;
 pub(crate) use compact::{Observer, compact};
 pub(crate) use destination::Destination;
 pub(crate) use inputs::{Input, Inputs, nothing_in, unreadable};
 pub(crate) use journal::Journal;
 pub(crate) use marks::{Marks, addressed};
+pub(crate) use restore::RestoredFile;
 pub(crate) use resume::Run;
 pub(crate) use shard::Shard;
 pub(crate) use single::row_at;

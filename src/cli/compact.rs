@@ -9,7 +9,7 @@ use super::settings::Settings;
 use super::sources::Sources;
 use super::summary::Summary;
 use super::{Verdict, hints, print};
-use crate::batch::{self, Destination, Inputs, Observer, Run, Shard};
+use crate::batch::{self, Archiver, Destination, Inputs, Observer, Run, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -37,6 +37,10 @@ pub(super) struct Args {
     /// Write a session's copy beside it under a new id, and print the command that resumes it
     #[arg(long, conflicts_with_all = ["output", "in_place"], help_heading = "Output")]
     fork: bool,
+
+    /// Keep each changed original in this folder first, for restore and recall
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    archive: Option<PathBuf>,
 
     /// Write no transcripts, and send nothing to a model: estimate its calls and tokens
     #[arg(long, help_heading = "Output")]
@@ -78,7 +82,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     config.is_dry_run = args.is_dry_run();
     let engine = Arc::new(args.sources.engine(config)?);
     let paths = args.sources.paths()?;
-    let own: Vec<&Path> = [&args.output, &args.report, &args.events]
+    let own: Vec<&Path> = [&args.output, &args.report, &args.events, &args.archive]
         .into_iter()
         .filter_map(Option::as_deref)
         .collect();
@@ -106,6 +110,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         events: args.events.as_deref(),
     };
     let journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
+    let archiver = |folder| Archiver::new(folder, &engine, &inputs.files, &destination);
+    let archiver = args.archive.as_deref().map(archiver).transpose()?;
 
     let mut summary = Summary::new(
         Progress::new(inputs.size(), args.quiet),
@@ -120,6 +126,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         &destination,
         args.sources.options().with_waiting(engine.config().model_concurrency()),
         journal,
+        archiver,
         &mut summary,
     );
     let tally = summary.finish();

@@ -16,6 +16,8 @@ mod model_flags;
 mod model_summary;
 mod print;
 mod progress;
+mod recall;
+mod restore;
 mod session_tally;
 mod settings;
 mod sources;
@@ -52,6 +54,8 @@ enum Command {
     Check(check::Args),
     Blocks(blocks::Args),
     Watch(watch::Args),
+    Recall(recall::Args),
+    Restore(restore::Args),
     Auto(auto::Args),
     Eval(eval::Args),
     Config(config::Args),
@@ -78,6 +82,8 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(&args),
         Command::Blocks(args) => blocks::run(&args),
         Command::Watch(args) => watch::run(&args),
+        Command::Recall(args) => recall::run(&args),
+        Command::Restore(args) => restore::run(&args),
         Command::Auto(args) => auto::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),

@@ -5,6 +5,7 @@
 mod activity;
 mod anthropic;
 mod content;
+mod continuation;
 mod json;
 mod list_writer;
 mod message_lists;
@@ -22,6 +23,7 @@ mod text_tools;
 use std::io::{self, Write};
 use std::str::FromStr;
 
+pub(crate) use continuation::continued;
 use json::Json;
 pub(crate) use json::split_values;
 pub(crate) use message_lists::MessageLists;

@@ -30,6 +30,12 @@ pub(crate) fn is_compressed(path: &Path) -> bool {
     Compression::of(path).is_some()
 }
 
+/// The ending of `path` that names its compression, in lower case.
+pub(crate) fn compression_ending(path: &Path) -> Option<String> {
+    let ending = path.extension().filter(|_| is_compressed(path))?;
+    Some(ending.to_string_lossy().to_ascii_lowercase())
+}
+
 /// `path` without the ending that names its compression.
 pub(crate) fn plain_name(path: &Path) -> PathBuf {
     if is_compressed(path) { path.with_extension("") } else { path.to_owned() }

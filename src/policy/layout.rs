@@ -34,6 +34,7 @@ impl<'t> Layout<'t> {
     ) -> Self {
         let zones = Zones::new(transcript, policy, min_recent);
         let mut groundwork = Plan::empty();
+        groundwork.block.recall.clone_from(&transcript.recall_line);
         groundwork.joins_prompts = zones.first.start > 0;
         groundwork.pinned =
             (0..transcript.turns().len()).filter(|&turn| zones.is_pinned(turn)).collect();

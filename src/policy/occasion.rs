@@ -14,6 +14,8 @@ pub(crate) struct Occasion<'o> {
     pub marks: &'o [String],
     /// Triggers that do not fire this time, whatever the config says.
     pub muted: &'o [Trigger],
+    /// How to get removed text back, for a new block to say. Empty without an archive.
+    pub recall_line: &'o str,
 }
 
 impl Occasion<'_> {

@@ -125,7 +125,8 @@ pub(super) fn carry_ids(
 
 /// What `max_summary_tokens` leaves for the inside of a block.
 pub(super) fn body_budget(context: &Context<'_>) -> usize {
-    context.summary_tokens().saturating_sub(FRAME_TOKENS)
+    let recall_line = context.transcript().counter().count(&context.layout.groundwork.block.recall);
+    context.summary_tokens().saturating_sub(FRAME_TOKENS + recall_line)
 }
 
 /// Takes from the block, least valuable first, whatever an estimate let in over the target.

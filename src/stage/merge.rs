@@ -46,6 +46,8 @@ pub(crate) fn merged(
     let size = |body: &Body| counter.count(&header.render(body));
 
     let mut body = Body::default();
+    let recall_lines = bodies.iter().map(|body| &body.recall).chain([&transcript.recall_line]);
+    body.recall.extend(recall_lines.rev().find(|line| !line.is_empty()).cloned());
     let frame = size(&body);
     let limit = budget.min(frame.saturating_add(room));
     let focus_room = limit.saturating_sub(frame + LABEL_TOKENS);

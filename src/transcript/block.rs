@@ -3,6 +3,7 @@
 //! ```text
 //! [tcompact:v1 block b1: turns 3-40 folded, 18250 tokens]
 //! [focus] the retry logic
+//! [recall] How to get the removed text back, if it was archived.
 //! The summary.
 //! [ids] task_7f3a, order_id W102
 //! [past prompt, turn 5]
@@ -22,6 +23,7 @@ const START: &str = "[tcompact:v1 block b";
 const GAP: &str = "[tcompact:v1 gap: turns ";
 const END: &str = "[end of block b";
 const FOCUS: &str = "[focus] ";
+const RECALL: &str = "[recall] ";
 const IDS: &str = "[ids] ";
 const PROMPT: &str = "[past prompt, turn ";
 
@@ -43,6 +45,7 @@ pub(crate) struct Header {
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub(crate) struct Body {
     pub focus: String,
+    pub recall: String,
     pub summary: String,
     pub ids: Vec<String>,
     /// Turn numbers and texts, oldest first.
@@ -75,6 +78,9 @@ impl Header {
         let mut text = format!("{START}{id}: turns {turns} folded, {tokens} tokens]\n");
         if !body.focus.is_empty() {
             let _ = writeln!(text, "{FOCUS}{}", body.focus.replace('\n', " "));
+        }
+        if !body.recall.is_empty() {
+            let _ = writeln!(text, "{RECALL}{}", body.recall);
         }
         push_defused(&mut text, body.summary.trim_end());
         if !body.ids.is_empty() {
@@ -122,6 +128,8 @@ impl Block {
                 body.prompts.push((turn, String::new()));
             } else if let Some(focus) = line.strip_prefix(FOCUS) {
                 focus.clone_into(&mut body.focus);
+            } else if let Some(recall) = line.strip_prefix(RECALL) {
+                recall.clone_into(&mut body.recall);
             } else if let Some(ids) = line.strip_prefix(IDS) {
                 body.ids.extend(ids.split(", ").map(str::to_owned));
             } else {
@@ -144,7 +152,7 @@ pub(super) fn gap_marker(turns: &TurnSet, block: u32) -> String {
 /// Adds `text` as lines, indenting any that would be read as one of our markers.
 fn push_defused(block: &mut String, text: &str) {
     for line in text.split('\n').filter(|_| !text.is_empty()) {
-        if [OURS, END, FOCUS, IDS, PROMPT].iter().any(|marker| line.starts_with(marker)) {
+        if [OURS, END, FOCUS, RECALL, IDS, PROMPT].iter().any(|marker| line.starts_with(marker)) {
             block.push(' ');
         }
         block.extend([line, "\n"]);
@@ -201,6 +209,7 @@ mod tests {
         let header = Header { id: 2, turns: TurnSet::of([3, 4, 9]), tokens: 120 };
         let body = Body {
             focus: "retries".into(),
+            recall: "Run this.".into(),
             summary: "one\ntwo".into(),
             ids: vec!["task_1".into(), "job 22".into()],
             prompts: vec![(3, "first\n\nline\n".into()), (9, "second".into())],

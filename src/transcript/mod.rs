@@ -60,6 +60,8 @@ pub struct Transcript<'a> {
     pub(crate) tools: Option<Text<'a>>,
     pub(crate) blocks: Vec<Block>,
     pub(crate) overhead: usize,
+    /// What a block that is made of it says about getting removed text back, if anything.
+    pub(crate) recall_line: String,
     pub(crate) recorded: Recorded,
     messages: Vec<Message<'a>>,
     turns: Vec<Turn>,
@@ -94,6 +96,7 @@ impl<'a> Transcript<'a> {
             tools,
             blocks,
             overhead,
+            recall_line: String::new(),
             recorded,
             messages,
             outside_tokens,

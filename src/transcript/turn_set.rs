@@ -39,6 +39,10 @@ impl TurnSet {
         Self { ranges }
     }
 
+    pub fn contains(&self, number: usize) -> bool {
+        self.ranges.iter().any(|&(first, last)| (first..=last).contains(&number))
+    }
+
     /// The numbers from 1 on that are not in the set.
     pub fn absent_numbers(&self) -> impl Iterator<Item = usize> {
         let mut ranges = self.ranges.iter().peekable();

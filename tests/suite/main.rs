@@ -9,6 +9,7 @@ mod checker;
 mod config;
 mod corpus;
 mod formats;
+mod archive;
 mod growing;
 mod models;
 mod pitfalls;

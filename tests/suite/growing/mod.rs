@@ -3,7 +3,7 @@
 mod agents;
 mod auto;
 mod blocks;
-mod diary;
+pub mod diary;
 mod idle;
 mod replay;
 mod sessions;

@@ -1,0 +1,89 @@
+//! Putting an original into the archive. It is on disk when [`Archive::keep`] returns.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::path::Path;
+
+use super::entry::{self, Entry, Output, WholeFile};
+use super::{Archive, ArchiveError, Subject};
+use crate::chain::ChainReport;
+use crate::format::{MessageLists, Shape};
+use crate::fs;
+
+/// Enough bytes to hold any byte-order mark.
+const HEAD_BYTES: u64 = 8;
+
+/// One compaction, whose output has not been written yet.
+pub(crate) struct Compaction<'c> {
+    pub original: Subject<'c>,
+    pub output: &'c [u8],
+    /// The file that the output goes to, with links resolved.
+    pub destination: Option<&'c Path>,
+    /// What [`Archive::keep_encoded`] gave for the input's file.
+    pub file: Option<&'c WholeFile>,
+    pub report: &'c ChainReport,
+}
+
+impl Archive {
+    pub fn keep(&self, compaction: &Compaction<'_>) -> Result<(), ArchiveError> {
+        let &Compaction { original, report, .. } = compaction;
+        // The original comes first, so that no entry ever names one that is still to come.
+        self.put_original(&report.input_hash, original.bytes)?;
+        self.put_entry(&Entry {
+            id: entry::id_of(&report.input_hash, &report.config_hash),
+            original: report.input_hash.clone(),
+            file: compaction.file.cloned(),
+            format: report.format.clone(),
+            has_records: original.shape == Shape::Records,
+            output: compaction.described_output(),
+            edits: report.edits.clone(),
+            parents: self.latest_of(&original, &[]),
+        })
+    }
+
+    /// Keeps the whole file at `path` if reading it changes its bytes, as with a byte-order
+    /// mark, UTF-16 or compression, since its transcripts alone would not give it back.
+    pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, ArchiveError> {
+        let found = encoded_file(path).map_err(|error| {
+            ArchiveError(format!("{}: cannot archive it: {error}; run again", path.display()))
+        })?;
+        let Some((hash, file)) = found else { return Ok(None) };
+        self.put_original(&hash, file)?;
+        Ok(Some(WholeFile { hash, compression: fs::compression_ending(path) }))
+    }
+}
+
+impl Compaction<'_> {
+    fn described_output(&self) -> Output {
+        let output = Subject { bytes: self.output, ..self.original };
+        let texts = output.texts();
+        let blocks = output.transcript().map(|transcript| transcript.blocks).unwrap_or_default();
+        Output {
+            hash: self.report.output_hash.clone(),
+            bytes: self.output.len(),
+            fingerprint: texts.iter().flat_map(|it| it.fingerprints()).last().unwrap_or_default(),
+            texts: texts.map_or(0, |texts| texts.hashes.len()),
+            messages: match output.shape {
+                Shape::Row => MessageLists::of(self.output).count(),
+                Shape::Records => 0,
+            },
+            blocks: blocks.iter().map(|it| (it.name(), it.header.turns.to_string())).collect(),
+            path: self.destination.map(|path| path.to_string_lossy().into_owned()),
+            line: output.line,
+        }
+    }
+}
+
+/// The hash of the file and the file, at its start, unless it is read as it is.
+fn encoded_file(path: &Path) -> io::Result<Option<(String, File)>> {
+    let mut file = File::open(path)?;
+    let (mut stored, mut read) = (Vec::new(), Vec::new());
+    (&file).take(HEAD_BYTES).read_to_end(&mut stored)?;
+    fs::decoded(File::open(path)?).take(HEAD_BYTES).read_to_end(&mut read)?;
+    if stored == read && !fs::is_compressed(path) {
+        return Ok(None);
+    }
+    let hash = blake3::Hasher::new().update(&stored).update_reader(&file)?.finalize();
+    file.rewind()?;
+    Ok(Some((hash.to_string(), file)))
+}

@@ -1,0 +1,190 @@
+//! The text that compactions took from a transcript, each piece as it was before any of them.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::lineage::Step;
+use super::store::damaged;
+use super::{Archive, ArchiveError, Subject};
+use crate::format::Shape;
+use crate::transcript::{EditAction, Part, PartId, PartKind, Role, Transcript, TurnSet};
+
+/// One part of a message that was folded or shortened.
+pub(crate) struct Piece {
+    pub turn: usize,
+    /// Its role, and for a call or a result the tool.
+    pub speaker: String,
+    pub text: String,
+    /// How often the numbering of turns has started again since, as it does when an agent
+    /// compacts a session itself.
+    pub restarts: usize,
+    /// Its message, counted from the response of its turn, and its part.
+    place: (isize, usize),
+    /// With its turn and message, what a shortened copy of it still has.
+    identity: (u8, Option<String>),
+}
+
+#[derive(Default)]
+pub(crate) struct Removed {
+    /// In the order of the conversation.
+    pub pieces: Vec<Piece>,
+    /// The id and the turns of each block that there has been, the latest meaning of an id first.
+    pub blocks: Vec<(String, TurnSet)>,
+    /// Why some of the compactions could not be read.
+    pub problem: Option<ArchiveError>,
+}
+
+impl Archive {
+    /// What is gone from `subject`. Of several originals that match, one that is `chosen` is taken.
+    pub fn removed_from(&self, subject: &Subject<'_>, chosen: &[String]) -> Removed {
+        let traces = subject.traces();
+        let mut names = self.latest_of(subject, chosen);
+        // An edit to what was kept hides the output, but not the id in its newest block.
+        if let Some(id) = traces.ids.last().filter(|_| names.is_empty()) {
+            names = self.index.with_id(id);
+        }
+        let is_lost = traces.is_compacted && names.is_empty();
+        let mut removed = self.gather(names, chosen);
+        let pruned = || traces.ids.iter().rev().find_map(|id| self.named(id).err());
+        let lost = || is_lost.then(|| self.no_entry_for(subject.bytes));
+        removed.problem = removed.problem.or_else(pruned).or_else(lost);
+        removed
+    }
+
+    /// What the compaction with this `id` removed, and those before it.
+    pub fn removed_by(&self, id: &str, chosen: &[String]) -> Result<Removed, ArchiveError> {
+        Ok(self.gather(self.named(id)?, chosen))
+    }
+
+    fn gather(&self, names: Vec<String>, chosen: &[String]) -> Removed {
+        let mut gatherer = Gatherer::default();
+        let mut steps = self.lineage(names, chosen);
+        let problem = steps.try_for_each(|step| gatherer.add(self, &step?)).err();
+        let Gatherer { by_step, blocks, .. } = gatherer;
+        Removed { pieces: oldest_of_each(by_step), blocks, problem }
+    }
+}
+
+/// Goes back through the steps.
+#[derive(Default)]
+struct Gatherer {
+    by_step: Vec<Vec<Piece>>,
+    blocks: Vec<(String, TurnSet)>,
+    restarts: usize,
+    /// The numbers of the answered turns in the original of the step after this one.
+    later_turns: FxHashSet<usize>,
+}
+
+impl Gatherer {
+    fn add(&mut self, archive: &Archive, step: &Step) -> Result<(), ArchiveError> {
+        let entry = &step.entry;
+        let original = archive.original(&entry.original)?;
+        let shape = if entry.has_records { Shape::Records } else { Shape::Row };
+        let transcript = Subject::new(&original, shape, entry.format.as_deref()).transcript();
+        let transcript = transcript.ok_or_else(|| {
+            damaged(&archive.original_path(&entry.original), &"it is not a transcript")
+        })?;
+
+        let mut actions = vec![Vec::new(); transcript.messages().len()];
+        for edit in step.entries().flat_map(|entry| &entry.edits) {
+            let edited = actions.get_mut(edit.messages[0]..=edit.messages[1]).unwrap_or_default();
+            edited.iter_mut().for_each(|actions| actions.push(edit.action));
+        }
+        let is_folded = |message: usize| {
+            actions.get(message).is_some_and(|actions| actions.contains(&EditAction::Folded))
+        };
+        let turns = transcript.turns();
+        let is_back = |number| self.later_turns.contains(&number);
+        self.restarts += usize::from(
+            turns.iter().any(|turn| is_folded(turn.response) && is_back(turn.number())),
+        );
+        self.later_turns = turns.iter().map(|turn| turn.number()).collect();
+
+        if self.restarts == 0 {
+            let blocks = entry.output.blocks.iter();
+            self.blocks.extend(
+                blocks.filter_map(|(id, turns)| Some((id.clone(), TurnSet::parse(turns)?))),
+            );
+        }
+        let taken = transcript.parts(0..actions.len()).filter(|(at, part)| {
+            let role = transcript.messages()[at.message].role();
+            actions[at.message].iter().any(|&action| takes(action, role, part.kind()))
+        });
+        let pieces = taken.filter_map(|(at, part)| piece(&transcript, at, part, self.restarts));
+        self.by_step.push(pieces.collect());
+        Ok(())
+    }
+}
+
+/// Whether doing `action` to a message may have taken text from a part of it.
+fn takes(action: EditAction, role: Role, kind: PartKind) -> bool {
+    match (action, kind) {
+        (EditAction::Folded, _)
+        | (EditAction::Shortened, PartKind::Result | PartKind::Submission)
+        | (EditAction::Shortened | EditAction::ReasoningRemoved, PartKind::Reasoning) => true,
+        (EditAction::Shortened, PartKind::Text) => role == Role::Assistant,
+        _ => false,
+    }
+}
+
+fn piece(
+    transcript: &Transcript<'_>,
+    at: PartId,
+    part: &Part<'_>,
+    restarts: usize,
+) -> Option<Piece> {
+    let turn = &transcript.turns()[transcript.turn_of(at.message)?];
+    let tools = |call: &Part<'_>| crate::text::one_line(&call.tool_names().join(", "), 60);
+    let speaker = match (part.kind(), transcript.messages()[at.message].role()) {
+        (PartKind::Call, _) => format!("assistant calls {}", tools(part)),
+        (PartKind::Result, _) => {
+            let call = part.call.and_then(|call| transcript.part(call));
+            format!("tool {}", call.map(tools).unwrap_or_default())
+        }
+        (PartKind::Reasoning, _) => "assistant reasoning".to_owned(),
+        (_, Role::System) => "system".to_owned(),
+        (_, Role::User) => "user".to_owned(),
+        (_, Role::Assistant) => "assistant".to_owned(),
+        (_, Role::Tool) => "tool".to_owned(),
+        (_, Role::Other) => "other".to_owned(),
+    };
+    Some(Piece {
+        turn: turn.number(),
+        speaker: speaker.trim_end().to_owned(),
+        text: Some(text_of(part)).filter(|text| !text.trim().is_empty())?,
+        restarts,
+        place: (at.message as isize - turn.response as isize, at.part),
+        identity: (part.kind() as u8, part.call_id().map(str::to_owned)),
+    })
+}
+
+/// A call is shown by its decoded arguments, so that what is copied from it has no JSON escapes.
+fn text_of(part: &Part<'_>) -> String {
+    let arguments = part.arguments();
+    if arguments.is_empty() || part.syntax == crate::transcript::CallSyntax::Prose {
+        return part.own_text().into_owned();
+    }
+    let lines = arguments.into_iter().map(|argument| match argument.key.as_str() {
+        "" => argument.value,
+        name => format!("{name}: {}", argument.value),
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// The pieces in order, less those that are only what an earlier step had left of one.
+fn oldest_of_each(newest_first: Vec<Vec<Piece>>) -> Vec<Piece> {
+    let key = |piece: &Piece| (piece.restarts, piece.turn, piece.place.0, piece.identity.clone());
+    let mut pieces: Vec<Piece> = Vec::new();
+    let mut earlier: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+    for mut step in newest_first.into_iter().rev() {
+        step.retain(|piece| {
+            let mut same = earlier.get(&key(piece)).into_iter().flatten();
+            !same.any(|&at| piece.text.contains(" cut]") || pieces[at].text == piece.text)
+        });
+        for piece in step {
+            earlier.entry(key(&piece)).or_default().push(pieces.len());
+            pieces.push(piece);
+        }
+    }
+    pieces.sort_by_key(|piece| (std::cmp::Reverse(piece.restarts), piece.turn, piece.place));
+    pieces
+}

@@ -1,0 +1,77 @@
+//! A transcript as it is now, and what it shows of earlier compactions.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::fingerprint::Texts;
+use super::recall_line;
+use crate::format::{self, Format, Shape};
+use crate::text::gaps;
+use crate::tokens::TokenCounter;
+use crate::transcript::Transcript;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Subject<'s> {
+    pub bytes: &'s [u8],
+    pub shape: Shape,
+    /// Its format, where that is not to be detected.
+    pub format: Option<Format>,
+    /// Its file, with links resolved.
+    pub path: Option<&'s Path>,
+    pub line: usize,
+}
+
+/// Nothing here needs a size, and counting would take most of the time of a recall.
+struct Uncounted;
+
+impl TokenCounter for Uncounted {
+    fn name(&self) -> &str {
+        "none"
+    }
+
+    fn count(&self, _: &str) -> usize {
+        0
+    }
+}
+
+/// The signs of compaction in a transcript.
+#[derive(Default)]
+pub(super) struct Traces {
+    pub is_compacted: bool,
+    /// The archive ids that its blocks name, oldest first.
+    pub ids: Vec<String>,
+}
+
+impl<'s> Subject<'s> {
+    /// A transcript that is in no file.
+    pub fn new(bytes: &'s [u8], shape: Shape, format: Option<&str>) -> Self {
+        let format = format.and_then(|name| name.parse().ok());
+        Self { bytes, shape, format, path: None, line: 0 }
+    }
+
+    pub(super) fn texts(&self) -> Option<Texts> {
+        let reading = format::read(self.bytes, self.shape, self.format).ok()?;
+        Some(Texts::of(&reading, self.shape))
+    }
+
+    pub(super) fn transcript(&self) -> Option<Transcript<'s>> {
+        let reading = format::read(self.bytes, self.shape, self.format).ok()?;
+        Some(Transcript::new(reading.conversation, Arc::new(Uncounted), 0))
+    }
+
+    pub(super) fn traces(&self) -> Traces {
+        let Some(transcript) = self.transcript() else { return Traces::default() };
+        // A marker that names another turn is one that a tool has quoted.
+        let is_cut = || {
+            transcript.parts(0..transcript.messages().len()).any(|(at, part)| {
+                let (text, turn) = (part.text(), transcript.turn_number_of(at.message));
+                gaps::has_marker(&text) && text.contains(&format!("[turn {turn}: "))
+            })
+        };
+        let lines = transcript.blocks.iter().map(|block| block.body().recall);
+        Traces {
+            is_compacted: !transcript.blocks.is_empty() || is_cut(),
+            ids: lines.filter_map(|line| recall_line::id_in(&line).map(str::to_owned)).collect(),
+        }
+    }
+}

@@ -1,0 +1,215 @@
+//! A file with each of its transcripts restored. It is put together aside, so that nothing is
+//! written unless all of it is right.
+
+use std::collections::BTreeSet;
+use std::fs::{File, Metadata};
+use std::io::{self, BufRead, BufReader, Read, Seek, Write};
+use std::ops::{ControlFlow, Range};
+use std::path::Path;
+use std::sync::Arc;
+
+use tempfile::SpooledTempFile;
+
+use super::inputs::unreadable;
+use super::{BatchError, Ending, Event, Input, Options, Row, stream};
+use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
+use crate::format;
+use crate::fs::{self, OutputFile};
+
+/// Past this size a restored file waits on disk.
+const MOST_IN_MEMORY: usize = 64 << 20;
+
+pub(crate) struct RestoredFile {
+    content: SpooledTempFile,
+    /// The compacted file, as it was when it was read.
+    source: Option<Box<Metadata>>,
+    pub restored: usize,
+    pub with_additions: usize,
+    pub still_compacted: usize,
+    /// The archived files that its transcripts were read from.
+    encoded: BTreeSet<WholeFile>,
+    /// The very bytes of the original file, if it was compressed, and the ending that says how.
+    compressed: Option<(File, String)>,
+}
+
+type Outcomes = Vec<(Range<usize>, Result<Restored, ArchiveError>)>;
+
+impl RestoredFile {
+    /// Undoes the last `steps` compactions, or all, of each transcript of `input`.
+    pub fn of(
+        archive: &Arc<Archive>,
+        input: &Input,
+        steps: Option<usize>,
+        chosen: &[String],
+    ) -> Result<Self, BatchError> {
+        let (shared, chosen) = (archive.clone(), chosen.to_vec());
+        let path = input.size.map(|_| fs::resolved(&input.path));
+        let work = move |row: &Row| -> Outcomes {
+            let is_invalid = |range: &Range<usize>| !format::is_json(&row.bytes[range.clone()]);
+            let restore = |range: Range<usize>| {
+                let subject = Subject::new(&row.bytes[range.clone()], row.shape, None);
+                let subject = Subject { path: path.as_deref(), line: row.line, ..subject };
+                (range, shared.restore(&subject, steps, &chosen))
+            };
+            row.each_transcript(|range| range, is_invalid).into_iter().map(restore).collect()
+        };
+        let (mut file, mut result) = (Self::empty(), Ok(()));
+        let options = Options { has_format: true, ..Options::default() };
+        stream(std::slice::from_ref(input), options, work, |_, event| {
+            match event {
+                Event::Begin(metadata) => file.source = metadata,
+                Event::Row(row, outcomes) => result = file.add(input, &row, outcomes),
+                Event::End(Ending::Failed(problem)) => result = Err(problem),
+                Event::End(_) | Event::Idle => {}
+            }
+            if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        result?;
+        if file.restored == 0 && input.size.is_some() {
+            // Reading it as text may have changed its bytes.
+            File::open(&input.path)
+                .and_then(|source| file.become_file(source, fs::compression_ending(&input.path)))
+                .map_err(|error| unreadable(&input.path, &error))?;
+        }
+        file.encode(archive)?;
+        Ok(file)
+    }
+
+    /// A file with only the transcript that the compaction with this `id` was given.
+    pub fn of_id(archive: &Archive, id: &str) -> Result<Self, BatchError> {
+        let original = archive.original_of(id).map_err(|error| BatchError(error.to_string()))?;
+        let source = archive.private_metadata().map(Box::new);
+        let mut file = Self { restored: 1, source, ..Self::empty() };
+        file.content.write_all(&original).map_err(no_room)?;
+        Ok(file)
+    }
+
+    /// Writes it to stdout, for as long as anyone reads it.
+    pub fn print(mut self) -> Result<(), BatchError> {
+        match self.copy_to(&mut io::stdout().lock()) {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(BatchError::unwritable(Path::new("stdout"), &error))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes it to `path`, which may be the `compacted` file itself.
+    pub fn save(mut self, path: &Path, compacted: Option<&Path>) -> Result<(), BatchError> {
+        let is_in_place = compacted.is_some_and(|file| fs::resolved(file) == fs::resolved(path));
+        let failure = |error| BatchError::unwritable(path, &error);
+        if !is_in_place && self.would_discard_from(path).map_err(failure)? {
+            return Err(BatchError(format!(
+                "{} begins as the restored file does and then has other lines, which may be turns \
+                 that were added to it; give -o another path, or delete it first",
+                path.display()
+            )));
+        }
+        let file = self.written_to(path).map_err(failure)?;
+        match self.source.filter(|_| is_in_place) {
+            Some(source) => file.replace(&source).map_err(failure),
+            None => file.commit().map_err(failure),
+        }
+    }
+
+    /// Another compressor would make other bytes, so the original's own are used where they fit.
+    fn written_to(&mut self, path: &Path) -> io::Result<OutputFile> {
+        let wanted = fs::compression_ending(path);
+        let same = self.compressed.take().filter(|(_, ending)| Some(ending) == wanted.as_ref());
+        let Some((mut original, _)) = same else {
+            let mut file = OutputFile::create(path, self.source.as_deref())?;
+            return self.copy_to(&mut file).map(|()| file);
+        };
+        let mut file = OutputFile::create_verbatim(path, self.source.as_deref())?;
+        original.rewind()?;
+        io::copy(&mut original, &mut file).map(|_| file)
+    }
+
+    fn empty() -> Self {
+        Self {
+            content: SpooledTempFile::new(MOST_IN_MEMORY),
+            source: None,
+            restored: 0,
+            with_additions: 0,
+            still_compacted: 0,
+            encoded: BTreeSet::new(),
+            compressed: None,
+        }
+    }
+
+    fn add(&mut self, input: &Input, row: &Row, outcomes: Outcomes) -> Result<(), BatchError> {
+        let mut at = 0;
+        for (range, outcome) in outcomes {
+            let Restored { bytes, file, has_additions, is_still_compacted } = outcome
+                .map_err(|error| BatchError(format!("{}:{}: {error}", input.name(), row.line)))?;
+            let Some(bytes) = bytes else { continue };
+            self.content.write_all(&row.bytes[at..range.start]).map_err(no_room)?;
+            self.content.write_all(&bytes).map_err(no_room)?;
+            at = range.end;
+            self.restored += 1;
+            self.with_additions += usize::from(has_additions);
+            self.still_compacted += usize::from(is_still_compacted);
+            self.encoded.extend(file);
+        }
+        self.content.write_all(&row.bytes[at..]).map_err(no_room)
+    }
+
+    /// Puts in the place of the text the archived file that reads as exactly this text, if any.
+    fn encode(&mut self, archive: &Archive) -> Result<(), BatchError> {
+        for WholeFile { hash, compression } in std::mem::take(&mut self.encoded) {
+            let mut whole = tempfile::tempfile().map_err(no_room)?;
+            archive.copy_original(&hash, &mut whole).map_err(|it| BatchError(it.to_string()))?;
+            if self.is_text_of(&whole, compression.as_deref()).map_err(no_room)? {
+                return self.become_file(whole, compression).map_err(no_room);
+            }
+        }
+        Ok(())
+    }
+
+    fn is_text_of(&mut self, file: &File, compression: Option<&str>) -> io::Result<bool> {
+        let (mut ours, mut theirs) = (blake3::Hasher::new(), blake3::Hasher::new());
+        self.copy_to(&mut ours)?;
+        theirs.update_reader(fs::decoded(unpacked(file, compression)?))?;
+        Ok(ours.finalize() == theirs.finalize())
+    }
+
+    fn become_file(&mut self, file: File, compression: Option<String>) -> io::Result<()> {
+        self.content = Self::empty().content;
+        io::copy(&mut unpacked(&file, compression.as_deref())?, &mut self.content)?;
+        self.compressed = compression.map(|ending| (file, ending));
+        Ok(())
+    }
+
+    /// Whether the file at `path` has our first line, and a later one that we do not have.
+    fn would_discard_from(&mut self, path: &Path) -> io::Result<bool> {
+        if fs::is_stream(path) || !path.is_file() {
+            return Ok(false);
+        }
+        self.content.rewind()?;
+        let mut ours = BufReader::new(&mut self.content).split(b'\n');
+        let theirs = BufReader::new(fs::decompressed(File::open(path)?, path)?);
+        for (index, line) in theirs.split(b'\n').enumerate() {
+            if Some(line?) != ours.next().transpose()? {
+                return Ok(index > 0);
+            }
+        }
+        Ok(false)
+    }
+
+    fn copy_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.content.rewind()?;
+        io::copy(&mut self.content, out)?;
+        out.flush()
+    }
+}
+
+/// `file` from its start, without its `compression`.
+fn unpacked(file: &File, compression: Option<&str>) -> io::Result<Box<dyn Read>> {
+    let mut file = file.try_clone()?;
+    file.rewind()?;
+    fs::decompressed(file, &Path::new("file").with_extension(compression.unwrap_or("")))
+}
+
+fn no_room(error: io::Error) -> BatchError {
+    BatchError::unwritable(&std::env::temp_dir(), &error)
+}
