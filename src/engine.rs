@@ -3,7 +3,7 @@
 mod growth;
 mod session;
 
-use std::io::Write;
+use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 use growth::Growth;
@@ -199,9 +199,11 @@ impl Engine {
                 .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
         }
         let output = way.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
-        let mut hasher = blake3::Hasher::new();
+        // BLAKE3 uses wide instructions only on long slices.
+        let mut hasher = BufWriter::with_capacity(1 << 16, blake3::Hasher::new());
         output.patch.write(bytes, &mut hasher)?;
-        report.output_hash = hasher.finalize().to_hex().to_string();
+        hasher.flush()?;
+        report.output_hash = hasher.get_ref().finalize().to_hex().to_string();
         Ok((Some(output), report))
     }
 

@@ -2,6 +2,7 @@
 
 mod compression;
 mod leftovers;
+mod resolver;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File, Metadata};
@@ -17,6 +18,7 @@ pub(crate) use compression::{
     Damaged, compression_ending, decompressed, is_compressed, plain_name,
 };
 pub(crate) use leftovers::remove_leftovers;
+pub(crate) use resolver::Resolver;
 
 /// The temporary files that exist now. A signal ends the process without running any `Drop`.
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());

@@ -95,13 +95,14 @@ impl Destination {
             )));
         }
         let files = inputs.files.iter().filter(|input| input.size.is_some());
+        let mut resolver = fs::Resolver::default();
         let read: HashMap<PathBuf, &Input> =
-            files.map(|input| (fs::resolved(&input.path), input)).collect();
+            files.map(|input| (resolver.resolve(&input.path), input)).collect();
         let outputs =
             inputs.files.iter().filter_map(|input| Some((self.path_for(input)?, Some(input))));
         let mut written = HashMap::new();
         for (path, source) in outputs.chain(others.iter().map(|&path| (path.to_owned(), None))) {
-            let resolved = fs::resolved(&path);
+            let resolved = resolver.resolve(&path);
             if let Some(input) =
                 read.get(&resolved).filter(|_| *self != Self::InPlace || source.is_none())
             {

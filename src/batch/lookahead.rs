@@ -6,6 +6,8 @@ use std::io::{self, Read};
 use memchr::{memchr, memchr_iter, memchr3};
 
 const CHUNK: usize = 1 << 16;
+/// With this much room the buffer is neither moved nor grown, so a small file needs one chunk.
+const LEAST_READ: usize = CHUNK / 4;
 
 pub(super) struct Lookahead<R> {
     reader: R,
@@ -113,11 +115,11 @@ impl<R: Read> Lookahead<R> {
     }
 
     fn read_more(&mut self) -> io::Result<bool> {
-        if self.start > 0 && self.buffer.len() - self.end < CHUNK {
+        if self.start > 0 && self.buffer.len() - self.end < LEAST_READ {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if self.buffer.len() - self.end < CHUNK {
+        if self.buffer.len() - self.end < LEAST_READ {
             self.buffer.try_reserve(CHUNK)?;
             self.buffer.resize(self.end + CHUNK, 0);
         }

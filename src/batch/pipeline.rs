@@ -74,7 +74,10 @@ impl Window {
     fn update(&self, change: impl FnOnce(usize) -> Option<usize>) {
         let mut in_flight = self.in_flight.lock().unwrap_or_else(PoisonError::into_inner);
         *in_flight = in_flight.and_then(change);
-        self.changed.notify_one();
+        // Waking the reader for every small row would cost more than reading it.
+        if in_flight.is_none_or(|bytes| bytes <= self.capacity - self.capacity / 8) {
+            self.changed.notify_one();
+        }
     }
 
     fn is_open(&self) -> bool {

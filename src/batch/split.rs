@@ -222,6 +222,10 @@ impl<R: Read> Splitter<R> {
         for _ in 0..VALUES_TO_SNIFF {
             let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
             let value = &self.input.seen()[value];
+            if format::opens_chat(value) {
+                self.contents = Contents::Transcripts;
+                break;
+            }
             let evidence = match format::evidence(value) {
                 Evidence::NotJson => format::split_values(value)
                     .0

@@ -1,14 +1,15 @@
-//! JSON values as spans of their source. serde_json checks the syntax and finds the spans; no
+//! JSON values as spans of their source. serde_json checks the syntax, once for each row; no
 //! value is decoded until someone asks, and none is ever written again from a decoded form.
 
 use std::borrow::Cow;
-use std::fmt;
+use std::{fmt, iter};
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
 
 use super::ReadError;
+use super::walk::Walk;
 use crate::text::escapes;
 use crate::transcript::Text;
 
@@ -57,17 +58,40 @@ impl<'a> Json<'a> {
 
     /// The elements of an array; none for any other value.
     pub fn elements(self) -> Vec<Self> {
-        self.is_array().then(|| serde_json::from_str(self.0).ok()).flatten().unwrap_or_default()
+        let mut walk = Walk::new(self.0);
+        let is_array = walk.enter(b'[');
+        iter::from_fn(|| is_array.then(|| walk.value().map(Self))?).collect()
+    }
+
+    /// The elements of an array with the members of each, for the cost of only one of the two.
+    pub fn elements_with_fields(self) -> impl Iterator<Item = (Self, Object<'a>)> {
+        let mut walk = Walk::new(self.0);
+        let is_array = walk.enter(b'[');
+        iter::from_fn(move || {
+            let object = is_array.then(|| walk.object(Object::walked))?;
+            let (value, fields) = object.or_else(|| Some((walk.value()?, Object::default())))?;
+            Some((Self(value), fields))
+        })
     }
 
     /// The members of an object; none for any other value.
     pub fn fields(self) -> Object<'a> {
-        let object = self.0.starts_with('{').then(|| serde_json::from_str(self.0).ok());
-        object.flatten().unwrap_or_default()
+        Walk::new(self.0).object(Object::walked).map(|(_, fields)| fields).unwrap_or_default()
     }
 }
 
 impl<'a> Object<'a> {
+    /// The members of the object that `walk` has entered.
+    fn walked(walk: &mut Walk<'a>) -> Self {
+        let mut members = Vec::with_capacity(8);
+        while let Some(key) = walk.value()
+            && let Some(value) = walk.value()
+        {
+            members.push((Json(key).string().unwrap_or_default(), Json(value)));
+        }
+        Self(members)
+    }
+
     /// The value of `key`, unless it is null. Of two equal keys the last counts, as in most readers.
     pub fn get(&self, key: &str) -> Option<Json<'a>> {
         let member = self.0.iter().rfind(|(name, _)| name == key);

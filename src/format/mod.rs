@@ -19,6 +19,7 @@ mod sharegpt;
 mod site;
 mod splice;
 mod text_tools;
+mod walk;
 
 use std::io::{self, Write};
 use std::str::FromStr;
@@ -30,6 +31,7 @@ pub(crate) use message_lists::MessageLists;
 pub(crate) use patch::Patch;
 use records::Records;
 use row::Row;
+pub(crate) use row::opens_chat;
 use session::Extent;
 pub(crate) use session::{Agent, Fork, Sequel, SessionFile};
 

@@ -6,6 +6,7 @@ use std::cell::OnceCell;
 use super::ReadError;
 use super::json::{self, Json, Object};
 use super::records::Records;
+use super::walk::Walk;
 
 const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "history"];
 
@@ -27,7 +28,7 @@ pub(super) struct Item<'a> {
 
 impl<'a> Item<'a> {
     pub fn list(array: Json<'a>) -> Vec<Self> {
-        array.elements().into_iter().map(Self::of).collect()
+        array.elements_with_fields().map(|(json, fields)| Self { json, fields }).collect()
     }
 
     fn of(json: Json<'a>) -> Self {
@@ -91,6 +92,22 @@ impl<'a> Row<'a> {
         let keys = ["id", "instance_id", "conversation_id", "session_id"];
         self.fields.id(&keys).map(String::from)
     }
+}
+
+/// Whether `value` starts as the usual row does, with a list of messages that have a role and
+/// content. This costs one message, where [`evidence`](super::evidence) parses all of them.
+pub(crate) fn opens_chat(value: &[u8]) -> bool {
+    let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
+    let is_object = walk.enter(b'{');
+    while is_object && let Some(key) = walk.value() {
+        if key == r#""messages""# {
+            let first = walk.enter(b'[').then(|| walk.value()).flatten();
+            let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
+            return first.is_some_and(|it| it.get("role").and(it.get("content")).is_some());
+        }
+        walk.value();
+    }
+    false
 }
 
 /// Whether an object is a message of some dialect.
