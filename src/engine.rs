@@ -12,7 +12,7 @@ pub(crate) use session::{Output, Way};
 use crate::chain::{
     ChainReport, CompactionOutcome, Context, FallbackCompactor, FatalError, Status,
 };
-use crate::format::{self, Format, ReadError, Reading, Shape};
+use crate::format::{self, Format, MaxBytes, ReadError, Reading, Shape};
 use crate::policy::{
     CompactionConfig, ConfigError, Layout, Occasion, Policy, Target, Trigger, trigger,
 };
@@ -29,6 +29,7 @@ pub struct Engine {
     chain: FallbackCompactor,
     counter: Arc<dyn TokenCounter>,
     format: Option<Format>,
+    max_bytes: MaxBytes,
     config_hash: String,
 }
 
@@ -54,7 +55,9 @@ impl Engine {
         let counter = load_counter(policy.config.tokenizer())
             .map_err(|error| ConfigError(error.to_string()))?;
         let config_hash = policy.config.hash();
-        Ok(Self { policy, chain, counter, format: None, config_hash })
+        // A program that holds the bytes already needs no limit on them.
+        let max_bytes = MaxBytes(usize::MAX);
+        Ok(Self { policy, chain, counter, format: None, max_bytes, config_hash })
     }
 
     /// Counts with `counter`, in place of the config's tokenizer.
@@ -68,7 +71,18 @@ impl Engine {
     #[must_use]
     pub fn with_format(mut self, format: Format) -> Self {
         self.format = Some(format);
-        let settings = format!("{} {format:?}", self.config().hash());
+        self.rehashed(format)
+    }
+
+    /// Takes a transcript with more bytes than this for an invalid one.
+    pub(crate) fn with_max_bytes(mut self, max_bytes: MaxBytes) -> Self {
+        self.max_bytes = max_bytes;
+        if max_bytes == MaxBytes::default() { self } else { self.rehashed(max_bytes) }
+    }
+
+    /// Adds to the hash of the config a `setting` that is not part of it.
+    fn rehashed(mut self, setting: impl std::fmt::Debug) -> Self {
+        let settings = format!("{} {setting:?}", self.config_hash);
         self.config_hash = hash(settings.as_bytes())[..self.config_hash.len()].to_owned();
         self
     }
@@ -114,11 +128,16 @@ impl Engine {
 
     /// Reads a transcript without counting it.
     pub(crate) fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
-        format::read(bytes, shape, self.format)
+        format::read(self.within_limit(bytes)?, shape, self.format)
+    }
+
+    fn within_limit<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], ReadError> {
+        let refusal = || ReadError::new(format!("the transcript {}", self.max_bytes.complaint()));
+        (bytes.len() <= self.max_bytes.0).then_some(bytes).ok_or_else(refusal)
     }
 
     pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
-        let mut reading = format::read(bytes, shape, self.format)?;
+        let mut reading = self.read(bytes, shape)?;
         reading.rules.purpose = self.config().purpose.unwrap_or_default();
         Ok(Opened { transcript: self.count(std::mem::take(&mut reading.conversation)), reading })
     }
@@ -129,7 +148,7 @@ impl Engine {
         bytes: &'a [u8],
         shape: Shape,
     ) -> Result<Reading<'a>, ReadError> {
-        format::read_history(bytes, shape, self.format)
+        format::read_history(self.within_limit(bytes)?, shape, self.format)
     }
 
     pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {

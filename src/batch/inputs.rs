@@ -6,6 +6,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use walkdir::{DirEntry, WalkDir};
 
 use super::BatchError;
+use super::lookahead::TooLarge;
 use crate::fs;
 
 const EXTENSIONS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
@@ -158,6 +159,20 @@ pub(crate) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchErr
         "{}: cannot read: {cause}; check the path and its permissions",
         path.display()
     ))
+}
+
+/// As [`unreadable`], for the errors of reading rows, some of which have their own advice.
+pub(crate) fn read_failure(path: &Path, error: &std::io::Error) -> BatchError {
+    let has_advice =
+        error.get_ref().is_some_and(|it| it.is::<fs::Damaged>() || it.is::<TooLarge>());
+    match error.kind() {
+        _ if has_advice => BatchError(format!("{}: {error}", path.display())),
+        std::io::ErrorKind::OutOfMemory => BatchError(format!(
+            "{}: a transcript does not fit in memory; allow the run more, or remove it",
+            path.display()
+        )),
+        _ => unreadable(path, error),
+    }
 }
 
 fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {

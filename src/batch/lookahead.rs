@@ -5,12 +5,23 @@ use std::io::{self, Read};
 
 use memchr::{memchr, memchr_iter, memchr3};
 
+use crate::format::MaxBytes;
+
 const CHUNK: usize = 1 << 16;
 /// With this much room the buffer is neither moved nor grown, so a small file needs one chunk.
 const LEAST_READ: usize = CHUNK / 4;
 
+/// The error of a row that has not ended within the limit.
+#[derive(Debug, thiserror::Error)]
+#[error("the transcript on line {line} {}", limit.complaint())]
+pub(super) struct TooLarge {
+    line: usize,
+    limit: MaxBytes,
+}
+
 pub(super) struct Lookahead<R> {
     reader: R,
+    limit: MaxBytes,
     buffer: Vec<u8>,
     start: usize,
     end: usize,
@@ -20,8 +31,8 @@ pub(super) struct Lookahead<R> {
 }
 
 impl<R: Read> Lookahead<R> {
-    pub fn new(reader: R) -> Self {
-        Self { reader, buffer: Vec::new(), start: 0, end: 0, is_drained: false, line: 1 }
+    pub fn new(reader: R, limit: MaxBytes) -> Self {
+        Self { reader, limit, buffer: Vec::new(), start: 0, end: 0, is_drained: false, line: 1 }
     }
 
     /// The bytes that have been looked at and not taken.
@@ -41,12 +52,13 @@ impl<R: Read> Lookahead<R> {
 
     /// Takes all that is left, without a second copy of it. About `size` bytes are expected.
     pub fn take_rest(&mut self, size: usize) -> io::Result<Vec<u8>> {
-        let mut rest = self.seen().to_vec();
-        (self.buffer, self.start, self.end) = (Vec::new(), 0, 0);
-        rest.try_reserve_exact(size.saturating_sub(rest.len()))?;
-        if !std::mem::replace(&mut self.is_drained, true) {
-            self.reader.read_to_end(&mut rest)?;
-        }
+        self.refuse_above(size)?;
+        self.buffer.try_reserve_exact((size + CHUNK).saturating_sub(self.buffer.len()))?;
+        while self.read_more()? {}
+        let mut rest = std::mem::take(&mut self.buffer);
+        rest.truncate(std::mem::take(&mut self.end));
+        rest.drain(..std::mem::take(&mut self.start));
+        rest.shrink_to_fit();
         Ok(rest)
     }
 
@@ -114,13 +126,26 @@ impl<R: Read> Lookahead<R> {
         }
     }
 
+    fn refuse_above(&self, length: usize) -> io::Result<()> {
+        if length <= self.limit.for_reading().0 {
+            return Ok(());
+        }
+        let blank = self.seen().len() - self.seen().trim_ascii_start().len();
+        Err(io::Error::other(TooLarge { line: self.line_at(blank), limit: self.limit }))
+    }
+
     fn read_more(&mut self) -> io::Result<bool> {
+        self.refuse_above(self.seen().len())?;
         if self.start > 0 && self.buffer.len() - self.end < LEAST_READ {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
         if self.buffer.len() - self.end < LEAST_READ {
-            self.buffer.try_reserve(CHUNK)?;
+            if self.buffer.capacity() < self.end + CHUNK {
+                // It doubles, but never to twice the limit.
+                let to_limit = self.limit.for_reading().0.saturating_sub(self.end);
+                self.buffer.try_reserve_exact(self.end.min(to_limit) + CHUNK)?;
+            }
             self.buffer.resize(self.end + CHUNK, 0);
         }
         while !self.is_drained {

@@ -24,7 +24,7 @@ pub(crate) use archiver::Archiver;
 pub(crate) use carrier::marked_blocks;
 pub(crate) use compact::{Observer, compact};
 pub(crate) use destination::Destination;
-pub(crate) use inputs::{Input, Inputs, nothing_in, unreadable};
+pub(crate) use inputs::{Input, Inputs, nothing_in, read_failure, unreadable};
 pub(crate) use journal::Journal;
 pub(crate) use marks::{Marks, addressed};
 pub(crate) use restore::RestoredFile;

@@ -13,7 +13,7 @@ use tempfile::SpooledTempFile;
 use super::inputs::unreadable;
 use super::{BatchError, Ending, Event, Input, Options, Row, stream};
 use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
-use crate::format;
+use crate::format::{self, MaxBytes};
 use crate::fs::{self, OutputFile};
 
 /// Past this size a restored file waits on disk.
@@ -41,6 +41,7 @@ impl RestoredFile {
         input: &Input,
         steps: Option<usize>,
         chosen: &[String],
+        max_bytes: MaxBytes,
     ) -> Result<Self, BatchError> {
         let (shared, chosen) = (archive.clone(), chosen.to_vec());
         let path = input.size.map(|_| fs::resolved(&input.path));
@@ -54,7 +55,7 @@ impl RestoredFile {
             row.each_transcript(|range| range, is_invalid).into_iter().map(restore).collect()
         };
         let (mut file, mut result) = (Self::empty(), Ok(()));
-        let options = Options { has_format: true, ..Options::default() };
+        let options = Options { has_format: true, max_bytes, ..Options::default() };
         stream(std::slice::from_ref(input), options, work, |_, event| {
             match event {
                 Event::Begin(metadata) => file.source = metadata,

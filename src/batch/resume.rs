@@ -2,7 +2,6 @@
 //! and coming out, so the files themselves are the proof: no time stamp is trusted.
 
 use std::collections::VecDeque;
-use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
@@ -14,6 +13,7 @@ use super::split::Splitter;
 use super::{BatchError, Destination, Input, Journal, Marks, Options};
 use crate::chain::ChainReport;
 use crate::engine::Engine;
+use crate::format::MaxBytes;
 use crate::fs;
 
 /// A file that needs no work.
@@ -108,7 +108,7 @@ impl Run<'_> {
         let Some(output) = output.filter(|output| input.size.is_some() && output.is_file()) else {
             return Ok(false);
         };
-        let expected = self.engine.new_report();
+        let (expected, limit) = (self.engine.new_report(), self.options.max_bytes);
         let hashes = |pick: fn(ChainReport) -> String| -> io::Result<_> {
             let reports = checkpoint::reports_at(checkpoint, lines)?.map(Result::ok);
             let is_alike = |report: &ChainReport| {
@@ -116,7 +116,8 @@ impl Run<'_> {
             };
             Ok(reports.map(move |report| report.filter(is_alike).map(pick)))
         };
-        let Some(written) = surroundings(&output, hashes(|report| report.output_hash)?)? else {
+        let Some(written) = surroundings(&output, limit, hashes(|report| report.output_hash)?)?
+        else {
             return Ok(false);
         };
         if *self.destination == Destination::InPlace {
@@ -125,18 +126,18 @@ impl Run<'_> {
         // Marks steer the result, and no hash covers them.
         let has_marks = [&input.path, &output].iter().any(|file| Marks::path_beside(file).exists());
         Ok(!has_marks
-            && surroundings(&input.path, hashes(|report| report.input_hash)?)? == Some(written))
+            && surroundings(&input.path, limit, hashes(|report| report.input_hash)?)?
+                == Some(written))
     }
 }
 
 /// A hash of all that lies between the transcripts of `path`, if they have exactly `hashes`.
 fn surroundings(
     path: &Path,
+    limit: MaxBytes,
     mut hashes: impl Iterator<Item = Option<String>>,
 ) -> io::Result<Option<blake3::Hash>> {
-    let file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let mut splitter = Splitter::new(fs::decoded(fs::decompressed(file, path)?), Some(size))?;
+    let (mut splitter, _) = Splitter::open(path, limit)?;
     let mut between = blake3::Hasher::new();
     let mut next = hashes.next();
     while let Some(row) = splitter.next_row()? {

@@ -1,29 +1,31 @@
 //! One transcript of a file, chosen by its line.
 
-use std::fs::File;
 use std::path::Path;
 
 use memchr::memchr_iter;
 
-use super::inputs::unreadable;
+use super::inputs::read_failure;
 use super::split::Splitter;
 use super::{BatchError, Row};
-use crate::fs;
+use crate::format::MaxBytes;
 
 /// The transcript of `path` that is on `line`, or with no line its only one.
-pub(crate) fn row_at(path: &Path, line: Option<usize>) -> Result<Row, BatchError> {
-    let failure = |error| unreadable(path, &error);
-    let file = File::open(path).map_err(failure)?;
-    let size = file.metadata().map_err(failure)?.len();
-    let file = fs::decompressed(file, path).map_err(failure)?;
-    let mut splitter = Splitter::new(fs::decoded(file), Some(size)).map_err(failure)?;
+pub(crate) fn row_at(path: &Path, line: Option<usize>, limit: MaxBytes) -> Result<Row, BatchError> {
+    let failure = |error| read_failure(path, &error);
+    let (mut splitter, _) = Splitter::open(path, limit).map_err(failure)?;
     let refusal = |problem: &str| BatchError(format!("{}: {problem}", path.display()));
+    let within_limit = |row: Row| match row.body.len() <= limit.0 {
+        true => Ok(row),
+        false => {
+            Err(refusal(&format!("the transcript on line {} {}", row.line, limit.complaint())))
+        }
+    };
     let mut only = None;
     while let Some(row) = splitter.next_row().map_err(failure)? {
         let lines = row.line..=row.line + memchr_iter(b'\n', row.transcript()).count();
         match line {
             _ if row.body.is_empty() => {}
-            Some(line) if lines.contains(&line) => return Ok(row),
+            Some(line) if lines.contains(&line) => return within_limit(row),
             Some(_) => {}
             None if only.is_none() => only = Some(row),
             None => return Err(refusal("it holds several transcripts; choose one with --line N")),
@@ -33,4 +35,5 @@ pub(crate) fn row_at(path: &Path, line: Option<usize>) -> Result<Row, BatchError
         Some(line) => refusal(&format!("no transcript is on line {line}; lines count from 1")),
         None => refusal("it holds no transcript"),
     })
+    .and_then(within_limit)
 }

@@ -1,11 +1,14 @@
 //! Cutting a file into rows, whichever way it holds its transcripts: one a line, as a JSON array,
 //! as pretty-printed documents, or one in the whole file. Every byte is in exactly one [`Row`].
 
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::ops::Range;
+use std::path::Path;
 
 use super::lookahead::Lookahead;
-use crate::format::{self, Evidence, Shape};
+use crate::format::{self, Evidence, MaxBytes, Shape};
+use crate::fs;
 
 /// How many values to look at for one that shows what a file holds.
 const VALUES_TO_SNIFF: usize = 200;
@@ -79,19 +82,31 @@ pub(crate) enum Contents {
     },
 }
 
-pub(crate) struct Splitter<R> {
-    input: Lookahead<R>,
+pub(crate) struct Splitter {
+    input: Lookahead<Box<dyn Read>>,
     layout: Layout,
     size: usize,
     pub contents: Contents,
 }
 
-impl<R: Read> Splitter<R> {
+impl Splitter {
+    /// Starts on the file at `path`, and gives it as it was when it was opened.
+    pub fn open(path: &Path, limit: MaxBytes) -> io::Result<(Self, Metadata)> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        let size = metadata.is_file().then_some(metadata.len());
+        Ok((Self::new(fs::decompressed(file, path)?, size, limit)?, metadata))
+    }
+
     /// Looks at the start of `reader`, which has about `size` bytes. Without a size it is a pipe,
     /// whose writer may be waiting for an answer, so no more is read than must be.
-    pub fn new(reader: R, size: Option<u64>) -> io::Result<Self> {
+    pub fn new(
+        reader: impl Read + 'static,
+        size: Option<u64>,
+        limit: MaxBytes,
+    ) -> io::Result<Self> {
         let mut splitter = Self {
-            input: Lookahead::new(reader),
+            input: Lookahead::new(Box::new(fs::decoded(reader)), limit),
             layout: Layout::Lines,
             size: size.unwrap_or(0) as usize,
             contents: Contents::NoJson { may_be_torn: false },

@@ -1,16 +1,15 @@
 //! The rows of all inputs, worked on in parallel and handed back in order.
 
-use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::fs::Metadata;
+use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::inputs::unreadable;
+use super::inputs::read_failure;
 use super::pipeline::{self, Feeder};
 use super::split::{Contents, Row, Splitter};
 use super::{BatchError, Input};
-use crate::format::ReadError;
-use crate::fs;
+use crate::format::{MaxBytes, ReadError};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
@@ -18,6 +17,7 @@ pub(crate) struct Options {
     pub threads: usize,
     /// The user named the format, so no file is refused for being of an unknown one.
     pub has_format: bool,
+    pub max_bytes: MaxBytes,
 }
 
 impl Options {
@@ -63,10 +63,7 @@ pub(crate) fn stream<T: Send + 'static>(
         owned.iter().enumerate().try_for_each(|(index, input)| {
             let ending = read_input(index, input, options, feeder, &work);
             let ending = ending.unwrap_or_else(|error| {
-                ControlFlow::Continue(Ending::Failed(match error.downcast::<fs::Damaged>() {
-                    Ok(damage) => BatchError(format!("{}: {damage}", input.name())),
-                    Err(error) => unreadable(&input.path, &error),
-                }))
+                ControlFlow::Continue(Ending::Failed(read_failure(&input.path, &error)))
             });
             feeder.pass(Event::End(ending?))
         })
@@ -87,14 +84,12 @@ fn read_input<T: Send + 'static>(
     feeder: &Feeder<Event<T>>,
     work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
 ) -> io::Result<ControlFlow<(), Ending>> {
-    let (reader, metadata): (Box<dyn Read>, _) = if input.is_stdin() {
-        (Box::new(io::stdin().lock()), None)
+    let (mut splitter, metadata) = if input.is_stdin() {
+        (Splitter::new(io::stdin().lock(), None, options.max_bytes)?, None)
     } else {
-        let file = File::open(&input.path)?;
-        let metadata = Box::new(file.metadata()?);
-        (fs::decompressed(file, &input.path)?, Some(metadata))
+        let (splitter, metadata) = Splitter::open(&input.path, options.max_bytes)?;
+        (splitter, Some(Box::new(metadata)))
     };
-    let mut splitter = Splitter::new(fs::decoded(reader), input.size)?;
     let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
     match splitter.contents {
         Contents::Foreign | Contents::NoJson { may_be_torn: false } if input.is_optional => {

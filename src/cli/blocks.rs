@@ -6,6 +6,7 @@ use anyhow::{Context as _, anyhow, bail};
 use serde::Serialize;
 
 use super::Verdict;
+use super::limit::Limit;
 use super::print::{self, figure, place};
 use super::settings::Counting;
 use crate::batch::{self, Marks, Row};
@@ -85,6 +86,9 @@ struct Subject {
     format: Option<Format>,
 
     #[command(flatten)]
+    limit: Limit,
+
+    #[command(flatten)]
     counting: Counting,
 }
 
@@ -149,7 +153,7 @@ impl List {
     fn listing(&self) -> anyhow::Result<Listing> {
         let Subject { file, line, .. } = &self.subject;
         let engine = self.subject.engine(self.window, self.reserve)?;
-        let row = batch::row_at(file, *line)?;
+        let row = batch::row_at(file, *line, self.subject.limit.max_bytes())?;
         let Opened { transcript, .. } = self.subject.open(&engine, &row)?;
         let marks = Marks::beside(file)?.at(row.line);
         let occasion = Occasion { marks: &marks, ..Occasion::default() };
@@ -207,7 +211,7 @@ impl Selection {
         if crate::fs::is_stream(file) {
             bail!("{}: marks are kept beside a file; save the transcript first", file.display());
         }
-        let row = batch::row_at(file, self.subject.line)?;
+        let row = batch::row_at(file, self.subject.line, self.subject.limit.max_bytes())?;
         let blocks = self.subject.open(&self.subject.engine(None, None)?, &row)?.transcript.blocks;
         let names: Vec<String> = blocks.iter().map(Block::name).collect();
         if let Some(unknown) = self.ids.iter().find(|id| !names.contains(id)) {

@@ -10,6 +10,7 @@ mod discovery;
 mod eval;
 mod growth_hints;
 mod hints;
+mod limit;
 #[cfg(test)]
 mod man;
 mod model_flags;

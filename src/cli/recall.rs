@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, bail, ensure};
 
+use super::limit::Limit;
 use super::restore::parse_id;
 use super::{Verdict, print};
 use crate::archive::{Archive, Page, Piece, Removed, Subject, search};
@@ -64,6 +65,9 @@ pub(super) struct Args {
     /// An encoding, an OpenAI model name, or a tokenizer.json
     #[arg(long, value_name = "NAME|FILE", default_value = "o200k_base")]
     tokenizer: String,
+
+    #[command(flatten)]
+    limit: Limit,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
@@ -108,7 +112,8 @@ impl Args {
             let id = self.id.first().context("name a file, or give --id")?;
             return Ok(archive.removed_by(id, &self.id)?);
         };
-        let (row, path) = (batch::row_at(file, self.line)?, fs::resolved(file));
+        let (row, path) =
+            (batch::row_at(file, self.line, self.limit.max_bytes())?, fs::resolved(file));
         let subject = Subject::new(row.transcript(), row.shape, None);
         let subject = Subject { path: Some(&path), line: row.line, ..subject };
         Ok(archive.removed_from(&subject, &self.id))

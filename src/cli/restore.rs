@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 
+use super::limit::Limit;
 use super::{Verdict, print};
 use crate::archive::Archive;
 use crate::batch::{Inputs, RestoredFile};
@@ -48,6 +49,9 @@ pub(super) struct Args {
     /// Print only errors and warnings
     #[arg(short, long)]
     quiet: bool,
+
+    #[command(flatten)]
+    limit: Limit,
 }
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
@@ -63,7 +67,13 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let restored = match (&args.file, args.id.as_slice()) {
         (Some(file), chosen) => {
             let inputs = Inputs::find(std::slice::from_ref(file), &[], &[])?;
-            RestoredFile::of(&archive, &inputs.files[0], args.steps.map(usize::from), chosen)?
+            RestoredFile::of(
+                &archive,
+                &inputs.files[0],
+                args.steps.map(usize::from),
+                chosen,
+                args.limit.max_bytes(),
+            )?
         }
         (None, [id]) => RestoredFile::of_id(&archive, id)?,
         (None, _) => bail!("without a file, give one --id"),

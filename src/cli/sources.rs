@@ -3,6 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use super::limit::Limit;
 use crate::batch::{Inputs, Options};
 use crate::{CompactionConfig, Engine, Format};
 
@@ -27,6 +28,9 @@ pub(super) struct Sources {
     /// Threads to use [default: one for each core]
     #[arg(short, long, value_name = "N", help_heading = "Input", value_parser = clap::value_parser!(u16).range(..=1024))]
     jobs: Option<u16>,
+
+    #[command(flatten)]
+    limit: Limit,
 }
 
 impl Sources {
@@ -49,11 +53,22 @@ impl Sources {
     }
 
     pub fn options(&self) -> Options {
-        Options { threads: self.jobs.map_or(0, usize::from), has_format: self.format.is_some() }
+        Options {
+            threads: self.jobs.map_or(0, usize::from),
+            has_format: self.format.is_some(),
+            max_bytes: self.limit.max_bytes(),
+        }
     }
 
     pub fn engine(&self, config: CompactionConfig) -> anyhow::Result<Engine> {
-        Ok(self.format.into_iter().fold(Engine::new(config)?, Engine::with_format))
+        Ok(self.reading_with(Engine::new(config)?))
+    }
+
+    fn reading_with(&self, engine: Engine) -> Engine {
+        self.format
+            .into_iter()
+            .fold(engine, Engine::with_format)
+            .with_max_bytes(self.limit.max_bytes())
     }
 
     /// Engines that share the first config's model, and so one budget and one limit on requests.
@@ -61,8 +76,7 @@ impl Sources {
         let model = configs.first().map(CompactionConfig::open_model).transpose()?.flatten();
         let engine = |config: CompactionConfig| {
             let chain = crate::stage::chain_with(&config, model.as_ref())?;
-            let engine = Engine::with_chain(config, chain)?;
-            Ok(self.format.into_iter().fold(engine, Engine::with_format))
+            Ok(self.reading_with(Engine::with_chain(config, chain)?))
         };
         configs.into_iter().map(engine).collect()
     }

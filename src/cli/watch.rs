@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 
 use super::Verdict;
+use super::limit::Limit;
 use super::print::{self, figure, place};
 use super::settings::Settings;
 use crate::batch::{BatchError, Destination};
@@ -51,6 +52,9 @@ pub(super) struct Args {
     format: Option<Format>,
 
     #[command(flatten)]
+    limit: Limit,
+
+    #[command(flatten)]
     settings: Settings,
 }
 
@@ -62,7 +66,7 @@ struct Printer {
 
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let load = || args.settings.config().map_err(|error| format!("{error:#}"));
-    let settings = watch::Settings::new(load, args.format)?;
+    let settings = watch::Settings::new(load, (args.format, args.limit.max_bytes()))?;
     let beside_output = || Destination::Folder(args.output.clone()).default_report(&args.folder);
     let report = args.report.clone().or_else(beside_output).context("give --report FILE")?;
     let watch = Watch {
@@ -71,6 +75,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         report: &report,
         excludes: &args.exclude,
         has_format: args.format.is_some(),
+        max_bytes: args.limit.max_bytes(),
     };
     match watch.run(settings, &mut Printer { is_quiet: args.quiet, remarks: HashMap::new() })? {}
 }

@@ -7,6 +7,7 @@ mod anthropic;
 mod content;
 mod continuation;
 mod json;
+mod limit;
 mod list_writer;
 mod message_lists;
 mod openai;
@@ -27,6 +28,7 @@ use std::str::FromStr;
 pub(crate) use continuation::continued;
 use json::Json;
 pub(crate) use json::split_values;
+pub(crate) use limit::MaxBytes;
 pub(crate) use message_lists::MessageLists;
 pub(crate) use patch::Patch;
 use records::Records;
@@ -89,7 +91,7 @@ pub(crate) struct ReadError {
 }
 
 impl ReadError {
-    fn new(cause: impl Into<String>) -> Self {
+    pub fn new(cause: impl Into<String>) -> Self {
         Self { line: 0, cause: cause.into() }
     }
 

@@ -14,6 +14,7 @@ use super::source::{self, Found};
 use super::state::{self, StateFile};
 use super::{Listener, Settings, report};
 use crate::batch::{self, BatchError, Input, Inputs, Marks};
+use crate::format::MaxBytes;
 use crate::format::ReadError;
 use crate::fs;
 use crate::policy::trigger;
@@ -28,6 +29,7 @@ pub(crate) struct Watch<'w> {
     pub report: &'w Path,
     pub excludes: &'w [String],
     pub has_format: bool,
+    pub max_bytes: MaxBytes,
 }
 
 /// A file of the folder, as it was at the last look.
@@ -170,8 +172,13 @@ impl Watch<'_> {
     ) -> Result<(), Failure> {
         let input = &file.input;
         let copy = Copy::open(&file.copy, StateFile::of(self.output, &input.relative))?;
-        let found = source::read(&input.path, copy.progress.transcripts.len(), self.has_format);
-        let source = match found.map_err(|error| batch::unreadable(&input.path, &error))? {
+        let found = source::read(
+            &input.path,
+            copy.progress.transcripts.len(),
+            self.has_format,
+            self.max_bytes,
+        );
+        let source = match found.map_err(|error| batch::read_failure(&input.path, &error))? {
             Found::Transcripts(source) => source,
             Found::Foreign if !input.is_optional => {
                 let note =

@@ -3,14 +3,14 @@
 use super::Listener;
 use crate::batch::BatchError;
 use crate::engine::Engine;
-use crate::format::Format;
+use crate::format::{Format, MaxBytes};
 use crate::policy::{CompactionConfig, Target, Trigger};
 
 type Load<'s> = Box<dyn Fn() -> Result<CompactionConfig, String> + 's>;
 
 pub(crate) struct Settings<'s> {
     load: Load<'s>,
-    format: Option<Format>,
+    reading: (Option<Format>, MaxBytes),
     /// What the last load gave, whether or not it could be used.
     loaded: Result<CompactionConfig, String>,
     pub(super) engine: Engine,
@@ -23,13 +23,13 @@ impl<'s> Settings<'s> {
     /// The settings that `load` gives, now and whenever they are needed.
     pub fn new(
         load: impl Fn() -> Result<CompactionConfig, String> + 's,
-        format: Option<Format>,
+        reading: (Option<Format>, MaxBytes),
     ) -> Result<Self, BatchError> {
         let config = load().map_err(BatchError)?;
         Ok(Self {
             load: Box::new(load),
-            format,
-            engine: engine_for(config.clone(), format).map_err(BatchError)?,
+            reading,
+            engine: engine_for(config.clone(), reading).map_err(BatchError)?,
             is_enabled: config.is_enabled(),
             loaded: Ok(without_switch(config)),
             revision: 0,
@@ -55,7 +55,7 @@ impl<'s> Settings<'s> {
         }
         self.loaded.clone_from(&loaded);
         self.revision += 1;
-        match loaded.and_then(|config| engine_for(config, self.format)) {
+        match loaded.and_then(|config| engine_for(config, self.reading)) {
             Ok(engine) => {
                 self.engine = engine;
                 listener.note(&format!("the config changed; {}", self.switch()));
@@ -77,7 +77,10 @@ fn without_switch(config: CompactionConfig) -> CompactionConfig {
 }
 
 /// An engine for `config`, less the triggers that would fire after every turn.
-fn engine_for(mut config: CompactionConfig, format: Option<Format>) -> Result<Engine, String> {
+fn engine_for(
+    mut config: CompactionConfig,
+    (format, max_bytes): (Option<Format>, MaxBytes),
+) -> Result<Engine, String> {
     let is_named = |trigger| config.when.as_ref().is_some_and(|when| when.contains(&trigger));
     if config.force || config.when.as_deref() == Some(&[Trigger::Forced]) {
         return Err("a watch cannot be forced, since it would fold after every turn; \
@@ -94,5 +97,5 @@ fn engine_for(mut config: CompactionConfig, format: Option<Format>) -> Result<En
     });
     when.retain(|&trigger| trigger != Trigger::Forced);
     let engine = Engine::new(config).map_err(|error| error.to_string())?;
-    Ok(format.into_iter().fold(engine, Engine::with_format))
+    Ok(format.into_iter().fold(engine, Engine::with_format).with_max_bytes(max_bytes))
 }

@@ -1,11 +1,11 @@
 //! Reading a file that someone may be writing at that moment.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io;
 use std::path::Path;
 
 use crate::batch::{Contents, Row, Splitter};
-use crate::format::{self, Shape};
+use crate::format::{self, MaxBytes, Shape};
 use crate::fs;
 
 pub(super) struct Source {
@@ -25,11 +25,13 @@ pub(super) enum Found {
 }
 
 /// Reads `path`, which had `known` transcripts when it was last read.
-pub(super) fn read(path: &Path, known: usize, has_format: bool) -> io::Result<Found> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    let file = fs::decompressed(file, path)?;
-    let mut splitter = Splitter::new(fs::decoded(file), Some(metadata.len()))?;
+pub(super) fn read(
+    path: &Path,
+    known: usize,
+    has_format: bool,
+    limit: MaxBytes,
+) -> io::Result<Found> {
+    let (mut splitter, metadata) = Splitter::open(path, limit)?;
     match splitter.contents {
         Contents::NoJson { .. } => return Ok(Found::NothingYet),
         Contents::Foreign if !has_format => return Ok(Found::Foreign),

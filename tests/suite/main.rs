@@ -1,15 +1,15 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
-mod eval;
-mod extract;
+mod archive;
 mod batch;
 mod chain;
 mod check;
 mod checker;
 mod config;
 mod corpus;
+mod eval;
+mod extract;
 mod formats;
-mod archive;
 mod growing;
 mod models;
 mod pitfalls;

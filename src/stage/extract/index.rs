@@ -220,7 +220,8 @@ impl Item<'_> {
             Class::Name => 0.8 * own * three_quarters((0.03 + typed + 0.1 * said) * latest),
             Class::Line => {
                 let brevity = three_quarters(50.0 / self.text.len() as f32);
-                0.125 * own
+                0.125
+                    * own
                     * three_quarters((0.02 + typed) * latest)
                     * (sources as f32).cbrt()
                     * brevity
