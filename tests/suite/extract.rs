@@ -78,11 +78,8 @@ fn words(seed: usize, count: usize) -> String {
         "copying", "linking", "quiet", "shelf", "amber", "river", "paper", "stone", "north",
         "ready", "small",
     ];
-    let mixed = |word: usize| (seed * 7_919 + word * 104_729).wrapping_mul(2_654_435_761) >> 7;
-    (0..count)
-        .map(|word| stock[mixed(word * word + seed) % stock.len()])
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut random = fastrand::Rng::with_seed(seed as u64);
+    (0..count).map(|_| stock[random.usize(..stock.len())]).collect::<Vec<_>>().join(" ")
 }
 
 fn log(seed: usize, lines: usize) -> String {

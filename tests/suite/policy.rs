@@ -183,7 +183,10 @@ fn a_scope_keeps_the_latest_loop_folds_some_and_drops_the_rest() {
         ("compaction_scope = 0", 6),
         ("compaction_scope = 2", 4),
         ("compaction_scope = {FixedCount = 2}", 4),
-        ("compaction_scope = 'token-budget'\nmax_context_tokens = 2500\nwhen = ['forced']", 3),
+        (
+            "compaction_scope = 'token-budget'\nmax_context_tokens = 2500\ntarget = 2400\nwhen = ['forced']",
+            3,
+        ),
     ] {
         let (output, _) = compact(&row, scope);
         let block = block_in(&output);

@@ -56,6 +56,12 @@ fn long_output(middle: &str) -> String {
 /// The flags with which a [`long_output`] is cut to its ends, and nothing is folded.
 const THIN: &str = "--force --tool-lines 9 --chain truncate";
 
+/// The kinds that [`grown`] can add to.
+fn datasets() -> impl Iterator<Item = Kind> {
+    let is_session = |kind: &Kind| matches!(kind, Kind::ClaudeCode | Kind::Codex | Kind::Pi);
+    Kind::ALL.iter().copied().filter(move |kind| !is_session(kind))
+}
+
 /// `file` with `turns` added as an agent would add them, writing a row anew.
 fn grown(kind: Kind, file: &str, turns: std::ops::RangeInclusive<usize>) -> String {
     let added: Vec<Value> = turns.flat_map(|turn| kind.turn(turn)).collect();

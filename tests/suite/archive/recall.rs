@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Kind, THIN, folded, grown, long_output, run};
+use super::{Kind, THIN, datasets, folded, grown, long_output, run};
 use crate::growing::diary::TASK;
 use crate::support::{Run, Scratch};
 
@@ -21,7 +21,7 @@ fn tokens(text: &str) -> usize {
 
 #[test]
 fn a_turn_is_shown_with_its_roles_after_the_transcript_has_grown() {
-    for &kind in Kind::ALL {
+    for kind in datasets() {
         let scratch = folded(kind);
         scratch.write("moved.jsonl", grown(kind, &scratch.read("out.jsonl"), 31..=33));
         let page = recall(&scratch, "moved.jsonl --turn 7");

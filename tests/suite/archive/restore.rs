@@ -1,6 +1,6 @@
 //! The original comes back byte for byte, with what was added since, or not at all.
 
-use super::{Kind, THIN, files, folded, grown, long_output, restored, run};
+use super::{Kind, THIN, datasets, files, folded, grown, long_output, restored, run};
 use crate::support::Scratch;
 
 #[test]
@@ -21,7 +21,7 @@ fn every_format_comes_back_through_three_compactions() {
 
 #[test]
 fn turns_that_were_added_between_and_after_compactions_stay() {
-    for &kind in Kind::ALL {
+    for kind in datasets() {
         let scratch = folded(kind);
         scratch.write("out.jsonl", grown(kind, &scratch.read("out.jsonl"), 31..=45));
         run(&scratch, "compact out.jsonl --in-place").exits(0);

@@ -52,10 +52,13 @@ fn a_session_is_restored_and_recalled_before_and_after_it_is_resumed() {
         let page = run(&scratch, &format!("recall {file} --query shipping_20")).exits(0).stdout;
         assert!(page.starts_with("[turn ") && page.contains("let shipping_20 = cents(52);"));
 
-        // A fork's new records keep the fork's id.
+        // New records keep a fork's id, and their place after the records that were appended.
         let records = |text: &str| -> Vec<Value> {
             let mut records: Vec<Value> = text.lines().map(|it| it.parse().unwrap()).collect();
-            records.last_mut().unwrap()["sessionId"].take();
+            assert!(records.iter().filter_map(|it| it["ordinal"].as_u64()).is_sorted());
+            for key in ["sessionId", "ordinal"] {
+                records.last_mut().unwrap()[key].take();
+            }
             records
         };
         let back = String::from_utf8(restored(&scratch, &file)).unwrap();
