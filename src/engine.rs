@@ -1,5 +1,6 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
+mod convert;
 mod growth;
 mod session;
 

@@ -40,6 +40,7 @@ mod chain;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod convert;
 mod engine;
 #[cfg(feature = "cli")]
 mod eval;
@@ -60,6 +61,7 @@ pub use chain::{
     FallbackConfig, FatalError, StageError, StageOutcome, Status, TerminalCapture,
     TruncatingCompactor,
 };
+pub use chain::{Conversion, ConvertedRow};
 pub use engine::Engine;
 pub use format::Format;
 pub use llm::{

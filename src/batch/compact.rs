@@ -13,6 +13,7 @@ use super::{
 };
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::{Engine, Output, Way};
+use crate::format::{Patch, Shape};
 use crate::fs::OutputFile;
 use crate::policy::Occasion;
 use crate::transcript::Block;
@@ -181,6 +182,10 @@ impl Writer<'_> {
                 *output = None;
                 report.keep_original();
             }
+            self.journal.rejects.judge(&row.bytes[range.clone()], report);
+            if report.rejected {
+                (*output, *marked) = Default::default();
+            }
             if let Some(fork) = output.as_ref().and_then(|output| output.fork.as_ref()) {
                 self.carrier = Carrier::to(Some(input.path.with_file_name(&fork.file_name)));
             }
@@ -193,6 +198,13 @@ impl Writer<'_> {
             self.record(input, report);
         }
         self.observer.progress(row.bytes.len());
+        let is_taken = !transcripts.is_empty() && transcripts.iter().all(|it| it.report.rejected);
+        let lead = self.journal.rejects.lead_of(row, is_taken);
+        if is_taken {
+            self.carrier.replace(&row.bytes, &Patch::default());
+            // A session is its whole file.
+            self.sink.take_if(|_| row.shape == Shape::Records);
+        }
 
         let out: &mut dyn Write = match &mut self.sink {
             None => return Ok(()),
@@ -203,9 +215,16 @@ impl Writer<'_> {
                 file
             }
         };
-        let mut at = 0;
-        for Compacted { range, output, .. } in &transcripts {
-            if let Some(output) = output {
+        out.write_all(&lead)?;
+        if is_taken {
+            return Ok(());
+        }
+        let mut at = row.body.start;
+        for Compacted { range, output, report, .. } in &transcripts {
+            if report.rejected {
+                out.write_all(&row.bytes[at..range.start])?;
+                at = range.end;
+            } else if let Some(output) = output {
                 out.write_all(&row.bytes[at..range.start])?;
                 output.patch.write(&row.bytes[range.clone()], out)?;
                 at = range.end;

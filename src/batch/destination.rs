@@ -117,15 +117,21 @@ impl Destination {
                     input.name()
                 )));
             }
-            let name = source.map_or_else(|| "the report or the events".to_owned(), Input::name);
-            if let Some(other) =
-                written.insert(resolved, name.clone()).filter(|_| !fs::is_stream(&path))
-            {
-                return Err(BatchError(format!(
-                    "{other} and {name} would both be written to {}; name the folder above them, or run them apart",
-                    path.display()
-                )));
-            }
+            let Some(other) = written.insert(resolved, source).filter(|_| !fs::is_stream(&path))
+            else {
+                continue;
+            };
+            let path = path.display();
+            return Err(BatchError(match other.zip(source) {
+                Some((other, source)) => format!(
+                    "{} and {} would both be written to {path}; name the folder above them, or run them apart",
+                    other.name(),
+                    source.name()
+                ),
+                None => format!(
+                    "two of the output, the report, the events and the rejects would both be written to {path}; give each a path of its own"
+                ),
+            }));
         }
         Ok(())
     }

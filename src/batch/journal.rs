@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::checkpoint::{self, Checkpoint};
 use super::inputs::unreadable;
 use super::resume::Finished;
-use super::{BatchError, Observer};
+use super::{BatchError, Observer, Rejects};
 use crate::chain::ChainReport;
 use crate::fs::OutputFile;
 
 pub(crate) struct Journal {
     report: Option<JsonLines>,
     events: Option<JsonLines>,
+    pub rejects: Rejects,
     /// Absent if the run cannot be resumed.
     pub(super) checkpoint: Option<Checkpoint>,
     /// The files that an earlier run finished, and that are not yet in the report.
@@ -47,6 +48,7 @@ impl Journal {
         Ok(Self {
             report: report.map(JsonLines::create).transpose()?,
             events: events.map(JsonLines::create).transpose()?,
+            rejects: Rejects::default(),
             checkpoint: None,
             finished: VecDeque::new(),
         })
@@ -126,6 +128,7 @@ impl Journal {
         };
         let mut problems: Vec<_> =
             [self.report, self.events].into_iter().flatten().filter_map(commit).collect();
+        problems.extend(is_complete.then(|| self.rejects.finish().err()).flatten());
         if let Some(checkpoint) = self.checkpoint.filter(|_| is_complete && problems.is_empty()) {
             problems.extend(checkpoint.remove().err());
         }

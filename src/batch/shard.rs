@@ -42,9 +42,20 @@ impl Shard {
     pub fn report(self, report: &Path) -> PathBuf {
         let name = report.file_name().unwrap_or_default().to_string_lossy();
         let stem = name.strip_suffix(REPORT_SUFFIX).unwrap_or(&name);
+        report.with_file_name(format!("{stem}{}{REPORT_SUFFIX}", self.label()))
+    }
+
+    /// The same for any other `file`, which keeps its extensions.
+    pub fn file(self, file: &Path) -> PathBuf {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let (stem, extensions) = name.split_at(name.find('.').unwrap_or(name.len()));
+        file.with_file_name(format!("{stem}{}{extensions}", self.label()))
+    }
+
+    fn label(self) -> String {
         let Self { index, count } = self;
         let width = (count - 1).to_string().len();
-        report.with_file_name(format!("{stem}.shard-{index:0width$}-of-{count}{REPORT_SUFFIX}"))
+        format!(".shard-{index:0width$}-of-{count}")
     }
 
     fn holds(self, relative: &Path) -> bool {

@@ -5,6 +5,7 @@
 mod builder;
 mod compactor;
 mod context;
+mod conversion;
 mod fallback;
 mod fit;
 mod report;
@@ -13,6 +14,7 @@ mod truncate;
 pub use builder::{ChainBuilder, FallbackConfig};
 pub use compactor::{ContextCompactor, FatalError, StageError};
 pub use context::Context;
+pub use conversion::{Conversion, ConvertedRow};
 pub use fallback::FallbackCompactor;
 pub use report::{ChainReport, CompactionOutcome, StageOutcome, Status};
 pub use truncate::{TerminalCapture, TruncatingCompactor};

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Conversion;
 use crate::llm::ModelUsage;
 use crate::policy::{Tier, Trigger};
 use crate::transcript::Edit;
@@ -81,6 +82,12 @@ pub struct ChainReport {
     /// The shell command that resumes that fork.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume_command: Option<String>,
+    /// What `--to` made of the transcript.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversion: Option<Conversion>,
+    /// `--rejects` took the transcript out of the output.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rejected: bool,
     /// The stage that won.
     pub winning_stage: Option<String>,
     /// What wrote the output, whether or not it won.

@@ -8,14 +8,16 @@ use super::progress::Progress;
 use super::settings::Settings;
 use super::sources::Sources;
 use super::summary::Summary;
+use super::training::TrainingFlags;
 use super::{Verdict, hints, print};
-use crate::batch::{self, Archiver, Destination, Inputs, Observer, Run, Shard};
+use crate::batch::{self, Archiver, Converting, Destination, Inputs, Observer, Run, Shard};
 
 const EXAMPLES: &str = "\
 Examples:
   tcompact compact chat.jsonl -o short.jsonl           First turns, one summary, recent turns
   tcompact compact runs/ -o small/ --target 32k        A folder; the report is small.report.ndjson
   tcompact compact sft.jsonl --in-place --target 16k --for training
+  tcompact compact runs/ -o sft.jsonl --to openai --for training --target 16k --split
   tcompact compact --session last --target 30% --fork  A coding agent's session, ready to resume
   cat chat.jsonl | tcompact compact --target 25% > short.jsonl";
 
@@ -71,6 +73,9 @@ pub(super) struct Args {
     shard: Option<Shard>,
 
     #[command(flatten)]
+    training: TrainingFlags,
+
+    #[command(flatten)]
     sources: Sources,
 
     #[command(flatten)]
@@ -80,13 +85,16 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.settings.config()?;
     config.is_dry_run = args.is_dry_run();
+    args.training.validate(&config)?;
     let engine = Arc::new(args.sources.engine(config)?);
     let paths = args.sources.paths()?;
-    let own: Vec<&Path> = [&args.output, &args.report, &args.events, &args.archive]
-        .into_iter()
-        .filter_map(Option::as_deref)
-        .collect();
+    let own: Vec<&Path> =
+        [&args.output, &args.report, &args.events, &args.archive, &args.training.rejects]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .collect();
     let mut inputs = args.sources.find(&own)?;
+    args.training.name_outputs(&mut inputs);
 
     let wanted = args.destination(&inputs)?;
     let report = args.report.clone().or_else(|| {
@@ -95,7 +103,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     });
     let journals: Vec<&Path> =
         [&report, &args.events].into_iter().filter_map(Option::as_deref).collect();
-    wanted.check(&inputs, &journals)?;
+    args.training.check(&wanted, &inputs, &journals, args.shard)?;
     if wanted == Destination::Stdout && journals.contains(&Path::new("-")) {
         anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
     }
@@ -109,7 +117,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         report: report.as_deref(),
         events: args.events.as_deref(),
     };
-    let journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
+    let mut journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
+    journal.rejects = args.training.start_rejects(&inputs, args.shard, args.is_dry_run())?;
     let archiver = |folder| Archiver::new(folder, &engine, &inputs.files, &destination);
     let archiver = args.archive.as_deref().map(archiver).transpose()?;
 
@@ -120,15 +129,15 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         engine.chain().warning(),
     );
     inputs.problems.iter().for_each(|problem| summary.problem(problem));
-    let ran = batch::compact(
-        engine.clone(),
-        &inputs.files,
-        &destination,
-        args.sources.options().with_waiting(engine.config().model_concurrency()),
-        journal,
-        archiver,
-        &mut summary,
-    );
+    let options = args.sources.options().with_waiting(engine.config().model_concurrency());
+    let ran = if args.training.to.is_some() {
+        let (engine, splits, destination) = (engine.clone(), args.training.split, &destination);
+        Converting { engine, splits, destination, journal, observer: &mut summary }
+            .run(&inputs.files, options)
+    } else {
+        let (engine, files) = (engine.clone(), &inputs.files);
+        batch::compact(engine, files, &destination, options, journal, archiver, &mut summary)
+    };
     let tally = summary.finish();
     ran?;
     if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single && args.shard.is_none()
@@ -143,7 +152,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
             let skipped = crate::text::plural(files - inputs.files.len(), "finished file");
             lines.push(format!("resumed: kept {skipped} of {}", print::figure(files)));
         }
-        lines.extend(hints::of(engine.config(), &tally, destination == Destination::InPlace));
+        lines.extend(match args.training.split {
+            true => hints::of_split(engine.config(), &tally),
+            false => hints::of(engine.config(), &tally, destination == Destination::InPlace),
+        });
         lines.extend(tally.sessions.notes(&destination));
         lines.extend(report.as_ref().map(|path| format!("report: {}", path.display())));
         if destination == Destination::Nowhere {
@@ -171,7 +183,10 @@ impl Args {
 
     fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {
         Ok(match &self.output {
-            Some(path) => Destination::at(path, inputs)?,
+            Some(path) => match self.training.shared_file(path) {
+                Some(file) => file,
+                None => Destination::at(path, inputs)?,
+            },
             None if self.in_place => Destination::InPlace,
             None if self.fork => Destination::Fork,
             None if self.is_dry_run() => Destination::Nowhere,

@@ -12,16 +12,44 @@ pub(super) fn of(config: &CompactionConfig, tally: &Tally, is_in_place: bool) ->
     if tally.transcripts() == tally.count(Status::Invalid) {
         return hints;
     }
-    if tally.count(Status::OverBudget) > 0 {
+    if tally.count(Status::OverBudget) > tally.training.rejected(Status::OverBudget) {
         hints.push(over_budget(config, is_in_place));
     }
-    if tally.count(Status::Unchanged) + tally.count(Status::Invalid) == tally.transcripts() {
+    let is_idle =
+        tally.count(Status::Unchanged) + tally.count(Status::Invalid) == tally.transcripts();
+    if is_idle && !tally.training.has_converted {
         hints.push(nothing_changed(config, tally));
     } else {
         hints.extend(idle_settings(config, tally));
     }
     hints.extend(idle_triggers(config));
     hints.extend(growth_hints::unused_settings(config, tally));
+    hints.extend(super::model_summary::idle_endpoint(config));
+    hints.into_iter().map(|hint| format!("note: {hint}")).collect()
+}
+
+/// The same for a run with `--split`, which has no zones and no triggers.
+pub(super) fn of_split(config: &CompactionConfig, tally: &Tally) -> Vec<String> {
+    let mut hints = Vec::new();
+    if tally.count(Status::OverBudget) > 0 {
+        let cause = "no response fits beside their system prompt, tools and first prompt";
+        hints.push(format!("over_budget transcripts gave no row, since {cause}; raise --target"));
+    }
+    let unused = given(&[
+        ("--keep-first", config.keep_first_turns.is_some()),
+        ("--keep-recent", config.keep_recent_turns.is_some()),
+        ("--pin", config.pin.is_some()),
+        ("--pin-tool", config.pin_tools.is_some()),
+        ("--scope", config.compaction_scope.is_some()),
+        ("--tool-lines", config.tool_output_max_lines.is_some()),
+        ("--tool-tokens", config.tool_output_max_tokens.is_some()),
+        ("--when", config.when.is_some()),
+        ("--force", config.force),
+    ]);
+    hints
+        .extend(unused.map(|flags| {
+            format!("{flags} had no effect, since --split keeps every turn as it is")
+        }));
     hints.extend(super::model_summary::idle_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }

@@ -24,6 +24,8 @@ mod settings;
 mod sources;
 mod summary;
 mod sweep;
+mod training;
+mod training_tally;
 mod watch;
 
 use std::process::ExitCode;

@@ -7,6 +7,7 @@ use super::model_summary::ModelTally;
 use super::print::{figure, place};
 use super::progress::Progress;
 use super::session_tally::SessionTally;
+use super::training_tally::TrainingTally;
 use crate::batch::{BatchError, Observer};
 use crate::text::plural;
 use crate::{ChainReport, EditAction, Status, Trigger};
@@ -34,6 +35,7 @@ pub(super) struct Tally {
     pub shortened: usize,
     pub pinned: usize,
     pub sessions: SessionTally,
+    pub training: TrainingTally,
     pub idle: usize,
     pub undated: usize,
     nudges: usize,
@@ -78,7 +80,9 @@ impl Summary {
 impl Observer for Summary {
     fn transcript(&mut self, report: &ChainReport) {
         self.tally.add(report);
-        if let Some(error) = &report.error {
+        if let Some(error) = report.error.as_ref().filter(|_| report.rejected) {
+            self.warn(report, &format!("rejected: {error}"));
+        } else if let Some(error) = &report.error {
             self.tally.errors += 1;
             let causes = report
                 .stages
@@ -139,9 +143,10 @@ impl Tally {
     }
 
     pub fn verdict(&self) -> Verdict {
-        if self.problems + self.count(Status::Invalid) > 0 {
+        let kept = |status| self.count(status) - self.training.rejected(status);
+        if self.problems + kept(Status::Invalid) > 0 {
             Verdict::Trouble
-        } else if self.count(Status::OverBudget) + self.count(Status::Failed) > 0 {
+        } else if kept(Status::OverBudget) + kept(Status::Failed) > 0 {
             Verdict::Faults
         } else {
             Verdict::Fine
@@ -170,6 +175,7 @@ impl Tally {
                 figure(self.tokens_after)
             ));
         }
+        lines.extend(self.training.lines());
         lines.extend(self.sessions.figures());
         if !self.wins.is_empty() {
             let wins: Vec<_> = self
@@ -216,7 +222,10 @@ impl Tally {
         self.folded += has(EditAction::Folded);
         self.shortened += has(EditAction::Shortened);
         self.pinned += report.pinned_turns;
-        self.sessions.add(report);
+        self.training.add(report);
+        if report.conversion.is_none() {
+            self.sessions.add(report);
+        }
         self.idle += usize::from(report.trigger == Some(Trigger::Idle));
         self.undated += usize::from(report.format.is_some() && report.last_activity.is_none());
         self.nudges += usize::from(report.nudge.is_some());

@@ -4,6 +4,7 @@
 
 mod activity;
 mod anthropic;
+pub(crate) mod chat_row;
 mod content;
 mod continuation;
 mod json;

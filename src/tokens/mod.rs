@@ -5,6 +5,7 @@ mod fast;
 #[cfg(feature = "hf-tokenizers")]
 mod hugging_face;
 mod legacy;
+mod memo;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use fast::FastCounter;
 use legacy::LegacyCounter;
+pub(crate) use memo::MemoCounter;
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
 
 /// Counts the tokens in a text.

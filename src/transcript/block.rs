@@ -8,6 +8,8 @@
 //! [ids] task_7f3a, order_id W102
 //! [past prompt, turn 5]
 //! A prompt, verbatim.
+//! [tool output, turn 40] bash {"command":"make"}
+//! Only in a row of a split: the results of the response before it.
 //! [end of block b1]
 //! ```
 //!
@@ -26,6 +28,7 @@ const FOCUS: &str = "[focus] ";
 const RECALL: &str = "[recall] ";
 const IDS: &str = "[ids] ";
 const PROMPT: &str = "[past prompt, turn ";
+const OUTPUT: &str = "[tool output, turn ";
 
 /// About what the first and last line of a block cost, with a message of their own.
 pub(crate) const FRAME_TOKENS: usize = 40;
@@ -123,6 +126,10 @@ impl Block {
         let mut body = Body::default();
         let inside = self.text.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n'));
         for line in inside.iter().flat_map(|(inside, _)| inside.split('\n')) {
+            if line.starts_with(OUTPUT) {
+                // Read on, these lines would pass for the end of a prompt.
+                break;
+            }
             let turn = line.strip_prefix(PROMPT).and_then(|rest| rest.strip_suffix(']'));
             if let Some(turn) = turn.and_then(|turn| turn.parse().ok()) {
                 body.prompts.push((turn, String::new()));
@@ -149,10 +156,24 @@ pub(super) fn gap_marker(turns: &TurnSet, block: u32) -> String {
     format!("{GAP}{turns} are in b{block}]")
 }
 
+/// The lines that quote a tool's `output`, under a one-line `caption`.
+pub(crate) fn output_section(turn: usize, caption: &str, output: &str) -> String {
+    let mut section = format!("{OUTPUT}{turn}] {caption}\n");
+    push_defused(&mut section, output);
+    section
+}
+
+/// `block` with `sections` before its last line.
+pub(crate) fn closed_with(block: &str, sections: &str) -> String {
+    let (start, end) = block.rsplit_once('\n').unwrap_or_default();
+    format!("{start}\n{sections}{end}")
+}
+
 /// Adds `text` as lines, indenting any that would be read as one of our markers.
 fn push_defused(block: &mut String, text: &str) {
     for line in text.split('\n').filter(|_| !text.is_empty()) {
-        if [OURS, END, FOCUS, RECALL, IDS, PROMPT].iter().any(|marker| line.starts_with(marker)) {
+        let markers = [OURS, END, FOCUS, RECALL, IDS, PROMPT, OUTPUT];
+        if markers.iter().any(|marker| line.starts_with(marker)) {
             block.push(' ');
         }
         block.extend([line, "\n"]);

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Message, Role, TurnSet};
+use super::{Block, Conversation, Message, Role, Transcript, TurnSet};
 
 /// One model response, the results that answer its calls, and the user messages directly
 /// before it.
@@ -29,6 +29,20 @@ impl Turn {
     /// The size of the turn's messages.
     pub fn tokens(&self) -> usize {
         self.tokens
+    }
+}
+
+impl<'a> Transcript<'a> {
+    /// A transcript of `messages`, counted as this one is, whose turns have the given `numbers`.
+    pub(crate) fn excerpt(
+        &self,
+        messages: Vec<Message<'a>>,
+        numbers: impl Iterator<Item = usize>,
+    ) -> Self {
+        let conversation = Conversation { messages, ..Conversation::default() };
+        let mut excerpt = Self::new(conversation, self.counter.clone(), self.overhead);
+        excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
+        excerpt
     }
 }
 

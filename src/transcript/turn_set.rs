@@ -13,6 +13,10 @@ impl TurnSet {
         Self::of_ranges(numbers.into_iter().map(|number| (number, number)).collect())
     }
 
+    pub fn span(first: usize, last: usize) -> Self {
+        Self { ranges: vec![(first, last)] }
+    }
+
     pub fn union<'s>(sets: impl IntoIterator<Item = &'s Self>) -> Self {
         Self::of_ranges(sets.into_iter().flat_map(|set| set.ranges.iter().copied()).collect())
     }

@@ -1,0 +1,48 @@
+//! What a change of format adds to the report.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+/// How a transcript became OpenAI chat rows.
+#[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Conversion {
+    /// The rows that it made, in order.
+    pub rows: Vec<ConvertedRow>,
+    /// What has no place in the format, by kind.
+    pub dropped: BTreeMap<String, usize>,
+    /// How often each repair was made.
+    pub repairs: BTreeMap<String, usize>,
+    /// The numbers of the turns whose response is in no row of a split.
+    pub left_out_turns: Vec<usize>,
+}
+
+/// One row of a conversion.
+#[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ConvertedRow {
+    /// The row's `id`.
+    pub id: String,
+    /// How many responses it holds.
+    pub responses: usize,
+    /// Its size, counted from the bytes that were written.
+    pub tokens: usize,
+}
+
+impl Conversion {
+    pub(crate) fn note_dropped(&mut self, kind: &str, count: usize) {
+        add(&mut self.dropped, kind, count);
+    }
+
+    pub(crate) fn note_repair(&mut self, kind: &str, count: usize) {
+        add(&mut self.repairs, kind, count);
+    }
+}
+
+fn add(counts: &mut BTreeMap<String, usize>, kind: &str, count: usize) {
+    if count > 0 {
+        *counts.entry(kind.to_owned()).or_default() += count;
+    }
+}

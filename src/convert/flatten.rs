@@ -1,0 +1,164 @@
+//! The messages of any format as an OpenAI chat holds them: text alone, calls with ids and JSON
+//! arguments, and each result in a message of its own, directly after its response.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::part_of;
+use crate::chain::Conversion;
+use crate::format::{self, chat_row};
+use crate::text::escapes::quote;
+use crate::transcript::{
+    CallSyntax, Host, Message, Part, PartId, PartKind, Role, Seal, Transcript,
+};
+
+const IMAGE_MARKER: &str = "[image omitted]";
+const CONTENT_MARKER: &str = "[content omitted]";
+/// A result in the user role may not be empty.
+const NO_OUTPUT_MARKER: &str = "[no output]";
+const UNNAMED_TOOL: &str = "tool";
+
+pub(crate) fn flatten(
+    transcript: &Transcript<'_>,
+    notes: &mut Conversion,
+) -> Vec<Message<'static>> {
+    let messages = transcript.messages();
+    let mut results: FxHashMap<usize, Vec<(usize, &Part<'_>)>> = FxHashMap::default();
+    for (at, result) in transcript.parts(0..messages.len()) {
+        let Some(call) = result.call else { continue };
+        results.entry(call.message).or_default().push((call.part, result));
+        let is_late = |PartId { message, .. }| {
+            !messages[call.message + 1..message].iter().all(Message::is_answer)
+        };
+        notes.note_repair("result_moved_to_its_call", usize::from(is_late(at)));
+    }
+
+    let mut flattener = Flattener { flat: Vec::new(), notes, made_ids: 0 };
+    transcript.system.iter().for_each(|system| flattener.add_text(system));
+    for (index, message) in messages.iter().enumerate() {
+        match message.role() {
+            Role::Assistant => {
+                flattener.add_response(message, &results.remove(&index).unwrap_or_default());
+            }
+            Role::Other if message.has(PartKind::Submission) => {
+                flattener.notes.note_dropped("exit_message", 1);
+            }
+            Role::Other => flattener.notes.note_dropped("unknown_role", 1),
+            Role::System | Role::User | Role::Tool => flattener.add_text(message),
+        }
+    }
+    flattener.flat
+}
+
+struct Flattener<'n> {
+    flat: Vec<Message<'static>>,
+    notes: &'n mut Conversion,
+    made_ids: usize,
+}
+
+impl Flattener<'_> {
+    /// Adds all of `message` but the results that have gone to their calls.
+    fn add_text(&mut self, message: &Message<'_>) {
+        let mut parts = Vec::new();
+        for part in message.parts().iter().filter(|part| part.call.is_none()) {
+            let is_orphan = matches!(part.kind(), PartKind::Result | PartKind::Submission);
+            self.notes.note_repair("orphan_result_as_text", usize::from(is_orphan));
+            let text = self.text_of(part);
+            // Anything beside a result in a tool message would come between it and the next.
+            if (is_orphan || message.role() != Role::Tool) && !text.trim().is_empty() {
+                parts.push(part_of(PartKind::Text, text));
+            }
+        }
+        if parts.is_empty() {
+            return self.notes.note_dropped("empty_message", usize::from(!message.is_answer()));
+        }
+        let role = if message.role() == Role::System { Role::System } else { Role::User };
+        let mut flat = Message::of(role, parts, Host::List);
+        flat.is_meta = message.is_meta || (message.is_answer() && !message.is_prompt());
+        self.flat.push(flat);
+    }
+
+    /// `results` has the index of each one's call among the parts of `response`.
+    fn add_response(&mut self, response: &Message<'_>, results: &[(usize, &Part<'_>)]) {
+        let mut flat = Message::new(Role::Assistant);
+        let mut open_ids = vec![VecDeque::new(); response.parts().len()];
+        for (part, ids) in response.parts().iter().zip(&mut open_ids) {
+            self.notes.note_dropped("reasoning_signature", usize::from(part.seal != Seal::None));
+            if let Some(calls) = self.calls_in(part) {
+                for (name, arguments) in calls {
+                    let id = self.id_of(part);
+                    ids.push_back(id.clone());
+                    flat = flat.with_call(id, name, arguments);
+                }
+            } else if matches!(part.kind(), PartKind::Image | PartKind::Other) {
+                // A marker here would be words that the model never said.
+                self.text_of(part);
+            } else if !part.text.is_blank() {
+                let mut kept = part_of(part.kind(), part.text());
+                if part.kind() == PartKind::Call {
+                    kept.syntax = CallSyntax::Prose;
+                }
+                flat.parts.push(kept);
+            }
+        }
+        self.notes.note_dropped("empty_message", usize::from(flat.parts.is_empty()));
+        self.flat.extend((!flat.parts.is_empty()).then_some(flat));
+
+        let mut in_user_role = Message::new(Role::User);
+        for &(call, result) in results {
+            let text = self.text_of(result);
+            match open_ids.get_mut(call).and_then(VecDeque::pop_front) {
+                Some(id) => self.flat.push(Message::new(Role::Tool).with_result(id, text)),
+                None if text.trim().is_empty() => {
+                    in_user_role.parts.push(part_of(result.kind(), NO_OUTPUT_MARKER));
+                }
+                None => in_user_role.parts.push(part_of(result.kind(), text)),
+            }
+        }
+        self.flat.extend((!in_user_role.parts.is_empty()).then_some(in_user_role));
+    }
+
+    /// The names and JSON arguments of the calls in `part`, unless it is to stay text.
+    fn calls_in(&mut self, part: &Part<'_>) -> Option<Vec<(String, String)>> {
+        let text = (part.kind() == PartKind::Call).then(|| part.text())?;
+        let arguments = match part.syntax {
+            CallSyntax::Prose => return None,
+            CallSyntax::Envelope => return chat_row::open_envelope(&text),
+            _ if text.trim().is_empty() => "{}".to_owned(),
+            CallSyntax::Free if !(text.starts_with('{') && format::is_json(text.as_bytes())) => {
+                self.notes.note_repair("free_text_call_wrapped", 1);
+                format!(r#"{{"input":{}}}"#, quote(&text))
+            }
+            CallSyntax::Free | CallSyntax::Arguments => text.into_owned(),
+        };
+        let name = part.name.get();
+        self.notes.note_repair("call_named", usize::from(name.is_empty()));
+        Some(vec![(if name.is_empty() { UNNAMED_TOOL } else { &name }.to_owned(), arguments)])
+    }
+
+    fn id_of(&mut self, call: &Part<'_>) -> String {
+        call.call_id().map(str::to_owned).unwrap_or_else(|| {
+            self.notes.note_repair("call_id_added", 1);
+            self.made_ids += 1;
+            // Nine letters and digits, which is all that Mistral's templates take.
+            format!("call{:05}", self.made_ids)
+        })
+    }
+
+    /// The text of `part`, with a marker for each thing in it that is not text.
+    fn text_of(&mut self, part: &Part<'_>) -> String {
+        let (kind, marker) = match part.kind() {
+            PartKind::Image => ("image", IMAGE_MARKER),
+            PartKind::Other => ("unknown_content", CONTENT_MARKER),
+            _ => {
+                let mut texts = vec![part.text().into_owned()];
+                texts.extend(part.attachments.iter().map(|attachment| self.text_of(attachment)));
+                texts.retain(|text| !text.is_empty());
+                return texts.join("\n");
+            }
+        };
+        self.notes.note_dropped(kind, 1);
+        marker.to_owned()
+    }
+}

@@ -1,0 +1,185 @@
+//! What a row's block says of the turns before it. The chain summarises an excerpt of bounded
+//! size, so that a long session takes time in proportion to its length.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::part_of;
+use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
+use crate::policy::{CompactionConfig, Layout, Policy};
+use crate::text::cut::{self, Limits};
+use crate::text::names::names;
+use crate::transcript::block::{self, Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
+use crate::transcript::grounding::readable;
+use crate::transcript::{Message, PartKind, Purpose, Role, Rules, Text, Transcript};
+
+/// The size of each of an excerpt's three parts, in blocks: the newest turns whole, older ones
+/// without their outputs, and any that introduce a name which the row's calls use.
+const BLOCKS_READ: usize = 10;
+/// How many of the newest prompts are candidates for quoting.
+const MOST_PROMPTS: usize = 200;
+
+/// `config` with no zone that would keep an earlier turn out of the block.
+pub(crate) fn block_policy(config: &CompactionConfig) -> CompactionConfig {
+    let mut config = config.clone();
+    (config.keep_first_turns, config.keep_recent_turns) = (Some(0), Some(0));
+    (config.pin, config.pin_tools, config.compaction_scope) = (None, None, None);
+    (config.tool_output_max_lines, config.tool_output_max_tokens) = (None, None);
+    config
+}
+
+pub(super) struct History<'t> {
+    transcript: &'t Transcript<'t>,
+    /// By turn: the names that its calls use, each with the last earlier turn that has it.
+    borrowed: Vec<Vec<(String, usize)>>,
+    /// The prompts after the preamble: the index of the message, the turn's number and the text.
+    prompts: Vec<(usize, usize, String)>,
+}
+
+impl<'t> History<'t> {
+    pub fn of(transcript: &'t Transcript<'t>) -> Self {
+        let mut last_mention: FxHashMap<String, usize> = FxHashMap::default();
+        let mut borrowed = vec![Vec::new(); transcript.turns().len()];
+        let mut prompts = Vec::new();
+        for (index, turn) in transcript.turns().iter().enumerate() {
+            for (_, part) in transcript.parts(turn.messages()) {
+                for name in names(&readable(part)) {
+                    let earlier = last_mention.insert(name.to_owned(), index);
+                    let source = earlier.filter(|&at| at < index && part.kind() == PartKind::Call);
+                    borrowed[index].extend(source.map(|source| (name.to_owned(), source)));
+                }
+            }
+            for at in turn.messages() {
+                let blocks = transcript.blocks.iter().filter(|block| block.at.message == at);
+                let quoted = blocks.flat_map(|block| block.body().prompts);
+                prompts.extend(quoted.map(|(number, text)| (at, number, text)));
+                let prompt = Some(&transcript.messages()[at]).filter(|it| it.is_prompt());
+                prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));
+            }
+        }
+        Self { transcript, borrowed, prompts }
+    }
+
+    /// The prompts before the message at `end`, chosen newest first and given oldest first, and
+    /// what they cost. The newest may take half of `room` and is cut to that; the rest share a quarter.
+    pub fn prompts(&self, end: usize, room: usize) -> (Vec<(usize, String)>, usize) {
+        let counter = self.transcript.counter();
+        let earlier = &self.prompts[..self.prompts.partition_point(|&(at, ..)| at < end)];
+        let (mut chosen, mut seen, mut spent) = (Vec::new(), FxHashSet::default(), 0);
+        for (age, (_, number, text)) in earlier.iter().rev().take(MOST_PROMPTS).enumerate() {
+            let share = if age == 0 { room / 2 } else { room / 4 };
+            let Some(left) = share.checked_sub(spent + PROMPT_LABEL_TOKENS) else { break };
+            let (quote, tokens) = match counter.count(text) {
+                tokens if tokens <= left => (text.clone(), tokens),
+                tokens if age == 0 => {
+                    cut::head_and_tail(text, tokens, Limits::NONE.capped(left), *number, counter)
+                }
+                _ => continue,
+            };
+            if tokens <= left && seen.insert(text) {
+                spent += tokens + PROMPT_LABEL_TOKENS;
+                chosen.push((*number, quote));
+            }
+        }
+        chosen.reverse();
+        (chosen, spent)
+    }
+
+    /// The names that the calls of `row` take from before it, each with the turn that has it.
+    pub fn borrowed_by(&self, row: &Range<usize>) -> impl Iterator<Item = (&str, usize)> {
+        let all = self.borrowed[row.clone()].iter().flatten();
+        let first = row.start;
+        all.filter(move |(_, source)| *source < first).map(|(name, source)| (&**name, *source))
+    }
+
+    /// The chain's summary, within `room`, of the turns before `row`. It need not repeat `shown`.
+    pub fn summarize(
+        &self,
+        (chain, policy): (&FallbackCompactor, &Policy),
+        row: &Range<usize>,
+        shown: String,
+        room: usize,
+        report: &mut ChainReport,
+    ) -> Result<Body, FatalError> {
+        let (messages, turns) = (self.transcript.messages(), self.transcript.turns());
+        let mut excerpt = vec![Message::new(Role::System).with_text(shown)];
+        excerpt.extend_from_slice(&messages[..turns[0].response]);
+        let host = excerpt.len() - 1;
+
+        let earlier = self.turns_to_read(row, BLOCKS_READ * policy.config.summary_tokens());
+        for (&turn, wanted) in &earlier {
+            let of_turn = messages[turns[turn].messages()].iter();
+            excerpt.extend(of_turn.map(|message| abridged(message, wanted.as_deref())));
+        }
+        let folded = host + 1..excerpt.len();
+        // The row's calls show which names to carry. Its results must not shape the block.
+        let own = &messages[turns[row.start].response..=turns[row.end - 1].response];
+        excerpt.extend(own.iter().map(|message| abridged(message, Some(&[]))));
+
+        let numbers = earlier.keys().copied().chain(row.clone()).map(|turn| turns[turn].number());
+        let excerpt = self.transcript.excerpt(excerpt, numbers);
+        let removed: usize = excerpt.messages()[folded].iter().map(Message::tokens).sum();
+        let target = excerpt.tokens() - removed + FRAME_TOKENS + room;
+        let rules = Rules { purpose: Purpose::Training, ..Rules::default() };
+        let mut layout = Layout::new(&excerpt, policy, rules, target, true, own.len());
+        layout.least = layout.least_plan().1;
+        let mut draft = chain.run(&Context::new(layout), report)?;
+
+        let text = draft.messages.remove(&host).and_then(|edit| edit.appended).unwrap_or_default();
+        let blocks = block::find_all(&mut [Message::new(Role::User).with_text(text)]);
+        Ok(blocks.last().map(|block| block.body()).unwrap_or_default())
+    }
+
+    /// Turns before `row`, each with the names to keep of its outputs, or none if it is whole.
+    fn turns_to_read(&self, row: &Range<usize>, size: usize) -> BTreeMap<usize, Option<Vec<&str>>> {
+        let turns = self.transcript.turns();
+        let without_outputs = |turn: usize| -> usize {
+            let parts = self.transcript.parts(turns[turn].messages());
+            let said = parts.filter(|(_, it)| matches!(it.kind(), PartKind::Text | PartKind::Call));
+            FRAME_TOKENS + said.map(|(_, part)| part.tokens()).sum::<usize>()
+        };
+        // The first turn opens with a response, so no prompt of a later one joins the preamble.
+        let mut read = BTreeMap::from([(0, Some(Vec::new()))]);
+        let (mut whole, mut outlined, mut named) = (0, 0, 0);
+        for turn in (0..row.start).rev() {
+            if whole <= size {
+                whole += turns[turn].tokens();
+                read.insert(turn, None);
+            } else if outlined <= size {
+                outlined += without_outputs(turn);
+                read.insert(turn, Some(Vec::new()));
+            } else {
+                break;
+            }
+        }
+        for (name, turn) in self.borrowed_by(row) {
+            if !read.contains_key(&turn) && named <= size {
+                named += without_outputs(turn);
+                read.insert(turn, Some(Vec::new()));
+            }
+            read.get_mut(&turn).into_iter().flatten().for_each(|wanted| wanted.push(name));
+        }
+        read
+    }
+}
+
+/// `message` without earlier blocks. With `wanted`, its outputs keep only the lines that have
+/// one of those names. It is no prompt, since those are quoted apart from the summary.
+fn abridged<'a>(message: &Message<'a>, wanted: Option<&[&str]>) -> Message<'a> {
+    let mut message = message.clone();
+    message.is_meta = true;
+    for part in &mut message.parts {
+        match (part.kind(), wanted) {
+            (PartKind::Result | PartKind::Submission | PartKind::Reasoning, Some(wanted)) => {
+                let text = part.text();
+                let lines = text.lines().filter(|line| wanted.iter().any(|it| line.contains(it)));
+                part.text = Text::Plain(lines.collect::<Vec<_>>().join("\n").into());
+            }
+            _ if !part.ours.is_empty() => *part = part_of(part.kind(), part.own_text()),
+            _ => {}
+        }
+    }
+    message
+}

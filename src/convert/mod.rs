@@ -1,0 +1,23 @@
+//! Any transcript as plain chat messages. [`flatten`] leaves what an OpenAI chat row can hold,
+//! [`repair`] mends what trainers refuse, and [`split`] makes several rows of a long one.
+
+mod closing;
+mod flatten;
+mod history;
+mod obstacles;
+mod repair;
+mod split;
+
+use std::borrow::Cow;
+
+pub(crate) use flatten::flatten;
+pub(crate) use history::block_policy;
+pub(crate) use obstacles::first_obstacle;
+pub(crate) use repair::repair;
+pub(crate) use split::Splitter;
+
+use crate::transcript::{Part, PartKind, Text};
+
+fn part_of(kind: PartKind, text: impl Into<String>) -> Part<'static> {
+    Part::new(kind, Text::Plain(Cow::Owned(text.into())))
+}

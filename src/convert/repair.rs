@@ -1,0 +1,69 @@
+//! Mending the order of roles that trainers refuse. No response is invented or reworded.
+
+use crate::chain::Conversion;
+use crate::format::chat_row;
+use crate::transcript::{Message, PartKind, Role};
+
+/// Stands before work whose prompt is not in the file, as in a session that continues another.
+const MISSING_OPENING: &str = "[the start of this conversation is missing]";
+
+/// Flattened `messages`, with at most one system message, then a user's, and a response last.
+/// With no complete response, nothing is left.
+pub(crate) fn repair(
+    messages: Vec<Message<'static>>,
+    notes: &mut Conversion,
+) -> Vec<Message<'static>> {
+    let mut kept: Vec<Message<'static>> = Vec::new();
+    for mut message in messages {
+        if message.role != Role::Assistant && kept.pop_if(|last| only_reasons(last)).is_some() {
+            notes.note_repair("unfinished_response_dropped", 1);
+        }
+        if message.role == Role::System && kept.last().is_some_and(|it| it.role != Role::System) {
+            (message.role, message.is_meta) = (Role::User, true);
+            notes.note_repair("late_system_as_user", 1);
+        }
+        match kept.last_mut().filter(|last| may_join(last, &message)) {
+            Some(last) => {
+                let is_system = last.role == Role::System;
+                notes.note_repair(if is_system { "system_joined" } else { "same_role_joined" }, 1);
+                last.is_meta &= message.is_meta;
+                last.parts.append(&mut message.parts);
+            }
+            None => kept.push(message),
+        }
+    }
+    open_with_user(&mut kept, notes);
+
+    let is_complete = |it: &Message<'_>| it.role == Role::Assistant && !only_reasons(it);
+    let end = kept.iter().rposition(is_complete).map_or(0, |last| last + 1);
+    notes.note_repair("trailing_message_dropped", kept.len() - end);
+    kept.truncate(end);
+    kept
+}
+
+fn open_with_user(messages: &mut Vec<Message<'static>>, notes: &mut Conversion) {
+    let first = messages.iter().take_while(|message| message.role == Role::System).count();
+    match &messages[first..] {
+        [opening, ..] if opening.role == Role::User => {}
+        [opening, ..] if opening.has(PartKind::Call) => {
+            let mut marker = Message::new(Role::User).with_text(MISSING_OPENING);
+            marker.is_meta = true;
+            messages.insert(first, marker);
+            notes.note_repair("missing_opening_marked", 1);
+        }
+        [_, ..] => {
+            messages.remove(first);
+            notes.note_repair("greeting_dropped", 1);
+        }
+        [] => {}
+    }
+}
+
+/// Text that follows a call cannot join it, since a message's text comes before its calls.
+fn may_join(last: &Message<'_>, next: &Message<'_>) -> bool {
+    last.role == next.role && last.role != Role::Tool && chat_row::calls(last).next().is_none()
+}
+
+fn only_reasons(message: &Message<'_>) -> bool {
+    message.parts.iter().all(|part| part.kind() == PartKind::Reasoning)
+}

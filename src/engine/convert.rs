@@ -1,0 +1,239 @@
+//! One transcript of any format, as OpenAI chat rows.
+
+use std::sync::Arc;
+
+use super::{Engine, hash};
+use crate::chain::{ChainReport, Conversion, ConvertedRow, FatalError, Status};
+use crate::convert::{self, Splitter};
+use crate::format::{self, ReadError, Shape, chat_row};
+use crate::policy::{CompactionConfig, Occasion, Policy, Target, Trigger, trigger};
+use crate::text::plural;
+use crate::tokens::{MemoCounter, TokenCounter};
+use crate::transcript::{
+    CallSyntax, Conversation, Message, Purpose, Role, Rules, Text, Transcript, validity,
+};
+
+/// How often the target is lowered for what joining texts adds to a row.
+const MOST_TRIES: usize = 5;
+/// How much of its hash is the id of a transcript that has none.
+const ID_DIGITS: usize = 16;
+
+/// Why a transcript gives no rows.
+enum Refusal {
+    Invalid(ReadError),
+    Fatal(FatalError),
+}
+
+struct Converter<'e> {
+    engine: &'e Engine,
+    counter: Arc<dyn TokenCounter>,
+    report: ChainReport,
+    notes: Conversion,
+}
+
+impl Engine {
+    /// The lines that a transcript becomes, and its report. An invalid one gives no line. With
+    /// `splits`, the purpose must be training.
+    pub(crate) fn convert(
+        &self,
+        bytes: &[u8],
+        shape: Shape,
+        splits: bool,
+    ) -> Result<(String, ChainReport), FatalError> {
+        let mut converter = Converter {
+            engine: self,
+            counter: Arc::new(MemoCounter::new(self.counter.clone())),
+            report: ChainReport { input_hash: hash(bytes), ..self.new_report() },
+            notes: Conversion::default(),
+        };
+        let converted = converter.lines(bytes, shape, splits);
+        let Converter { mut report, mut notes, .. } = converter;
+        let lines = match converted {
+            Ok(lines) => lines,
+            Err(Refusal::Fatal(error)) => return Err(error),
+            Err(Refusal::Invalid(ReadError { line, cause })) => {
+                (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
+                report.tokens_after = 0;
+                notes.rows.clear();
+                String::new()
+            }
+        };
+        report.output_hash = hash(lines.as_bytes());
+        Ok((lines, ChainReport { conversion: Some(notes), ..report }))
+    }
+}
+
+impl Converter<'_> {
+    fn lines(&mut self, bytes: &[u8], shape: Shape, splits: bool) -> Result<String, Refusal> {
+        let engine = self.engine;
+        // A split has room for the responses that an agent's own compaction put aside.
+        let read = if splits { Engine::read_history } else { Engine::read };
+        let reading = read(engine, bytes, shape).map_err(Refusal::Invalid)?;
+        let report = &mut self.report;
+        let id = reading.id.clone().unwrap_or_else(|| report.input_hash[..ID_DIGITS].to_owned());
+        (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
+        report.warnings = reading.warnings;
+        report.last_activity = reading.last_activity.map(|time| time.to_string());
+        if shape == Shape::Row {
+            self.notes.note_dropped("row_field", chat_row::unread_fields(bytes));
+        }
+
+        let original = self.count(reading.conversation);
+        self.report.tokens_before = original.tokens();
+        let chat = self.chat_of(&original)?;
+        let rows = if splits {
+            self.split(&chat)?
+        } else {
+            let occasion = Occasion { last_activity: reading.last_activity, ..engine.occasion() };
+            vec![self.compact(&chat, occasion)?]
+        };
+
+        let tools = chat.tools.as_ref().map(Text::get);
+        let mut lines = String::new();
+        for (index, messages) in rows.iter().enumerate() {
+            let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
+            let line = chat_row::write(&id, messages, tools.as_deref());
+            let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
+            let tokens = self.recount(&line)?;
+            self.notes.rows.push(ConvertedRow { id, responses, tokens });
+            lines.extend([&line, "\n"]);
+        }
+        if !rows.is_empty() {
+            self.report.tokens_after = self.notes.rows.iter().map(|row| row.tokens).sum();
+        }
+        Ok(lines)
+    }
+
+    fn chat_of(&mut self, original: &Transcript<'_>) -> Result<Transcript<'static>, Refusal> {
+        let mut messages = convert::flatten(original, &mut self.notes);
+        if self.purpose() == Purpose::Training {
+            messages = convert::repair(messages, &mut self.notes);
+            if messages.is_empty() {
+                return Err(invalid("it has no response to train on; leave it out".to_owned()));
+            }
+        }
+        let tools = original.tools.as_ref().and_then(|tools| {
+            let (functions, others) = chat_row::function_tools(&tools.get());
+            self.notes.note_dropped("tool_schema", others);
+            functions.map(|json| Text::Plain(json.into()))
+        });
+        Ok(self.count(Conversation { tools, messages, ..Conversation::default() }))
+    }
+
+    fn compact(
+        &mut self,
+        chat: &Transcript<'static>,
+        occasion: Occasion<'_>,
+    ) -> Result<Vec<Message<'static>>, Refusal> {
+        let (config, purpose) = (self.engine.config(), self.purpose());
+        if purpose == Purpose::Training
+            && let Some(obstacle) = convert::first_obstacle(chat)
+        {
+            return Err(invalid(obstacle));
+        }
+        let mut parts = chat.messages().iter().flat_map(Message::parts);
+        let alternates = parts.any(|part| part.syntax == CallSyntax::Prose);
+        let rules = Rules { purpose, alternates, ..Rules::default() };
+        let tools = chat.tools.as_ref().map_or(0, |tools| tools.count(&*self.counter));
+        let run = |engine: &Engine, report: &mut ChainReport| {
+            let draft = engine.draft(chat, rules, occasion, report).map_err(Refusal::Fatal)?;
+            let messages = draft.to_messages(chat);
+            let counted = self.count(Conversation { messages, ..Conversation::default() });
+            let sizes = counted.messages().iter().map(|it| chat_row::written_size(it, chat));
+            Ok((counted.messages().to_vec(), tools + sizes.sum::<usize>()))
+        };
+
+        let mut report = self.report.clone();
+        let (mut messages, mut size) = run(self.engine, &mut report)?;
+        let (target, mut aim) = (report.target_tokens, report.target_tokens);
+        let is_promised = trigger::is_armed(config, Trigger::Target)
+            || !matches!(report.trigger, None | Some(Trigger::Pressure));
+        let is_share = matches!(config.target, Some(Target::Percent(_)));
+        let overshoots = |size: usize, report: &ChainReport| {
+            is_promised && size > target && report.status <= Status::Unchanged
+        };
+        for _ in 0..MOST_TRIES {
+            if is_share || !overshoots(size, &report) {
+                break;
+            }
+            aim = aim.min(report.tokens_after).saturating_sub(size - target).max(1);
+            let mut lower = config.clone();
+            (lower.target, lower.when) = (Some(Target::Tokens(aim)), None);
+            lower.force = report.trigger == Some(Trigger::Forced);
+            report = ChainReport { llm: report.llm, ..self.report.clone() };
+            (messages, size) = run(&self.engine_with(lower)?, &mut report)?;
+        }
+        report.target_tokens = if is_share && is_promised { target.max(size) } else { target };
+        if overshoots(size, &report) && !is_share {
+            report.status = Status::OverBudget;
+        } else if report.status == Status::OverBudget && size <= target {
+            report.status = Status::Compacted;
+        }
+        let tokens_before = self.report.tokens_before;
+        self.report = ChainReport { tokens_before, stable_prefix_tokens: 0, ..report };
+        Ok(messages)
+    }
+
+    fn split(&mut self, chat: &Transcript<'static>) -> Result<Vec<Vec<Message<'static>>>, Refusal> {
+        let config = self.engine.config();
+        let blocks = self.engine_with(convert::block_policy(config))?;
+        let splitter = Splitter::new(chat, &blocks.chain, &blocks.policy);
+        let (report, target) = (&mut self.report, config.target().of(chat.tokens()));
+        let split = splitter.split(target, report).map_err(Refusal::Fatal)?;
+        report.target_tokens = target;
+        report.trigger = (chat.tokens() > target).then_some(Trigger::Target);
+        if split.rows.is_empty() {
+            (report.status, report.tokens_after) = (Status::OverBudget, splitter.first_row_size());
+        } else if !split.left_out.is_empty() {
+            report.warnings.push(format!(
+                "{} left out, too large for any row or with call arguments that are not JSON; \
+                 see left_out_turns in the report, and raise --target",
+                plural(split.left_out.len(), "response")
+            ));
+        }
+        if report.status == Status::Unchanged && split.rows.len() + split.left_out.len() > 1 {
+            report.status = Status::Compacted;
+        }
+        self.notes.left_out_turns = split.left_out;
+        Ok(split.rows)
+    }
+
+    /// The size of a written row, read back as `check` would read it.
+    fn recount(&self, line: &str) -> Result<usize, Refusal> {
+        let reading = format::read(line.as_bytes(), Shape::Row, None).map_err(Refusal::Invalid)?;
+        let rules = Rules { purpose: self.purpose(), ..reading.rules };
+        let row = self.count(reading.conversation);
+        let mut broken = validity::violations(&row, rules).into_iter().map(|(rule, _)| rule);
+        match broken.find(|rule| rules.purpose == Purpose::Training && rule.is_error(rules.purpose))
+        {
+            None => Ok(row.tokens()),
+            Some(rule) => Err(invalid(format!(
+                "a message {} ({}), which no repair mends; fix it or leave it out",
+                rule.problem(),
+                rule.name()
+            ))),
+        }
+    }
+
+    fn engine_with(&self, config: CompactionConfig) -> Result<Engine, Refusal> {
+        Ok(Engine {
+            policy: Policy::new(config).map_err(|error| invalid(error.to_string()))?,
+            chain: self.engine.chain.clone(),
+            counter: self.counter.clone(),
+            format: None,
+            config_hash: self.engine.config_hash.clone(),
+        })
+    }
+
+    fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
+        Transcript::new(conversation, self.counter.clone(), self.engine.config().overhead())
+    }
+
+    fn purpose(&self) -> Purpose {
+        self.engine.config().purpose.unwrap_or_default()
+    }
+}
+
+fn invalid(cause: String) -> Refusal {
+    Refusal::Invalid(ReadError { line: 0, cause })
+}
