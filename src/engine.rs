@@ -247,6 +247,7 @@ impl Engine {
         let &Growth { transcript, rules, occasion, .. } = growth;
         let (config, tokens) = (self.config(), transcript.tokens());
         (report.tokens_before, report.tokens_after) = (tokens, tokens);
+        report.last_turn = transcript.turns().last().map_or(0, |turn| turn.number());
         report.target_tokens = trigger::target(config, transcript, occasion);
         report.trigger = trigger::first_fired(config, transcript, occasion);
         report.warnings.extend(validity::damage(transcript, rules));

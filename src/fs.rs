@@ -77,6 +77,15 @@ pub(crate) fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
     then.len() == now.len() && then.modified().ok() == now.modified().ok()
 }
 
+/// The one of `files` that the fewest can read.
+pub(crate) fn most_private(files: impl Iterator<Item = Metadata>) -> Option<Metadata> {
+    #[cfg(unix)]
+    let readers = |file: &Metadata| (std::os::unix::fs::MetadataExt::mode(file) & 0o044).count_ones();
+    #[cfg(not(unix))]
+    let readers = |_: &Metadata| 0;
+    files.min_by_key(readers)
+}
+
 /// Makes a file that only its owner can read. It appears whole, and outlasts a power cut.
 pub(crate) fn write_durably(
     path: &Path,

@@ -47,6 +47,8 @@ mod eval;
 mod format;
 #[cfg(feature = "cli")]
 mod fs;
+#[cfg(feature = "cli")]
+mod inspect;
 mod llm;
 mod policy;
 mod stage;

@@ -9,8 +9,8 @@ use super::{BatchError, Inputs};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shard {
-    index: u64,
-    count: u64,
+    pub(super) index: u64,
+    pub(super) count: u64,
 }
 
 impl FromStr for Shard {
@@ -56,6 +56,15 @@ impl Shard {
         let Self { index, count } = self;
         let width = (count - 1).to_string().len();
         format!(".shard-{index:0width$}-of-{count}")
+    }
+
+    /// The reverse of [`report`](Self::report): the shared name, and the shard.
+    pub(super) fn of_report(report: &Path) -> Option<(PathBuf, Self)> {
+        let plain = crate::fs::plain_name(report);
+        let name = plain.file_name()?.to_str()?.strip_suffix(REPORT_SUFFIX)?;
+        let (stem, shard) = name.rsplit_once(".shard-")?;
+        let shard = shard.replace("-of-", "/").parse().ok()?;
+        Some((report.with_file_name(format!("{stem}{REPORT_SUFFIX}")), shard))
     }
 
     fn holds(self, relative: &Path) -> bool {

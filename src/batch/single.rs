@@ -2,8 +2,6 @@
 
 use std::path::Path;
 
-use memchr::memchr_iter;
-
 use super::inputs::read_failure;
 use super::split::Splitter;
 use super::{BatchError, Row};
@@ -22,10 +20,9 @@ pub(crate) fn row_at(path: &Path, line: Option<usize>, limit: MaxBytes) -> Resul
     };
     let mut only = None;
     while let Some(row) = splitter.next_row().map_err(failure)? {
-        let lines = row.line..=row.line + memchr_iter(b'\n', row.transcript()).count();
         match line {
             _ if row.body.is_empty() => {}
-            Some(line) if lines.contains(&line) => return within_limit(row),
+            Some(line) if row.holds_line(line) => return within_limit(row),
             Some(_) => {}
             None if only.is_none() => only = Some(row),
             None => return Err(refusal("it holds several transcripts; choose one with --line N")),

@@ -30,6 +30,11 @@ impl Row {
         &self.bytes[self.body.clone()]
     }
 
+    pub fn holds_line(&self, line: usize) -> bool {
+        let lines = || memchr::memchr_iter(b'\n', self.transcript()).count();
+        line.checked_sub(self.line).is_some_and(|offset| offset <= lines())
+    }
+
     /// Calls `work` on the range of each transcript. There is one, unless it `is_invalid` and
     /// proves to be several on one line, with perhaps some torn bytes after them.
     pub fn each_transcript<T>(

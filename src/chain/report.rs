@@ -68,6 +68,8 @@ pub struct ChainReport {
     pub tokens_before: usize,
     /// The size of the output.
     pub tokens_after: usize,
+    /// The number of the input's last turn, as `edits` count them; 0 if it has none.
+    pub last_turn: usize,
     /// The leading tokens that are unchanged, which a provider's prompt cache can keep.
     pub stable_prefix_tokens: usize,
     /// The size of a session's input by the usage that its agent recorded.

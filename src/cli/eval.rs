@@ -3,12 +3,12 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use comfy_table::{CellAlignment, Table, presets};
 use serde::Serialize;
 
 use super::Verdict;
 use super::print::{self, place};
 use super::progress::Progress;
+use super::sheet::{Cell, Section};
 use super::sources::Sources;
 use super::sweep::Sweep;
 use crate::batch::{self, Ending, Event, Row};
@@ -208,9 +208,8 @@ fn json_lines(trials: &[Trial]) -> serde_json::Result<String> {
 }
 
 fn table(trials: &[Trial]) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header(["chain", "target", "names", "lines", "prompts", "fit", "ungrounded", "time"]);
+    let header = ["chain", "target", "names", "lines", "prompts", "fit", "ungrounded", "time"];
+    let mut table = Section::new("", &header, []);
     let mut losses = String::new();
     for Trial { chain, target, average, lost, .. } in trials {
         let shares =
@@ -218,12 +217,9 @@ fn table(trials: &[Trial]) -> String {
         let shares = shares.map(|share| {
             share.value().map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
         });
-        table.add_row(
-            [chain.clone(), target.clone()]
-                .into_iter()
-                .chain(shares)
-                .chain([format!("{:.2} s", average.seconds)]),
-        );
+        let time = format!("{:.2} s", average.seconds);
+        let numbers = [target.clone()].into_iter().chain(shares).chain([time]).map(Cell::Number);
+        table.rows.push([Cell::Text(chain.clone())].into_iter().chain(numbers).collect());
         for Loss { source, line, turns, kind, text } in lost.iter().flatten() {
             let text = one_line(text, 200);
             losses += &format!(
@@ -232,11 +228,7 @@ fn table(trials: &[Trial]) -> String {
             );
         }
     }
-    table
-        .column_iter_mut()
-        .skip(1)
-        .for_each(|column| column.set_cell_alignment(CellAlignment::Right));
-    format!("{losses}{}\n", table.trim_fmt())
+    format!("{losses}{}\n", table.table())
 }
 
 fn parse_recall(text: &str) -> Result<f64, String> {

@@ -5,6 +5,7 @@ mod auto;
 mod blocks;
 mod check;
 mod compact;
+mod completions;
 mod config;
 mod discovery;
 mod eval;
@@ -18,11 +19,17 @@ mod model_summary;
 mod print;
 mod progress;
 mod recall;
+mod report;
 mod restore;
 mod session_tally;
 mod settings;
+mod sheet;
+mod show;
 mod sources;
+mod stats;
+mod style;
 mod summary;
+mod survey;
 mod sweep;
 mod training;
 mod training_tally;
@@ -55,6 +62,9 @@ struct Cli {
 enum Command {
     Compact(compact::Args),
     Check(check::Args),
+    Stats(stats::Args),
+    Show(show::Args),
+    Report(report::Args),
     Blocks(blocks::Args),
     Watch(watch::Args),
     Recall(recall::Args),
@@ -62,6 +72,7 @@ enum Command {
     Auto(auto::Args),
     Eval(eval::Args),
     Config(config::Args),
+    Completions(completions::Args),
 }
 
 /// How a run ended, from best to worst. Each is its own exit code.
@@ -83,6 +94,9 @@ pub fn main() -> ExitCode {
     let verdict = match command {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Stats(args) => stats::run(&args),
+        Command::Show(args) => show::run(&args),
+        Command::Report(args) => report::run(&args),
         Command::Blocks(args) => blocks::run(&args),
         Command::Watch(args) => watch::run(&args),
         Command::Recall(args) => recall::run(&args),
@@ -90,6 +104,7 @@ pub fn main() -> ExitCode {
         Command::Auto(args) => auto::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     let verdict = verdict.unwrap_or_else(|error| {
         print::note(&format!("error: {error:#}"));

@@ -1,8 +1,7 @@
 //! What the closing summary says of a model: what it cost, and why its stages failed.
 
-use std::collections::BTreeMap;
-
 use super::print::figure;
+use crate::inspect::Causes;
 use crate::text::plural;
 use crate::{ChainReport, CompactionConfig, ModelUsage};
 
@@ -11,8 +10,7 @@ const MOST_CAUSES: usize = 3;
 #[derive(Default)]
 pub(super) struct ModelTally {
     usage: Option<ModelUsage>,
-    /// Failures that differ only in their figures share an entry, and the first stands for them.
-    failures: BTreeMap<String, (usize, String)>,
+    failures: Causes,
 }
 
 impl ModelTally {
@@ -21,12 +19,7 @@ impl ModelTally {
         self.usage.get_or_insert_default().add(usage);
         for stage in &report.stages {
             let Some(error) = &stage.error else { continue };
-            let cause = format!("{}: {error}", stage.name);
-            let kind = match error.starts_with("HTTP") {
-                true => cause.clone(),
-                false => cause.replace(|it: char| it.is_ascii_digit(), ""),
-            };
-            self.failures.entry(kind).or_insert((0, cause)).0 += 1;
+            self.failures.add(&format!("{}: {error}", stage.name));
         }
     }
 
@@ -41,12 +34,8 @@ impl ModelTally {
             figure(usage.output_tokens),
             figure(usage.cached),
         )];
-        let mut failures: Vec<_> = self.failures.values().collect();
-        failures.sort_by_key(|(count, _)| std::cmp::Reverse(count));
-        let line = |(count, cause): &&(usize, String)| {
-            format!("failed on {}: {cause}", plural(*count, "transcript"))
-        };
-        lines.extend(failures.iter().take(MOST_CAUSES).map(line));
+        let line = |(count, cause)| format!("failed on {}: {cause}", plural(count, "transcript"));
+        lines.extend(self.failures.ranked().into_iter().take(MOST_CAUSES).map(line));
         lines
     }
 }

@@ -229,11 +229,22 @@ impl Settings {
     /// The config file, overlaid with every flag.
     pub fn config(&self) -> anyhow::Result<CompactionConfig> {
         let mut config = self.counting.config()?;
-        self.when.overlay(&mut config);
-        self.keep.overlay(&mut config);
-        self.model.overlay(&mut config);
-        overlay(&mut config.chain, &self.chain);
+        self.overlay(&mut config);
         Ok(config)
+    }
+
+    /// Whether any flag says when or how to compact, as opposed to how to count.
+    pub fn has_compaction_flags(&self) -> bool {
+        let mut config = CompactionConfig::default();
+        self.overlay(&mut config);
+        config != CompactionConfig::default()
+    }
+
+    fn overlay(&self, config: &mut CompactionConfig) {
+        self.when.overlay(config);
+        self.keep.overlay(config);
+        self.model.overlay(config);
+        overlay(&mut config.chain, &self.chain);
     }
 }
 

@@ -49,7 +49,11 @@ impl Sources {
 
     /// The files to read, leaving out the run's `own` outputs.
     pub fn find(&self, own: &[&Path]) -> anyhow::Result<Inputs> {
-        Ok(Inputs::find(&self.paths()?, &self.exclude, own)?)
+        self.find_in(&self.paths()?, own)
+    }
+
+    pub fn find_in(&self, paths: &[PathBuf], own: &[&Path]) -> anyhow::Result<Inputs> {
+        Ok(Inputs::find(paths, &self.exclude, own)?)
     }
 
     pub fn options(&self) -> Options {

@@ -28,8 +28,8 @@ pub struct ModelUsage {
 impl ModelUsage {
     pub(crate) fn add(&mut self, other: &Self) {
         self.model.clone_from(&other.model);
-        self.calls += other.calls;
-        self.cached += other.cached;
+        self.calls = self.calls.saturating_add(other.calls);
+        self.cached = self.cached.saturating_add(other.cached);
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
         self.dry_run |= other.dry_run;

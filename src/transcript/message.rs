@@ -207,6 +207,15 @@ impl<'a> Part<'a> {
         Cow::Owned(pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n\n"))
     }
 
+    /// Whether a person could have typed some of this text.
+    pub(crate) fn is_typed(&self) -> bool {
+        super::prompt::is_typed(&self.own_text())
+    }
+
+    pub(crate) fn holds_only_blocks(&self) -> bool {
+        !self.ours.is_empty() && self.own_text().trim().is_empty()
+    }
+
     fn count(&mut self, counter: &dyn TokenCounter) {
         for attachment in &mut self.attachments {
             attachment.count(counter);

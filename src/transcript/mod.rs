@@ -145,6 +145,11 @@ impl<'a> Transcript<'a> {
         self.outside_tokens + leading.map(Message::tokens).sum::<usize>()
     }
 
+    /// The size of the tool schemas.
+    pub(crate) fn schema_tokens(&self) -> usize {
+        self.outside_tokens - self.system.as_ref().map_or(0, Message::tokens)
+    }
+
     /// The index of the turn that holds a message.
     pub(crate) fn turn_of(&self, message: usize) -> Option<usize> {
         self.turns.partition_point(|turn| turn.messages().start <= message).checked_sub(1)

@@ -43,7 +43,7 @@ pub(super) fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = 
     texts.map(|part| part.own_text()).filter(|text| is_typed(text))
 }
 
-fn is_typed(text: &str) -> bool {
+pub(super) fn is_typed(text: &str) -> bool {
     // A reminder is often put in front of what the person wrote, in the same string.
     let after_reminder = text.rsplit_once("</system-reminder>").map(|(_, rest)| rest);
     [Some(text), after_reminder].into_iter().flatten().map(str::trim_start).any(|text| {

@@ -1,0 +1,109 @@
+//! What the tokens of one transcript are spent on.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::transcript::{Message, Part, PartKind, Role, Transcript};
+
+/// Every token is of exactly one kind.
+#[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Kind {
+    System,
+    ToolSchemas,
+    Prompts,
+    /// Text in the user role that no person typed.
+    HarnessNotes,
+    Blocks,
+    Responses,
+    Reasoning,
+    Calls,
+    Outputs,
+    Images,
+    Other,
+    Overhead,
+}
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct ToolUse {
+    pub outputs: usize,
+    pub tokens: usize,
+}
+
+#[derive(Default)]
+pub(crate) struct Census {
+    pub tokens: usize,
+    pub turns: usize,
+    /// The part of the preamble that no compaction touches.
+    pub fixed_tokens: usize,
+    pub kinds: BTreeMap<Kind, usize>,
+    pub tools: BTreeMap<String, ToolUse>,
+}
+
+impl Kind {
+    pub fn of(message: &Message<'_>, part: &Part<'_>) -> Self {
+        match (part.kind(), message.role()) {
+            (PartKind::Call, _) => Self::Calls,
+            (PartKind::Result | PartKind::Submission, _) => Self::Outputs,
+            (PartKind::Reasoning, _) => Self::Reasoning,
+            (PartKind::Image, _) => Self::Images,
+            (PartKind::Other, _) | (PartKind::Text, Role::Other) => Self::Other,
+            (PartKind::Text, Role::System) => Self::System,
+            (PartKind::Text, Role::Assistant) => Self::Responses,
+            (PartKind::Text, Role::Tool) => Self::Outputs,
+            (PartKind::Text, Role::User) if message.is_prompt() && part.is_typed() => Self::Prompts,
+            (PartKind::Text, Role::User) if part.holds_only_blocks() => Self::Blocks,
+            (PartKind::Text, Role::User) => Self::HarnessNotes,
+        }
+    }
+}
+
+impl Census {
+    pub fn of(transcript: &Transcript<'_>) -> Self {
+        let mut census = Self {
+            tokens: transcript.tokens(),
+            turns: transcript.turns().len(),
+            ..Self::default()
+        };
+        census.add(Kind::ToolSchemas, transcript.schema_tokens());
+        for message in transcript.system.iter().chain(transcript.messages()) {
+            census.add(Kind::Overhead, transcript.overhead);
+            message.parts().iter().for_each(|part| census.add_part(transcript, message, part));
+        }
+        let in_turns: usize = transcript.turns().iter().map(|turn| turn.tokens()).sum();
+        let in_blocks = census.kinds.get(&Kind::Blocks).copied().unwrap_or(0);
+        census.fixed_tokens = census.tokens.saturating_sub(in_turns + in_blocks);
+        census
+    }
+
+    fn add_part(&mut self, transcript: &Transcript<'_>, message: &Message<'_>, part: &Part<'_>) {
+        let images = part.attachments.iter().filter(|it| it.kind() == PartKind::Image);
+        let images: usize = images.map(Part::tokens).sum();
+        let mut own = part.tokens() - images;
+        self.add(Kind::Images, images);
+        if !part.ours.is_empty() {
+            let host = transcript.counter().count(&part.own_text()).min(own);
+            self.add(Kind::Blocks, own - host);
+            own = host;
+        }
+        let kind = Kind::of(message, part);
+        self.add(kind, own);
+        if kind == Kind::Outputs {
+            let name = tool_of(transcript, part).unwrap_or_else(|| "(unnamed)".to_owned());
+            let tool = self.tools.entry(name).or_default();
+            (tool.outputs, tool.tokens) = (tool.outputs + 1, tool.tokens + own);
+        }
+    }
+
+    fn add(&mut self, kind: Kind, tokens: usize) {
+        if tokens > 0 {
+            *self.kinds.entry(kind).or_default() += tokens;
+        }
+    }
+}
+
+/// The tool that gave `output`.
+pub(super) fn tool_of(transcript: &Transcript<'_>, output: &Part<'_>) -> Option<String> {
+    transcript.part(output.call?)?.tool_names().into_iter().find(|name| !name.is_empty())
+}
