@@ -6,9 +6,9 @@ use std::ops::{ControlFlow, Range};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::rejects::shared_file;
 use super::{
-    BatchError, Destination, Ending, Event, Input, Journal, Observer, Options, Row, stream,
+    BatchError, Destination, Ending, Event, Input, Journal, Observer, Options, Row, shared_file,
+    stream,
 };
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::Engine;

@@ -69,6 +69,17 @@ impl Destination {
         Some(output.with_file_name(name))
     }
 
+    /// Refuses to read a file that the shell appends the output to, which would never end.
+    pub fn check_stdout(inputs: &Inputs) -> Result<(), BatchError> {
+        let mut files = inputs.files.iter().filter(|it| it.size.is_some() || it.is_stdin());
+        files.find(|input| fs::is_stdout(&input.path)).map_or(Ok(()), |input| {
+            Err(BatchError(format!(
+                "{} is also where the output goes; choose another output, or use --in-place",
+                input.name()
+            )))
+        })
+    }
+
     /// Refuses a run that would write a file twice, or over an input. `others` are the report and
     /// any other files that the run writes.
     pub fn check(&self, inputs: &Inputs, others: &[&Path]) -> Result<(), BatchError> {
@@ -93,6 +104,9 @@ impl Destination {
                 "{} is not a file, so --fork cannot write beside it; use -o",
                 stream.name()
             )));
+        }
+        if *self == Self::Stdout {
+            Self::check_stdout(inputs)?;
         }
         let files = inputs.files.iter().filter(|input| input.size.is_some());
         let mut resolver = fs::Resolver::default();

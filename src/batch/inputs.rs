@@ -7,7 +7,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::BatchError;
 use super::lookahead::TooLarge;
-use crate::fs;
+use crate::fs::{self, OutputFile};
 
 const EXTENSIONS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
 pub(super) const REPORT_SUFFIX: &str = ".report.ndjson";
@@ -143,6 +143,16 @@ impl Inputs {
             }
         }
     }
+}
+
+/// Starts a file for the text of any of `inputs`. It is as private as the most private of them.
+pub(crate) fn shared_file(path: &Path, inputs: &[Input]) -> Result<OutputFile, BatchError> {
+    let file_of = |input: &Input| match input.is_stdin() {
+        true => fs::stdin_file(),
+        false => input.size.and_then(|_| input.path.metadata().ok()),
+    };
+    let source = fs::most_private(inputs.iter().filter_map(file_of));
+    OutputFile::create(path, source.as_ref()).map_err(|error| BatchError::unwritable(path, &error))
 }
 
 /// The error for a run that found no transcript under `paths`.

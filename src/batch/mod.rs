@@ -28,7 +28,7 @@ pub(crate) use carrier::marked_blocks;
 pub(crate) use compact::{Observer, compact};
 pub(crate) use convert::Converting;
 pub(crate) use destination::Destination;
-pub(crate) use inputs::{Input, Inputs, nothing_in, read_failure, unreadable};
+pub(crate) use inputs::{Input, Inputs, nothing_in, read_failure, shared_file, unreadable};
 pub(crate) use journal::Journal;
 pub(crate) use marks::{Marks, addressed};
 pub(crate) use rejects::Rejects;

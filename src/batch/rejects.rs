@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::{BatchError, Input, Row};
+use super::{BatchError, Input, Row, shared_file};
 use crate::chain::{ChainReport, Status};
 use crate::fs::OutputFile;
 
@@ -53,21 +53,4 @@ impl Rejects {
         let Some((path, file)) = self.file else { return Ok(()) };
         file.and_then(OutputFile::commit).map_err(|error| BatchError::unwritable(&path, &error))
     }
-}
-
-/// Starts a file for rows of any of `inputs`. It is as private as the most private of them.
-pub(super) fn shared_file(path: &Path, inputs: &[Input]) -> Result<OutputFile, BatchError> {
-    let files = inputs.iter().filter(|input| input.size.is_some());
-    let source = files.filter_map(|input| input.path.metadata().ok()).min_by_key(openness);
-    OutputFile::create(path, source.as_ref()).map_err(|error| BatchError::unwritable(path, &error))
-}
-
-#[cfg(unix)]
-fn openness(file: &std::fs::Metadata) -> u32 {
-    std::os::unix::fs::MetadataExt::mode(file) & 0o044
-}
-
-#[cfg(not(unix))]
-fn openness(_: &std::fs::Metadata) -> u32 {
-    0
 }

@@ -10,6 +10,7 @@ use super::pipeline::{self, Feeder};
 use super::split::{Contents, Row, Splitter};
 use super::{BatchError, Input};
 use crate::format::{MaxBytes, ReadError};
+use crate::fs;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
@@ -33,7 +34,7 @@ impl Options {
 
 /// What happens to one input, in order: `Begin`, its rows and `End`, or an `End` alone.
 pub(crate) enum Event<T> {
-    /// The file as it was when it was opened; none for standard input.
+    /// The file as it was when it was opened; none for a pipe on standard input.
     Begin(Option<Box<Metadata>>),
     Row(Row, T),
     End(Ending),
@@ -85,7 +86,10 @@ fn read_input<T: Send + 'static>(
     work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
 ) -> io::Result<ControlFlow<(), Ending>> {
     let (mut splitter, metadata) = if input.is_stdin() {
-        (Splitter::new(io::stdin().lock(), None, options.max_bytes)?, None)
+        (
+            Splitter::new(io::stdin().lock(), None, options.max_bytes)?,
+            fs::stdin_file().map(Box::new),
+        )
     } else {
         let (splitter, metadata) = Splitter::open(&input.path, options.max_bytes)?;
         (splitter, Some(Box::new(metadata)))

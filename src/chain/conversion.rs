@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// How a transcript became OpenAI chat rows.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Conversion {
@@ -21,6 +22,7 @@ pub struct Conversion {
 
 /// One row of a conversion.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ConvertedRow {
     /// The row's `id`.

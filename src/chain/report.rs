@@ -19,6 +19,7 @@ pub struct CompactionOutcome<T> {
 
 /// How a transcript ended up.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Status {
@@ -37,6 +38,7 @@ pub enum Status {
 
 /// One line of the report.
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct ChainReport {
@@ -121,6 +123,7 @@ pub struct ChainReport {
 
 /// What one stage did.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct StageOutcome {
     /// The stage's name.

@@ -9,11 +9,11 @@ mod completions;
 mod config;
 mod discovery;
 mod eval;
+#[cfg(test)]
+mod generated;
 mod growth_hints;
 mod hints;
 mod limit;
-#[cfg(test)]
-mod man;
 mod model_flags;
 mod model_summary;
 mod print;
@@ -21,6 +21,7 @@ mod progress;
 mod recall;
 mod report;
 mod restore;
+mod schema;
 mod session_tally;
 mod settings;
 mod sheet;
@@ -72,6 +73,7 @@ enum Command {
     Auto(auto::Args),
     Eval(eval::Args),
     Config(config::Args),
+    Schema(schema::Args),
     Completions(completions::Args),
 }
 
@@ -104,6 +106,7 @@ pub fn main() -> ExitCode {
         Command::Auto(args) => auto::run(&args),
         Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),
+        Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
     };
     let verdict = verdict.unwrap_or_else(|error| {

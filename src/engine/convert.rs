@@ -221,6 +221,7 @@ impl Converter<'_> {
             chain: self.engine.chain.clone(),
             counter: self.counter.clone(),
             format: None,
+            max_bytes: self.engine.max_bytes,
             config_hash: self.engine.config_hash.clone(),
         })
     }

@@ -142,6 +142,11 @@ impl<'a> Object<'a> {
         self.0.iter().map(|(key, value)| (&**key, *value))
     }
 
+    /// The value of `role` in lower case, or nothing.
+    pub fn role(&self) -> String {
+        self.raw("role").unwrap_or_default().to_ascii_lowercase()
+    }
+
     /// The value of `type`, or nothing.
     pub fn kind(&self) -> &'a str {
         self.get("type").and_then(Json::escaped).unwrap_or("")

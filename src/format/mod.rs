@@ -100,7 +100,7 @@ impl ReadError {
     pub fn unsupported() -> Self {
         Self::new(
             "not a supported transcript format; convert it to OpenAI chat, Anthropic Messages, \
-             ShareGPT or OpenAI Responses",
+             ShareGPT or OpenAI Responses, or give a Claude Code, Codex or pi session",
         )
     }
 }
@@ -164,8 +164,7 @@ pub(crate) fn evidence(value: &[u8]) -> Evidence {
 
 /// The shape of bytes that are known to hold one transcript.
 pub(crate) fn shape_of(bytes: &[u8]) -> Shape {
-    let mut lines = bytes.split(|&byte| byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    match lines.next().map(evidence) {
+    match json::leading_value(bytes).map(|(first, _)| evidence(first)) {
         Some(Evidence::Of(Shape::Records) | Evidence::Bookkeeping) => Shape::Records,
         _ => Shape::Row,
     }

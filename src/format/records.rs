@@ -1,5 +1,7 @@
 //! A file that is one transcript, a record a line. What is not JSON is left where it is.
 
+use std::cell::Cell;
+
 use super::json::{self, Json, Object, split_values};
 
 /// One JSON object of the file.
@@ -25,17 +27,26 @@ impl<'a> Records<'a> {
 
     /// Shows each record to `visit` and keeps none. Gives the warnings.
     pub fn each(bytes: &'a [u8], mut visit: impl FnMut(Record<'a>)) -> Vec<String> {
+        Self::until(bytes, |record| {
+            visit(record);
+            false
+        })
+    }
+
+    /// As [`each`](Self::each), up to the record for which `is_last` is true.
+    pub fn until(bytes: &'a [u8], mut is_last: impl FnMut(Record<'a>) -> bool) -> Vec<String> {
         let mut warnings = Vec::new();
+        let is_done = Cell::new(false);
         let mut push = |line: usize, bytes: &'a [u8]| {
             let (Ok(fields), Ok(text)) = (json::parse(bytes), str::from_utf8(bytes)) else {
                 return false;
             };
-            visit(Record { line, json: Json(text), fields });
+            is_done.set(is_done.get() || is_last(Record { line, json: Json(text), fields }));
             true
         };
         let ends = memchr::memchr_iter(b'\n', bytes).chain([bytes.len()]);
         let mut start = 0;
-        for (line, end) in (1..).zip(ends) {
+        for (line, end) in (1..).zip(ends).take_while(|_| !is_done.get()) {
             let Some(text) = bytes.get(start..end).map(<[u8]>::trim_ascii) else { continue };
             let pretty = (text == b"{").then(|| json::leading_value(&bytes[start..])).flatten();
             start = pretty.map_or(end + 1, |(_, length)| start + length);

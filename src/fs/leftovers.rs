@@ -17,7 +17,11 @@ pub(super) fn prefix(output: &Path) -> String {
 
 /// The file that writing `path` replaces.
 pub(super) fn target(path: &Path) -> io::Result<PathBuf> {
-    if path.is_symlink() { Ok(super::resolved(path)) } else { std::path::absolute(path) }
+    let Ok(link) = fs::read_link(path) else { return std::path::absolute(path) };
+    match path.canonicalize() {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => target(&path.with_file_name(link)),
+        found => found,
+    }
 }
 
 /// Removes the temporary files of `outputs`, as far as it may.

@@ -66,7 +66,11 @@ impl<'t> View<'t, '_> {
             self.transcript.system.iter().for_each(|system| self.add(&mut turn, system, None));
         }
         for index in messages {
-            self.add(&mut turn, &self.transcript.messages()[index], self.draft.messages.get(&index));
+            self.add(
+                &mut turn,
+                &self.transcript.messages()[index],
+                self.draft.messages.get(&index),
+            );
         }
         for entry in &turn.entries {
             turn.tokens += entry.tokens;

@@ -8,6 +8,7 @@ use super::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens, lock};
 
 /// The calls that were made for one transcript, by every stage that ran.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct ModelUsage {

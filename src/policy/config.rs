@@ -23,6 +23,7 @@ use crate::transcript::Purpose;
 /// # Ok::<(), tcompact::ConfigError>(())
 /// ```
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct CompactionConfig {

@@ -8,6 +8,7 @@ use crate::transcript::{Block, Transcript};
 
 /// What is done to earlier blocks, by how full the window is.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Tier {

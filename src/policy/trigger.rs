@@ -11,6 +11,7 @@ use crate::transcript::Transcript;
 
 /// A reason to compact. When several fire, the report names the first in this order.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Trigger {

@@ -42,6 +42,7 @@ pub(crate) enum Change {
 
 /// What became of a range of the original messages.
 #[derive(Clone, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Edit {
     /// The indices, from 0, of the first and the last message.
@@ -59,6 +60,7 @@ pub struct Edit {
 
 /// What was done to a range of messages.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum EditAction {

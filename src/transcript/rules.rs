@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// What the compacted transcript is for.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Purpose {

@@ -1,6 +1,7 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
 mod archive;
+mod as_saved;
 mod batch;
 mod chain;
 mod check;
@@ -9,8 +10,10 @@ mod config;
 mod corpus;
 mod eval;
 mod extract;
+mod file_system;
 mod formats;
 mod growing;
+mod limits;
 mod models;
 mod pitfalls;
 mod policy;

@@ -8,9 +8,8 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::tables::Summary;
-use crate::batch::{BatchError, Inputs};
+use crate::batch::{BatchError, Inputs, shared_file};
 use crate::cli::print::{figure, inert};
-use crate::fs::{self, OutputFile};
 use crate::inspect::{ReportLine, strip};
 
 const FRAME: &str = include_str!("page.html");
@@ -65,12 +64,8 @@ impl Page {
     /// Writes the page, no more readable than the most private of `reports`.
     pub fn save(&self, summary: &Summary, path: &Path, reports: &Inputs) -> anyhow::Result<()> {
         let html = self.to_html(summary)?;
-        let files = reports.files.iter().filter(|report| report.size.is_some());
-        let source = fs::most_private(files.filter_map(|it| std::fs::metadata(&it.path).ok()));
-        let written = OutputFile::create(path, source.as_ref()).and_then(|mut file| {
-            file.write_all(html.as_bytes())?;
-            file.commit()
-        });
+        let mut file = shared_file(path, &reports.files)?;
+        let written = file.write_all(html.as_bytes()).and_then(|()| file.commit());
         Ok(written.map_err(|error| BatchError::unwritable(path, &error))?)
     }
 
@@ -90,6 +85,8 @@ fn notes(line: &ReportLine) -> Vec<String> {
         None => format!("{} reached {} tokens", stage.name, figure(stage.tokens_after)),
     }));
     notes.extend(line.warnings.iter().map(|warning| format!("warning: {warning}")));
-    notes.extend((!line.relaxed.is_empty()).then(|| format!("relaxed: {}", line.relaxed.join(", "))));
+    notes.extend(
+        (!line.relaxed.is_empty()).then(|| format!("relaxed: {}", line.relaxed.join(", "))),
+    );
     notes
 }

@@ -27,7 +27,8 @@ impl Summary {
         let mut headline = quantity(all.transcripts, "transcript");
         if all.before > 0 {
             let (before, after) = (figure(all.before), figure(all.after));
-            headline += &format!(", {before} -> {after} tokens ({})", percent(all.after, all.before));
+            headline +=
+                &format!(", {before} -> {after} tokens ({})", percent(all.after, all.before));
         }
         if totals.rejected > 0 {
             headline += &format!("; {} rejected", figure(totals.rejected));

@@ -39,7 +39,13 @@ impl Pen {
         Self { detail, palette, width: width.max(40), wraps: is_terminal || detail != Detail::Full }
     }
 
-    pub fn title(&self, place: &str, id: Option<&str>, format: &str, it: &Transcript<'_>) -> String {
+    pub fn title(
+        &self,
+        place: &str,
+        id: Option<&str>,
+        format: &str,
+        it: &Transcript<'_>,
+    ) -> String {
         let id = id.map_or(String::new(), |id| format!(", id {}", inert_line(&one_line(id, 80))));
         let (turns, tokens) = (quantity(it.turns().len(), "turn"), quantity(it.tokens(), "token"));
         format!("{}\n{format}, {turns}, {tokens}{id}\n", self.palette.bold(&inert_line(place)))
@@ -71,7 +77,8 @@ impl Pen {
             if after != before {
                 line += &format!(" ({})", percent(after, before));
             }
-            if report.trigger != Some(crate::Trigger::Forced) || report.status == Status::OverBudget {
+            if report.trigger != Some(crate::Trigger::Forced) || report.status == Status::OverBudget
+            {
                 line += &format!(", for a target of {}", figure(report.target_tokens));
             }
             line.extend(report.winning_stage.iter().map(|stage| format!(", by {stage}")));
@@ -94,7 +101,9 @@ impl Pen {
         let name = entry.name.as_deref().map(|name| inert_line(&one_line(name, 40)));
         let label = name.map_or(label.to_owned(), |name| format!("{label} {name}"));
         let (side, size) = match entry.fate {
-            Fate::Kept | Fate::Rewritten(_) => (Side::Kept, change(entry.tokens, entry.tokens_after)),
+            Fate::Kept | Fate::Rewritten(_) => {
+                (Side::Kept, change(entry.tokens, entry.tokens_after))
+            }
             Fate::Removed => (Side::Cut, figure(entry.tokens)),
             Fate::Added => (Side::Added, figure(entry.tokens_after)),
         };
@@ -103,7 +112,8 @@ impl Pen {
             _ => self.mark(side),
         };
         let size = format!("({size})");
-        *out += &format!("{mark} {} {}", self.palette.tint(colour, &label), self.palette.dim(&size));
+        *out +=
+            &format!("{mark} {} {}", self.palette.tint(colour, &label), self.palette.dim(&size));
 
         if self.detail == Detail::Brief || (self.detail == Detail::Ends && side == Side::Cut) {
             let room = self.width.saturating_sub(label.len() + size.len() + 7).max(20);
@@ -164,7 +174,8 @@ impl Pen {
         let width = self.width - MARGIN - 1;
         let start = &line[..boundary_before(line, most.saturating_mul(width * 4))];
         let text = inert(start).replace('\t', "    ");
-        let rows = textwrap::wrap(&text, Options::new(width).word_splitter(WordSplitter::NoHyphenation));
+        let rows =
+            textwrap::wrap(&text, Options::new(width).word_splitter(WordSplitter::NoHyphenation));
         let is_cut = rows.len() > most || start.len() < line.len();
         let mut rows: Vec<String> = rows.into_iter().take(most).map(Into::into).collect();
         if let Some(last) = rows.last_mut().filter(|_| is_cut) {
@@ -207,5 +218,9 @@ fn label(kind: Kind) -> (&'static str, AnsiColor) {
 }
 
 fn change(before: usize, after: usize) -> String {
-    if before == after { figure(before) } else { format!("{} -> {}", figure(before), figure(after)) }
+    if before == after {
+        figure(before)
+    } else {
+        format!("{} -> {}", figure(before), figure(after))
+    }
 }

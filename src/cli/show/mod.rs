@@ -99,7 +99,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         if let Some(text) = text {
             let gap = if shown > 0 { "\n" } else { "" };
             shown += 1;
-            has_reader = text.map_err(Into::into).and_then(|it| print::offer(&format!("{gap}{it}")));
+            has_reader =
+                text.map_err(Into::into).and_then(|it| print::offer(&format!("{gap}{it}")));
         }
         let is_done = !matches!(has_reader, Ok(true)) || line.is_some_and(|line| at > line);
         if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -147,14 +148,16 @@ impl Viewer {
         let draft = match &self.marks {
             None => Ok(Draft::unchanged(&transcript)),
             Some(marks) => {
-                let (marks, last_activity) = (&marks[row.input].at(row.line), reading.last_activity);
+                let (marks, last_activity) =
+                    (&marks[row.input].at(row.line), reading.last_activity);
                 let occasion = Occasion { marks, last_activity, ..self.engine.occasion() };
                 self.engine.draft(&transcript, reading.rules, occasion, &mut report)
             }
         };
         Ok(draft.map(|draft| {
             let place = place(&self.names[row.input], row.line);
-            let mut text = self.pen.title(&place, reading.id.as_deref(), reading.format, &transcript);
+            let mut text =
+                self.pen.title(&place, reading.id.as_deref(), reading.format, &transcript);
             let view = View { transcript: &transcript, draft: &draft };
             let is_wanted = |number| self.turns.as_ref().is_none_or(|it| it.contains(number));
             text.extend(view.turns(is_wanted).map(|turn| self.pen.turn(&turn)));

@@ -19,7 +19,8 @@ use std::io::{self, Write};
 
 pub(crate) use sequel::Sequel;
 
-use super::json::{self, Object, split_values};
+use super::json::Object;
+use super::records::Records;
 use super::{Reading, WriteBack};
 use crate::transcript::{Draft, Transcript};
 
@@ -106,12 +107,12 @@ impl Agent {
 
     /// The agent of a file, unless a plain message comes before any record of one.
     pub(super) fn of_file(bytes: &[u8]) -> Option<Self> {
-        let lines = bytes.split(|&byte| byte == b'\n');
-        let values = lines.flat_map(|line| split_values(line).0);
-        let mut records = values.filter_map(|value| json::parse::<Object<'_>>(value).ok());
-        let telling = records
-            .find(|fields| Self::of_record(fields).is_some() || super::row::is_message(fields))?;
-        Self::of_record(&telling)
+        let mut agent = None;
+        Records::until(bytes, |record| {
+            agent = Self::of_record(&record.fields);
+            agent.is_some() || super::row::is_message(&record.fields)
+        });
+        agent
     }
 
     pub(super) fn read(self, bytes: &[u8], extent: Extent) -> Reading<'_> {

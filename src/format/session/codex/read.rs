@@ -73,7 +73,7 @@ fn base_instructions<'a>(meta: &Object<'a>) -> Option<Part<'a>> {
 /// Codex sends a change only once, so a fold must not take it and leave an older one in force.
 fn standing_instructions(replay: &Replay<'_>) -> FxHashSet<usize> {
     let mut newest = FxHashMap::default();
-    let is_developers = |item: &&Item<'_>| item.json.fields().raw("role") == Some("developer");
+    let is_developers = |item: &&Item<'_>| item.json.fields().role() == "developer";
     for item in replay.items.iter().filter(is_developers) {
         for part in item.locate().iter().flat_map(|located| &located.message.parts) {
             let text = part.text();

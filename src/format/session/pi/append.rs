@@ -62,7 +62,7 @@ fn summary(session: &Session<'_>, transcript: &Transcript<'_>, draft: &Draft) ->
     let holder = session.log.fields(*session.slots.anchors().first()?);
     let is_plain = part.kind() == PartKind::Text
         && !part.text.is_blank()
-        && holder.object("message").raw("role") != Some("bashExecution");
+        && holder.object("message").role() != "bashexecution";
     let text = match draft.messages.get(&0) {
         None => part.text().into_owned(),
         Some(edit) if edit.prepended.is_some() || edit.appended.is_some() => return None,

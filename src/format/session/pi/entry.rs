@@ -14,19 +14,19 @@ use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
 pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Option<Located<'a>> {
     let message = fields.object("message");
     let content = edited.or_else(|| message.get("content"));
-    match (fields.kind(), message.raw("role").unwrap_or_default()) {
+    match (fields.kind(), &*message.role()) {
         ("message", "user") => Some(user(content, false)),
-        ("message", "custom" | "hookMessage") => Some(user(content, true)),
+        ("message", "custom" | "hookmessage") => Some(user(content, true)),
         ("message", "assistant") if !has_failed(&message) => {
             Some(response(&message, content?)).filter(|found| !found.message.parts.is_empty())
         }
-        ("message", "toolResult") => {
+        ("message", "toolresult") => {
             let mut located = Located::new(Role::Tool);
             let ids = message.id(&["toolCallId"]).into_iter().collect();
             read_output(&mut located, PartKind::Result, ids, content, None);
             Some(located)
         }
-        ("message", "bashExecution") if !message.is_true("excludeFromContext") => {
+        ("message", "bashexecution") if !message.is_true("excludeFromContext") => {
             let mut located = user(None, true);
             let text = Text::Pieces(vec![message.text(&["command"]), message.text(&["output"])]);
             located.push(Part::new(PartKind::Text, text), Site::Fixed);

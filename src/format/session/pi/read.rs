@@ -118,7 +118,7 @@ fn live_context(session: &Session<'_>, kinds: &[Kind], warnings: &mut Vec<String
     let kept =
         path[..at].iter().skip_while(|&&entry| Some(entry) != first_kept).filter(|&&entry| {
             kinds[entry] != Kind::Compaction
-                && log.fields(entry).object("message").raw("role") != Some("system")
+                && log.fields(entry).object("message").role() != "system"
         });
     [&path[at]].into_iter().chain(kept).chain(&path[at + 1..]).copied().collect()
 }
@@ -197,9 +197,9 @@ impl<'a> Reader<'a> {
     }
 
     fn add_unsent(&mut self, entry: usize, body: &Object<'a>) {
-        match body.raw("role") {
-            Some("system") => self.system.apply(body),
-            Some("assistant") => {
+        match &*body.role() {
+            "system" => self.system.apply(body),
+            "assistant" => {
                 let error = body.string("errorMessage").filter(|_| entry::has_failed(body));
                 if error.is_some_and(|error| is_overflow(&error))
                     && Some(entry) > self.last_compaction

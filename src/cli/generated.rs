@@ -1,0 +1,89 @@
+//! The man pages come from the flags, and the JSON Schemas from the types. These tests fail when
+//! either is stale, and `REGENERATE=1 cargo test --lib generated` writes them again.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use clap::CommandFactory;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde_json::{Value, json};
+
+use crate::{ChainReport, CompactionConfig, Scope, Target};
+
+type Files = BTreeMap<String, String>;
+
+fn files_in(folder: &Path) -> Files {
+    let read = |entry: fs::DirEntry| {
+        (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap())
+    };
+    fs::read_dir(folder).unwrap().map(Result::unwrap).map(read).collect()
+}
+
+fn assert_current(name: &str, fresh: &Files) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+    if std::env::var_os("REGENERATE").is_some() {
+        files_in(&folder).keys().for_each(|file| fs::remove_file(folder.join(file)).unwrap());
+        fresh.iter().for_each(|(file, text)| fs::write(folder.join(file), text).unwrap());
+    }
+    assert!(
+        files_in(&folder) == *fresh,
+        "{name}/ is stale: REGENERATE=1 cargo test --lib generated"
+    );
+}
+
+#[test]
+fn man_pages_are_current() {
+    let folder = tempfile::tempdir().unwrap();
+    clap_mangen::generate_to(super::Cli::command(), folder.path()).unwrap();
+    assert_current("man", &files_in(folder.path()));
+}
+
+#[test]
+fn schemas_are_current() {
+    let mut config = schemars::schema_for!(CompactionConfig).to_value();
+    config["description"] = json!("The config file of tcompact. Every key may be left out.");
+    for (key, property) in config["properties"].as_object_mut().unwrap() {
+        property.as_object_mut().unwrap().remove("default");
+        // The parser says which numbers may be spelled as "32k", "90%" or "30m".
+        let takes_text = CompactionConfig::parse(&format!("{key} = \"0\"")).is_ok();
+        if let Some(Value::Array(types)) = property.get_mut("type")
+            && takes_text
+            && !types.contains(&json!("string"))
+        {
+            types.insert(1, json!("string"));
+        }
+    }
+    let written = SchemaSettings::default().for_serialize().into_generator();
+    let report = written.into_root_schema_for::<ChainReport>().to_value();
+    let files = [("config.json", config), ("report.json", report)];
+    let files = files.map(|(name, schema)| (name.to_owned(), format!("{schema:#}\n")));
+    assert_current("docs/schemas", &files.into());
+}
+
+impl JsonSchema for Target {
+    fn schema_name() -> Cow<'static, str> {
+        "Target".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": ["integer", "string"], "minimum": 1, "examples": [16000, "16k", "25%"]})
+    }
+}
+
+impl JsonSchema for Scope {
+    fn schema_name() -> Cow<'static, str> {
+        "Scope".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let loops = json!({"type": "integer", "minimum": 0});
+        json_schema!({"anyOf": [
+            loops,
+            {"type": "string", "pattern": "^([Aa]ll|token-budget|TokenBudget|[0-9]+)$"},
+            {"type": "object", "properties": {"FixedCount": loops}, "required": ["FixedCount"]},
+        ]})
+    }
+}
