@@ -1,5 +1,6 @@
 //! `tcompact check`, the CI gate.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
 use clap::builder::PossibleValuesParser;
@@ -19,6 +20,9 @@ use crate::{Engine, Target};
 const OVER_TARGET: &str = "over-target";
 /// The input cannot be read at all. It is no rule, and cannot be waived.
 const INVALID: &str = "invalid";
+
+/// How many warnings of one rule are printed for a person. Good data can have one in every row.
+const MOST_WARNINGS: usize = 10;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -80,7 +84,8 @@ enum Severity {
 struct Totals {
     transcripts: usize,
     errors: usize,
-    warnings: usize,
+    /// By rule.
+    warnings: BTreeMap<&'static str, usize>,
     skipped: usize,
     verdict: Verdict,
 }
@@ -118,7 +123,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
             .into_iter()
             .filter(|finding| !args.allow.iter().any(|rule| rule == finding.rule));
         printed = findings.try_for_each(|finding| {
-            totals.add(&finding);
+            let nth = totals.add(&finding);
+            if finding.severity == Severity::Warning && nth > MOST_WARNINGS && !args.json {
+                return Ok(());
+            }
             Finding { source: source.clone(), ..finding }.print(args)
         });
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
@@ -128,6 +136,11 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         return Err(batch::nothing_in(&args.sources.paths()?).into());
     }
     if !args.quiet {
+        for (rule, count) in totals.warnings.iter().filter(|it| *it.1 > MOST_WARNINGS && !args.json)
+        {
+            let more = figure(count - MOST_WARNINGS);
+            print::note(&format!("{rule}: {more} more not shown; --json lists every warning"));
+        }
         print::note(&totals.line());
     }
     Ok(totals.verdict)
@@ -230,14 +243,16 @@ impl Finding {
 }
 
 impl Totals {
-    fn add(&mut self, finding: &Finding) {
+    /// Gives the number of errors so far, or of warnings of this rule.
+    fn add(&mut self, finding: &Finding) -> usize {
         let (count, verdict) = match finding.severity {
-            Severity::Warning => (&mut self.warnings, Verdict::Fine),
+            Severity::Warning => (self.warnings.entry(finding.rule).or_default(), Verdict::Fine),
             Severity::Error if finding.rule == INVALID => (&mut self.errors, Verdict::Trouble),
             Severity::Error => (&mut self.errors, Verdict::Faults),
         };
-        *count += 1;
         self.verdict = self.verdict.max(verdict);
+        *count += 1;
+        *count
     }
 
     fn line(&self) -> String {
@@ -246,7 +261,8 @@ impl Totals {
         } else {
             String::new()
         };
-        let (errors, warnings) = (plural(self.errors, "error"), plural(self.warnings, "warning"));
+        let (errors, warnings) =
+            (plural(self.errors, "error"), plural(self.warnings.values().sum(), "warning"));
         format!("{} checked: {errors}, {warnings}{skipped}", plural(self.transcripts, "transcript"))
     }
 }

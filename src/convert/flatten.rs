@@ -44,7 +44,11 @@ pub(crate) fn flatten(
             Role::Other if message.has(PartKind::Submission) => {
                 flattener.notes.note_dropped("exit_message", 1);
             }
-            Role::Other => flattener.notes.note_dropped("unknown_role", 1),
+            // Such as the report of another agent, which the responses after it rest on.
+            Role::Other => {
+                flattener.notes.note_repair("unknown_role_as_user", 1);
+                flattener.add_text(message);
+            }
             Role::System | Role::User | Role::Tool => flattener.add_text(message),
         }
     }
@@ -75,7 +79,7 @@ impl Flattener<'_> {
         }
         let role = if message.role() == Role::System { Role::System } else { Role::User };
         let mut flat = Message::of(role, parts, Host::List);
-        flat.is_meta = message.is_meta || (message.is_answer() && !message.is_prompt());
+        flat.is_meta = message.is_meta || (role == Role::User && !message.is_prompt());
         self.flat.push(flat);
     }
 

@@ -10,6 +10,7 @@ use super::part_of;
 use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
 use crate::policy::{CompactionConfig, Layout, Policy};
 use crate::text::cut::{self, Limits};
+use crate::text::gaps;
 use crate::text::names::names;
 use crate::transcript::block::{self, Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
 use crate::transcript::grounding::readable;
@@ -111,12 +112,14 @@ impl<'t> History<'t> {
         let earlier = self.turns_to_read(row, BLOCKS_READ * policy.config.summary_tokens());
         for (&turn, wanted) in &earlier {
             let of_turn = messages[turns[turn].messages()].iter();
-            excerpt.extend(of_turn.map(|message| abridged(message, wanted.as_deref())));
+            excerpt.extend(
+                of_turn.map(|message| abridged(message, turns[turn].number(), wanted.as_deref())),
+            );
         }
         let folded = host + 1..excerpt.len();
         // The row's calls show which names to carry. Its results must not shape the block.
         let own = &messages[turns[row.start].response..=turns[row.end - 1].response];
-        excerpt.extend(own.iter().map(|message| abridged(message, Some(&[]))));
+        excerpt.extend(own.iter().map(|message| abridged(message, 0, Some(&[]))));
 
         let numbers = earlier.keys().copied().chain(row.clone()).map(|turn| turns[turn].number());
         let excerpt = self.transcript.excerpt(excerpt, numbers);
@@ -167,15 +170,20 @@ impl<'t> History<'t> {
 
 /// `message` without earlier blocks. With `wanted`, its outputs keep only the lines that have
 /// one of those names. It is no prompt, since those are quoted apart from the summary.
-fn abridged<'a>(message: &Message<'a>, wanted: Option<&[&str]>) -> Message<'a> {
+fn abridged<'a>(message: &Message<'a>, turn: usize, wanted: Option<&[&str]>) -> Message<'a> {
     let mut message = message.clone();
     message.is_meta = true;
     for part in &mut message.parts {
         match (part.kind(), wanted) {
             (PartKind::Result | PartKind::Submission | PartKind::Reasoning, Some(wanted)) => {
                 let text = part.text();
-                let lines = text.lines().filter(|line| wanted.iter().any(|it| line.contains(it)));
-                part.text = Text::Plain(lines.collect::<Vec<_>>().join("\n").into());
+                let kept = text.split_inclusive('\n').filter_map(|line| {
+                    let start = line.as_ptr().addr() - text.as_ptr().addr();
+                    wanted.iter().any(|name| line.contains(name)).then(|| start..start + line.len())
+                });
+                // With markers, so that the block does not take a cut output for an empty one.
+                part.text =
+                    Text::Plain(gaps::keep_ranges(&text, &Vec::from_iter(kept), turn).into());
             }
             _ if !part.ours.is_empty() => *part = part_of(part.kind(), part.own_text()),
             _ => {}

@@ -95,7 +95,7 @@ fn push_marker(shortened: &mut String, gap: &str, turn: &mut Option<usize>) {
     if is_marker(gap.trim_end()) {
         return shortened.push_str(gap.trim_end());
     }
-    let lines = line_count(gap).saturating_add(cut_earlier(gap, LINES, 1));
+    let lines = original_lines(gap);
     let (amount, unit) = match lines {
         ..2 => (gap.chars().count().saturating_add(cut_earlier(gap, CHARS, 0)), CHARS),
         _ => (lines, LINES),
@@ -104,6 +104,11 @@ fn push_marker(shortened: &mut String, gap: &str, turn: &mut Option<usize>) {
         Some(turn) => write!(shortened, "[turn {turn}: {amount}{unit}"),
         None => write!(shortened, "[{amount}{unit}"),
     };
+}
+
+/// The lines that `text` had before any were cut from it.
+pub(crate) fn original_lines(text: &str) -> usize {
+    line_count(text).saturating_add(cut_earlier(text, LINES, 1))
 }
 
 /// What the markers inside `gap` stood for, less the `own` size of each.

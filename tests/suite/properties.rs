@@ -7,10 +7,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
-use tcompact::{CompactionConfig, Engine, Purpose, Scope, Status, Target};
+use tcompact::{CompactionConfig, Purpose, Scope, Target};
 
-use crate::checker::{Original, Verdict};
-use crate::script::{Call, Dialect, STAGES, Step, prompt, reply};
+use crate::script::{Call, Dialect, STAGES, Step, compacted_twice, reply, without_damage};
 
 const PIN: &str = "PINNED";
 /// Becomes half a surrogate pair once the row is JSON, since no Rust string can hold one.
@@ -62,30 +61,6 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-/// `steps` as a careful harness would have written them: alternating, with every call answered.
-fn without_damage(steps: Vec<Step>) -> Vec<Step> {
-    let mut sound = vec![Step::System("Be careful.".to_owned())];
-    for mut step in steps {
-        let awaits_prompt = match sound.last() {
-            Some(Step::Response { calls, .. }) => calls.is_empty(),
-            last => matches!(last, Some(Step::System(_))),
-        };
-        match &mut step {
-            Step::System(_) | Step::Orphan(_) => continue,
-            Step::Prompt(text) | Step::Picture(text) => {
-                text.push('?');
-                sound.extend((!awaits_prompt).then(|| reply("Done.")));
-            }
-            Step::Response { calls, .. } => {
-                calls.retain(|call| call.output.is_some());
-                sound.extend(awaits_prompt.then(|| prompt("Go on.")));
-            }
-        }
-        sound.push(step);
-    }
-    sound
-}
-
 fn steps() -> impl Strategy<Value = Vec<Step>> {
     (vec(step(), 0..30), any::<(bool, bool)>()).prop_map(|(mut steps, (is_damaged, is_open))| {
         // No format can be detected in a row with nothing in it.
@@ -124,35 +99,6 @@ fn settings() -> impl Strategy<Value = CompactionConfig> {
     })
 }
 
-/// Compacts `row` twice, and gives the first output if all is well.
-fn compacted(row: &str, config: &CompactionConfig) -> Result<String, String> {
-    let engine = Engine::new(config.clone()).unwrap();
-    let first = engine.compact(row.as_bytes()).unwrap();
-    let output = String::from_utf8(first.output).unwrap();
-    let second = engine.compact(output.as_bytes()).unwrap();
-    let second_run = || -> Verdict {
-        if second.report.status == Status::Invalid {
-            Err(format!("the output cannot be read: {:?}", second.report.error))
-        } else if second.report.tokens_before != first.report.tokens_after {
-            Err(format!("read again, it has {} tokens", second.report.tokens_before))
-        } else if second.output != output.as_bytes()
-            && !matches!(config.target, Some(Target::Percent(_)))
-        {
-            Err(format!("a second run made it\n{}", String::from_utf8_lossy(&second.output)))
-        } else {
-            Ok(())
-        }
-    };
-    match Original::new(row).judge(&output, config, &first.report).and_then(|()| second_run()) {
-        Ok(()) => Ok(output),
-        Err(fault) => {
-            let set = toml::to_string(config).unwrap().replace('\n', "; ");
-            let force = config.force;
-            Err(format!("{fault}\nsettings: {set}force = {force}\ninput: {row}\noutput: {output}"))
-        }
-    }
-}
-
 /// Each row is compacted, and sometimes compacted again under other settings, blocks and all.
 fn holds_for(dialect: Dialect) {
     let mut config =
@@ -165,7 +111,7 @@ fn holds_for(dialect: Dialect) {
         let row = dialect.row_of(dialect.messages(&steps));
         let row = if is_pretty { format!("{row:#}") } else { row.to_string() };
         let row = row.replace(LONE_SURROGATE, r"\ud83d");
-        let last = rounds.iter().try_fold(row, |row, config| compacted(&row, config));
+        let last = rounds.iter().try_fold(row, |row, config| compacted_twice(&row, config));
         last.map(drop).map_err(TestCaseError::fail)
     });
     match outcome {

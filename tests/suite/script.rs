@@ -1,7 +1,9 @@
 //! A conversation as a list of steps, which can be written in every dataset format.
 
 use serde_json::{Value, json};
-use tcompact::{ChainReport, CompactionConfig, Engine};
+use tcompact::{ChainReport, CompactionConfig, Engine, Status, Target};
+
+use crate::checker::{Original, Verdict};
 
 /// The stages without a model. Each is tested ahead of `truncate`.
 pub const STAGES: [&str; 3] = ["extract", "outline", "mask"];
@@ -100,9 +102,62 @@ pub fn compact(row: &str, toml: &str) -> (String, ChainReport) {
     let config = config(toml);
     let outcome = Engine::new(config.clone()).unwrap().compact(row.as_bytes()).unwrap();
     let output = String::from_utf8(outcome.output).unwrap();
-    let verdict = crate::checker::Original::new(row).judge(&output, &config, &outcome.report);
+    let verdict = Original::new(row).judge(&output, &config, &outcome.report);
     assert_eq!(verdict, Ok(()), "{toml}");
     (output, outcome.report)
+}
+
+/// `steps` as a careful harness would have written them: alternating, with every call answered.
+pub fn without_damage(steps: Vec<Step>) -> Vec<Step> {
+    let mut sound = vec![Step::System("Be careful.".to_owned())];
+    for mut step in steps {
+        let awaits_prompt = match sound.last() {
+            Some(Step::Response { calls, .. }) => calls.is_empty(),
+            last => matches!(last, Some(Step::System(_))),
+        };
+        match &mut step {
+            Step::System(_) | Step::Orphan(_) => continue,
+            Step::Prompt(text) | Step::Picture(text) => {
+                text.push('?');
+                sound.extend((!awaits_prompt).then(|| reply("Done.")));
+            }
+            Step::Response { calls, .. } => {
+                calls.retain(|call| call.output.is_some());
+                sound.extend(awaits_prompt.then(|| prompt("Go on.")));
+            }
+        }
+        sound.push(step);
+    }
+    sound
+}
+
+/// Compacts `row` twice, and gives the first output if all is well.
+pub fn compacted_twice(row: &str, config: &CompactionConfig) -> Result<String, String> {
+    let engine = Engine::new(config.clone()).unwrap();
+    let first = engine.compact(row.as_bytes()).unwrap();
+    let output = String::from_utf8(first.output).unwrap();
+    let second = engine.compact(output.as_bytes()).unwrap();
+    let second_run = || -> Verdict {
+        if second.report.status == Status::Invalid {
+            Err(format!("the output cannot be read: {:?}", second.report.error))
+        } else if second.report.tokens_before != first.report.tokens_after {
+            Err(format!("read again, it has {} tokens", second.report.tokens_before))
+        } else if second.output != output.as_bytes()
+            && !matches!(config.target, Some(Target::Percent(_)))
+        {
+            Err(format!("a second run made it\n{}", String::from_utf8_lossy(&second.output)))
+        } else {
+            Ok(())
+        }
+    };
+    match Original::new(row).judge(&output, config, &first.report).and_then(|()| second_run()) {
+        Ok(()) => Ok(output),
+        Err(fault) => {
+            let set = toml::to_string(config).unwrap().replace('\n', "; ");
+            let force = config.force;
+            Err(format!("{fault}\nsettings: {set}force = {force}\ninput: {row}\noutput: {output}"))
+        }
+    }
 }
 
 impl Dialect {

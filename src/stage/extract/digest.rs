@@ -84,6 +84,16 @@ impl<'m> Digest<'m> {
         }
     }
 
+    /// A name with the marks before it, without which an absolute path would read as relative.
+    pub fn spelled(&self, item: usize) -> &'m str {
+        let name = &self.material.index.items[item];
+        let piece = self.material.pieces[name.last_piece].text;
+        let Some(at) = piece.find(name.text) else { return name.text };
+        let start = piece[..at].trim_end_matches(['/', '.', '~', '@']).len();
+        let opens_word = !piece[..start].ends_with(|it: char| it.is_alphanumeric() || it == '<');
+        if opens_word && at - start <= 3 { &piece[start..at + name.text.len()] } else { name.text }
+    }
+
     fn is_written(&self, piece: usize) -> bool {
         let Material { sources, pieces, steps, .. } = self.material;
         let source = &sources[pieces[piece].source];
@@ -129,6 +139,9 @@ impl<'m> Digest<'m> {
             };
             let mut items = index.look_up(subject.trim_matches('`'));
             items.extend(index.look_up(&step.outcome));
+            let lines = source.pieces.clone().filter_map(|piece| index.line_of(piece));
+            let shown = lines.filter(|&line| text.contains(index.items[line].text));
+            items.extend(shown.map(|line| line as u32));
             self.headings[step.topic] = Some(Heading { section, turn, text, items, story });
             if known.is_none() {
                 self.entries.push(Entry::Heading(step.topic));
@@ -145,7 +158,7 @@ impl<'m> Digest<'m> {
             let step = source.step.map(|step| &steps[step]);
             let replaced =
                 step.filter(|_| source.kind == Kind::Call).map_or("", |step| &step.replaced);
-            let has_heading = step.is_some_and(|step| self.headings[step.topic].is_some());
+            let heading = step.and_then(|step| self.headings[step.topic].as_ref());
             if source.is_in_scope && fold.removes(source.at.message) {
                 for piece in source.pieces.clone().filter(|&piece| pieces[piece].currency > 0.0) {
                     let line = index.line_of(piece);
@@ -158,10 +171,13 @@ impl<'m> Digest<'m> {
                     let is_current =
                         text.is_none_or(|line| outdated.is_empty() || !outdated.contains(line));
                     let is_new = line.map_or(pieces[piece].story > 0.0, |line| !is_offered[line]);
-                    if (has_heading || (source.is_response && pieces[piece].story > 0.0))
-                        && is_current
-                        && is_new
-                    {
+                    let has_place = match heading {
+                        Some(it) => {
+                            source.kind != Kind::Call || !it.text.contains(self.quoted(piece))
+                        }
+                        None => source.is_response && pieces[piece].story > 0.0,
+                    };
+                    if is_current && is_new && has_place {
                         self.entries.push(Entry::Quote(piece));
                         line.into_iter().for_each(|line| is_offered[line] = true);
                     }
@@ -235,7 +251,10 @@ impl<'m> Digest<'m> {
                     let paragraph = paragraphs
                         .entry(under_heading.unwrap_or((Section::Names, from, 0)))
                         .or_insert_with(label);
-                    paragraph.names.push(index.items[item].text);
+                    // A name may have been picked before the heading or the quote that has it.
+                    if !paragraph.text.contains(index.items[item].text) {
+                        paragraph.names.push(self.spelled(item));
+                    }
                 }
             }
         }

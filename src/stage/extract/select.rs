@@ -20,6 +20,8 @@ const DIGEST_FRAME_TOKENS: usize = PREFACE_TOKENS + 45;
 const STORY_SHARES: [f32; 2] = [0.13, 0.09];
 /// What story is worth beside the chance of later use, in the rest.
 const STORY_WORTH: f32 = 0.03;
+/// A longer list of bare names explains nothing. Only one that a kept call uses is added to it.
+const MOST_NAMES: usize = 60;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(super) enum Pick {
@@ -56,6 +58,8 @@ pub(super) struct Selection<'m> {
     is_picked: Vec<bool>,
     is_opened: Vec<bool>,
     given: Vec<Given>,
+    /// By topic: the names listed under it.
+    names_listed: Vec<usize>,
     room: usize,
     digest_room: usize,
     grounding_worth: f32,
@@ -76,6 +80,7 @@ impl<'m> Selection<'m> {
             is_picked: vec![false; material.pieces.len()],
             is_opened: vec![false; digest.headings.len()],
             given: vec![Given::default(); material.sources.len()],
+            names_listed: vec![0; digest.headings.len()],
             room: room.saturating_sub(frame),
             digest_room: digest_budget - frame,
             grounding_worth: if material.purpose == Purpose::Training { 2.0 } else { 0.15 },
@@ -205,6 +210,7 @@ impl<'m> Selection<'m> {
         }
         let currency = match pick {
             Pick::Piece(piece) | Pick::Entry(Entry::Quote(piece)) => pieces[piece].currency,
+            Pick::Entry(Entry::Name { source, .. }) if self.has_full_list(source) => 0.0,
             Pick::Entry(_) => 1.0,
         };
         let mut gain = own + STORY_WORTH * story;
@@ -217,6 +223,10 @@ impl<'m> Selection<'m> {
             };
         });
         gain
+    }
+
+    fn has_full_list(&self, source: usize) -> bool {
+        self.digest.topic_of(source).is_some_and(|topic| self.names_listed[topic] >= MOST_NAMES)
     }
 
     /// A cost that needs no counting and errs low, so that a candidate is looked at in time.
@@ -253,9 +263,7 @@ impl<'m> Selection<'m> {
                 0,
             ),
             Pick::Entry(Entry::Heading(topic)) => (heading(topic), 0),
-            Pick::Entry(Entry::Name { item, .. }) => {
-                (count(self.material.index.items[item].text) + 1, 0)
-            }
+            Pick::Entry(Entry::Name { item, .. }) => (count(self.digest.spelled(item)) + 1, 0),
             Pick::Entry(Entry::Quote(piece)) => {
                 match self.digest.topic_of(self.material.pieces[piece].source) {
                     Some(topic) => (
@@ -340,7 +348,10 @@ impl<'m> Selection<'m> {
                     .map(|heading| std::mem::take(&mut heading.items));
                 self.cover(&items.unwrap_or_default(), 0);
             }
-            Pick::Entry(Entry::Name { item, .. }) => self.cover(&[item as u32], 0),
+            Pick::Entry(Entry::Name { item, source }) => {
+                self.digest.topic_of(source).into_iter().for_each(|at| self.names_listed[at] += 1);
+                self.cover(&[item as u32], 0);
+            }
         }
         self.picks.push((pick, own));
     }

@@ -209,8 +209,10 @@ fn replaced_text(arguments: &[Argument]) -> String {
 /// that has neither is told by its one line, or by its length.
 fn outcome(output: &str) -> (String, bool) {
     let code = exit_code(output).map(|(_, code)| code);
-    let last_lines =
-        || gist::telling_lines(output).rev().take(12).filter(|line| !signals::is_source_code(line));
+    let last_lines = || {
+        let lines = gist::telling_lines(output).rev().take(12);
+        lines.filter(|line| !signals::is_source_code(line) && !gaps::is_marker(line))
+    };
     let failure = last_lines().find(|line| signals::failures(line).next().is_some());
     let is_result = |line: &&str| {
         let openings = ["OK", "ok ", "PASS", "Ran ", "Success", "Done", "Finished"];
@@ -220,7 +222,7 @@ fn outcome(output: &str) -> (String, bool) {
     let said = match failure.or_else(|| last_lines().take(3).find(is_result)).or_else(only_line) {
         Some(line) => format!("\"{}\"", one_line(line, OUTCOME_CHARS)),
         None if gist::telling_lines(output).next().is_none() => "no output".to_owned(),
-        None => plural(gaps::line_count(output), "line"),
+        None => plural(gaps::original_lines(output), "line"),
     };
     let exit =
         code.filter(|&code| code != 0).map_or(String::new(), |code| format!("exit {code}, "));

@@ -13,8 +13,8 @@ use crate::stage::{carry, gist};
 use crate::text::{cut, gaps};
 use crate::transcript::{Fold, Plan, Replacement};
 
-/// A gap with no more bytes than this is no dearer to keep than to mark.
-const SMALL_GAP: usize = 8;
+/// A gap with no more bytes than this, spaces aside, is no dearer to keep than to mark.
+const SMALL_GAP: usize = 12;
 
 pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Selection<'_>) -> Plan {
     let layout = &context.layout;
@@ -135,13 +135,19 @@ fn kept_ranges(
         let start = text.as_ptr().addr() - source.text.as_ptr().addr();
         start..start + text.len()
     });
+    let is_small = |gap: &str| {
+        gap.len() <= 5 * SMALL_GAP && gap.bytes().filter(|&byte| byte != b' ').count() <= SMALL_GAP
+    };
     let mut kept: Vec<Range<usize>> = Vec::new();
     for range in std::iter::once(0..0)
         .chain(ranges)
         .chain(std::iter::once(source.text.len()..source.text.len()))
     {
         match kept.last_mut() {
-            Some(last) if range.start - last.end <= SMALL_GAP * usize::from(may_add) => {
+            Some(last)
+                if last.end == range.start
+                    || (may_add && is_small(&source.text[last.end..range.start])) =>
+            {
                 last.end = range.end
             }
             _ => kept.push(range),

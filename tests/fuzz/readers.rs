@@ -1,0 +1,54 @@
+//! Any bytes are copied through as they are, or compacted into something that reads again.
+#![no_main]
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use serde::de::IgnoredAny;
+use tcompact::{ChainReport, CompactionConfig, Engine, Status};
+
+static ENGINES: LazyLock<[Engine; 4]> = LazyLock::new(|| {
+    [
+        "target = 400",
+        "target = 700\npurpose = 'training'",
+        "target = 150\nchain = ['outline', 'truncate']\nterminal_min_recent = 1",
+        "keep_first_turns = 1\nkeep_recent_turns = 1\ntool_output_max_lines = 3",
+    ]
+    .map(|toml| {
+        let mut config = CompactionConfig::parse(toml).unwrap();
+        config.force = config.target.is_none();
+        Engine::new(config).unwrap()
+    })
+});
+
+fn is_json(bytes: &[u8]) -> bool {
+    str::from_utf8(bytes).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
+}
+
+fn broken_rules(report: &ChainReport) -> BTreeSet<&str> {
+    let damage = report.warnings.iter().filter_map(|it| it.strip_prefix("in the input: "));
+    damage.filter_map(|damage| damage.split(':').next()).collect()
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let engine = &ENGINES[input.len() % ENGINES.len()];
+    let first = engine.compact(input).unwrap();
+    let (output, report) = (&first.output, &first.report);
+    assert_ne!(report.status, Status::Failed, "{:?}", report.stages);
+    if matches!(report.status, Status::Invalid | Status::Unchanged) || output == input {
+        assert!(output == input && report.edits.is_empty(), "it changed without a word");
+        return;
+    }
+    let fits = report.tokens_after <= report.target_tokens;
+    assert_eq!(fits, report.status != Status::OverBudget, "the status is wrong");
+    assert!(is_json(output) || !is_json(input), "the JSON broke");
+    let bad_lines = |bytes: &[u8]| bytes.split(|&it| it == b'\n').filter(|it| !is_json(it)).count();
+    assert!(is_json(input) || bad_lines(output) <= bad_lines(input) + 1, "a record broke");
+
+    let second = engine.compact(output).unwrap();
+    assert_ne!(second.report.status, Status::Invalid, "{:?}", second.report.error);
+    assert_eq!(second.report.tokens_before, report.tokens_after, "it reads as another size");
+    let (before, after) = (broken_rules(report), broken_rules(&second.report));
+    assert!(after.is_subset(&before), "newly broken: {after:?}");
+    assert!(second.output == *output, "a second run changed it");
+});
