@@ -1,28 +1,24 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
 mod convert;
+mod decide;
 mod growth;
 mod session;
 
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-use growth::Growth;
 pub(crate) use session::{Output, Way};
 
-use crate::chain::{
-    ChainReport, CompactionOutcome, Context, FallbackCompactor, FatalError, Status,
-};
+use crate::chain::{ChainReport, CompactionOutcome, FallbackCompactor, FatalError, Status};
 use crate::format::{self, Format, MaxBytes, ReadError, Reading, Shape};
-use crate::policy::{
-    CompactionConfig, ConfigError, Layout, Occasion, Policy, Target, Trigger, trigger,
-};
+use crate::policy::{CompactionConfig, ConfigError, Occasion, Policy};
 use crate::stage;
 use crate::tokens::{TokenCounter, load_counter};
-use crate::transcript::grounding::Grounding;
-use crate::transcript::{
-    Change, Conversation, Draft, Message, PartId, PartKind, Rules, Transcript, validity,
-};
+use crate::transcript::{Conversation, Message, Rules, Transcript};
+
+const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
+                       was left as it is; mend the lines that the warnings name";
 
 /// Compacts transcripts under one config. It is `Sync`, so one engine can serve many threads.
 pub struct Engine {
@@ -200,6 +196,7 @@ impl Engine {
             }
         };
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
+        let is_damaged = !reading.warnings.is_empty();
         report.warnings = reading.warnings;
         if let Some(refusal) = way.refusal(&*reading.write_back) {
             (report.status, report.error) = (Status::Invalid, Some(refusal));
@@ -219,89 +216,20 @@ impl Engine {
                 .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
         }
         let output = way.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
+        // Among broken links, removing a record can bring a dead one to life.
+        let size = |bytes: &[u8]| self.open(bytes, shape).ok().map(|it| it.transcript.tokens());
+        if is_damaged && size(&output.patch.to_vec(bytes)) != Some(draft.tokens) {
+            report.keep_original();
+            report.winning_stage = None;
+            (report.status, report.error) = (Status::Failed, Some(MISREAD.to_owned()));
+            return Ok((None, report));
+        }
         // BLAKE3 uses wide instructions only on long slices.
         let mut hasher = BufWriter::with_capacity(1 << 16, blake3::Hasher::new());
         output.patch.write(bytes, &mut hasher)?;
         hasher.flush()?;
         report.output_hash = hasher.get_ref().finalize().to_hex().to_string();
         Ok((Some(output), report))
-    }
-
-    /// Decides whether to compact, runs the chain, and fills in `report`.
-    pub(crate) fn draft(
-        &self,
-        transcript: &Transcript<'_>,
-        rules: Rules,
-        occasion: Occasion<'_>,
-        report: &mut ChainReport,
-    ) -> Result<Draft, FatalError> {
-        let used = trigger::window_use(self.config(), transcript);
-        let growth = Growth { config: self.config(), transcript, rules, occasion, used };
-        let draft = self.decide(&growth, report)?;
-        growth.assess(&draft, report);
-        session::compare_counts(self.config(), transcript, report);
-        Ok(draft)
-    }
-
-    fn decide(&self, growth: &Growth<'_>, report: &mut ChainReport) -> Result<Draft, FatalError> {
-        let &Growth { transcript, rules, occasion, .. } = growth;
-        let (config, tokens) = (self.config(), transcript.tokens());
-        (report.tokens_before, report.tokens_after) = (tokens, tokens);
-        report.last_turn = transcript.turns().last().map_or(0, |turn| turn.number());
-        report.target_tokens = trigger::target(config, transcript, occasion);
-        report.trigger = trigger::first_fired(config, transcript, occasion);
-        report.warnings.extend(validity::damage(transcript, rules));
-        let is_forced = report.trigger == Some(Trigger::Forced);
-        let has_no_target = matches!(report.trigger, None | Some(Trigger::Pressure));
-        if has_no_target || (!is_forced && tokens <= report.target_tokens) {
-            return Ok(growth.relieve(report));
-        }
-
-        let min_recent = self.chain.min_recent().max(config.terminal_min_recent.unwrap_or(1));
-        let mut layout = Layout::new(
-            transcript,
-            &self.policy,
-            rules,
-            report.target_tokens,
-            is_forced,
-            min_recent,
-        );
-        if let Some((tier, plan)) = growth.tier_plan(true) {
-            (report.tier, layout.groundwork.merges) = (Some(tier), plan.merges);
-        }
-        make_room(&mut layout);
-        if layout.least > layout.target && !matches!(config.target, Some(Target::Percent(_))) {
-            drop_recall_line(&mut layout);
-        }
-        report.relaxed = layout.relaxed();
-        report.pinned_turns = layout.zones.pinned_turns();
-        // A target that was lowered for the agent's sake gives way as a percentage does.
-        let may_rise = matches!(config.target, Some(Target::Percent(_)))
-            || (report.trigger != Some(Trigger::Overflow)
-                && layout.least <= config.target().of(tokens));
-        if may_rise && layout.least > layout.target {
-            layout.target = layout.least.min(tokens);
-            report.target_tokens = layout.target;
-            report.relaxed.push("target".to_owned());
-        }
-        if layout.least >= tokens && tokens <= layout.target {
-            return Ok(Draft::unchanged(transcript));
-        }
-
-        report.warnings.extend(self.chain.warning().map(str::to_owned));
-        let mut draft = self.chain.run(&Context::new(layout), report)?;
-        report.tokens_after = draft.tokens;
-        if !draft.is_unchanged() {
-            report.ungrounded = Grounding::of(transcript, &draft).ungrounded;
-        }
-        report.edits = std::mem::take(&mut draft.edits);
-        report.warnings.append(&mut draft.warnings);
-        if shortens_submission(transcript, &draft) {
-            report.warnings.push(
-                "the closing submission was shortened; raise the target to keep it".to_owned(),
-            );
-        }
-        Ok(draft)
     }
 
     pub(crate) fn new_report(&self) -> ChainReport {
@@ -323,34 +251,6 @@ impl std::fmt::Debug for Engine {
             .field("chain", &self.chain)
             .finish_non_exhaustive()
     }
-}
-
-/// Settles the zones. Earlier blocks keep their bytes unless they leave too little of the target.
-fn make_room(layout: &mut Layout<'_>) {
-    let mut fits = layout.settle();
-    if (!fits && !layout.transcript.blocks.is_empty()) || growth::is_crowded(layout) {
-        stage::merge_to_fit(layout);
-        fits = layout.settle();
-    }
-    if !fits && layout.transcript.tokens() > layout.target {
-        layout.squeeze();
-    }
-}
-
-/// The budget comes before the line on how to recall.
-fn drop_recall_line(layout: &mut Layout<'_>) {
-    if !std::mem::take(&mut layout.groundwork.block.recall).is_empty() {
-        make_room(layout);
-    }
-}
-
-fn shortens_submission(transcript: &Transcript<'_>, draft: &Draft) -> bool {
-    draft.messages.iter().any(|(&message, edit)| {
-        edit.parts.iter().any(|(&part, change)| {
-            let kind = transcript.part(PartId { message, part }).map(|part| part.kind());
-            matches!(change, Change::Rewrite(_)) && kind == Some(PartKind::Submission)
-        })
-    })
 }
 
 fn hash(bytes: &[u8]) -> String {

@@ -34,9 +34,12 @@ impl Dialect for Responses {
 
     fn detects(&self, row: &Row<'_>) -> bool {
         if let Some(items) = row.items() {
-            return items.iter().any(|item| {
-                is_roleless_item(&item.fields)
-                    || item.fields.first_of(&["content"]).is_some_and(starts_with_own_element)
+            // Some chats borrow these types of content, and their calls must not be overlooked.
+            let is_chat = row.any_item_has("tool_calls");
+            return items.iter().any(|Item { fields, .. }| {
+                is_roleless_item(fields)
+                    || (!is_chat
+                        && fields.first_of(&["content"]).is_some_and(starts_with_own_element))
             });
         }
         let (request, response) = halves(row);

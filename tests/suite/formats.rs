@@ -166,3 +166,14 @@ fn responses_under_an_unknown_role_are_a_warning() {
     let run = piped(json!(long_messages()).to_string().replace("assistant", "speaker_b")).exits(1);
     assert!(run.stderr.contains("name the model's role assistant"), "{}", run.stderr);
 }
+
+#[test]
+fn a_chat_that_borrows_a_type_of_content_keeps_its_calls() {
+    let mut messages = Dialect::OpenAi.messages(&agent_run(30, 20));
+    messages[0]["content"] = json!([{"type": "input_text", "text": "Make the build pass."}]);
+    let row = Dialect::OpenAi.row_of(messages).to_string();
+    let engine = tcompact::Engine::new(crate::script::config("target = 1500")).unwrap();
+    let report = engine.compact(row.as_bytes()).unwrap().report;
+    let (_, plain) = compact(&Dialect::OpenAi.row(&agent_run(30, 20)), "target = 1500");
+    assert_eq!((report.format, report.tokens_before), (plain.format, plain.tokens_before));
+}

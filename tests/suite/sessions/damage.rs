@@ -81,3 +81,22 @@ fn a_session_with_any_one_record_missing_or_repeated_has_the_reported_size() {
         }
     }
 }
+
+#[test]
+fn a_result_that_would_read_as_another_conversation_is_not_written() {
+    let records = resume::records(&session("claude-code"));
+    let numbered = |number: usize| {
+        let has_id = |it: &&Value| {
+            it["uuid"].as_str().is_some_and(|id| id.ends_with(&format!("00{number:02}")))
+        };
+        records.iter().find(has_id).unwrap().clone()
+    };
+    // Out of order, so that the first is off the branch until the thinking after it goes.
+    let mut damaged = [14, 8, 10, 11, 12, 13, 6, 7].map(numbered);
+    damaged[1]["parentUuid"] = damaged[7]["uuid"].clone();
+    damaged[2]["parentUuid"] = damaged[1]["uuid"].clone();
+    damaged[5]["parentUuid"] = "gone".into();
+    let written = compact(&lines(&damaged), Way::Copy, &["--target", "400"]);
+    assert_eq!((written.run.code, &written.text), (1, &lines(&damaged)), "{}", written.run.stderr);
+    assert!(written.run.stderr.contains("would make the result read as another conversation"));
+}
