@@ -8,6 +8,7 @@ mod session;
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
+pub(crate) use convert::RowStyle;
 pub(crate) use session::{Output, Way};
 
 use crate::chain::{ChainReport, CompactionOutcome, FallbackCompactor, FatalError, Status};

@@ -80,3 +80,7 @@ pub use transcript::{
     Edit, EditAction, Message, Part, PartId, PartKind, Plan, PlanError, Purpose, Role, Transcript,
     Turn,
 };
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;

@@ -11,13 +11,13 @@ use super::{
     stream,
 };
 use crate::chain::{ChainReport, FatalError, Status};
-use crate::engine::Engine;
+use crate::engine::{Engine, RowStyle};
 use crate::fs::OutputFile;
 
 /// A conversion that is about to start.
 pub(crate) struct Converting<'r> {
     pub engine: Arc<Engine>,
-    pub splits: bool,
+    pub style: RowStyle,
     pub destination: &'r Destination,
     pub journal: Journal,
     pub observer: &'r mut dyn Observer,
@@ -42,9 +42,9 @@ impl Converting<'_> {
             Destination::Stdout => Sink::Stdout(BufWriter::new(io::stdout().lock())),
             _ => Sink::Nowhere,
         };
-        let (engine, splits) = (self.engine.clone(), self.splits);
+        let (engine, style) = (self.engine.clone(), self.style);
         let (mut stopped, mut has_found) = (None, false);
-        let work = move |row: &Row| convert_row(&engine, row, splits);
+        let work = move |row: &Row| convert_row(&engine, row, style);
         stream(inputs, options, work, |index, event| {
             has_found |= !matches!(event, Event::Idle | Event::End(Ending::Skipped));
             let Some(input) = inputs.get(index) else { return ControlFlow::Continue(()) };
@@ -134,9 +134,9 @@ impl Converting<'_> {
     }
 }
 
-fn convert_row(engine: &Engine, row: &Row, splits: bool) -> Result<Vec<Converted>, FatalError> {
+fn convert_row(engine: &Engine, row: &Row, style: RowStyle) -> Result<Vec<Converted>, FatalError> {
     let convert = |range: Range<usize>| {
-        let (lines, report) = engine.convert(&row.bytes[range.clone()], row.shape, splits)?;
+        let (lines, report) = engine.convert(&row.bytes[range.clone()], row.shape, style)?;
         Ok((range, lines, report))
     };
     let is_unread = |result: &Result<Converted, _>| {

@@ -131,8 +131,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     inputs.problems.iter().for_each(|problem| summary.problem(problem));
     let options = args.sources.options().with_waiting(engine.config().model_concurrency());
     let ran = if args.training.to.is_some() {
-        let (engine, splits, destination) = (engine.clone(), args.training.split, &destination);
-        Converting { engine, splits, destination, journal, observer: &mut summary }
+        let (engine, style, destination) = (engine.clone(), args.training.style(), &destination);
+        Converting { engine, style, destination, journal, observer: &mut summary }
             .run(&inputs.files, options)
     } else {
         let (engine, files) = (engine.clone(), &inputs.files);

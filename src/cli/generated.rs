@@ -10,8 +10,13 @@ use clap::CommandFactory;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde_json::{Value, json};
+use textwrap::Options;
+use textwrap::WordSplitter::NoHyphenation;
 
 use crate::{ChainReport, CompactionConfig, Scope, Target};
+
+/// A page must have a date, and one from the clock would make the pages stale overnight.
+const MANUAL_DATE: &str = "2026-12-26";
 
 type Files = BTreeMap<String, String>;
 
@@ -38,7 +43,36 @@ fn assert_current(name: &str, fresh: &Files) {
 fn man_pages_are_current() {
     let folder = tempfile::tempdir().unwrap();
     clap_mangen::generate_to(super::Cli::command(), folder.path()).unwrap();
-    assert_current("man", &files_in(folder.path()));
+    let mut pages = files_in(folder.path());
+    pages.iter_mut().for_each(|(name, page)| *page = tidied(name, page));
+    assert_current("man", &pages);
+}
+
+/// A page as `mandoc -Tlint` wants it, with its examples left unfilled.
+fn tidied(name: &str, page: &str) -> String {
+    let page = page.replace(".br\n\n.br\n", ".sp\n").replace("\n\n.br\n", "\n.sp\n");
+    let (text, extra) = page.split_once(".SH EXTRA\n").unwrap_or((&page, ""));
+    let mut tidy = String::new();
+    for line in text.lines().map(str::trim_end) {
+        if line.starts_with(".TH ") {
+            let (title, version) = (name.trim_end_matches(".1"), env!("CARGO_PKG_VERSION"));
+            tidy +=
+                &format!(".TH {} 1 {MANUAL_DATE} \"tcompact {version}\"\n", title.to_uppercase());
+        } else if line.starts_with(['.', '\\']) && !line.starts_with("\\fBtcompact") {
+            tidy += &format!("{line}\n");
+        } else {
+            let options = Options::new(76).break_words(false).word_splitter(NoHyphenation);
+            for row in textwrap::wrap(line, options) {
+                let guard = if row.starts_with(['.', '\'']) { "\\&" } else { "" };
+                tidy += &format!("{guard}{row}\n");
+            }
+        }
+    }
+    for section in extra.split(".SH VERSION").take(1).flat_map(|extra| extra.split("\n\n")) {
+        let Some((title, lines)) = section.split_once(":\n") else { continue };
+        tidy += &format!(".SH {}\n.nf\n{}\n.fi\n", title.to_uppercase(), lines.trim_end());
+    }
+    tidy
 }
 
 #[test]

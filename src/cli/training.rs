@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::bail;
 
 use crate::batch::{BatchError, Destination, Inputs, Rejects, Shard};
+use crate::engine::RowStyle;
 use crate::{CompactionConfig, Purpose, Target, fs};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -25,6 +26,10 @@ pub(super) struct TrainingFlags {
     #[arg(conflicts_with_all = ["in_place", "fork", "resume", "archive"])]
     pub split: bool,
 
+    /// Give every row its tools as a string of JSON, which loaders that infer types can read
+    #[arg(long, requires = "to", help_heading = "Training sets")]
+    tools_as_string: bool,
+
     /// Move the originals of over_budget, failed and invalid rows here; they set no exit code
     #[arg(long, value_name = "FILE", help_heading = "Training sets")]
     #[arg(conflicts_with_all = ["in_place", "fork", "resume"])]
@@ -32,6 +37,10 @@ pub(super) struct TrainingFlags {
 }
 
 impl TrainingFlags {
+    pub fn style(&self) -> RowStyle {
+        RowStyle { splits: self.split, quotes_tools: self.tools_as_string }
+    }
+
     pub fn validate(&self, config: &CompactionConfig) -> anyhow::Result<()> {
         if self.split && config.purpose != Some(Purpose::Training) {
             bail!("--split makes rows that are only for training; add --for training");

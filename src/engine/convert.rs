@@ -7,6 +7,7 @@ use crate::chain::{ChainReport, Conversion, ConvertedRow, FatalError, Status};
 use crate::convert::{self, Splitter};
 use crate::format::{self, ReadError, Shape, chat_row};
 use crate::policy::{CompactionConfig, Occasion, Policy, Target, Trigger, trigger};
+use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
 use crate::transcript::{
@@ -18,6 +19,15 @@ const MOST_TRIES: usize = 5;
 /// How much of its hash is the id of a transcript that has none.
 const ID_DIGITS: usize = 16;
 
+/// What kind of rows to make.
+#[derive(Clone, Copy)]
+pub(crate) struct RowStyle {
+    /// Several of a long transcript. The purpose must be training.
+    pub splits: bool,
+    /// Every row has its tools as a string of JSON, so that the column has one type.
+    pub quotes_tools: bool,
+}
+
 /// Why a transcript gives no rows.
 enum Refusal {
     Invalid(ReadError),
@@ -26,27 +36,28 @@ enum Refusal {
 
 struct Converter<'e> {
     engine: &'e Engine,
+    style: RowStyle,
     counter: Arc<dyn TokenCounter>,
     report: ChainReport,
     notes: Conversion,
 }
 
 impl Engine {
-    /// The lines that a transcript becomes, and its report. An invalid one gives no line. With
-    /// `splits`, the purpose must be training.
+    /// The lines that a transcript becomes, and its report. An invalid one gives no line.
     pub(crate) fn convert(
         &self,
         bytes: &[u8],
         shape: Shape,
-        splits: bool,
+        style: RowStyle,
     ) -> Result<(String, ChainReport), FatalError> {
         let mut converter = Converter {
             engine: self,
+            style,
             counter: Arc::new(MemoCounter::new(self.counter.clone())),
             report: ChainReport { input_hash: hash(bytes), ..self.new_report() },
             notes: Conversion::default(),
         };
-        let converted = converter.lines(bytes, shape, splits);
+        let converted = converter.lines(bytes, shape);
         let Converter { mut report, mut notes, .. } = converter;
         let lines = match converted {
             Ok(lines) => lines,
@@ -64,8 +75,8 @@ impl Engine {
 }
 
 impl Converter<'_> {
-    fn lines(&mut self, bytes: &[u8], shape: Shape, splits: bool) -> Result<String, Refusal> {
-        let engine = self.engine;
+    fn lines(&mut self, bytes: &[u8], shape: Shape) -> Result<String, Refusal> {
+        let (engine, RowStyle { splits, quotes_tools }) = (self.engine, self.style);
         // A split has room for the responses that an agent's own compaction put aside.
         let read = if splits { Engine::read_history } else { Engine::read };
         let reading = read(engine, bytes, shape).map_err(Refusal::Invalid)?;
@@ -89,6 +100,7 @@ impl Converter<'_> {
         };
 
         let tools = chat.tools.as_ref().map(Text::get);
+        let tools = tools.map(|json| if quotes_tools { quote(&json).into() } else { json });
         let mut lines = String::new();
         for (index, messages) in rows.iter().enumerate() {
             let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
@@ -115,8 +127,10 @@ impl Converter<'_> {
         let tools = original.tools.as_ref().and_then(|tools| {
             let (functions, others) = chat_row::function_tools(&tools.get());
             self.notes.note_dropped("tool_schema", others);
-            functions.map(|json| Text::Plain(json.into()))
+            functions
         });
+        let tools = tools.or_else(|| self.style.quotes_tools.then(|| "[]".to_owned()));
+        let tools = tools.map(|json| Text::Plain(json.into()));
         Ok(self.count(Conversation { tools, messages, ..Conversation::default() }))
     }
 

@@ -15,6 +15,7 @@ mod formats;
 mod growing;
 mod inspect;
 mod limits;
+mod manual;
 mod models;
 mod mutations;
 mod pitfalls;

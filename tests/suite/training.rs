@@ -73,7 +73,13 @@ fn tools_and_reasoning_are_kept_and_the_rest_is_counted() {
     row["tools"] = json!([{"name": "zoom", "input_schema": {"type": "object"}}]);
     row["reward"] = 1.into();
 
-    let (rows, report) = convert_row(row, "-t1m", 0);
+    let (rows, report) = convert_row(&row, "-t1m", 0);
+    let quoted = |row: String| convert_row(row, "-t1m --tools-as-string", 0).0[0]["tools"].clone();
+    let tools: Value = serde_json::from_str(quoted(row.to_string()).as_str().unwrap()).unwrap();
+    assert_eq!(
+        [tools, quoted(Dialect::OpenAi.row(&chat(1)))],
+        [rows[0]["tools"].clone(), "[]".into()]
+    );
     let function = json!({"name": "zoom", "parameters": {"type": "object"}});
     assert_eq!(rows[0]["tools"], json!([{"type": "function", "function": function}]));
     assert_eq!(messages(&rows[0])[2]["reasoning_content"], "Hm.");

@@ -19,6 +19,8 @@ pub(super) const TOKEN_WORTH: f32 = 0.000_1;
 const REPEAT: f32 = 0.02;
 /// The same for the names and lines of a read that a later one replaced.
 const REPLACED: f32 = 0.1;
+/// The same for the name of a test that passed, which nobody has to look into.
+const PASSED: f32 = 0.3;
 const FOCUS: f32 = 1.0;
 const WORK_ID: f32 = 0.5;
 const FAILURE: f32 = 0.12;
@@ -123,6 +125,8 @@ impl<'m> Later<'m> {
                 0.0
             } else if is_replaced {
                 REPLACED
+            } else if is_passed_test(piece.text) {
+                PASSED
             } else {
                 1.0
             };
@@ -148,6 +152,9 @@ impl<'m> Later<'m> {
         for (rank, &at) in flagged.iter().enumerate() {
             // Of many failures, the first and the last say most.
             let worth = FAILURE * age / (1.0 + rank.min(flagged.len() - 1 - rank) as f32 / 2.0);
+            let gives_cause =
+                ["rror: ", "xception: "].iter().any(|it| pieces[at].text.contains(it));
+            let worth = if gives_cause { 2.0 * worth } else { worth };
             (pieces[at].worth, pieces[at].story) = (pieces[at].worth + worth, worth);
         }
         for id in ids::find(source.text).filter(|id| id.is_work).take(8) {
@@ -204,6 +211,14 @@ fn is_progress_bar(line: &str) -> bool {
     (memchr::memchr(b'%', bytes).is_some()
         && ["%|", "##", "==", "it/s", "B/s"].iter().any(|bar| line.contains(bar)))
         || (!line.is_ascii() && ["██", "━━"].iter().any(|bar| line.contains(bar)))
+}
+
+/// As pytest, unittest, cargo and go list one.
+fn is_passed_test(line: &str) -> bool {
+    let line = line.trim_ascii();
+    line.ends_with("... ok")
+        || line.starts_with("--- PASS")
+        || ((line.ends_with("%]") || line.ends_with("PASSED")) && line.contains(" PASSED"))
 }
 
 /// Code that handles errors is not an error.
