@@ -56,7 +56,7 @@ def claude_code() -> Iterator[Json]:
         links = {"parentUuid": parent, "uuid": str(uuid.UUID(int=number))}
         place = {
             "sessionId": str(uuid.UUID(int=0)),
-            "cwd": "/work/ledger",
+            "cwd": "/repo/ledger",
             "timestamp": TIME,
         }
         return {

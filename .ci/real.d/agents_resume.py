@@ -34,7 +34,7 @@ def compact(
     if way == "--fork":
         program, _, session = shlex.split(done.stdout)
         assert program == agent.name and session in report["fork"], done.stdout
-    return Path(report.get("fork", report["source"])), report
+    return Path(report.get("fork") or report["source"]), report
 
 
 def resume(agent: Agent, session: Path) -> Json:

@@ -27,7 +27,9 @@ def opened(browser: Browser, name: str, reports: list[dict[str, Any]]) -> Page:
     page = browser.new_page(viewport={"width": 1360, "height": 1700})
     faults: list[object] = []
     page.on("pageerror", faults.append)
-    page.on("request", lambda it: None if it.url == path.as_uri() else faults.append(it))
+    page.on(
+        "request", lambda it: None if it.url == path.as_uri() else faults.append(it)
+    )
     started = time.monotonic()
     page.goto(path.as_uri())
     expect(page.locator("#range")).to_contain_text(f"of {len(reports):,}")

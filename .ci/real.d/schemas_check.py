@@ -8,10 +8,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
-import tomllib
 from jsonschema import Draft202012Validator
 
 RUNS = [

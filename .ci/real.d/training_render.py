@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from datasets import Features, Json, List, Value, load_dataset
-from huggingface_hub import hf_hub_download
 from transformers import AutoTokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -20,8 +19,15 @@ OVERHEAD = 7
 
 
 def converted(tcompact: str, corpus: str, output: Path, flags: list[str]) -> Path:
-    counting = [f"--tokenizer={hf_hub_download(MODEL, 'tokenizer.json')}", flags[0]]
-    counting += [f"--message-overhead={OVERHEAD}", "--for=training", "--no-config", "-q"]
+    # transformers may split text otherwise than the published tokenizer.json does.
+    AutoTokenizer.from_pretrained(MODEL).save_pretrained(output.parent / "tokenizer")
+    counting = [f"--tokenizer={output.parent}/tokenizer/tokenizer.json", flags[0]]
+    counting += [
+        f"--message-overhead={OVERHEAD}",
+        "--for=training",
+        "--no-config",
+        "-q",
+    ]
     split = ["--to=openai", "--split", "--exclude=foreign", f"--rejects={output}.bad"]
     command = [tcompact, "compact", corpus, f"--output={output}", *split, *flags[1:]]
     subprocess.run(command + counting, check=True)

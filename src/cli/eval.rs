@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::Verdict;
 use super::print::{self, place};
 use super::progress::Progress;
 use super::sheet::{Cell, Section};
 use super::sources::Sources;
 use super::sweep::Sweep;
-use crate::batch::{self, Ending, Event, Row};
+use super::{Verdict, survey};
+use crate::batch::Row;
 use crate::eval::{Average, Case, Score};
-use crate::format::ReadError;
 use crate::policy::parse_share;
 use crate::text::{one_line, plural};
+use crate::transcript::Rules;
 use crate::{Engine, FatalError};
 
 const EXAMPLES: &str = "\
@@ -81,70 +81,49 @@ struct Loss {
     text: String,
 }
 
-enum Failure {
-    Unreadable(ReadError),
-    Fatal(FatalError),
-}
-
 pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let engines: Arc<[Engine]> = args.sources.engines(args.sweep.configs()?)?.into();
     let mut trials: Vec<Trial> =
         engines.iter().map(|engine| Trial::new(engine, args.show_lost)).collect();
     let inputs = args.sources.find(&[])?;
     let progress = Progress::new(inputs.size(), args.quiet);
-    let mut problems: Vec<String> = inputs.problems.iter().map(ToString::to_string).collect();
-    let (mut transcripts, mut fatal) = (0, None);
-
     let requests = engines.first().and_then(|engine| engine.config().model_concurrency());
     let options = args.sources.options().with_waiting(requests);
+
     let with_text_calls = args.text_calls;
-    let work = move |row: &Row| {
-        let score = |range| score_run(&engines, row, range, with_text_calls);
-        row.each_transcript(score, |scores| matches!(scores, Err(Failure::Unreadable(_))))
+    let score = move |row: &Row, bytes: &[u8]| {
+        let Some(reader) = engines.first() else { return Ok(Ok(Vec::new())) };
+        let reading = reader.read_history(bytes, row.shape)?;
+        let cases = Case::all_of(reader, reading.conversation, with_text_calls);
+        Ok(score_cases(&engines, cases, reading.rules))
     };
-    batch::stream(&inputs.files, options, work, |index, event| {
-        let source = inputs.files[index].name();
-        match event {
-            Event::Row(row, runs) => {
-                progress.advance(row.bytes.len());
-                for run in runs {
-                    transcripts += 1;
-                    match run {
-                        Ok(scores) => scores.iter().for_each(|(trial, score)| {
-                            trials[*trial].add(score, &source, row.line)
-                        }),
-                        Err(Failure::Unreadable(error)) => problems
-                            .push(format!("{}: {error}", place(&source, row.line + error.line))),
-                        Err(Failure::Fatal(error)) => fatal = Some(error),
-                    }
-                }
+    let mut fatal = None;
+    let survey = survey::run(&inputs, options, &progress, score, |(source, line), scores| {
+        match scores {
+            Ok(scores) => {
+                scores.iter().for_each(|(at, score)| trials[*at].add(score, source, line))
             }
-            Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
-                problems.push(problem.to_string())
-            }
-            _ => {}
+            Err(error) => fatal = Some(error),
         }
         if fatal.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    progress.finish();
-    problems.iter().for_each(|problem| print::note(&format!("error: {problem}")));
     fatal.map_or(Ok(()), Err)?;
 
     let cases = trials.first().map_or(0, |trial| trial.average.cases);
     anyhow::ensure!(
         cases > 0,
         "none of {} can be scored; a run needs tool calls, and 15 turns and 20,000 tokens in its first three quarters",
-        plural(transcripts, "transcript")
+        plural(survey.rows, "transcript")
     );
     print::data(&if args.json { json_lines(&trials)? } else { print::inert(&table(&trials)) })?;
     if !args.quiet {
         print::note(&format!(
             "{} from {}",
             plural(cases, "case"),
-            plural(transcripts, "transcript")
+            plural(survey.rows, "transcript")
         ));
     }
-    let mut verdict = if problems.is_empty() { Verdict::Fine } else { Verdict::Trouble };
+    let mut verdict = survey.verdict();
     for trial in trials.iter().filter(|trial| trial.average.names.value() < args.min_recall) {
         print::note(&format!("error: {} at {} is below --min-recall", trial.chain, trial.target));
         verdict = verdict.max(Verdict::Faults);
@@ -153,18 +132,15 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
 }
 
 /// The scores of one run, each with the index of its engine.
-fn score_run(
+fn score_cases<'a>(
     engines: &[Engine],
-    row: &Row,
-    range: std::ops::Range<usize>,
-    with_text_calls: bool,
-) -> Result<Vec<(usize, Score)>, Failure> {
-    let Some(reader) = engines.first() else { return Ok(Vec::new()) };
-    let reading = reader.read_history(&row.bytes[range], row.shape).map_err(Failure::Unreadable)?;
+    cases: impl IntoIterator<Item = Case<'a>>,
+    rules: Rules,
+) -> Result<Vec<(usize, Score)>, FatalError> {
     let mut scores = Vec::new();
-    for case in Case::all_of(reader, reading.conversation, with_text_calls) {
+    for case in cases {
         for (trial, engine) in engines.iter().enumerate() {
-            scores.push((trial, Score::of(engine, &case, reading.rules).map_err(Failure::Fatal)?));
+            scores.push((trial, Score::of(engine, &case, rules)?));
         }
     }
     Ok(scores)

@@ -33,7 +33,8 @@ fn runs_as_shown(page: &str) {
     let scratch = Scratch::new();
     std::os::unix::fs::symlink(fixture(""), scratch.path("fixtures")).unwrap();
     let session = std::fs::read(fixture("sessions/claude-code.jsonl")).unwrap();
-    scratch.write("home/.claude/projects/ledger/5e551000-0000-4000-8000-00000000c1a0.jsonl", session);
+    scratch
+        .write("home/.claude/projects/ledger/5e551000-0000-4000-8000-00000000c1a0.jsonl", session);
     let binaries = Path::new(env!("CARGO_BIN_EXE_tcompact")).parent().unwrap();
 
     let examples = examples(page);
