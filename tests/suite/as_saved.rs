@@ -17,8 +17,10 @@ const FIXTURES: [&str; 9] = [
     "sessions/pi.jsonl",
 ];
 
+type Saving = fn(&str) -> Vec<u8>;
+
 /// Each way of saving a file, by a name that becomes part of its own.
-const WAYS: [(&str, fn(&str) -> Vec<u8>); 9] = [
+const WAYS: [(&str, Saving); 9] = [
     ("clean", |text| text.into()),
     ("byte-order mark", |text| format!("\u{feff}{text}").into()),
     ("CRLF", |text| text.replace('\n', "\r\n").into()),
