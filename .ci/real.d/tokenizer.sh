@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Compares our counts for real tokenizer.json files with those of Python's tokenizers.
+# Compares our counts for real tokenizer.json files with those of Python's tokenizers, and those
+# for every code point and every token with tiktoken-rs.
 # Run from the repository root.
 set -euo pipefail
 
@@ -14,7 +15,4 @@ script=.ci/real.d/tokenizer_counts.py
 "$cache/venv/bin/python" "$script" "$corpus" "$cache"
 
 TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
-    --ignored --nocapture --exact tokenizer_json::real_tokenizers_count_as_in_python |
-    tee "$cache/test.log"
-# A filter that matches no test also exits with 0.
-grep --quiet ' 1 passed' "$cache/test.log"
+    --ignored --nocapture --skip corpus
