@@ -67,8 +67,7 @@ fn measure(session: &str, way: &str, file: &str) -> io::Result<()> {
     let last: Value = serde_json::from_str(compacted.lines().last().unwrap_or_default())?;
     File::options().append(true).open(&path)?.write_all(turn(0, &last["uuid"]).as_bytes())?;
 
-    for request in ["--query module_700.rs", "--query the retry limit", "--turn 700", "--block b1"]
-    {
+    for request in ["--query _700_60", "--query the retry limit", "--turn 700", "--block b1"] {
         let recall = |_| timed(folder, &format!("recall {file} {request}"));
         let mut times = (0..RUNS).map(recall).collect::<io::Result<Vec<_>>>()?;
         times.sort();

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use memchr::{memchr_iter, memmem};
 use regex::Regex;
 
 /// How harnesses start a result that they send in the user role, in lower case.
@@ -66,14 +67,17 @@ pub(crate) fn tool_names(text: &str) -> Vec<&str> {
 
 /// What stands between each pair of `<tool_call>` tags.
 pub(crate) fn tool_call_bodies(text: &str) -> impl Iterator<Item = &str> {
-    let after_tags = text.split("<tool_call>").skip(1);
+    // `contains` is several times as quick as `split`.
+    let after_tags =
+        if text.contains("<tool_call>") { text } else { "" }.split("<tool_call>").skip(1);
     after_tags.filter_map(|rest| Some(rest.split_once("</tool_call>")?.0.trim()))
 }
 
 /// `text` divided into the prose before its first call, and the rest.
 pub(crate) fn split_at_call(text: &str) -> (&str, &str) {
-    let tag = CALL_TAGS.iter().filter_map(|(open, _)| text.find(open)).min();
-    let last_fence = || text.rmatch_indices("```").nth(1).map(|(at, _)| at);
+    let opens_call = |&at: &usize| CALL_TAGS.iter().any(|(open, _)| text[at..].starts_with(open));
+    let tag = memchr_iter(b'<', text.as_bytes()).find(opens_call);
+    let last_fence = || memmem::rfind_iter(text.as_bytes(), "```").nth(1);
     text.split_at(tag.or_else(last_fence).or_else(|| text.find("Action:")).unwrap_or(0))
 }
 

@@ -94,6 +94,7 @@ pub(super) fn string_length(inside: &str) -> usize {
 }
 
 /// The character of the escape that `raw` starts with, if it has one, and the escape's length.
+#[inline(always)]
 fn leading_escape(raw: &str) -> (Option<char>, usize) {
     let character = match raw.as_bytes().get(1) {
         Some(b'n') => '\n',
@@ -107,6 +108,7 @@ fn leading_escape(raw: &str) -> (Option<char>, usize) {
     (Some(character), 2)
 }
 
+#[cold]
 fn leading_unicode_escape(raw: &str) -> (Option<char>, usize) {
     let unit = |at: usize| u16::from_str_radix(raw.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let Some(first) = unit(0) else { return (Some('\\'), 1) };

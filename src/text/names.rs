@@ -31,20 +31,63 @@ fn class(byte: u8) -> u8 {
     CLASSES[usize::from(byte)]
 }
 
-/// The runs of letters, digits and `_./@:-` in `text` that are at least `shortest` long.
+/// The runs of letters, digits and `_./@:-` in `text` that are at least `shortest` long, less
+/// the words that are all small letters.
+///
+/// It takes 64 bytes at a time, a bit for each, since a branch at every word is mispredicted.
 pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
-    let mut at = 0;
+    let (mut window, mut next_window) = (0, 0);
+    let (mut inside, mut pending) = (0_u64, 0_u64);
     std::iter::from_fn(move || {
-        loop {
-            let start = at + bytes[at..].iter().position(|&byte| class(byte) != 0)?;
-            let length = bytes[start..].iter().position(|&byte| class(byte) == 0);
-            at = length.map_or(bytes.len(), |length| start + length);
-            if at - start >= shortest {
-                return Some(trimmed(&text[start..at]));
+        while pending == 0 {
+            window = next_window;
+            let rest = bytes.get(window..).filter(|rest| !rest.is_empty())?;
+            [inside, pending] = masks(rest);
+            if inside == u64::MAX {
+                next_window += rest.iter().take_while(|&&byte| class(byte) != 0).count();
+                pending = 0;
+                match &text[window..next_window] {
+                    word if word.bytes().all(|byte| class(byte) == LOWER) => continue,
+                    run => return Some(trimmed(run)),
+                }
             }
+            // A run that reaches the end of the window starts the next.
+            next_window += 64 - inside.leading_ones() as usize;
+            inside &= u64::MAX >> inside.leading_ones();
+            let long_starts = (1..shortest).fold(inside, |long, _| long & long >> 1);
+            pending &= (1..shortest).fold(long_starts, |long, _| long | long << 1);
         }
+        let at = pending.trailing_zeros();
+        let start = at + 1 - (inside << (63 - at)).leading_ones();
+        let end = at + (inside >> at).trailing_ones();
+        pending &= u64::MAX << end;
+        Some(trimmed(&text[window + start as usize..window + end as usize]))
     })
+}
+
+/// Of the first 64 `bytes`: those that can be part of a name, and those of them that are not small
+/// letters.
+#[inline]
+fn masks(bytes: &[u8]) -> [u64; 2] {
+    const BITS: [u64; 256] = {
+        let mut bits = [0; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            bits[byte] = (CLASSES[byte] != 0) as u64 | ((CLASSES[byte] > LOWER) as u64) << 32;
+            byte += 1;
+        }
+        bits
+    };
+    let half = |half: &[u8]| half.iter().rfold(0, |row, &byte| row * 2 + BITS[usize::from(byte)]);
+    let (low, high) = match bytes.first_chunk::<64>() {
+        Some(whole) => (half(&whole[..32]), half(&whole[32..])),
+        None => {
+            let (low, high) = bytes.split_at(bytes.len().min(32));
+            (half(low), half(high))
+        }
+    };
+    [low as u32 as u64 | high << 32, low >> 32 | high >> 32 << 32]
 }
 
 /// `run` from its first letter, digit or underscore to its last.
@@ -109,7 +152,23 @@ fn after_all(text: &str, skipped: impl Fn(u8) -> bool) -> &str {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #[test]
+        fn runs_are_the_same_wherever_a_window_ends(
+            text in "([a-c]{0,7}|[aB1_.-]{0,7}|a{60,70}|[ ,é\n]){0,60}",
+            shortest in 1_usize..7,
+        ) {
+            let all = text.split(|letter: char| !letter.is_ascii() || class(letter as u8) == 0);
+            let wanted = all.filter(|run| {
+                run.len() >= shortest && !run.bytes().all(|byte| byte.is_ascii_lowercase())
+            });
+            prop_assert!(runs(&text, shortest).eq(wanted.map(trimmed)));
+        }
+    }
 
     #[test]
     fn prose_is_not_a_name() {

@@ -2,9 +2,10 @@
 //! that nothing introduced teaches a model to make names up.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{Change, Draft, Message, Part, PartKind, Transcript};
 use crate::text::names::{is_name, names, runs};
@@ -96,9 +97,12 @@ fn close_introduced<'t>(
     let Some(last_use) = open.iter().map(|(_, used)| *used).max() else { return 0 };
     let Some(finder) = name_finder(open.iter().map(|(name, _)| name)) else { return 0 };
     let mut is_introduced = vec![false; open.len()];
+    let mut searched = FxHashSet::default();
     for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
         // A name lies within one run, and most of a text is in none.
         let runs = runs(&text, 5).filter(|run| run.len() > 160 || is_name(run));
+        // Most runs come many times, and only the first can introduce anything.
+        let runs = runs.filter(|run| searched.insert(FxBuildHasher.hash_one(run)));
         for found in runs.flat_map(|run| finder.find_overlapping_iter(run)) {
             let name = found.pattern().as_usize();
             is_introduced[name] |= next_message <= open[name].1;

@@ -1,9 +1,11 @@
 //! The text of the block: what the folded turns did, grouped by file and by command. A
 //! [`Digest`] knows what could be said; the selection decides which [`Entry`]s are.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 use super::index::Class;
@@ -43,6 +45,7 @@ pub(super) struct Heading {
     pub text: String,
     pub items: Vec<u32>,
     pub story: f32,
+    tokens: OnceCell<u32>,
 }
 
 pub(super) struct Digest<'m> {
@@ -74,8 +77,28 @@ impl<'m> Digest<'m> {
         self.material.sources[source].step.map(|step| self.material.steps[step].topic)
     }
 
+    /// What `entry` adds to the text, less any heading that it needs.
+    pub fn tokens(&self, entry: Entry) -> usize {
+        let Material { pieces, index, counter, .. } = self.material;
+        let count = |text: &str| counter.count(text) as u32;
+        let (own, lead) = match entry {
+            Entry::Heading(topic) => match &self.headings[topic] {
+                Some(heading) => (heading.tokens.get_or_init(|| count(&heading.text)), 1),
+                None => return 0,
+            },
+            Entry::Name { item, .. } => {
+                (index.items[item].listed_tokens.get_or_init(|| count(self.spelled(item))), 1)
+            }
+            Entry::Quote(piece) => (
+                pieces[piece].quoted_tokens.get_or_init(|| count(self.quoted(piece))),
+                if self.topic_of(pieces[piece].source).is_some() { 1 } else { 5 },
+            ),
+        };
+        *own as usize + lead
+    }
+
     /// What is quoted of a piece.
-    pub fn quoted(&self, piece: usize) -> &'m str {
+    fn quoted(&self, piece: usize) -> &'m str {
         let piece = &self.material.pieces[piece];
         match self.material.sources[piece.source].kind {
             Kind::Output => without_line_number(piece.text).trim(),
@@ -85,10 +108,12 @@ impl<'m> Digest<'m> {
     }
 
     /// A name with the marks before it, without which an absolute path would read as relative.
-    pub fn spelled(&self, item: usize) -> &'m str {
+    fn spelled(&self, item: usize) -> &'m str {
         let name = &self.material.index.items[item];
         let piece = self.material.pieces[name.last_piece].text;
-        let Some(at) = piece.find(name.text) else { return name.text };
+        let Some(at) = memmem::find(piece.as_bytes(), name.text.as_bytes()) else {
+            return name.text;
+        };
         let start = piece[..at].trim_end_matches(['/', '.', '~', '@']).len();
         let opens_word = !piece[..start].ends_with(|it: char| it.is_alphanumeric() || it == '<');
         if opens_word && at - start <= 3 { &piece[start..at + name.text.len()] } else { name.text }
@@ -142,7 +167,8 @@ impl<'m> Digest<'m> {
             let lines = source.pieces.clone().filter_map(|piece| index.line_of(piece));
             let shown = lines.filter(|&line| text.contains(index.items[line].text));
             items.extend(shown.map(|line| line as u32));
-            self.headings[step.topic] = Some(Heading { section, turn, text, items, story });
+            self.headings[step.topic] =
+                Some(Heading { section, turn, text, items, story, tokens: OnceCell::new() });
             if known.is_none() {
                 self.entries.push(Entry::Heading(step.topic));
             }
@@ -279,13 +305,14 @@ impl<'m> Digest<'m> {
 
 /// Whether an edit removes `line`: it is in the old text alone, or marked so in a patch.
 fn is_taken_out(call: &str, replaced: &str, line: &str, as_written: &str) -> bool {
+    let count = |text: &str| memmem::find_iter(text.as_bytes(), line).count();
     match replaced {
         "" => as_written.starts_with('-') && call.starts_with("*** Begin Patch"),
         _ => {
             replaced.len() < 20_000
                 && call.len() < 60_000
                 && replaced.contains(line)
-                && call.matches(line).count() == replaced.matches(line).count()
+                && count(call) == count(replaced)
         }
     }
 }

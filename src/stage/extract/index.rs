@@ -4,6 +4,7 @@
 //! model has typed it before. The exponents are rounded from a logistic fit on runs of five agents,
 //! and the factors balance the recall of names against that of lines.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
@@ -30,6 +31,8 @@ pub(super) struct Item<'m> {
     pub first_message: usize,
     /// The last piece that has it.
     pub last_piece: usize,
+    /// Its size in a digest's list of names.
+    pub listed_tokens: OnceCell<u32>,
     /// The names that a call has used and that are inside this one.
     inner: Range<usize>,
     evidence: Evidence,
@@ -148,6 +151,7 @@ impl<'m> Index<'m> {
                 worth: 0.0,
                 first_message: message,
                 last_piece: piece,
+                listed_tokens: OnceCell::new(),
                 inner: 0..0,
                 evidence,
             });
@@ -234,6 +238,8 @@ impl Item<'_> {
 
 /// `path:12:code`, which is three things that a search joined.
 fn is_search_hit(run: &str) -> bool {
-    run.as_bytes().windows(2).any(|pair| matches!(pair, [b':', b'0'..=b'9'] | [b'0'..=b'9', b':']))
+    let is_joint = |pair: &[u8]| matches!(pair, [b':', b'0'..=b'9'] | [b'0'..=b'9', b':']);
+    run.as_bytes().contains(&b':')
+        && run.as_bytes().windows(2).any(is_joint)
         && !run.contains("://")
 }

@@ -10,6 +10,7 @@ use super::signals;
 use super::steps::{self, Step};
 use crate::chain::Context;
 use crate::policy::Output;
+use crate::text::arguments::Argument;
 use crate::text::cut::Limits;
 use crate::text::gaps;
 use crate::text::segments::{as_displayed, segments};
@@ -38,6 +39,7 @@ pub(super) struct Decoded<'t> {
     at: PartId,
     kind: Kind,
     text: Cow<'t, str>,
+    arguments: Vec<Argument>,
 }
 
 /// The text of one part.
@@ -45,6 +47,8 @@ pub(super) struct Source<'m> {
     pub at: PartId,
     pub kind: Kind,
     pub text: &'m str,
+    /// A call's text is their values.
+    pub arguments: &'m [Argument],
     /// The original number of its turn.
     pub turn: usize,
     /// 1 for the latest turn, and less with age.
@@ -80,6 +84,8 @@ pub(super) struct Piece<'m> {
     pub story: f32,
     /// The share of their worth that its names and its line have here: less in an outdated copy.
     pub currency: f32,
+    /// Its size where a digest quotes it.
+    pub quoted_tokens: OnceCell<u32>,
     tokens: OnceCell<u32>,
 }
 
@@ -104,7 +110,7 @@ pub(super) fn decode<'t>(context: &Context<'t>) -> Vec<Decoded<'t>> {
     for (at, part) in transcript.parts(0..transcript.messages().len()) {
         let is_near = ahead <= HORIZON_TOKENS;
         ahead = ahead.saturating_sub(part.tokens());
-        let mut add = |kind, text| decoded.push(Decoded { at, kind, text });
+        let mut add = |kind, text| decoded.push(Decoded { at, kind, text, arguments: Vec::new() });
         match part.kind() {
             PartKind::Reasoning if part.seal == Seal::None => add(Kind::Opaque, "".into()),
             PartKind::Result | PartKind::Submission if !is_near => add(Kind::Opaque, "".into()),
@@ -114,10 +120,9 @@ pub(super) fn decode<'t>(context: &Context<'t>) -> Vec<Decoded<'t>> {
                 if part.syntax == CallSyntax::Prose {
                     add(Kind::Prose, part.prose());
                 }
-                add(
-                    Kind::Call,
-                    part.arguments().into_iter().map(|argument| argument.value + "\n").collect(),
-                );
+                let arguments = part.arguments();
+                let text = arguments.iter().flat_map(|argument| [&argument.value, "\n"]).collect();
+                decoded.push(Decoded { at, kind: Kind::Call, text, arguments });
             }
             _ => {}
         }
@@ -131,7 +136,7 @@ impl<'m> Material<'m> {
         let (transcript, layout) = (context.transcript(), &context.layout);
         let mut pieces = Vec::new();
         let mut sources = Vec::with_capacity(decoded.len());
-        for Decoded { at, kind, text } in decoded {
+        for Decoded { at, kind, text, arguments } in decoded {
             let turn = transcript.turn_of(at.message);
             let message = &transcript.messages()[at.message];
             let first = pieces.len();
@@ -142,6 +147,7 @@ impl<'m> Material<'m> {
                 worth: 0.0,
                 story: 0.0,
                 currency: 1.0,
+                quoted_tokens: OnceCell::new(),
                 tokens: OnceCell::new(),
             };
             pieces.extend(ranges.map(piece));
@@ -151,6 +157,7 @@ impl<'m> Material<'m> {
                 at: *at,
                 kind: *kind,
                 text,
+                arguments,
                 turn: transcript.turn_number_of(at.message),
                 recency: 1.0 / (1.0 + age as f32 / HALF_LIFE_TURNS),
                 tokens: transcript.part(*at).map_or(0, Part::tokens),

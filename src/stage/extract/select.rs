@@ -251,28 +251,17 @@ impl<'m> Selection<'m> {
 
     /// What `pick` adds, and what the heading that it needs would.
     fn cost(&self, pick: Pick) -> (usize, usize) {
-        let count = |text: &str| self.material.counter.count(text);
-        let heading = |topic: usize| {
-            self.digest.headings[topic].as_ref().map_or(0, |heading| count(&heading.text) + 1)
-        };
         match pick {
-            Pick::Piece(piece) => (
-                self.material
-                    .tokens(piece)
-                    .saturating_add_signed(self.gaps_added(piece) * GAP_TOKENS as isize),
-                0,
-            ),
-            Pick::Entry(Entry::Heading(topic)) => (heading(topic), 0),
-            Pick::Entry(Entry::Name { item, .. }) => (count(self.digest.spelled(item)) + 1, 0),
-            Pick::Entry(Entry::Quote(piece)) => {
-                match self.digest.topic_of(self.material.pieces[piece].source) {
-                    Some(topic) => (
-                        count(self.digest.quoted(piece)) + 1,
-                        if self.is_opened[topic] { 0 } else { heading(topic) },
-                    ),
-                    None => (count(self.digest.quoted(piece)) + 5, 0),
-                }
+            Pick::Piece(piece) => {
+                let gaps = self.gaps_added(piece) * GAP_TOKENS as isize;
+                (self.material.tokens(piece).saturating_add_signed(gaps), 0)
             }
+            Pick::Entry(entry @ Entry::Quote(piece)) => {
+                let topic = self.digest.topic_of(self.material.pieces[piece].source);
+                let heading = topic.filter(|&topic| !self.is_opened[topic]).map(Entry::Heading);
+                (self.digest.tokens(entry), heading.map_or(0, |it| self.digest.tokens(it)))
+            }
+            Pick::Entry(entry) => (self.digest.tokens(entry), 0),
         }
     }
 

@@ -4,6 +4,7 @@
 use std::hash::BuildHasher;
 use std::ops::Range;
 
+use memchr::memmem;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::material::{Kind, Source};
@@ -51,8 +52,7 @@ pub(super) fn find(transcript: &Transcript<'_>, sources: &mut [Source<'_>]) -> V
     for (number, source) in sources.iter_mut().enumerate() {
         let Some(part) = transcript.part(source.at) else { continue };
         if source.kind == Kind::Call {
-            let arguments = part.arguments();
-            let (action, subject) = classify(part, &arguments);
+            let (action, subject) = classify(part, source.arguments);
             let fingerprint = FxBuildHasher.hash_one(source.text);
             let key = match action {
                 Action::Changed | Action::Read => {
@@ -63,7 +63,7 @@ pub(super) fn find(transcript: &Transcript<'_>, sources: &mut [Source<'_>]) -> V
             };
             let next = topics.len();
             let topic = *topics.entry(key).or_insert(next);
-            let replaced = replaced_text(&arguments);
+            let replaced = replaced_text(source.arguments);
             let written = if action == Action::Changed { written_range(source.text) } else { 0..0 };
             source.step = Some(steps.len());
             by_call.insert(source.at, steps.len());
@@ -93,7 +93,9 @@ pub(super) fn find(transcript: &Transcript<'_>, sources: &mut [Source<'_>]) -> V
 fn classify(call: &Part<'_>, arguments: &[Argument]) -> (Action, String) {
     let value = |keys: &[&str]| {
         let has_key = |argument: &&Argument| {
-            keys.iter().any(|key| argument.key.replace('_', "").eq_ignore_ascii_case(key))
+            let letters = argument.key.bytes().filter(|&byte| byte != b'_');
+            let letters = letters.map(|byte| byte.to_ascii_lowercase());
+            keys.iter().any(|key| letters.clone().eq(key.bytes()))
         };
         arguments
             .iter()
@@ -162,7 +164,7 @@ fn shell_step(command: &str) -> (Action, String) {
 }
 
 fn patched_file(text: &str) -> Option<&str> {
-    let patch = &text[text.find("*** Begin Patch")?..];
+    let patch = &text[memmem::find(text.as_bytes(), b"*** Begin Patch")?..];
     let path = patch.split_once(" File: ")?.1;
     path.split(['\n', '\\']).next()
 }
@@ -233,7 +235,7 @@ fn outcome(output: &str) -> (String, bool) {
 pub(super) fn exit_code(output: &str) -> Option<(usize, u32)> {
     let head = &output[..boundary_before(output, 200)];
     ["<returncode>", "xit code: ", "xit code ", "exited with code "].iter().find_map(|label| {
-        let at = head.find(label)? + label.len();
+        let at = memmem::find(head.as_bytes(), label.as_bytes())? + label.len();
         Some((at, head[at..].split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()?))
     })
 }
