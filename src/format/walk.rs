@@ -87,6 +87,7 @@ fn container_end(bytes: &[u8], mut at: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
     use serde_json::Value;
     use serde_json::value::RawValue;
 
@@ -114,6 +115,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
         #[test]
         fn it_finds_the_values_that_serde_json_finds(list in prop::collection::vec(values(), 0..5)) {
             let list = Value::from(list);

@@ -153,10 +153,13 @@ fn after_all(text: &str, skipped: impl Fn(u8) -> bool) -> &str {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
 
     proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
         #[test]
         fn runs_are_the_same_wherever_a_window_ends(
             text in "([a-c]{0,7}|[aB1_.-]{0,7}|a{60,70}|[ ,é\n]){0,60}",
