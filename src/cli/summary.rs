@@ -40,6 +40,7 @@ pub(super) struct Tally {
     pub undated: usize,
     nudges: usize,
     merged: usize,
+    raised: usize,
 }
 
 pub(super) struct Summary {
@@ -185,6 +186,12 @@ impl Tally {
                 .collect();
             lines.push(format!("wins: {}", wins.join(", ")));
         }
+        if self.raised > 0 {
+            lines.push(format!(
+                "the target was too small for {}, where only what is never dropped is left",
+                plural(self.raised, "transcript")
+            ));
+        }
         if self.merged > 0 {
             lines.push(format!(
                 "earlier blocks were merged or shrunk in {}",
@@ -229,6 +236,9 @@ impl Tally {
         self.idle += usize::from(report.trigger == Some(Trigger::Idle));
         self.undated += usize::from(report.format.is_some() && report.last_activity.is_none());
         self.nudges += usize::from(report.nudge.is_some());
+        self.raised += usize::from(
+            report.status == Status::Compacted && report.relaxed.iter().any(|key| key == "target"),
+        );
         self.merged += has(EditAction::BlockMerged);
     }
 }

@@ -131,10 +131,15 @@ impl<'a> Object<'a> {
         self.get(key).is_some_and(|value| value.0 == "true")
     }
 
+    /// The whole number at `key`, which a data frame may have saved as `3.0`.
+    pub fn number(&self, key: &str) -> Option<usize> {
+        let digits = self.get(key)?.0;
+        digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
+    }
+
     /// The sum of the whole numbers at `keys`.
     pub fn sum(&self, keys: &[&str]) -> usize {
-        let numbers = keys.iter().filter_map(|key| self.get(key)?.0.parse().ok());
-        numbers.fold(0, usize::saturating_add)
+        keys.iter().filter_map(|key| self.number(key)).fold(0, usize::saturating_add)
     }
 
     /// Every member, the null ones included.

@@ -49,6 +49,20 @@ fn with_roles(text: &str, change: fn(&str) -> String) -> String {
 }
 
 #[test]
+fn a_whole_number_may_have_a_point() {
+    let number = Regex::new(r#"([a-z]":\d+)([,}])"#).unwrap();
+    for name in FIXTURES.iter().filter(|name| name.starts_with("sessions")) {
+        let (scratch, text) = (Scratch::new(), std::fs::read_to_string(fixture(name)).unwrap());
+        let [plain, pointed] = [&text, &*number.replace_all(&text, "$1.0$2")].map(|text| {
+            scratch.write("in.jsonl", text);
+            scratch.run(&["compact", "in.jsonl", "--in-place", "-t2k", "--report=r"]).exits(0);
+            scratch.json_lines("r")[0]["agent_tokens_before"].as_u64()
+        });
+        assert!(plain.is_some() && plain == pointed, "{name}");
+    }
+}
+
+#[test]
 fn every_fixture_gives_the_same_result_however_it_was_saved() {
     for name in FIXTURES {
         let (scratch, text) = (Scratch::new(), std::fs::read_to_string(fixture(name)).unwrap());

@@ -12,6 +12,17 @@ fn long_row() -> String {
     Dialect::OpenAi.row(&agent_run(30, 20)) + "\n"
 }
 
+#[test]
+fn the_summary_tells_of_a_percentage_that_was_raised() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", long_row());
+    let tells = |target| {
+        let run = scratch.run(&["compact", "in.jsonl", target]).exits(0);
+        run.stderr.contains("the target was too small for 1 transcript")
+    };
+    assert!(tells("-t1%") && !tells("-t50%"));
+}
+
 fn short_row() -> String {
     Dialect::OpenAi.row(&chat(1)) + "\n"
 }

@@ -259,3 +259,13 @@ fn old_reasoning_goes_before_its_turn_but_never_for_training() {
     assert!(has_cut(run.compact("target = '65%'")));
     assert!(!has_cut(run.compact("target = '65%'\npurpose = 'training'")));
 }
+
+#[test]
+fn a_line_end_in_a_json_output_is_no_part_of_a_name() {
+    let data = json!({"text": "Totals\nHowever\tledger_total", "path": "C:\\new_ledger"});
+    let mut run = Run::new();
+    run.shell("fetch it", &data.to_string()).shell("dir it", r"[INFO] C:\new_folder");
+    let block = run.filler(30, 30).compact("").block();
+    assert!(["ledger_total", "new_ledger", "new_folder"].iter().all(|name| block.contains(name)));
+    assert!([" nHowever", " tledger", " ew_"].iter().all(|junk| !block.contains(junk)), "{block}");
+}

@@ -89,7 +89,7 @@ impl Sequel<'_> {
             if let Some((usage, total)) = (grammar.usage)(&fields) {
                 scale(usage, total.saturating_sub(self.tokens_saved), total, &mut editor);
             }
-            if let Some(own) = ordinal(&fields) {
+            if let Some(own) = fields.number("ordinal") {
                 let next = own.max(last_ordinal.map_or(0, |last| last.saturating_add(1)));
                 last_ordinal = Some(next);
                 editor.set("ordinal", next.to_string());
@@ -108,7 +108,7 @@ impl<'a> Index<'a> {
             index.tree.push(fields.raw(grammar.id), parent);
             index.is_sent.push((grammar.is_sent)(fields));
             index.is_full = (grammar.is_full)(fields).unwrap_or(index.is_full);
-            index.last_ordinal = index.last_ordinal.max(ordinal(fields));
+            index.last_ordinal = index.last_ordinal.max(fields.number("ordinal"));
         });
         index
     }
@@ -135,8 +135,4 @@ fn scale<'a>(usage: Json<'a>, wanted: usize, total: usize, editor: &mut Editor<'
             editor.replace(Some(count), &new.to_string());
         }
     }
-}
-
-fn ordinal(record: &Object<'_>) -> Option<usize> {
-    record.get("ordinal")?.0.parse().ok()
 }

@@ -115,6 +115,7 @@ impl<'m> Index<'m> {
         let is_ascii = text.is_ascii();
         let has_terms = source.kind == Kind::Prose || (is_output && (is_data || !is_ascii));
         for run in runs(text, if has_terms { 3 } else { 5 }) {
+            let run = if is_data { past_escape(source.text, run) } else { run };
             if is_output && is_search_hit(run) {
                 run.split(':')
                     .map(trimmed)
@@ -234,6 +235,16 @@ impl Item<'_> {
         };
         self.worth = odds / (1.0 + odds);
     }
+}
+
+/// `run`, which is in `data`, without the `n` of a JSON `\n` that it starts with.
+fn past_escape<'r>(data: &str, run: &'r str) -> &'r str {
+    let Some(rest) = run.strip_prefix(['n', 'r', 't']) else { return run };
+    let before = &data[..run.as_ptr().addr() - data.as_ptr().addr()];
+    let backslashes = before.bytes().rev().take_while(|&byte| byte == b'\\').count();
+    // A log can start with a bracket too, and have Windows paths.
+    let is_json = || data.bytes().take(64).find(|byte| !b"[{ \t\r\n".contains(byte)) == Some(b'"');
+    if backslashes % 2 == 1 && is_json() { trimmed(rest) } else { run }
 }
 
 /// `path:12:code`, which is three things that a search joined.

@@ -82,7 +82,7 @@ impl<'s, 'a> Copier<'s, 'a> {
             editor.reset(payload.object("info").get("last_token_usage"), &[]);
         }
         self.rename(&payload, &mut editor);
-        if let Some(own) = ordinal(&editor.fields)
+        if let Some(own) = editor.fields.number("ordinal")
             && self.take_ordinal(if self.renumbered.contains(&entry) { 0 } else { own }) != own
         {
             editor.set("ordinal", (self.next_ordinal - 1).to_string());
@@ -104,7 +104,8 @@ impl<'s, 'a> Copier<'s, 'a> {
     ) -> io::Result<()> {
         let Some(text) = self.fates.inserted_before(item.slot) else { return Ok(()) };
         let time = record.get("timestamp").map_or("null", |time| time.0);
-        let ordinal = ordinal(record).map(|_| format!(r#""ordinal":{},"#, self.take_ordinal(0)));
+        let ordinal =
+            record.number("ordinal").map(|_| format!(r#""ordinal":{},"#, self.take_ordinal(0)));
         let (ordinal, payload) = (ordinal.unwrap_or_default(), item::user_message(text));
         write!(
             out,
@@ -157,8 +158,4 @@ impl<'s, 'a> Copier<'s, 'a> {
             }
         }
     }
-}
-
-fn ordinal(record: &Object<'_>) -> Option<usize> {
-    record.get("ordinal")?.0.parse().ok()
 }

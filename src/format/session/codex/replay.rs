@@ -43,8 +43,7 @@ pub(super) struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     pub fn add(&mut self, entry: usize, fields: &Object<'a>, extent: Extent) {
-        let ordinal = fields.get("ordinal").and_then(|ordinal| ordinal.0.parse().ok());
-        self.last_ordinal = self.last_ordinal.max(ordinal);
+        self.last_ordinal = self.last_ordinal.max(fields.number("ordinal"));
         let Some(json) = fields.get("payload") else { return };
         match fields.kind() {
             "session_meta" if self.meta.get("id").is_none() => self.meta = json.fields(),

@@ -135,7 +135,7 @@ impl Session<'_> {
     pub(super) fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
         match has_ids(&self.header) {
             true => self.tree.find(compaction.raw("firstKeptEntryId")?),
-            false => compaction.get("firstKeptEntryIndex")?.0.parse().ok(),
+            false => compaction.number("firstKeptEntryIndex"),
         }
     }
 }
