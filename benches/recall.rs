@@ -1,5 +1,5 @@
-//! Wall time of `tcompact recall` on a generated Claude Code session of 10 MB, compacted to a
-//! tenth and then resumed. `cargo bench --bench recall`; `TCOMPACT_BIN` names another binary.
+//! Wall time of `tcompact recall` on a generated Claude Code session of 10 MB, compacted to
+//! 50k tokens and then resumed. `cargo bench --bench recall`; `TCOMPACT_BIN` names another binary.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -62,7 +62,7 @@ fn measure(session: &str, way: &str, file: &str) -> io::Result<()> {
     let folder = tempfile::tempdir()?;
     let (folder, path) = (folder.path(), folder.path().join(file));
     fs::write(folder.join("session.jsonl"), session)?;
-    timed(folder, &format!("compact session.jsonl {way} --target 10% --no-config"))?;
+    timed(folder, &format!("compact session.jsonl {way} --target 50k --no-config"))?;
     let compacted = fs::read_to_string(&path)?;
     let last: Value = serde_json::from_str(compacted.lines().last().unwrap_or_default())?;
     File::options().append(true).open(&path)?.write_all(turn(0, &last["uuid"]).as_bytes())?;

@@ -130,7 +130,8 @@ impl<'t> History<'t> {
         layout.least = layout.least_plan().1;
         let mut draft = chain.run(&Context::new(layout), report)?;
 
-        let text = draft.messages.remove(&host).and_then(|edit| edit.appended).unwrap_or_default();
+        let text =
+            draft.messages.remove(&host).and_then(|edit| edit.appended.clone()).unwrap_or_default();
         let blocks = block::find_all(&mut [Message::new(Role::User).with_text(text)]);
         Ok(blocks.last().map(|block| block.body()).unwrap_or_default())
     }

@@ -69,7 +69,7 @@ impl<'t> View<'t, '_> {
             self.add(
                 &mut turn,
                 &self.transcript.messages()[index],
-                self.draft.messages.get(&index),
+                self.draft.messages.get(&index).map(AsRef::as_ref),
             );
         }
         for entry in &turn.entries {

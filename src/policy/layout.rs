@@ -61,11 +61,11 @@ impl<'t> Layout<'t> {
     pub fn base_plan(&self) -> Plan {
         let mut plan = self.groundwork.clone();
         plan.fold(self.due_turns());
-        let cuts = self
-            .outputs
-            .all()
-            .iter()
-            .filter_map(|output| Some((output.at, self.exact_cut(output)?)));
+        // No stage can change a forced fold, so what it takes need not be cut.
+        let fold = self.is_forced.then(|| Fold::of(self.transcript, &plan, self.rules));
+        let may_stay = |output: &&Output| !fold.iter().any(|it| it.removes(output.at.message));
+        let outputs = self.outputs.all().iter().filter(may_stay);
+        let cuts = outputs.filter_map(|output| Some((output.at, self.exact_cut(output)?)));
         plan.replaced.extend(cuts);
         plan
     }

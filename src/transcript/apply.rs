@@ -1,6 +1,8 @@
 //! [`apply`]: the one way from a [`Plan`] to a [`Draft`]. It places blocks, removes invalidated
 //! reasoning, recounts each changed string whole, and refuses a result that breaks a new rule.
 
+use std::sync::Arc;
+
 use super::placement::Placement;
 use super::validity;
 use super::{
@@ -49,8 +51,9 @@ struct Drafter<'t, 'a> {
 impl<'t, 'a> Drafter<'t, 'a> {
     fn remove(&mut self, fold: &Fold, placement: &Placement) {
         let joined = placement.joined.iter().map(|&message| (message, EditAction::Joined));
+        let removal = MessageEdit::removal();
         for (message, action) in fold.messages().map(|at| (at, EditAction::Folded)).chain(joined) {
-            self.edit(message).is_removed = true;
+            self.draft.messages.insert(message, removal.clone());
             self.record(message, action, self.transcript.messages()[message].tokens(), 0);
         }
         for edit in self.draft.edits.iter_mut().filter(|edit| edit.action == EditAction::Folded) {
@@ -182,7 +185,7 @@ impl<'t, 'a> Drafter<'t, 'a> {
     }
 
     fn edit(&mut self, message: usize) -> &mut MessageEdit {
-        self.draft.messages.entry(message).or_default()
+        Arc::make_mut(self.draft.messages.entry(message).or_default())
     }
 
     fn change_of(&self, at: PartId) -> Option<&Change> {

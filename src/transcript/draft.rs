@@ -10,8 +10,9 @@ use super::{Message, Part, PartKind, Replacement, Role, Text, Transcript};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Draft {
-    /// By index. A message that is not here is copied.
-    pub messages: BTreeMap<usize, MessageEdit>,
+    /// By index. A message that is not here is copied. Those that only go share one edit, since
+    /// they are nearly all of a huge session.
+    pub messages: BTreeMap<usize, Arc<MessageEdit>>,
     pub tokens: usize,
     pub edits: Vec<Edit>,
     pub warnings: Vec<String>,
@@ -76,6 +77,12 @@ pub enum EditAction {
     BlockAdded,
     /// An earlier block in this message was merged or shrunk.
     BlockMerged,
+}
+
+impl MessageEdit {
+    pub fn removal() -> Arc<Self> {
+        Arc::new(Self { is_removed: true, ..Self::default() })
+    }
 }
 
 impl Draft {

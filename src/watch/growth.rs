@@ -80,7 +80,7 @@ pub(super) fn of_row(
 fn without_unfinished_response(engine: &Engine, row: &[u8]) -> Option<Vec<u8>> {
     let Opened { transcript, reading } = engine.open(row, Shape::Row).ok()?;
     let unfinished = transcript.unfinished_response()?..transcript.messages().len();
-    let removal = |message| (message, MessageEdit { is_removed: true, ..MessageEdit::default() });
+    let removal = |message| (message, MessageEdit::removal());
     let draft = Draft { messages: unfinished.map(removal).collect(), ..Draft::default() };
     let mut finished = Vec::new();
     reading.write_back.write(&transcript, &draft, &mut finished).ok()?;

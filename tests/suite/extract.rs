@@ -269,3 +269,28 @@ fn a_line_end_in_a_json_output_is_no_part_of_a_name() {
     assert!(["ledger_total", "new_ledger", "new_folder"].iter().all(|name| block.contains(name)));
     assert!([" nHowever", " tledger", " ew_"].iter().all(|junk| !block.contains(junk)), "{block}");
 }
+
+#[test]
+fn millions_of_tokens_keep_their_first_turns_and_fill_the_target() {
+    struct Dear;
+    impl tcompact::TokenCounter for Dear {
+        fn name(&self) -> &str {
+            "dear"
+        }
+
+        fn count(&self, text: &str) -> usize {
+            text.len()
+        }
+    }
+    let mut run = Run::new();
+    run.filler(1_200, 30).shell("make", "error: ledger_total is not defined").filler(30, 30);
+    let engine = Engine::new(CompactionConfig::parse("target = '40k'").unwrap()).unwrap();
+    let outcome = engine.with_counter(std::sync::Arc::new(Dear)).compact_messages(run.0).unwrap();
+    let compacted = Compacted { messages: outcome.output, report: outcome.report };
+
+    assert!(compacted.report.tokens_before > 2_000_000);
+    assert!((35_000..=40_000).contains(&compacted.report.tokens_after));
+    let outputs = compacted.texts(PartKind::Result);
+    assert_eq!(outputs[..2], ["/srv", "build"]);
+    assert!((outputs.concat() + &compacted.block()).contains("ledger_total is not defined"));
+}

@@ -183,6 +183,6 @@ impl<'d> Fates<'d> {
     }
 
     fn edit_of(&self, entry: usize) -> Option<&'d MessageEdit> {
-        self.draft.messages.get(&self.slots.message_of(entry)?)
+        self.draft.messages.get(&self.slots.message_of(entry)?).map(AsRef::as_ref)
     }
 }

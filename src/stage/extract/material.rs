@@ -15,7 +15,9 @@ use crate::text::cut::Limits;
 use crate::text::gaps;
 use crate::text::segments::{as_displayed, segments};
 use crate::tokens::TokenCounter;
-use crate::transcript::{CallSyntax, Part, PartId, PartKind, Purpose, Replacement, Role, Seal};
+use crate::transcript::{
+    CallSyntax, Part, PartId, PartKind, Purpose, Replacement, Role, Seal, Turn,
+};
 
 /// Only the newest this many tokens, more than any context holds, are read line by line. Older
 /// outputs are kept whole or not at all, which bounds the memory that a huge session takes.
@@ -107,9 +109,14 @@ pub(super) fn decode<'t>(context: &Context<'t>) -> Vec<Decoded<'t>> {
     let transcript = context.transcript();
     let mut ahead = transcript.tokens();
     let mut decoded = Vec::new();
+    let reach = first_turn_in_reach(context);
     for (at, part) in transcript.parts(0..transcript.messages().len()) {
         let is_near = ahead <= HORIZON_TOKENS;
         ahead = ahead.saturating_sub(part.tokens());
+        let is_past = |turn| turn < reach && context.layout.zones.is_middle(turn);
+        if !is_near && transcript.turn_of(at.message).is_some_and(is_past) {
+            continue;
+        }
         let mut add = |kind, text| decoded.push(Decoded { at, kind, text, arguments: Vec::new() });
         match part.kind() {
             PartKind::Reasoning if part.seal == Seal::None => add(Kind::Opaque, "".into()),
@@ -128,6 +135,19 @@ pub(super) fn decode<'t>(context: &Context<'t>) -> Vec<Decoded<'t>> {
         }
     }
     decoded
+}
+
+/// The turns before this one are folded, since the calls of later ones are enough to fill the
+/// target. A large call counts for little, as its turn may be folded out of order.
+fn first_turn_in_reach(context: &Context<'_>) -> usize {
+    let transcript = context.transcript();
+    let mut calls = 0;
+    let overflows = |turn: &Turn| {
+        let own = transcript.parts(turn.messages()).filter(|(_, it)| it.kind() == PartKind::Call);
+        calls += own.map(|(_, call)| call.tokens()).sum::<usize>().min(100);
+        calls > context.target()
+    };
+    transcript.turns().iter().rposition(overflows).unwrap_or(0)
 }
 
 impl<'m> Material<'m> {
@@ -224,17 +244,14 @@ impl<'m> Material<'m> {
             layout.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
         let mut for_newest = (self.room + negotiable) / 8;
         for output in layout.outputs.all().iter().rev() {
+            let Some(source) = self.source_at(output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
             let assured = if gives_way(output) { allowance.min(for_newest) } else { allowance };
             for_newest -= if gives_way(output) { assured } else { 0 };
             let is_cut_anyway = is_kept(output) && layout.tightest_cut(output).is_some()
                 || layout.exact_cut(output).is_some();
-            let thinning =
-                (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT)).then(|| {
-                    let decoded =
-                        self.source_at(output.at).map_or("", |source| self.sources[source].text);
-                    thinning_of(context, output, decoded, assured)
-                });
+            let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
+                .then(|| thinning_of(context, output, self.sources[source].text, assured));
             if let Some(thinning) = thinning.flatten() {
                 self.room += allowance.saturating_sub(thinning.blank_tokens + thinning.assured);
                 self.allow_thinning(context, output.at, Some(thinning));
@@ -257,7 +274,7 @@ impl<'m> Material<'m> {
         }
     }
 
-    fn source_at(&self, at: PartId) -> Option<usize> {
+    pub fn source_at(&self, at: PartId) -> Option<usize> {
         self.sources.binary_search_by_key(&at, |source| source.at).ok()
     }
 

@@ -19,7 +19,7 @@ use select::Selection;
 
 use super::carry::{self, Prompt};
 use crate::chain::{Context, ContextCompactor, StageError};
-use crate::transcript::{Fold, Plan};
+use crate::transcript::{Fold, PartId, Plan};
 
 /// Nothing is folded while calls and prose take no more than this share of the room.
 const COMFORTABLE_SHARE: f64 = 0.6;
@@ -75,6 +75,11 @@ fn select<'m>(
     for (source, shape) in kept.filter_map(|source| Some((source, source.thinning.as_ref()?))) {
         plan.replaced.insert(source.at, shape.blank.clone());
         assured += shape.assured;
+    }
+    // A turn that was out of reach can still stay, to keep the roles in order.
+    let stays = |at: PartId| !fold.removes(at.message) && material.source_at(at).is_none();
+    for output in layout.outputs.all().iter().filter(|output| stays(output.at)) {
+        plan.replaced.extend(layout.tightest_cut(output).map(|cut| (output.at, cut)));
     }
     let mut room = context.target().checked_sub(layout.size_of(&plan))?;
     let mut for_digest = 0;
