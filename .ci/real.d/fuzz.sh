@@ -21,7 +21,7 @@ cp fixtures/message-per-line.jsonl fixtures/sessions/* "$cache/readers"
 grep -rhoE '"[A-Za-z_]{2,30}"' src/format | sort -u | sed -E 's/"(.*)"/"\\"\1\\""/' >"$cache/readers.dict"
 
 for target in ${FUZZ_TARGETS:-readers splicer counter}; do
-    options=(-max_len=2000)
+    options=(-max_len=2000 -len_control=20)
     [[ $target == readers ]] && options=(-max_len=60000 "-dict=$cache/readers.dict")
     "$cache/target/$host/release/$target" "$cache/$target" "${options[@]}" -timeout=20 \
         -max_total_time="${FUZZ_SECONDS:-600}" -artifact_prefix="$cache/findings/$target-" \

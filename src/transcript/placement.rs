@@ -43,6 +43,11 @@ impl Placement {
         }
         placer.placement
     }
+
+    /// Where text goes that belongs before `host`. Results must stay first in their message.
+    fn opening_of(&mut self, host: &Message<'_>) -> &mut BTreeMap<usize, Vec<String>> {
+        if host.is_answer() { &mut self.appended } else { &mut self.prepended }
+    }
 }
 
 struct Placer<'t, 'a> {
@@ -160,7 +165,7 @@ impl Placer<'_, '_> {
             if let Some(host) = prompt_before.filter(|&at| is_strict || Some(at) == before) {
                 (&mut self.placement.appended, host)
             } else if let Some(host) = after.filter(hosts) {
-                (&mut self.placement.prepended, host)
+                (self.placement.opening_of(&messages[host]), host)
             } else if may_stand_alone {
                 (&mut self.placement.inserted, gap.end)
             } else if let Some(host) = prompt_before {
@@ -168,7 +173,7 @@ impl Placer<'_, '_> {
             } else if let Some(first) = first.filter(|_| role(first) == Some(Role::Assistant)) {
                 (&mut self.placement.inserted, first)
             } else if let Some(host) = later.find(hosts) {
-                (&mut self.placement.prepended, host)
+                (self.placement.opening_of(&messages[host]), host)
             } else {
                 self.placement.has_no_room = true;
                 return;

@@ -177,3 +177,22 @@ fn a_chat_that_borrows_a_type_of_content_keeps_its_calls() {
     let (_, plain) = compact(&Dialect::OpenAi.row(&agent_run(30, 20)), "target = 1500");
     assert_eq!((report.format, report.tokens_before), (plain.format, plain.tokens_before));
 }
+
+#[test]
+fn a_block_goes_after_an_orphan_result_in_its_message() {
+    let call =
+        json!({"type": "tool_use", "id": "c0", "name": "bash", "input": {"a": "ls ".repeat(99)}});
+    let result = |id| json!([{"type": "tool_result", "tool_use_id": id, "content": "a.txt"}]);
+    let row = json!({"messages": [
+        {"role": "assistant", "content": [call]},
+        {"role": "user", "content": result("c0")},
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": result("gone")},
+        {"role": "assistant", "content": "Done."},
+    ]});
+    let (output, _) = compact(
+        &row.to_string(),
+        "keep_first_turns = 0\nkeep_recent_turns = 1\nterminal_min_recent = 1",
+    );
+    assert!(output.find("tool_result").unwrap() < output.find("[tcompact:v1").unwrap(), "{output}");
+}
