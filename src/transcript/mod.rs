@@ -160,13 +160,18 @@ impl<'a> Transcript<'a> {
         self.turn_of(message).map_or(0, |turn| self.turns[turn].number())
     }
 
-    /// The messages that stay so that the latest prompt does: the prompt alone, or its whole
-    /// turn where it stands among the results.
+    /// The messages that stay so that the latest prompt does: the prompt with any orphan results
+    /// after it, or its whole turn where it stands among the results.
     pub(crate) fn latest_prompt(&self) -> Range<usize> {
         let Some(prompt) = self.latest_prompt else { return 0..0 };
         match self.turn_of(prompt).map(|turn| &self.turns[turn]) {
             Some(turn) if prompt > turn.response => turn.messages(),
-            _ => prompt..prompt + 1,
+            _ => {
+                // If these went only with their turn, a second run, to which they may be
+                // preamble, could fold that turn where the first could not.
+                let orphans = self.messages[prompt + 1..].iter().take_while(|it| it.is_answer());
+                prompt..prompt + 1 + orphans.count()
+            }
         }
     }
 

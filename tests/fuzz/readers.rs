@@ -51,7 +51,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(second.report.tokens_before, report.tokens_after, "it reads as another size");
     let (before, after) = (broken_rules(report), broken_rules(&second.report));
     assert!(after.is_subset(&before), "newly broken: {after:?}");
-    // A known limit: a fold can move an orphan result into the preamble, and so free its turn.
-    let may_shrink = !fits && before.contains("orphan-result");
-    assert!(second.output == *output || may_shrink, "a second run changed it");
+    assert!(second.output == *output, "a second run changed it");
 });

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::checker::Original;
-use crate::script::{Dialect, agent_run, compact, log};
+use crate::script::{Dialect, agent_run, compact, compacted_twice, config, log};
 use crate::support::{Run, Scratch, fixture};
 
 const SETTINGS: [&str; 2] = ["--target=2k", "--chain=outline,truncate"];
@@ -172,7 +172,7 @@ fn a_chat_that_borrows_a_type_of_content_keeps_its_calls() {
     let mut messages = Dialect::OpenAi.messages(&agent_run(30, 20));
     messages[0]["content"] = json!([{"type": "input_text", "text": "Make the build pass."}]);
     let row = Dialect::OpenAi.row_of(messages).to_string();
-    let engine = tcompact::Engine::new(crate::script::config("target = 1500")).unwrap();
+    let engine = tcompact::Engine::new(config("target = 1500")).unwrap();
     let report = engine.compact(row.as_bytes()).unwrap().report;
     let (_, plain) = compact(&Dialect::OpenAi.row(&agent_run(30, 20)), "target = 1500");
     assert_eq!((report.format, report.tokens_before), (plain.format, plain.tokens_before));
@@ -195,4 +195,23 @@ fn a_block_goes_after_an_orphan_result_in_its_message() {
         "keep_first_turns = 0\nkeep_recent_turns = 1\nterminal_min_recent = 1",
     );
     assert!(output.find("tool_result").unwrap() < output.find("[tcompact:v1").unwrap(), "{output}");
+}
+
+#[test]
+fn an_orphan_result_after_the_latest_prompt_leaves_nothing_for_a_second_run() {
+    let call = json!({"name": "bash", "arguments": {"a": "ls ".repeat(99)}}).to_string();
+    let messages = [
+        ("gpt", &*"Hello. ".repeat(99)),
+        ("human", "List the files."),
+        ("observation", "stale"),
+        ("function_call", &call),
+        ("observation", "a.txt"),
+        ("human", ""),
+        ("gpt", "Done."),
+    ]
+    .map(|(from, value)| json!({"from": from, "value": value}));
+    let settings = "keep_first_turns = 0\nkeep_recent_turns = 1\nterminal_min_recent = 1";
+    let row = json!({"conversations": messages}).to_string();
+    let output = compacted_twice(&row, &config(settings)).unwrap();
+    assert!(!output.contains("function_call"), "{output}");
 }
