@@ -122,6 +122,10 @@ impl<'t> Outputs<'t> {
         }
         if tokens > self.exact.tokens && limits.tokens <= self.exact.tokens && !output.is_submission
         {
+            // Markers can be longer than what they stand for, and then nothing is gained.
+            if self.exact.allow(&original, output.tokens) {
+                return None;
+            }
             gaps::ELLIPSIS.clone_into(&mut text);
             tokens = counter.count(&text);
         }

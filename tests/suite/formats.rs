@@ -215,3 +215,14 @@ fn an_orphan_result_after_the_latest_prompt_leaves_nothing_for_a_second_run() {
     let output = compacted_twice(&row, &config(settings)).unwrap();
     assert!(!output.contains("function_call"), "{output}");
 }
+
+#[test]
+fn results_within_their_limit_keep_their_tags_where_markers_would_exceed_it() {
+    let call = "<tool_call>{\"name\": \"ls\", \"arguments\": {}}</tool_call>".repeat(3);
+    let results = "<tool_response>a</tool_response>".repeat(3);
+    let messages = [("human", "Go on."), ("gpt", &*call), ("tool", &results), ("gpt", "Done.")]
+        .map(|(from, value)| json!({"from": from, "value": value}));
+    let row = json!({"conversations": messages}).to_string();
+    let settings = config("target = 10\ntool_output_max_tokens = 32");
+    assert_eq!(compacted_twice(&row, &settings).unwrap(), row);
+}
