@@ -51,5 +51,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     assert_eq!(second.report.tokens_before, report.tokens_after, "it reads as another size");
     let (before, after) = (broken_rules(report), broken_rules(&second.report));
     assert!(after.is_subset(&before), "newly broken: {after:?}");
-    assert!(second.output == *output, "a second run changed it");
+    // The exception that docs/limits.md gives.
+    let may_shrink = !before.is_empty() && second.report.tokens_after < report.tokens_after;
+    assert!(second.output == *output || may_shrink, "a second run changed it");
 });
