@@ -217,9 +217,14 @@ impl Engine {
                 .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
         }
         let output = way.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
-        // Among broken links, removing a record can bring a dead one to life.
-        let size = |bytes: &[u8]| self.open(bytes, shape).ok().map(|it| it.transcript.tokens());
-        if is_damaged && size(&output.patch.to_vec(bytes)) != Some(draft.tokens) {
+        // Among broken links, removing a record can bring a dead one to life. It can also make a
+        // broken line the first, by which a file is recognised.
+        let reads_right = |result: &[u8]| {
+            let size = self.open(result, shape).ok().map(|it| it.transcript.tokens());
+            size == Some(draft.tokens)
+                && (format::shape_of(result) == shape || format::shape_of(bytes) != shape)
+        };
+        if is_damaged && !reads_right(&output.patch.to_vec(bytes)) {
             report.keep_original();
             report.winning_stage = None;
             (report.status, report.error) = (Status::Failed, Some(MISREAD.to_owned()));

@@ -100,3 +100,20 @@ fn a_result_that_would_read_as_another_conversation_is_not_written() {
     assert_eq!((written.run.code, &written.text), (1, &lines(&damaged)), "{}", written.run.stderr);
     assert!(written.run.stderr.contains("would make the result read as another conversation"));
 }
+
+#[test]
+fn a_result_that_would_start_with_a_broken_line_is_not_written() {
+    let record = |number: usize| {
+        let (role, text) = [("assistant", "Noted. ".repeat(200)), ("user", "Go on.".to_owned())]
+            [number % 2]
+            .clone();
+        let parent = number.checked_sub(1).map(|parent| format!("u{parent}"));
+        serde_json::json!({"type": role, "uuid": format!("u{number}"), "parentUuid": parent,
+            "sessionId": "s", "message": {"role": role, "content": text}})
+    };
+    let session = lines(&[0, 1, 2].map(record)).replacen('\n', "\n{\"torn\n", 1);
+    let config = crate::script::config("target = 300\nterminal_min_recent = 1");
+    let outcome = tcompact::Engine::new(config).unwrap().compact(session.as_bytes()).unwrap();
+    assert_eq!(outcome.report.status, tcompact::Status::Failed);
+    assert!(outcome.output == session.as_bytes());
+}
