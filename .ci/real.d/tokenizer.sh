@@ -15,4 +15,6 @@ script=.ci/real.d/tokenizer_counts.py
 "$cache/venv/bin/python" "$script" "$corpus" "$cache"
 
 TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
-    --ignored --nocapture --skip corpus
+    --ignored --nocapture --skip corpus | tee "$cache/test.log"
+# A run that leaves the comparison out also exits with 0.
+grep --quiet ' tokens agree$' "$cache/test.log"
