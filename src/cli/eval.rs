@@ -12,7 +12,7 @@ use super::sources::Sources;
 use super::sweep::Sweep;
 use super::{Verdict, survey};
 use crate::batch::Row;
-use crate::eval::{Average, Case, Score};
+use crate::eval::{Average, Case, Probe, Score};
 use crate::policy::parse_share;
 use crate::text::{one_line, plural};
 use crate::transcript::Rules;
@@ -24,15 +24,18 @@ Examples:
   tcompact eval runs/ --target 25% --chain extract --chain mask --chain truncate
   tcompact eval runs/ --target 25% --min-recall 90% --show-lost";
 
-/// Measure how much of what an agent went on to use survives compaction
+/// Measure how much of what an agent needs to go on survives compaction
 ///
-/// Each long run is cut after half and after three quarters of its turns, and the past is
+/// A row that has `probes`, each with a `question` and a list of quotes as its `evidence`, is
+/// compacted whole. A fact survives if any of its quotes does.
+///
+/// Each long run is also cut after half and after three quarters of its turns, and the past is
 /// compacted. The score is the share that remains of the names and lines which the next 20 turns
 /// typed into calls, and of the prompts.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// List each name, line and prompt that was lost
+    /// List each question, name, line and prompt that was lost
     #[arg(long)]
     show_lost: bool,
 
@@ -94,8 +97,10 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let score = move |row: &Row, bytes: &[u8]| {
         let Some(reader) = engines.first() else { return Ok(Ok(Vec::new())) };
         let reading = reader.read_history(bytes, row.shape)?;
-        let cases = Case::all_of(reader, reading.conversation, with_text_calls);
-        Ok(score_cases(&engines, cases, reading.rules))
+        let probes = Some(Probe::all_of(bytes)?).filter(|probes| !probes.is_empty());
+        let whole = probes.map(|it| Case::of_probes(reader, reading.conversation.clone(), it));
+        let cuts = Case::all_of(reader, reading.conversation, with_text_calls);
+        Ok(score_cases(&engines, whole.into_iter().chain(cuts), reading.rules))
     };
     let mut fatal = None;
     let survey = survey::run(&inputs, options, &progress, score, |(source, line), scores| {
@@ -112,7 +117,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let cases = trials.first().map_or(0, |trial| trial.average.cases);
     anyhow::ensure!(
         cases > 0,
-        "none of {} can be scored; a run needs tool calls, and 15 turns and 20,000 tokens in its first three quarters",
+        "none of {} can be scored; a run needs probes, or else tool calls, and 15 turns and 20,000 tokens in its first three quarters",
         plural(survey.rows, "transcript")
     );
     print::data(&if args.json { json_lines(&trials)? } else { print::inert(&table(&trials)) })?;
@@ -164,9 +169,12 @@ impl Trial {
     fn add(&mut self, score: &Score, source: &str, line: usize) {
         self.average.add(score);
         let Some(lost) = &mut self.lost else { return };
-        for (kind, recall) in
-            [("name", &score.names), ("line", &score.lines), ("prompt", &score.prompts)]
-        {
+        for (kind, recall) in [
+            ("fact", &score.facts),
+            ("name", &score.names),
+            ("line", &score.lines),
+            ("prompt", &score.prompts),
+        ] {
             let loss = |text: &String| Loss {
                 source: source.to_owned(),
                 line,
@@ -184,12 +192,19 @@ fn json_lines(trials: &[Trial]) -> serde_json::Result<String> {
 }
 
 fn table(trials: &[Trial]) -> String {
-    let header = ["chain", "target", "names", "lines", "prompts", "fit", "ungrounded", "time"];
+    let header =
+        ["chain", "target", "facts", "names", "lines", "prompts", "fit", "ungrounded", "time"];
     let mut table = Section::new("", &header, []);
     let mut losses = String::new();
     for Trial { chain, target, average, lost, .. } in trials {
-        let shares =
-            [average.names, average.lines, average.prompts, average.fit, average.ungrounded];
+        let shares = [
+            average.facts,
+            average.names,
+            average.lines,
+            average.prompts,
+            average.fit,
+            average.ungrounded,
+        ];
         let shares = shares.map(|share| {
             share.value().map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
         });

@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::part_of;
 use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
 use crate::policy::{CompactionConfig, Layout, Policy};
+use crate::stage;
 use crate::text::cut::{self, Limits};
 use crate::text::gaps;
 use crate::text::names::names;
@@ -54,8 +55,10 @@ impl<'t> History<'t> {
             }
             for at in turn.messages() {
                 let blocks = transcript.blocks.iter().filter(|block| block.at.message == at);
-                let quoted = blocks.flat_map(|block| block.body().prompts);
-                prompts.extend(quoted.map(|(number, text)| (at, number, text)));
+                for body in blocks.map(|block| block.body()) {
+                    let quoted = body.prompts().filter(|(_, text)| !stage::is_reminder(text));
+                    prompts.extend(quoted.map(|(number, text)| (at, number, text.to_owned())));
+                }
                 let prompt = Some(&transcript.messages()[at]).filter(|it| it.is_prompt());
                 prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));
             }

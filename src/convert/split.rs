@@ -10,7 +10,7 @@ use super::{closing, part_of};
 use crate::chain::{ChainReport, FallbackCompactor, FatalError, Status};
 use crate::format::chat_row::written_size;
 use crate::policy::Policy;
-use crate::text::cut;
+use crate::stage;
 use crate::transcript::block::{self, Body, FRAME_TOKENS, Header};
 use crate::transcript::{Message, Part, PartKind, Transcript, TurnSet};
 
@@ -127,8 +127,7 @@ impl<'s, 't> Splitter<'s, 't> {
 
         let mut shown: Vec<_> = lead_in.iter().map(|part| part.text()).collect();
         shown.extend(prompts.iter().map(|(_, text)| text.into()).chain([(&results).into()]));
-        let summary = self.summary(&row, shown.join("\n"), for_summary, report)?;
-        let mut body = Body { prompts, ..summary };
+        let mut body = self.summary(&row, shown.join("\n"), for_summary, report)?;
         let header = Header {
             id: transcript.next_block_id(),
             turns: TurnSet::span(turns[0].number(), previous.number()),
@@ -137,18 +136,18 @@ impl<'s, 't> Splitter<'s, 't> {
         loop {
             let mut written = messages[..preamble].to_vec();
             if let Some(opening) = written.last_mut() {
+                let mut body = body.clone();
+                body.add_prompts(prompts.iter().cloned());
                 let block = block::closed_with(&header.render(&body), &results);
                 opening.parts.push(part_of(PartKind::Text, block));
                 opening.parts.extend(lead_in.iter().copied().cloned());
             }
             let openings = written.iter().map(|message| written_size(message, transcript));
             let size = self.offsets[0] + openings.sum::<usize>() + self.size(own.clone());
-            if size <= aim || body.summary.is_empty() {
+            if size <= aim || !stage::trim(&mut body, size - aim, counter) {
                 written.extend_from_slice(&messages[own]);
                 return Ok(Some(Attempt { turns: row, messages: written, size }));
             }
-            let shorter = counter.count(&body.summary).saturating_sub(size - aim);
-            body.summary.truncate(cut::head(&body.summary, shorter, counter).len());
         }
     }
 

@@ -6,7 +6,7 @@ use crate::chain::{ChainReport, Context, FatalError};
 use crate::policy::{Layout, Occasion, Target, Trigger, trigger};
 use crate::stage;
 use crate::transcript::grounding::Grounding;
-use crate::transcript::{Change, Draft, PartId, PartKind, Rules, Transcript, validity};
+use crate::transcript::{Change, Draft, PartId, PartKind, Plan, Rules, Transcript, validity};
 
 impl Engine {
     /// Decides whether to compact, runs the chain, and fills in `report`.
@@ -71,6 +71,11 @@ impl Engine {
         }
 
         report.warnings.extend(self.chain.warning().map(str::to_owned));
+        if layout.has_thinned_guarded_paste() {
+            report.warnings.push(
+                "what was pasted into the first or the latest prompt was thinned; raise the target to keep it".to_owned(),
+            );
+        }
         let mut draft = self.chain.run(&Context::new(layout), report)?;
         report.tokens_after = draft.tokens;
         if !draft.is_unchanged() {
@@ -90,12 +95,26 @@ impl Engine {
 /// Settles the zones. Earlier blocks keep their bytes unless they leave too little of the target.
 fn make_room(layout: &mut Layout<'_>) {
     let mut fits = layout.settle();
+    if (!fits || layout.zones.output_cap.is_some() || layout.is_forced) && layout.thin_old_pastes()
+    {
+        fits = layout.settle();
+    }
     if (!fits && !layout.transcript.blocks.is_empty()) || growth::is_crowded(layout) {
         stage::merge_to_fit(layout);
+        layout.reopens_blocks = true;
         fits = layout.settle();
     }
     if !fits && layout.transcript.tokens() > layout.target {
+        let before = layout.groundwork.clone();
         layout.squeeze();
+        if layout.least > layout.target && layout.thin_guarded_pastes() {
+            // What was squeezed in vain may now fit.
+            let pastes = std::mem::take(&mut layout.groundwork.pastes);
+            layout.groundwork = Plan { pastes, ..before };
+            if !layout.settle() {
+                layout.squeeze();
+            }
+        }
     }
 }
 

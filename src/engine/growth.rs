@@ -74,6 +74,7 @@ impl Growth<'_> {
                 report.stable_prefix_tokens =
                     self.transcript.stable_prefix(&edited, first_edit).min(draft.tokens);
                 edited_blocks = block::find_all(&mut edited);
+                report.warnings.extend(stage::lost_prompts(self.transcript, draft, &edited_blocks));
                 &edited_blocks
             }
         };
@@ -92,11 +93,13 @@ impl Growth<'_> {
     }
 }
 
-/// Whether a pile of blocks takes most of the target, and pushes out first or recent turns. Left
-/// alone, it would grow until old summaries were all that a transcript held.
+/// Whether earlier blocks take so much of the target that they must make room. Left alone, they
+/// would grow until old summaries were all that a transcript held.
 pub(super) fn is_crowded(layout: &Layout<'_>) -> bool {
     let (blocks, counter) = (&layout.transcript.blocks, layout.transcript.counter());
-    blocks.len() > 1
-        && layout.gave_up_turns()
-        && blocks.iter().map(|block| counter.count(&block.text)).sum::<usize>() > layout.target / 2
+    let taken: usize = blocks.iter().map(|block| counter.count(&block.text)).sum();
+    match layout.block_limit() {
+        None => taken > layout.target / 3,
+        Some(_) => blocks.len() > 1 && layout.gave_up_turns() && taken > layout.target / 2,
+    }
 }

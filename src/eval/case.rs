@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::Probe;
 use crate::engine::Engine;
 use crate::text::names::{copyable, names};
 use crate::transcript::grounding::readable;
@@ -18,12 +19,19 @@ const TURNS_TAKEN_FOR_GRANTED: usize = 2;
 
 pub(crate) struct Case<'a> {
     pub past: Transcript<'a>,
+    pub facts: Vec<Probe>,
     pub names: BTreeSet<String>,
     pub lines: BTreeSet<String>,
     pub prompts: BTreeSet<String>,
 }
 
 impl<'a> Case<'a> {
+    /// A whole run, with the facts that are needed to go on from it.
+    pub fn of_probes(engine: &Engine, run: Conversation<'a>, facts: Vec<Probe>) -> Self {
+        let [names, lines, prompts] = Default::default();
+        Self { past: engine.count(run), facts, names, lines, prompts }
+    }
+
     /// The cases of one run: its cuts after half and three quarters of the turns, where the past
     /// is long enough to compact and the key long enough to score.
     pub fn all_of(engine: &Engine, mut run: Conversation<'a>, with_text_calls: bool) -> Vec<Self> {
@@ -97,6 +105,7 @@ impl<'a> Case<'a> {
                 messages: whole.messages()[..start_of(cut)].to_vec(),
                 ..Conversation::default()
             }),
+            facts: Vec::new(),
             names: key_names,
             lines: key_lines,
             prompts: prompts.filter(is_scored).collect(),

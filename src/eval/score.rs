@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::Case;
+use super::probes::single_spaced;
 use crate::chain::FatalError;
 use crate::engine::Engine;
 use crate::policy::Occasion;
@@ -19,6 +20,7 @@ const TOLERANCE_PERCENT: usize = 2;
 pub(crate) struct Score {
     /// The number of turns in the past.
     pub turns: usize,
+    pub facts: Recall,
     pub names: Recall,
     pub lines: Recall,
     pub prompts: Recall,
@@ -49,7 +51,13 @@ impl Score {
             total: key.len(),
             lost: key.iter().filter(|item| !fits || !remains.contains(*item)).cloned().collect(),
         };
+        let spaced = if case.facts.is_empty() { String::new() } else { single_spaced(&remains) };
+        let lost = case.facts.iter().filter(|fact| !fits || !fact.is_in(&spaced));
         Ok(Self {
+            facts: Recall {
+                total: case.facts.len(),
+                lost: lost.map(|it| it.question.clone()).collect(),
+            },
             turns: case.past.turns().len(),
             names: recall(&case.names),
             lines: recall(&case.lines),
@@ -65,6 +73,8 @@ impl Score {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(crate) struct Average {
     pub cases: usize,
+    /// Over all probes, not over cases.
+    pub facts: Mean,
     pub names: Mean,
     pub lines: Mean,
     pub prompts: Mean,
@@ -101,6 +111,7 @@ impl From<Mean> for Option<f64> {
 impl Average {
     pub fn add(&mut self, score: &Score) {
         self.cases += 1;
+        self.facts.add((score.facts.total - score.facts.lost.len()) as f64, score.facts.total);
         for (mean, recall) in [
             (&mut self.names, &score.names),
             (&mut self.lines, &score.lines),

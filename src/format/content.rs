@@ -52,7 +52,8 @@ pub(super) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, elemen
         }
         (_, "tool_result") => {
             let ids = fields.id(&["tool_use_id"]).into_iter().collect();
-            return read_output(located, PartKind::Result, ids, fields.get("content"), None);
+            read_output(located, PartKind::Result, ids, fields.get("content"), None);
+            return located.note_failure(fields.is_true("is_error"));
         }
         (_, "thinking") => {
             let is_signed = fields.first_of(&["signature"]).is_some();

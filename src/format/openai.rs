@@ -56,6 +56,8 @@ fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
             };
             let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
             read_output(&mut located, PartKind::Result, ids, content, copy);
+            let has_failed = fields.is_true("is_error") || fields.raw("status") == Some("error");
+            located.note_failure(has_failed);
         }
         Role::Other if role_name.eq_ignore_ascii_case("exit") => {
             read_output(&mut located, PartKind::Submission, Vec::new(), content, None);
@@ -63,6 +65,8 @@ fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
         Role::Assistant => read_response(&mut located, fields),
         _ => {
             read_content(&mut located, content);
+            let speaker = fields.string("name").filter(|name| role_named(name) != role);
+            located.message.speaker = speaker.filter(|name| !name.is_empty()).map(Box::from);
             // Where tools are written as text, this message may prove to be a result.
             let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
             if let ([site @ Site::String(_)], Some(content), Some(_)) =

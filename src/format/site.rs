@@ -48,6 +48,11 @@ impl<'a> Located<'a> {
         self.message.parts.push(part);
         self.site.parts.push(site);
     }
+
+    /// Notes whether the result that was added last is marked as a failure.
+    pub fn note_failure(&mut self, is_error: bool) {
+        self.message.parts.last_mut().into_iter().for_each(|result| result.is_error = is_error);
+    }
 }
 
 /// A content element with `text`, whose `type` is `kind`.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::outputs::{Output, Outputs};
-use super::{Policy, Zones};
+use super::{Policy, Zones, instructions};
 use crate::text::cut::Limits;
 use crate::transcript::{Fold, Plan, Purpose, Replacement, Rules, Seal, Transcript, apply};
 
@@ -17,6 +17,8 @@ pub(crate) struct Layout<'t> {
     pub outputs: Outputs<'t>,
     /// What is done to earlier blocks and to prompts that meet, whichever stage runs.
     pub groundwork: Plan,
+    /// Earlier blocks take too much of the target to keep their bytes, so a stage may rewrite them.
+    pub reopens_blocks: bool,
     /// The size with the whole middle folded, no summary, and every output at its tightest.
     pub least: usize,
     pub(super) configured: Zones,
@@ -38,6 +40,7 @@ impl<'t> Layout<'t> {
         groundwork.joins_prompts = zones.first.start > 0;
         groundwork.pinned =
             (0..transcript.turns().len()).filter(|&turn| zones.is_pinned(turn)).collect();
+        groundwork.outliving = instructions::outliving(transcript, &zones, target);
         Self {
             transcript,
             policy,
@@ -46,10 +49,17 @@ impl<'t> Layout<'t> {
             is_forced,
             outputs: Outputs::new(transcript, &policy.config, is_forced),
             groundwork,
+            reopens_blocks: false,
             least: transcript.tokens(),
             configured: zones.clone(),
             zones,
         }
+    }
+
+    /// The most that a block may take, quoted prompts aside, unless its size adapts to the target.
+    pub fn block_limit(&self) -> Option<usize> {
+        let config = &self.policy.config;
+        (self.is_forced || config.max_summary_tokens.is_some()).then(|| config.summary_tokens())
     }
 
     /// The turns that go whatever the target: the middle when forced, else earlier loops.
@@ -148,7 +158,7 @@ impl<'t> Layout<'t> {
     }
 
     fn usual_limits(&self, output: &Output) -> Limits {
-        if self.is_exempt(output) { Limits::NONE } else { self.outputs.usual }
+        if self.is_exempt(output) || output.is_answer { Limits::NONE } else { self.outputs.usual }
     }
 
     fn is_exempt(&self, output: &Output) -> bool {
@@ -164,8 +174,8 @@ impl<'t> Layout<'t> {
     }
 
     fn cap(&self, output: &Output) -> Option<usize> {
-        let cap =
-            if output.is_submission { self.zones.submission_cap } else { self.zones.output_cap };
+        let is_guarded = output.is_submission || output.is_answer;
+        let cap = if is_guarded { self.zones.submission_cap } else { self.zones.output_cap };
         cap.filter(|_| !self.zones.is_verbatim(output.turn))
     }
 }

@@ -4,11 +4,13 @@
 
 mod config;
 mod config_file;
+mod instructions;
 mod layout;
 mod model_settings;
 pub(crate) mod nudge;
 mod occasion;
 mod outputs;
+mod pastes;
 mod relax;
 mod scope;
 #[cfg(feature = "cli")]

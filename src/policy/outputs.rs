@@ -19,6 +19,8 @@ pub(crate) struct Output {
     pub turn: usize,
     pub tokens: usize,
     pub is_submission: bool,
+    /// It holds a person's words, which are cut only as a last resort.
+    pub is_answer: bool,
 }
 
 pub(crate) struct Outputs<'t> {
@@ -49,7 +51,8 @@ impl<'t> Outputs<'t> {
         let list = transcript.turns().iter().enumerate().flat_map(|(turn, found)| {
             transcript.parts(found.messages()).filter_map(move |(at, part)| {
                 let is_submission = part.kind() == PartKind::Submission;
-                let output = Output { at, turn, tokens: part.tokens(), is_submission };
+                let is_answer = transcript.answer_in(part).is_some();
+                let output = Output { at, turn, tokens: part.tokens(), is_submission, is_answer };
                 (is_submission || part.kind() == PartKind::Result).then_some(output)
             })
         });

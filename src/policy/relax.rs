@@ -3,6 +3,7 @@
 
 use super::Layout;
 use crate::transcript::block::{FRAME_TOKENS, PROMPT_LABEL_TOKENS};
+use crate::transcript::{Message, Part, Role};
 
 /// The limits tried on outputs before turns are given up. The last still leaves a useful text.
 const OUTPUT_CAPS: [usize; 4] = [2_000, 1_000, 500, USEFUL_OUTPUT];
@@ -35,7 +36,7 @@ impl Layout<'_> {
     }
 
     /// The last resorts, each only as far as needed: outputs down to their markers, earlier
-    /// blocks down to their turn numbers, and the closing submission.
+    /// blocks down to their turn numbers, later system messages, and the closing submission.
     pub fn squeeze(&mut self) {
         self.largest_cap_that_fits(USEFUL_OUTPUT, |layout, cap| {
             layout.zones.output_cap = Some(cap)
@@ -44,7 +45,11 @@ impl Layout<'_> {
             self.groundwork.absorbs_blocks = true;
             self.least = self.least_plan().1;
         }
-        let submissions = self.outputs.all().iter().filter(|output| output.is_submission);
+        if self.least > self.target && !self.groundwork.outliving.is_empty() {
+            self.groundwork.outliving.clear();
+            self.least = self.least_plan().1;
+        }
+        let submissions = self.outputs.all().iter().filter(|it| it.is_submission || it.is_answer);
         if let Some(largest) =
             submissions.map(|output| output.tokens).max().filter(|_| self.least > self.target)
         {
@@ -91,8 +96,8 @@ impl Layout<'_> {
         }
     }
 
-    /// Room for a full block with its prompts, but from a third to four fifths of what the
-    /// tightest zones leave.
+    /// Room for a full block with its prompts and, if it adapts, with the model's prose, but from
+    /// a third to four fifths of what the tightest zones leave.
     fn useful_middle(&mut self) -> usize {
         while self.can_give_way() {
             self.give_way();
@@ -101,9 +106,12 @@ impl Layout<'_> {
         self.zones = self.configured.clone();
         let turns = self.zones.middle().filter_map(|turn| self.transcript.turns().get(turn));
         let messages = turns.flat_map(|turn| &self.transcript.messages()[turn.messages()]);
+        let responses = messages.clone().filter(|message| message.role() == Role::Assistant);
+        let prose = responses.flat_map(Message::parts).map(Part::prose_tokens);
+        let adapted = if self.block_limit().is_none() { prose.sum() } else { 0 };
         let prompts = messages.filter(|message| message.is_prompt());
         let prompts: usize = prompts.map(|prompt| prompt.tokens() + PROMPT_LABEL_TOKENS).sum();
-        let block = self.policy.config.summary_tokens().saturating_add(prompts);
+        let block = self.policy.config.summary_tokens().saturating_add(prompts + adapted);
         block.clamp(room / 3, room - room / 5)
     }
 
@@ -132,10 +140,11 @@ impl Layout<'_> {
         let carried = self.transcript.blocks.iter().filter(|block| is_in_middle(block.at.message));
         let carried: usize =
             carried.map(|block| self.transcript.counter().count(&block.text)).sum();
-        let merged_away = match self.groundwork.merges.is_empty() {
-            true => 0,
-            false => self.transcript.tokens().saturating_sub(self.size_of(&self.groundwork)),
-        };
+        let merged_away =
+            match self.groundwork.merges.is_empty() && self.groundwork.pastes.is_empty() {
+                true => 0,
+                false => self.transcript.tokens().saturating_sub(self.size_of(&self.groundwork)),
+            };
         (outside + carried + kept.map(|turn| self.turn_size(turn)).sum::<usize>() + FRAME_TOKENS)
             .saturating_sub(merged_away)
     }

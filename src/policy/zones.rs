@@ -20,7 +20,7 @@ pub(crate) struct Zones {
     pub in_scope: usize,
     /// A limit in tokens that a tight target puts on every output, the first turns' included.
     pub output_cap: Option<usize>,
-    /// The same for a closing submission.
+    /// The same for a closing submission, and for a person's answer.
     pub submission_cap: Option<usize>,
     pinned: Vec<bool>,
 }

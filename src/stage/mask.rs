@@ -1,6 +1,7 @@
 //! Blanking the oldest tool outputs, and nothing else.
 
-use super::carry;
+use super::block::{carry, prompts};
+use super::work::steps_of;
 use crate::chain::{Context, ContextCompactor, StageError};
 use crate::text::cut::Limits;
 use crate::transcript::{Fold, Plan};
@@ -18,14 +19,13 @@ impl ContextCompactor for MaskingCompactor {
         let fold = Fold::of(context.transcript(), &plan, layout.rules);
         if !fold.turns.is_empty() {
             let mut room = context.target().saturating_sub(layout.least);
-            room -= carry::quote_prompts(
-                context,
-                &mut plan,
-                &fold,
-                &carry::middle_prompts(context),
-                room,
-            );
-            carry::open_with_focus(context, &mut plan, room.min(carry::body_budget(context)));
+            room -=
+                carry::quote_prompts(context, &mut plan, &fold, &prompts::of_middle(context), room);
+            room = room.min(carry::body_budget(context));
+            room -= carry::open_with_focus(context, &mut plan, room);
+            let state =
+                carry::state_after(context, &steps_of(context.transcript()), &fold, room / 2);
+            plan.block.sections.extend(state.map(|(section, _)| section));
         }
 
         // The middle is blanked. Then the kept zones are cut to their limits, and only then are
@@ -35,7 +35,8 @@ impl ContextCompactor for MaskingCompactor {
             outputs.partition(|output| layout.zones.is_middle(output.turn));
         let blank = |output| {
             let cut = layout.outputs.saving_cut(output, Limits::NONE.capped(0));
-            (output, cut.filter(|_| !output.is_submission && context.may_shorten(output.turn)))
+            let is_guarded = output.is_submission || output.is_answer;
+            (output, cut.filter(|_| !is_guarded && context.may_shorten(output.turn)))
         };
         let steps = (middle.iter().copied().map(blank))
             .chain(kept.iter().map(|&output| (output, layout.tightest_cut(output))))

@@ -1,14 +1,12 @@
 //! The built-in stages, a file each, and the names that `--chain` knows them by. A stage that
 //! only writes the text of a block is a [`Summarizer`], and [`SummaryStage`] does the rest.
 
-mod carry;
-mod digest;
+mod block;
 mod excerpt;
-mod extract;
+pub(crate) mod extract;
 mod gist;
 mod interview;
 mod mask;
-mod merge;
 mod outline;
 mod passage;
 mod qa;
@@ -16,11 +14,15 @@ mod registry;
 mod reply;
 mod structured;
 mod summarizer;
+mod work;
 
+pub(crate) use block::carry::trim;
+pub(crate) use block::losses::lost_prompts;
+pub(crate) use block::merge::{merge_to_fit, merged, shrunk};
+pub(crate) use block::prompts::is_reminder;
 pub use excerpt::Excerpt;
 pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;
-pub(crate) use merge::{merge_to_fit, merged, shrunk};
 pub use outline::OutlineSummarizer;
 pub use qa::QaSummarizer;
 pub(crate) use registry::{chain_names, chain_of, chain_with};

@@ -1,6 +1,8 @@
 //! The trait for the text of a block, and the adapter that makes a stage of it.
 
-use super::{Excerpt, carry};
+use super::Excerpt;
+use super::block::{carry, prompts};
+use super::work::steps_of;
 use crate::chain::{Context, ContextCompactor, StageError};
 use crate::transcript::{Fold, Plan};
 
@@ -64,7 +66,7 @@ pub trait Summarizer: Send + Sync {
 }
 
 /// A stage made of a [`Summarizer`]. It picks the turns to fold, reserves the summary's budget,
-/// and carries the focus, the prompts and the ids into the block.
+/// and carries the focus, the prompts, the ids and the working state into the block.
 #[derive(Clone, Debug)]
 pub struct SummaryStage<S> {
     summarizer: S,
@@ -124,20 +126,30 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
             return Ok(layout.least_plan().0);
         };
         let for_prompts = |room| carry::room_for_prompts(context, room);
-        let prompts = carry::middle_prompts(context);
-        let mut quotable =
-            carry::newest_that_fit(prompts.iter(), for_prompts(most_room)).into_iter().peekable();
+        let prompts = prompts::of_middle(context);
+        let quotable = prompts::choose(&Vec::from_iter(&prompts), for_prompts(most_room));
+        let mut quotable = quotable.into_iter().map(|at| &prompts[at]).peekable();
 
         let middle = context.middle();
+        let steps = steps_of(transcript);
+        let for_state = most_room.min(carry::body_budget(context)) / 2;
+        let mut whole = context.plan();
+        whole.fold(middle.iter().copied());
+        let whole = Fold::of(transcript, &whole, layout.rules);
+        let state = carry::state_after(context, &steps, &whole, for_state);
+        let state_size = state.map_or(0, |(_, tokens)| tokens);
+        let reminder = prompts::reminder(transcript, &whole, false).map_or(0, |it| it.tokens);
         let (mut folded, mut quoted) = (0, 0);
         let mut block_sizes = vec![0];
         for turn in middle.iter().map(|&turn| &transcript.turns()[turn]) {
             folded += turn.tokens();
-            while let Some(prompt) = quotable.next_if(|prompt| prompt.message < turn.messages().end)
+            while let Some(prompt) =
+                quotable.next_if(|prompt| prompt.at.message < turn.messages().end)
             {
                 quoted += prompt.tokens;
             }
-            block_sizes.push(quoted + self.body_size(context, block_sizes.len(), folded));
+            let body = self.body_size(context, block_sizes.len(), folded) + state_size;
+            block_sizes.push(quoted + reminder + body.min(carry::body_budget(context)));
         }
         let mut plan = context.fold_fewest(&middle, |count| block_sizes[count]);
 
@@ -145,6 +157,11 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         if !fold.turns.is_empty() {
             let mut room = context.target().saturating_sub(layout.size_of(&plan));
             room -= carry::quote_prompts(context, &mut plan, &fold, &prompts, for_prompts(room));
+            room = room.min(carry::body_budget(context));
+            if let Some((state, tokens)) = carry::state_after(context, &steps, &fold, room / 2) {
+                plan.block.sections.push(state);
+                room = room.saturating_sub(tokens);
+            }
             let turns: Vec<usize> =
                 fold.turns.into_iter().filter(|&turn| turn >= layout.zones.in_scope).collect();
             let tokens = turns.iter().map(|&turn| transcript.turns()[turn].tokens()).sum();

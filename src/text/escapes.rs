@@ -81,7 +81,7 @@ pub(crate) fn minify(json: &str) -> String {
 }
 
 /// The length of the string that `inside` starts in, up to its closing quote.
-pub(super) fn string_length(inside: &str) -> usize {
+pub(crate) fn string_length(inside: &str) -> usize {
     let bytes = inside.as_bytes();
     let mut at = 0;
     while let Some(found) = bytes.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) {

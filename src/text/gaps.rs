@@ -6,10 +6,15 @@ use std::ops::Range;
 
 use memchr::{memchr_iter, memmem};
 
+use crate::tokens::TokenCounter;
+
 /// Tags that pair a result with its call in formats without ids. They survive any cut.
 const FRAME_TAGS: [&str; 2] = ["<tool_response>", "</tool_response>"];
 /// What is left of an output whose limit is too tight even for a marker.
 pub(crate) const ELLIPSIS: &str = "…";
+/// What the marker of the first gap in a text costs, and that of a later one.
+const FIRST_MARKER_TOKENS: usize = 10;
+pub(crate) const LATER_MARKER_TOKENS: usize = 6;
 const LINES: &str = " lines cut]";
 const CHARS: &str = " chars cut]";
 const ATTACHMENTS: &str = ": attachments cut]";
@@ -40,6 +45,29 @@ pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> Str
         at = at.max(range.end);
     }
     shortened
+}
+
+/// `kept`, which ascend, joined across each gap that is no dearer to keep than to mark.
+pub(crate) fn without_small_gaps(
+    text: &str,
+    kept: impl IntoIterator<Item = Range<usize>>,
+    counter: &dyn TokenCounter,
+) -> Vec<Range<usize>> {
+    let is_within = |gap: &str, tokens: usize| {
+        gap.len() <= tokens || (gap.len() <= 16 * tokens && counter.count(gap) <= tokens)
+    };
+    let mut joined = Vec::from([0..0]);
+    for range in kept.into_iter().chain(std::iter::once(text.len()..text.len())) {
+        let is_first_gap = joined.len() == 1;
+        let most = if is_first_gap { FIRST_MARKER_TOKENS } else { LATER_MARKER_TOKENS };
+        match joined.last_mut() {
+            Some(last) if is_within(text.get(last.end..range.start).unwrap_or(""), most) => {
+                last.end = last.end.max(range.end)
+            }
+            _ => joined.push(range),
+        }
+    }
+    joined
 }
 
 /// The marker for the images and other attachments of an output.

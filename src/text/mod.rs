@@ -5,10 +5,13 @@ pub(crate) mod arguments;
 pub(crate) mod calls;
 pub(crate) mod cut;
 pub(crate) mod escapes;
+pub(crate) mod failure;
 pub(crate) mod focus;
 pub(crate) mod gaps;
 pub(crate) mod ids;
 pub(crate) mod names;
+pub(crate) mod pasted;
+pub(crate) mod prose;
 pub(crate) mod segments;
 pub(crate) mod time;
 
@@ -34,6 +37,15 @@ pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
         }
     }
     line
+}
+
+/// The words of a name such as `mcp__mail__sendDraft`, in lower case.
+pub(crate) fn name_words(name: &str) -> Vec<String> {
+    let pieces = name.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());
+    let words = pieces.flat_map(|piece| {
+        piece.chunk_by(|left, right| !(left.is_ascii_lowercase() && right.is_ascii_uppercase()))
+    });
+    words.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase()).collect()
 }
 
 /// `count` and `noun`, with an `s` unless there is just one.

@@ -12,6 +12,8 @@ use super::{
 
 const PARAGRAPH: &str = "\n\n";
 const REASONING_MARKER: &str = "[reasoning removed]";
+/// What stands where a user's image was.
+pub(crate) const IMAGE_MARKER: &str = "[image removed]";
 
 /// Why a plan cannot be carried out.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -31,6 +33,7 @@ pub(crate) fn apply(
     let mut drafter = Drafter { transcript, draft: Draft::default() };
     drafter.remove(&fold, &placement);
     drafter.shorten(plan, rules)?;
+    drafter.thin_pastes(plan);
     drafter.rewrite_blocks(&placement);
     drafter.add(&placement);
     if rules.purpose == Purpose::Replay {
@@ -84,6 +87,17 @@ impl<'t, 'a> Drafter<'t, 'a> {
         Ok(())
     }
 
+    fn thin_pastes(&mut self, plan: &Plan) {
+        for (&at, thinned) in &plan.pastes {
+            let change = match self.transcript.part(at).map(|part| part.kind) {
+                _ if self.draft.removes(at.message) => continue,
+                Some(PartKind::Image) => Change::Marker(IMAGE_MARKER),
+                _ => Change::Rewrite(thinned.clone()),
+            };
+            self.change(at, change, EditAction::Shortened);
+        }
+    }
+
     fn rewrite_blocks(&mut self, placement: &Placement) {
         let blocks = self.transcript.blocks.iter().enumerate();
         let rewritten = blocks.filter(|(index, _)| placement.rewritten.contains_key(index));
@@ -95,6 +109,11 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 continue;
             }
             let mut range = block.range.clone();
+            if text.get(range.clone()) != Some(&block.text) {
+                // A paste before it has been thinned.
+                let Some(start) = text.find(&block.text) else { continue };
+                range = start..start + block.text.len();
+            }
             if new_text.is_none() && text[..range.start].ends_with(PARAGRAPH) {
                 range.start -= PARAGRAPH.len();
             } else if new_text.is_none() && text[range.end..].starts_with(PARAGRAPH) {

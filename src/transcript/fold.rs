@@ -1,6 +1,7 @@
 //! Which messages a fold really removes. Each run of them is a gap, and its [`Seam`] is where the
 //! messages on either side meet; a gap's edges move until that meeting is valid.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{CallSyntax, Host, Message, Part, PartKind, Plan, Role, Rules, Transcript};
@@ -21,6 +22,8 @@ pub(crate) struct Fold {
     pub(super) gaps: Vec<(Range<usize>, Seam)>,
     /// The indices of the turns whose response goes.
     pub turns: Vec<usize>,
+    /// The messages that stay although they are in a gap. They take no side, so no seam changes.
+    outliving: BTreeSet<usize>,
 }
 
 impl Fold {
@@ -28,7 +31,7 @@ impl Fold {
         let edges = Edges { transcript, rules, plan };
         let wanted = wanted_gaps(transcript, plan);
         let gaps = wanted.into_iter().flat_map(|gap| edges.nearest_valid(gap)).collect();
-        let mut fold = Self { gaps, turns: Vec::new() };
+        let mut fold = Self { gaps, turns: Vec::new(), outliving: plan.outliving.clone() };
         let loses_response = |index: &usize| {
             transcript.turns().get(*index).is_some_and(|turn| fold.removes(turn.response))
         };
@@ -39,11 +42,13 @@ impl Fold {
     pub fn removes(&self, message: usize) -> bool {
         let after = self.gaps.partition_point(|(gap, _)| gap.end <= message);
         self.gaps.get(after).is_some_and(|(gap, _)| gap.contains(&message))
+            && !self.outliving.contains(&message)
     }
 
     /// The indices of the messages that go.
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
-        self.gaps.iter().flat_map(|(gap, _)| gap.clone())
+        let in_gaps = self.gaps.iter().flat_map(|(gap, _)| gap.clone());
+        in_gaps.filter(|message| !self.outliving.contains(message))
     }
 }
 

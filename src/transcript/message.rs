@@ -106,6 +106,8 @@ pub struct Part<'a> {
     pub(crate) attachments: Vec<Part<'a>>,
     /// The call that a result answers.
     pub(crate) call: Option<PartId>,
+    /// The format marks this result as a failure.
+    pub(crate) is_error: bool,
     /// Where in the text earlier compactions wrote.
     pub(crate) ours: Vec<Range<usize>>,
     tokens: usize,
@@ -122,6 +124,7 @@ impl<'a> Part<'a> {
             seal: Seal::default(),
             attachments: Vec::new(),
             call: None,
+            is_error: false,
             ours: Vec::new(),
             tokens: 0,
         }
@@ -184,6 +187,15 @@ impl<'a> Part<'a> {
         }
     }
 
+    /// About the size of [`Self::prose`].
+    pub(crate) fn prose_tokens(&self) -> usize {
+        match (self.kind, self.syntax) {
+            (PartKind::Text, _) => self.tokens,
+            (PartKind::Call, CallSyntax::Prose) => self.prose().len() / 4,
+            _ => 0,
+        }
+    }
+
     /// The part's size, with any images inside it.
     pub fn tokens(&self) -> usize {
         self.tokens
@@ -243,6 +255,8 @@ pub struct Message<'a> {
     pub(crate) host: Host,
     /// The format says that no person typed it.
     pub(crate) is_meta: bool,
+    /// Who of several people typed it.
+    pub(crate) speaker: Option<Box<str>>,
     pub(super) is_prompt: bool,
     tokens: usize,
 }
@@ -254,7 +268,7 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) const fn of(role: Role, parts: Vec<Part<'a>>, host: Host) -> Self {
-        Self { role, parts, host, is_meta: false, is_prompt: false, tokens: 0 }
+        Self { role, parts, host, is_meta: false, speaker: None, is_prompt: false, tokens: 0 }
     }
 
     /// Adds prose.

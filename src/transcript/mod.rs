@@ -25,7 +25,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use apply::PlanError;
-pub(crate) use apply::apply;
+pub(crate) use apply::{IMAGE_MARKER, apply};
 pub(crate) use block::Block;
 pub(crate) use draft::{Change, Draft, MessageEdit};
 pub use draft::{Edit, EditAction};
@@ -45,7 +45,7 @@ pub(crate) use turn_set::TurnSet;
 use crate::tokens::TokenCounter;
 
 /// What a reader found, before anything is counted.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Conversation<'a> {
     /// A system prompt that the format keeps outside its messages.
     pub system: Option<Message<'a>>,
@@ -84,9 +84,7 @@ impl<'a> Transcript<'a> {
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
             + tools.as_ref().map_or(0, |tools| tools.count(&*counter));
         let blocks = block::find_all(&mut messages);
-        for message in &mut messages {
-            message.is_prompt = prompt::is_prompt(message);
-        }
+        prompt::mark_all(&mut messages);
         pairing::link_results(&mut messages);
         Self {
             turns: turn::divide(&messages, &blocks),

@@ -31,11 +31,14 @@ impl Placement {
         let mut placer = Placer { transcript, fold, rules, placement: Self::default() };
         let mut new_block = placer.write_blocks(plan);
         let mut join_host = None;
-        for (gap, seam) in &fold.gaps {
+        // Before the latest prompt, the block would leave a request that it answers looking new.
+        let prompt_end = transcript.latest_prompt().end;
+        let home = fold.gaps.iter().position(|(gap, _)| gap.start >= prompt_end).unwrap_or(0);
+        for (index, (gap, seam)) in fold.gaps.iter().enumerate() {
             let mut texts = placer.blocks_in(gap);
-            texts.extend(new_block.take());
+            texts.extend(new_block.take_if(|_| index == home));
             match seam {
-                Seam::Join => join_host = Some(placer.join(gap, texts, join_host)),
+                Seam::Join => join_host = Some(placer.join(gap, texts, join_host, plan)),
                 Seam::UserMessage => placer.separate(gap, texts),
                 Seam::Nothing if texts.is_empty() => {}
                 Seam::Nothing => placer.place(gap, texts),
@@ -67,7 +70,7 @@ impl Placer<'_, '_> {
                 self.merge(&merge.blocks, &merge.body);
             }
         } else if self.fold.turns.is_empty() {
-            self.merge(&everything, &Body::default());
+            self.merge(&everything, &plan.block);
         }
         if self.fold.turns.is_empty() {
             return None;
@@ -119,12 +122,21 @@ impl Placer<'_, '_> {
     }
 
     /// Moves the message after `gap` into the one before it, or into the host of that one.
-    fn join(&mut self, gap: &Range<usize>, mut texts: Vec<String>, last: Option<usize>) -> usize {
+    fn join(
+        &mut self,
+        gap: &Range<usize>,
+        mut texts: Vec<String>,
+        last: Option<usize>,
+        plan: &Plan,
+    ) -> usize {
         let previous = gap.start.saturating_sub(1);
         let host = last.filter(|_| self.placement.joined.contains(&previous)).unwrap_or(previous);
         texts.extend(self.blocks_in(&(gap.end..gap.end + 1)));
         let parts = self.transcript.parts(gap.end..gap.end + 1);
-        texts.extend(parts.map(|(_, part)| part.own_text().into_owned()));
+        texts.extend(parts.map(|(at, part)| match plan.pastes.get(&at) {
+            Some(thinned) if part.ours.is_empty() => thinned.text.clone(),
+            _ => part.own_text().into_owned(),
+        }));
         texts.retain(|text| !text.is_empty());
         self.placement.appended.entry(host).or_default().extend(texts);
         self.placement.joined.push(gap.end);

@@ -12,7 +12,11 @@ use crate::tokens::TokenCounter;
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub(crate) replaced: BTreeMap<PartId, Arc<Replacement>>,
+    /// Users' parts with less of what was pasted. Only the layout makes these.
+    pub(crate) pastes: BTreeMap<PartId, Arc<Replacement>>,
     pub(crate) folded: BTreeSet<usize>,
+    /// The system messages that stay when their turn is folded.
+    pub(crate) outliving: BTreeSet<usize>,
     pub(crate) block: Body,
     pub(crate) merges: Vec<Merge>,
     /// The new block takes the place of all earlier ones.
@@ -60,7 +64,9 @@ impl Plan {
     pub(crate) fn empty() -> Self {
         Self {
             replaced: BTreeMap::new(),
+            pastes: BTreeMap::new(),
             folded: BTreeSet::new(),
+            outliving: BTreeSet::new(),
             block: Body::default(),
             merges: Vec::new(),
             absorbs_blocks: false,
@@ -76,7 +82,8 @@ impl Plan {
     }
 
     /// Removes the turns with these indices, and leaves one block for them all. The latest prompt
-    /// stays, and so does a turn at an edge whose removal would break the order of roles.
+    /// and system messages stay, and so does a turn at an edge whose removal would break the
+    /// order of roles.
     pub fn fold(&mut self, turns: impl IntoIterator<Item = usize>) {
         self.folded.extend(turns);
     }

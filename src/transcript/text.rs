@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::escapes;
+use crate::text::{boundary_before, escapes};
 use crate::tokens::TokenCounter;
 
 #[derive(Clone, Debug)]
@@ -33,6 +33,16 @@ impl Text<'_> {
                 _ => Cow::Owned(pieces.iter().map(Self::get).collect::<Vec<_>>().join("\n")),
             },
         }
+    }
+
+    /// The first few hundred bytes as they are stored, for a look that decodes nothing.
+    pub fn opening(&self) -> &str {
+        let stored = match self {
+            Self::Plain(text) => text.as_ref(),
+            Self::Escaped(raw) | Self::Json(raw) => raw,
+            Self::Pieces(pieces) => pieces.first().map_or("", Self::opening),
+        };
+        &stored[..boundary_before(stored, 400)]
     }
 
     pub fn count(&self, counter: &dyn TokenCounter) -> usize {

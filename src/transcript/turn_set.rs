@@ -43,6 +43,16 @@ impl TurnSet {
         Self { ranges }
     }
 
+    /// The lowest number, or 0.
+    pub fn first(&self) -> usize {
+        self.ranges.first().map_or(0, |&(first, _)| first)
+    }
+
+    /// The highest number, or 0.
+    pub fn last(&self) -> usize {
+        self.ranges.last().map_or(0, |&(_, last)| last)
+    }
+
     pub fn contains(&self, number: usize) -> bool {
         self.ranges.iter().any(|&(first, last)| (first..=last).contains(&number))
     }

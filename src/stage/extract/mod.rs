@@ -1,166 +1,207 @@
-//! The `extract` stage: spends the budget where later turns are most likely to look.
+//! The `extract` stage: keeps the sentences and lines that an agent needs in order to go on.
 //!
-//! A [`Material`] is the transcript cut into pieces, with what each piece mentions and what that is
-//! worth. For a few positions of the fold, a [`Selection`] keeps the newest turns as skeletons and
-//! fills the room greedily, with lines of their outputs and with lines of the block's digest.
-//! The best selection is written out, and trimmed until the recount fits.
+//! The transcript is read as [`passages`], and a [`Material`] cuts those into units and gives each
+//! its [`worth`]. The oldest turns are folded until what is worth keeping fits. A [`Selection`]
+//! then fills the room greedily: with lines of the outputs that stay, and with lines of the
+//! block's [`record`]. The result is trimmed until the recount fits.
 
-mod digest;
-mod index;
+mod earlier;
+mod essentials;
+mod fold;
 mod material;
+mod passages;
 mod queue;
+mod record;
 mod select;
-mod signals;
-mod steps;
 mod thin;
+mod thinning;
+pub(crate) mod worth;
 
 use material::Material;
-use select::Selection;
+use passages::Passage;
+pub(super) use record::users_words;
+use select::{Place, Room, Selection};
+use thinning::Thinnings;
+use worth::Weights;
 
-use super::carry::{self, Prompt};
+use super::block::carry;
+use super::block::prompts::{self, LONG_PROMPT, Prompt};
+use super::work::{Step, steps_of};
 use crate::chain::{Context, ContextCompactor, StageError};
-use crate::transcript::{Fold, PartId, Plan};
+use crate::tokens::TokenCounter;
+use crate::transcript::block::{Body, Section};
+use crate::transcript::{Fold, PartId, Plan, Purpose};
 
-/// Nothing is folded while calls and prose take no more than this share of the room.
-const COMFORTABLE_SHARE: f64 = 0.6;
-/// The shares of the room beside the block that are tried for the skeletons of kept turns.
-const SKELETON_SHARES: [f64; 5] = [1.0, 0.8, 0.55, 0.3, 0.0];
-
-/// Thins tool outputs to their most useful lines, and folds what still does not fit into a digest
-/// of the files, commands and names that later turns may need. It uses no model, and every line
-/// that it keeps is from the transcript.
+/// Thins tool outputs to their most useful lines, and folds what still does not fit into a record
+/// of what was asked, found, done and left open. It uses no model, and every line that it keeps is
+/// from the transcript.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct ExtractiveCompactor;
 
 impl ContextCompactor for ExtractiveCompactor {
     fn compact(&self, context: &Context<'_>) -> Result<Plan, StageError> {
-        let layout = &context.layout;
-        let Some(room) = context.target().checked_sub(layout.least) else {
-            return Ok(layout.least_plan().0);
-        };
-        let texts = material::decode(context);
-        let material = Material::new(context, &texts, room);
-        let prompts = carry::middle_prompts(context);
+        Ok(compact_with(context, Weights::built_in()))
+    }
+}
 
-        let mut best: Option<(Plan, Selection<'_>)> = None;
-        for folded in Positions::new(context, &material, &prompts).worth_trying() {
-            let Some(tried) = select(context, &material, &prompts, &folded) else { continue };
-            match &best {
-                // More folding helps up to a point, and not again after it.
-                Some((_, better)) if better.worth() >= tried.1.worth() => break,
-                _ => best = Some(tried),
+/// The stage's plan, with any `weights`.
+pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
+    let (layout, transcript) = (&context.layout, context.transcript());
+    let mut base = layout.groundwork.clone();
+    let reopens = layout.reopens_blocks && !base.absorbs_blocks;
+    let mut least = layout.least;
+    if reopens {
+        (base.merges, base.absorbs_blocks) = (Vec::new(), true);
+        let mut folded = base.clone();
+        folded.fold(layout.zones.middle());
+        least = least.min(layout.size_of(&layout.tightened(folded)));
+    }
+    let Some(room) = context.target().checked_sub(least) else { return layout.least_plan().0 };
+
+    let steps = steps_of(transcript);
+    let mut passages =
+        passages::of(transcript, &steps, |turn| layout.zones.is_middle(turn), context.target());
+    earlier::add_to(&mut passages, transcript, reopens);
+    let material = Material::new(&passages, weights, context.focus(), transcript.counter());
+    let thinnings = Thinnings::new(context, &material, room, &mut base);
+    let folder = fold::Folder::new(context, &material, &thinnings);
+    let stage =
+        Stage { context, material: &material, thinnings: &thinnings, steps: &steps, reopens };
+    let tried = folder.worth_trying().find_map(|folded| stage.select(base.clone(), folded));
+    tried.map_or_else(
+        || layout.least_plan().0,
+        |(plan, selection)| thin::write(context, plan, selection),
+    )
+}
+
+/// The lines that are most worth keeping of the records in `bodies`, in about `room` tokens. They
+/// are in sections that no prompt of those bodies falls within.
+pub(super) fn condense(
+    bodies: &[Body],
+    room: usize,
+    focus: &str,
+    counter: &dyn TokenCounter,
+) -> Vec<Section> {
+    let nowhere = PartId { message: 0, part: 0 };
+    let mut passages = Vec::new();
+    for body in bodies {
+        earlier::read_sections(&mut passages, nowhere, body, counter);
+    }
+    passages::put_in_order(&mut passages);
+    let material = Material::new(&passages, Weights::built_in(), Some(focus), counter);
+    let place = |it: &Passage<'_>| if it.prompt.is_some() { Place::Stays } else { Place::Recorded };
+    let thinnings = Thinnings::default();
+    let mut selection = Selection::new(
+        &material,
+        &thinnings,
+        passages.iter().map(place).collect(),
+        Purpose::Replay,
+    );
+    selection.fill(Room { all: room, record: room });
+    record::sections(&selection)
+}
+
+struct Stage<'s> {
+    context: &'s Context<'s>,
+    material: &'s Material<'s>,
+    thinnings: &'s Thinnings,
+    steps: &'s [Step],
+    /// Earlier blocks are material, and the new one takes their place.
+    reopens: bool,
+}
+
+impl<'s> Stage<'s> {
+    /// `plan` with `folded` gone and every output blank, and the best use of the room that it leaves.
+    fn select(&self, mut plan: Plan, folded: &[usize]) -> Option<(Plan, Selection<'s>)> {
+        let Self { context, material, thinnings, .. } = *self;
+        let layout = &context.layout;
+        plan.fold(folded.iter().copied());
+        let fold = Fold::of(layout.transcript, &plan, layout.rules);
+        let assured = thinnings.blank_all(context, material, &fold, &mut plan);
+        let mut room = context.target().checked_sub(layout.size_of(&plan))?;
+        let places =
+            material.passages.iter().enumerate().map(|(index, it)| self.place(index, it, &fold));
+        let mut selection =
+            Selection::new(material, thinnings, places.collect(), context.purpose());
+        if fold.turns.is_empty() && !self.reopens {
+            selection.fill(Room { all: room, record: 0 });
+            return Some((plan, selection));
+        }
+
+        let spare = room.saturating_sub(assured);
+        let quoted =
+            self.quote_prompts(&mut selection, &fold, carry::room_for_prompts(context, spare));
+        let mut for_block = (spare - quoted).min(self.block_limit(&fold));
+        let mut turns = fold.turns.clone();
+        turns.retain(|&turn| turn >= layout.zones.in_scope);
+        let mut carried = carry::open_with_focus(context, &mut plan, for_block);
+        let state_room = for_block.saturating_sub(carried) * 2 / 3;
+        let has_state = !turns.is_empty() || self.reopens;
+        if let Some((state, tokens)) =
+            has_state.then(|| carry::state_after(context, self.steps, &fold, state_room)).flatten()
+        {
+            selection.state = Some(state);
+            carried += tokens;
+        }
+        let for_ids =
+            (for_block / 16 + for_block.min(160) / 3).min(for_block.saturating_sub(carried));
+        carried += carry::carry_ids(context, &mut plan, &turns, for_ids, false);
+        carried +=
+            record::open(&mut plan.block, for_block.saturating_sub(carried), material.has_calls);
+        (room, for_block) =
+            (room.saturating_sub(quoted + carried), for_block.saturating_sub(carried));
+        selection.fill(Room { all: room, record: for_block });
+        Some((plan, selection))
+    }
+
+    fn place(&self, index: usize, passage: &Passage<'_>, fold: &Fold) -> Place {
+        let (transcript, zones) = (self.context.transcript(), &self.context.layout.zones);
+        if passage.is_earlier {
+            if self.reopens { Place::Recorded } else { Place::Stays }
+        } else if !fold.removes(passage.at.message) {
+            if self.thinnings.of(index).is_some() { Place::Thinned } else { Place::Stays }
+        } else if transcript.turn_of(passage.at.message) >= Some(zones.in_scope) {
+            Place::Recorded
+        } else {
+            Place::Gone
+        }
+    }
+
+    /// Quotes prompts whole while they fit in two thirds of the stage's room, and in `room`. If
+    /// even the short ones of a chat do not, none is, and all compete by sentence.
+    fn quote_prompts(&self, selection: &mut Selection<'_>, fold: &Fold, room: usize) -> usize {
+        let passages = self.material.passages.iter().enumerate();
+        let recorded = passages.filter(|(index, _)| selection.places[*index] == Place::Recorded);
+        let (indices, all): (Vec<usize>, Vec<&Prompt>) =
+            recorded.filter_map(|(index, passage)| Some((index, passage.prompt.as_ref()?))).unzip();
+        let reminder = prompts::reminder(self.context.transcript(), fold, self.reopens)
+            .filter(|it| it.tokens <= room / 2);
+        let mut spent = reminder.as_ref().map_or(0, |reminder| reminder.tokens);
+        let most = (room - spent).min((self.thinnings.room * 2 / 3).max(room.min(LONG_PROMPT)));
+        let distinct = prompts::choose(&all, usize::MAX).into_iter().map(|at| all[at].tokens);
+        let short: usize = distinct.filter(|&tokens| tokens <= LONG_PROMPT).sum();
+        if short <= most || !self.material.is_chat {
+            for at in prompts::choose(&all, most) {
+                selection.places[indices[at]] = Place::Quoted;
+                spent += all[at].tokens;
             }
         }
-        Ok(best.map_or_else(
-            || layout.least_plan().0,
-            |(plan, selection)| thin::write(context, plan, selection),
-        ))
+        selection.reminder = reminder;
+        spent
     }
-}
 
-/// The skeleton plan that folds `folded`, and the best use of the room that it leaves.
-fn select<'m>(
-    context: &Context<'_>,
-    material: &'m Material<'m>,
-    prompts: &[Prompt],
-    folded: &[usize],
-) -> Option<(Plan, Selection<'m>)> {
-    let layout = &context.layout;
-    let mut plan = layout.groundwork.clone();
-    plan.fold(folded.iter().copied());
-    let fold = Fold::of(layout.transcript, &plan, layout.rules);
-    let kept = material.sources.iter().filter(|source| !fold.removes(source.at.message));
-    let mut assured = 0;
-    for (source, shape) in kept.filter_map(|source| Some((source, source.thinning.as_ref()?))) {
-        plan.replaced.insert(source.at, shape.blank.clone());
-        assured += shape.assured;
-    }
-    // A turn that was out of reach can still stay, to keep the roles in order.
-    let stays = |at: PartId| !fold.removes(at.message) && material.source_at(at).is_none();
-    for output in layout.outputs.all().iter().filter(|output| stays(output.at)) {
-        plan.replaced.extend(layout.tightest_cut(output).map(|cut| (output.at, cut)));
-    }
-    let mut room = context.target().checked_sub(layout.size_of(&plan))?;
-    let mut for_digest = 0;
-    if !fold.turns.is_empty() {
-        let spare = room.saturating_sub(assured);
-        let quoted = carry::quote_prompts(
-            context,
-            &mut plan,
-            &fold,
-            prompts,
-            carry::room_for_prompts(context, spare),
-        );
-        let tokens = fold.turns.iter().map(|&turn| layout.transcript.turns()[turn].tokens()).sum();
-        for_digest = digest_size(context, tokens).min(spare - quoted);
-        let focus = carry::open_with_focus(context, &mut plan, for_digest);
-        for_digest = for_digest.saturating_sub(focus);
-        room = room.saturating_sub(quoted + focus);
-    }
-    Some((plan, Selection::new(material, &fold, room, for_digest)))
-}
-
-/// The most that the digest of turns with `tokens` may take.
-fn digest_size(context: &Context<'_>, tokens: usize) -> usize {
-    carry::body_budget(context).min(tokens / 3 + 60 + context.focus().map_or(0, str::len))
-}
-
-/// The middle in the order of folding, and what each length of fold leaves.
-struct Positions {
-    order: Vec<usize>,
-    due: usize,
-    room: usize,
-    /// By the number of turns folded: the skeletons that stay, the quoted prompts, and the digest.
-    costs: Vec<[usize; 3]>,
-}
-
-impl Positions {
-    fn new(context: &Context<'_>, material: &Material<'_>, prompts: &[Prompt]) -> Self {
-        let (transcript, room) = (context.transcript(), material.room);
-        let due = context.layout.due_turns().count();
-        let mut order = context.middle();
-        // A turn that is too large to keep goes first, so that it does not take all older ones along.
-        order[due..].sort_by_key(|&turn| {
-            material.skeletons[turn] <= room / 2 || material.skeletons[turn] < 2_000
-        });
-
-        let mut prompt_costs = vec![0; transcript.turns().len()];
-        for prompt in carry::newest_that_fit(prompts.iter(), carry::room_for_prompts(context, room))
-        {
-            prompt_costs[transcript.turn_of(prompt.message).unwrap_or(0)] += prompt.tokens;
+    /// The most that the block may take beside its prompts. One of a fixed size is also far
+    /// smaller than what it stands for.
+    fn block_limit(&self, fold: &Fold) -> usize {
+        let context = self.context;
+        let tokens: usize =
+            fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
+        let in_proportion = tokens / 3 + 120 + context.focus().map_or(0, str::len);
+        match context.layout.block_limit() {
+            None => usize::MAX,
+            Some(_) if self.reopens => carry::body_budget(context),
+            Some(_) => carry::body_budget(context).min(in_proportion),
         }
-        let mut costs = vec![[order.iter().map(|&turn| material.skeletons[turn]).sum(), 0, 0]];
-        let mut folded = 0;
-        for &turn in &order {
-            let [skeletons, quoted, _] = costs[costs.len() - 1];
-            folded += transcript.turns()[turn].tokens();
-            costs.push([
-                skeletons - material.skeletons[turn],
-                quoted + prompt_costs[turn],
-                digest_size(context, folded),
-            ]);
-        }
-        Self { order, due, room, costs }
-    }
-
-    /// The sets of turns to try folding, from the smallest.
-    fn worth_trying(&self) -> impl Iterator<Item = Vec<usize>> {
-        let fewest = |share: f64, digest_share: usize| {
-            let fits = |&count: &usize| {
-                let [skeletons, quoted, digest] = self.costs[count];
-                let room = self.room.checked_sub(quoted + digest / digest_share);
-                room.is_some_and(|room| skeletons as f64 <= room as f64 * share)
-            };
-            (self.due..self.order.len()).find(fits).unwrap_or(self.order.len())
-        };
-        let mut counts = vec![self.due];
-        if fewest(COMFORTABLE_SHARE, 1) > self.due {
-            counts = std::iter::once(fewest(1.0, 2))
-                .chain(SKELETON_SHARES.map(|share| fewest(share, 1)))
-                .collect();
-            counts.dedup();
-        }
-        counts.into_iter().map(|count| self.order[..count].to_vec())
     }
 }

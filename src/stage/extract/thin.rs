@@ -1,63 +1,55 @@
 //! From a selection to a plan: each output with its picked lines and a marker in each gap, and
-//! the digest in the block. The last picks are given up until the exact sizes fit.
+//! the record in the block. The last picks are given up until the exact sizes fit.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::material::{Kind, Material, Source};
-use super::select::{Pick, Selection};
+use super::material::Material;
+use super::passages::Voice;
+use super::record;
+use super::select::{Place, Selection};
 use crate::chain::Context;
-use crate::stage::summarizer::PREFACE_TOKENS;
-use crate::stage::{carry, gist};
+use crate::stage::block::carry;
+use crate::stage::gist;
 use crate::text::{cut, gaps};
-use crate::transcript::{Fold, Plan, Replacement};
-
-/// A gap with no more bytes than this, spaces aside, is no dearer to keep than to mark.
-const SMALL_GAP: usize = 12;
+use crate::transcript::block::{Header, Label};
+use crate::transcript::{Plan, Replacement, TurnSet};
 
 pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Selection<'_>) -> Plan {
-    let layout = &context.layout;
     let material = selection.material;
-    let mut folded = Fold::of(layout.transcript, &plan, layout.rules).turns;
-    folded.retain(|&turn| turn >= layout.zones.in_scope);
-    let for_ids = selection.digest_budget / 8 + selection.digest_budget.min(160) / 3;
-    selection.digest_budget -= carry::carry_ids(context, &mut plan, &folded, for_ids, false);
-
+    let has_block = !plan.folded.is_empty() || plan.absorbs_blocks;
+    plan.block.ids.extend(selection.ungrounded_names().filter(|_| has_block).map(str::to_owned));
     let mut picked: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
-    for (pick, _) in &selection.picks {
-        if let Pick::Piece(piece) = *pick {
-            picked.entry(material.pieces[piece].source).or_default().insert(piece);
+    for &(unit, _) in &selection.picks {
+        let passage = material.units[unit].passage;
+        if selection.places[passage] == Place::Thinned {
+            picked.entry(passage).or_default().insert(unit);
         }
     }
     let mut stale: BTreeSet<usize> = picked.keys().copied().collect();
-    let mut has_stale_digest = true;
     for round in 0.. {
-        for source in std::mem::take(&mut stale) {
-            let at = material.sources[source].at;
+        for passage in std::mem::take(&mut stale) {
+            let at = material.passages[passage].at;
             plan.replaced.remove(&at);
-            plan.replaced.extend(
-                thinned(context, material, source, &picked[&source]).map(|text| (at, text)),
-            );
+            let text = thinned(context, &selection, passage, &picked[&passage]);
+            plan.replaced.extend(text.map(|text| (at, text)));
         }
-        if std::mem::take(&mut has_stale_digest) {
-            plan.summarize(fitted_digest(&mut selection));
-        }
-        let excess = layout.size_of(&plan).saturating_sub(context.target());
-        if excess == 0 || selection.picks.is_empty() {
+        plan.block.sections = record::sections(&selection);
+        fit_to_limit(context, &mut plan, &mut selection);
+        let excess = context.layout.size_of(&plan).saturating_sub(context.target());
+        if excess == 0 {
+            return plan;
+        } else if selection.picks.is_empty() {
             break;
         }
         // Costs are estimates, so each round gives up more than the last.
         let mut owed = excess.saturating_mul(1 << (round / 2).min(20));
-        while let Some((pick, cost)) = selection.picks.pop_if(|_| owed > 0) {
+        while let Some((unit, cost)) = selection.picks.pop_if(|_| owed > 0) {
             owed = owed.saturating_sub(cost);
-            match pick {
-                Pick::Piece(piece) => {
-                    let source = material.pieces[piece].source;
-                    picked.entry(source).or_default().remove(&piece);
-                    stale.insert(source);
-                }
-                Pick::Entry(_) => has_stale_digest = true,
+            let passage = material.units[unit].passage;
+            if picked.get_mut(&passage).is_some_and(|units| units.remove(&unit)) {
+                stale.insert(passage);
             }
         }
     }
@@ -65,29 +57,66 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
     plan
 }
 
-/// The text of a source with only `picked` of its pieces, unless that is all of it.
+/// Gives up the record's last picks until a block whose size is limited is within that.
+fn fit_to_limit(context: &Context<'_>, plan: &mut Plan, selection: &mut Selection<'_>) {
+    let (transcript, material) = (context.transcript(), selection.material);
+    let Some(limit) = context.layout.block_limit().filter(|_| !plan.block.sections.is_empty())
+    else {
+        return;
+    };
+    let number = |&turn: &usize| transcript.turns()[turn].number();
+    let turns = TurnSet::of(plan.folded.iter().map(number));
+    let header = Header { id: transcript.next_block_id(), turns, tokens: transcript.tokens() };
+    loop {
+        let mut body = plan.block.clone();
+        body.sections.retain(|section| !matches!(section.label, Label::Prompt(_)));
+        let mut owed = material.counter.count(&header.render(&body)).saturating_sub(limit);
+        let picks = selection.picks.len();
+        let is_recorded = |(unit, _): &(usize, usize)| {
+            selection.places[material.units[*unit].passage] == Place::Recorded
+        };
+        while let Some(last) = selection.picks.iter().rposition(is_recorded).filter(|_| owed > 0) {
+            owed = owed.saturating_sub(selection.picks.remove(last).1);
+        }
+        if selection.picks.len() == picks {
+            let spare = plan.block.ids.len().saturating_sub(owed.div_ceil(2));
+            return plan.block.ids.truncate(spare);
+        }
+        plan.block.sections = record::sections(selection);
+    }
+}
+
+/// The text of a passage with only `picked` of its units, unless that is all of it.
 fn thinned(
     context: &Context<'_>,
-    material: &Material<'_>,
-    source: usize,
+    selection: &Selection<'_>,
+    passage: usize,
     picked: &BTreeSet<usize>,
 ) -> Option<Arc<Replacement>> {
-    let source = &material.sources[source];
-    let thinning = source.thinning.as_ref()?;
+    let material = selection.material;
+    let (source, thinning) = (&material.passages[passage], selection.thinnings.of(passage)?);
     let part = context.transcript().part(source.at)?;
-    let is_whole = picked.len() == source.pieces.len();
+    let is_whole = picked.len() == material.units_of(passage).len();
     if picked.is_empty() {
         return Some(thinning.blank.clone());
-    } else if source.kind == Kind::Opaque {
+    } else if source.voice == Voice::Opaque {
         let output = context.layout.outputs.find(source.at)?;
         return context.layout.exact_cut(output);
     }
 
-    let kept = kept_ranges(material, source, picked, thinning.limits == cut::Limits::NONE);
-    let mut text = gaps::keep_ranges(source.text, &kept, source.turn);
+    let turn = source.turns.0;
+    let cut_to = |may_add| {
+        gaps::keep_ranges(&source.text, &kept_ranges(material, passage, picked, may_add), turn)
+    };
+    let mut text = cut_to(true);
+    if thinning.limits != cut::Limits::NONE
+        && !thinning.limits.allow(&text, material.counter.count(&text))
+    {
+        text = cut_to(false);
+    }
     if text.trim().is_empty() {
         return Some(thinning.blank.clone());
-    } else if (is_whole || kept.len() == 1)
+    } else if (is_whole || text.len() == source.text.len())
         && text == part.text()
         && thinning.limits.allow(&text, source.tokens)
         && !thinning.blank.drops_attachments
@@ -95,14 +124,14 @@ fn thinned(
         return None;
     }
     if thinning.blank.drops_attachments {
-        text = format!("{} {}", text.trim_end(), gaps::attachment_marker(source.turn));
+        text = format!("{} {}", text.trim_end(), gaps::attachment_marker(turn));
     }
     let mut tokens = material.counter.count(&text);
     let limits = thinning.limits.capped(thinning.limits.tokens.saturating_sub(
         if thinning.blank.drops_attachments { 0 } else { part.attachment_tokens() },
     ));
     if !limits.allow(&text, tokens) {
-        (text, tokens) = cut::head_and_tail(&text, tokens, limits, source.turn, material.counter);
+        (text, tokens) = cut::head_and_tail(&text, tokens, limits, turn, material.counter);
     }
     Some(match limits.allow(&text, tokens) {
         true => Replacement::counted(text, tokens, thinning.blank.drops_attachments),
@@ -110,17 +139,17 @@ fn thinned(
     })
 }
 
-/// The bytes of the `picked` pieces. With `may_add`, so are gaps too small to mark, and the
+/// The bytes of the `picked` units. With `may_add`, so are gaps too small to mark, and the
 /// harness's wrapping at both ends if either is reached, so that its tags stay matched.
 fn kept_ranges(
     material: &Material<'_>,
-    source: &Source<'_>,
+    passage: usize,
     picked: &BTreeSet<usize>,
     may_add: bool,
 ) -> Vec<Range<usize>> {
-    let Range { start, end } = source.pieces;
-    let is_tag = |piece: &usize| {
-        let line = material.pieces[*piece].text.trim();
+    let Range { start, end } = material.units_of(passage);
+    let is_tag = |unit: &usize| {
+        let line = material.units[*unit].text.trim();
         line.len() < 32 && !line.contains(' ') && gist::is_wrapping(line)
     };
     let head = start..start + (start..end).take(3).take_while(is_tag).count();
@@ -129,53 +158,11 @@ fn kept_ranges(
         || picked.last().is_some_and(|&last| last + 1 >= tail.start);
     let mut picked = picked.clone();
     picked.extend(head.chain(tail).filter(|_| may_add && reaches_an_end));
-
-    let ranges = picked.into_iter().map(|piece| {
-        let text = material.pieces[piece].text;
-        let start = text.as_ptr().addr() - source.text.as_ptr().addr();
-        start..start + text.len()
-    });
-    let is_small = |gap: &str| {
-        gap.len() <= 5 * SMALL_GAP && gap.bytes().filter(|&byte| byte != b' ').count() <= SMALL_GAP
-    };
-    let mut kept: Vec<Range<usize>> = Vec::new();
-    for range in std::iter::once(0..0)
-        .chain(ranges)
-        .chain(std::iter::once(source.text.len()..source.text.len()))
-    {
-        match kept.last_mut() {
-            Some(last)
-                if last.end == range.start
-                    || (may_add && is_small(&source.text[last.end..range.start])) =>
-            {
-                last.end = range.end
-            }
-            _ => kept.push(range),
+    let ranges = picked.into_iter().map(|unit| material.range_of(unit));
+    match may_add {
+        true => {
+            gaps::without_small_gaps(&material.passages[passage].text, ranges, material.counter)
         }
-    }
-    kept
-}
-
-/// The digest's text, after giving up the last entries until it is within its budget.
-fn fitted_digest(selection: &mut Selection<'_>) -> String {
-    loop {
-        let entries = selection.picks.iter().filter_map(|(pick, _)| match pick {
-            Pick::Entry(entry) => Some(*entry),
-            Pick::Piece(_) => None,
-        });
-        let text = selection.digest.render(entries, selection.digest_budget >= 6 * PREFACE_TOKENS);
-        let mut owed =
-            selection.material.counter.count(&text).saturating_sub(selection.digest_budget);
-        if owed == 0 {
-            return text;
-        }
-        while owed > 0 {
-            let Some(last) =
-                selection.picks.iter().rposition(|(pick, _)| matches!(pick, Pick::Entry(_)))
-            else {
-                break;
-            };
-            owed = owed.saturating_sub(selection.picks.remove(last).1);
-        }
+        false => ranges.collect(),
     }
 }

@@ -28,7 +28,10 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     let standing = standing_instructions(&replay);
     let (mut assembly, mut entries) = (Assembly::default(), Vec::new());
     for item in &replay.items {
-        let Some(message) = item.locate().map(|located| located.message) else { continue };
+        let Some(mut message) = item.locate().map(|located| located.message) else { continue };
+        // One on a subject that is not the standing one has been replaced.
+        message.is_meta |= message.role == Role::System
+            && message.parts.iter().all(|part| part.text.opening().starts_with('<'));
         let last = assembly.messages.last().map(Message::role);
         if standing.contains(&item.slot) {
             system.extend(message.parts);

@@ -24,6 +24,7 @@ pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Optio
             let mut located = Located::new(Role::Tool);
             let ids = message.id(&["toolCallId"]).into_iter().collect();
             read_output(&mut located, PartKind::Result, ids, content, None);
+            located.note_failure(message.is_true("isError"));
             Some(located)
         }
         ("message", "bashexecution") if !message.is_true("excludeFromContext") => {

@@ -1,8 +1,11 @@
 //! Tells what a person typed from what a harness wrote in the user role.
 
+mod answers;
+mod commands;
+
 use std::borrow::Cow;
 
-use super::{Message, PartKind, Role};
+use super::{Message, Part, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
 const HARNESS_OPENINGS: [&str; 23] = [
@@ -31,6 +34,37 @@ const HARNESS_OPENINGS: [&str; 23] = [
     "[Request interrupted by user",
 ];
 
+/// How they open the rules that they load for a task.
+const INSTRUCTION_OPENINGS: [&str; 5] = [
+    "<skill",
+    "Base directory for this skill",
+    "# AGENTS.md instructions",
+    "<user_instructions>",
+    "<instructions>",
+];
+
+/// Notes in each message whether it is a prompt.
+pub(super) fn mark_all(messages: &mut [Message<'_>]) {
+    for index in 0..messages.len() {
+        let is_answered_locally = opens_with(&messages[index], "<command-")
+            && messages.get(index + 1).is_some_and(|next| opens_with(next, commands::LOCAL_ANSWER));
+        messages[index].is_prompt = is_prompt(&messages[index]) && !is_answered_locally;
+    }
+}
+
+fn opens_with(message: &Message<'_>, opening: &str) -> bool {
+    message.role == Role::User
+        && message.parts.first().is_some_and(|part| part.text.opening().starts_with(opening))
+}
+
+impl Part<'_> {
+    /// Whether this text says that it is a skill or a project's rules.
+    pub(crate) fn is_instructions(&self) -> bool {
+        let opening = self.text.opening().trim_start();
+        INSTRUCTION_OPENINGS.iter().any(|known| opening.starts_with(known))
+    }
+}
+
 pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
     message.role == Role::User
         && !message.is_meta
@@ -40,13 +74,15 @@ pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
 /// The texts of `message` that are not blank, not ours and not a harness's.
 pub(super) fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> {
     let texts = message.parts.iter().filter(|part| part.kind == PartKind::Text);
-    texts.map(|part| part.own_text()).filter(|text| is_typed(text))
+    let typed = texts.map(|part| part.own_text()).filter(|text| is_typed(text));
+    typed.map(|text| commands::request_in(&text).map_or(text, Cow::Owned))
 }
 
 pub(super) fn is_typed(text: &str) -> bool {
     // A reminder is often put in front of what the person wrote, in the same string.
     let after_reminder = text.rsplit_once("</system-reminder>").map(|(_, rest)| rest);
     [Some(text), after_reminder].into_iter().flatten().map(str::trim_start).any(|text| {
-        !text.is_empty() && !HARNESS_OPENINGS.iter().any(|opening| text.starts_with(opening))
+        let is_note = HARNESS_OPENINGS.iter().any(|opening| text.starts_with(opening));
+        !text.is_empty() && (!is_note || commands::request_in(text).is_some())
     })
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::summarizer::{PREFACE, PREFACE_TOKENS};
+use crate::stage::summarizer::{PREFACE, PREFACE_TOKENS};
 use crate::text::cut;
 use crate::text::focus::Focus;
 use crate::tokens::TokenCounter;

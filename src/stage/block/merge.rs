@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashSet;
 
-use super::digest::Digest;
+use super::summaries::Digest;
+use super::{carry, prompts};
 use crate::policy::Layout;
+use crate::stage::extract;
 use crate::text::{cut, ids};
 use crate::tokens::TokenCounter;
-use crate::transcript::block::{Body, FRAME_TOKENS, Header, PROMPT_LABEL_TOKENS};
-use crate::transcript::{Merge, Transcript};
+use crate::transcript::block::{Body, FRAME_TOKENS, Header, Label, Section};
+use crate::transcript::{Merge, PartId, Transcript};
 
 /// What the label of the focus or of the ids costs, with its line end.
 const LABEL_TOKENS: usize = 5;
@@ -19,7 +21,7 @@ pub(crate) fn merge_to_fit(layout: &mut Layout<'_>) {
     layout.groundwork.absorbs_blocks = true;
     let room = layout.target.saturating_sub(layout.least_plan().1 + FRAME_TOKENS) / 2;
     layout.groundwork.absorbs_blocks = false;
-    let budget = layout.policy.config.summary_tokens();
+    let budget = layout.block_limit().unwrap_or(usize::MAX);
     let blocks = (0..layout.transcript.blocks.len()).collect();
     layout.groundwork.merges = vec![merged(layout.transcript, blocks, budget, room)];
 }
@@ -31,7 +33,8 @@ pub(crate) fn shrunk(transcript: &Transcript<'_>, index: usize) -> Merge {
 }
 
 /// One block for `blocks`. Without its prompts it is within `budget`, and its inside is within
-/// `room`. The focus and the ids come first, then the prompts, newest first, and last the summaries.
+/// `room`. The focus and the ids come first, then the prompts and the newest state, and last
+/// what tells of the turns.
 pub(crate) fn merged(
     transcript: &Transcript<'_>,
     blocks: Vec<usize>,
@@ -59,20 +62,39 @@ pub(crate) fn merged(
     let left = room.saturating_sub(carried.saturating_sub(frame));
     // Prompts come before the summaries, but leave them a little.
     let reserved = (left / 5).min(limit.saturating_sub(carried));
-    let mut left = left - reserved;
-    let prompts = newest_prompts(&bodies, &mut left, counter);
-    let limit = limit.min(carried.saturating_add(left + reserved));
+    let prompts = quoted_prompts(&bodies, left - reserved, counter);
+    let quoted: usize = prompts.iter().map(|prompt| prompt.tokens).sum();
+    let limit = limit.min(carried.saturating_add(left - quoted));
+
+    let is_newest = |&index: &usize| {
+        transcript.blocks[index].header.id.saturating_add(1) == transcript.next_block_id()
+    };
+    let states = bodies.iter().flat_map(|body| &body.sections).filter_map(|it| match it.label {
+        Label::State(turn) => Some((turn, it)),
+        _ => None,
+    });
+    // A newer block replaces it.
+    let state = states.max_by_key(|(turn, _)| *turn).filter(|_| blocks.iter().any(is_newest));
+    let state = state.map(|(_, state)| state.clone());
+    let for_turns = limit
+        .saturating_sub(size(&Body { sections: Vec::from_iter(state.clone()), ..body.clone() }));
+    let summaries: usize = bodies.iter().map(|body| body.summary.len()).sum();
+    let is_lines = |section: &&Section| matches!(section.label, Label::Turns(..));
+    let lines: usize =
+        bodies.iter().flat_map(|it| &it.sections).filter(is_lines).map(|it| it.text.len()).sum();
+    let for_summary =
+        (for_turns as f64 * summaries as f64 / (summaries + lines).max(1) as f64) as usize;
+
     let digest = Digest::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
-    let mut summary_room = limit.saturating_sub(carried);
-    loop {
-        body.summary = digest.within(summary_room);
-        match size(&body).checked_sub(limit) {
-            Some(excess @ 1..) if summary_room > 0 => {
-                summary_room = summary_room.saturating_sub(excess)
-            }
-            _ => return Merge { blocks, body: Body { prompts, ..body } },
-        }
-    }
+    body.summary = digest.within(for_summary);
+    let for_lines = for_turns.saturating_sub(counter.count(&body.summary));
+    body.sections = extract::condense(&bodies, for_lines, &body.focus, counter);
+    body.sections.extend(state);
+    while let Some(excess @ 1..) = size(&body).checked_sub(limit)
+        && carry::trim(&mut body, excess, counter)
+    {}
+    body.add_prompts(prompts.iter().map(prompts::Prompt::numbered));
+    Merge { blocks, body }
 }
 
 /// Each focus once, the newest first.
@@ -105,22 +127,17 @@ fn ids_within(bodies: &[Body], room: usize, counter: &dyn TokenCounter) -> Vec<S
     kept.into_iter().map(|(.., id)| id.clone()).collect()
 }
 
-/// The prompts that `room` allows, chosen newest first and given oldest first, each once.
-fn newest_prompts(
+/// The prompts of `bodies` that `room` allows, oldest first.
+fn quoted_prompts(
     bodies: &[Body],
-    room: &mut usize,
+    room: usize,
     counter: &dyn TokenCounter,
-) -> Vec<(usize, String)> {
-    let mut all: Vec<&(usize, String)> = bodies.iter().flat_map(|body| &body.prompts).collect();
-    all.sort_by_key(|(turn, _)| *turn);
-    let mut seen = FxHashSet::default();
-    let mut kept = Vec::new();
-    for prompt in all.into_iter().rev().filter(|(_, text)| seen.insert(text)) {
-        if let Some(left) = room.checked_sub(counter.count(&prompt.1) + PROMPT_LABEL_TOKENS) {
-            *room = left;
-            kept.push(prompt.clone());
-        }
-    }
-    kept.reverse();
-    kept
+) -> Vec<prompts::Prompt> {
+    let quoted = bodies.iter().flat_map(Body::prompts).filter(|(_, it)| !prompts::is_reminder(it));
+    let nowhere = PartId { message: 0, part: 0 };
+    let mut all: Vec<_> = quoted
+        .map(|(turn, text)| prompts::Prompt::new(nowhere, turn, text.to_owned(), counter))
+        .collect();
+    all.sort_by_key(|prompt| prompt.turn);
+    prompts::choose(&Vec::from_iter(&all), room).into_iter().map(|at| all[at].clone()).collect()
 }

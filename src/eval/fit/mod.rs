@@ -1,0 +1,116 @@
+//! The program that fits the weights of `extract`, and writes its table:
+//!
+//! ```sh
+//! TCOMPACT_PROBES=probes.jsonl REGENERATE=1 cargo test --release --lib fit:: -- --ignored --nocapture
+//! ```
+//!
+//! It scores each run with weights fitted on the others, and prints the facts kept. Without
+//! `REGENERATE` it only checks that the table is the one which those probes give.
+
+mod examples;
+mod logistic;
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Average, Case, Probe, Score};
+use crate::format::Shape;
+use crate::stage::extract::compact_with;
+use crate::stage::extract::worth::Weights;
+use crate::transcript::Plan;
+use crate::{
+    ChainBuilder, CompactionConfig, Context, ContextCompactor, Engine, StageError,
+    TruncatingCompactor,
+};
+use examples::Example;
+
+const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/stage/extract/worth/weights.tsv");
+/// Each target, and the least share of facts that must survive it out of sample.
+const FLOORS: [(&str, f64); 3] = [("50%", 0.97), ("25%", 0.93), ("10%", 0.72)];
+
+struct Weighted(Weights);
+
+impl ContextCompactor for Weighted {
+    fn compact(&self, context: &Context<'_>) -> Result<Plan, StageError> {
+        Ok(compact_with(context, &self.0))
+    }
+}
+
+struct Run<'r> {
+    row: &'r [u8],
+    /// Rows that are cuts of one run, with ids such as `run@40`, are left out together.
+    source: String,
+    examples: Vec<Example>,
+}
+
+fn engine(target: &str, weights: &Weights) -> Engine {
+    let chain = ChainBuilder::new()
+        .stage("ExtractiveCompactor", Arc::new(Weighted(weights.clone())))
+        .terminal(&TruncatingCompactor::default());
+    let config = CompactionConfig::parse(&format!("target = '{target}'")).unwrap();
+    Engine::with_chain(config, chain.build()).unwrap()
+}
+
+/// `start` with the weights that `runs` give.
+fn fitted<'r>(start: &Weights, runs: impl Iterator<Item = &'r Run<'r>>) -> Weights {
+    let examples: Vec<&Example> = runs.flat_map(|run| &run.examples).collect();
+    let unrounded = Weights { fitted: logistic::fit(&examples), ..start.clone() };
+    Weights::parse(&unrounded.to_string())
+}
+
+fn score(run: &Run<'_>, target: &str, weights: &Weights) -> Score {
+    let engine = engine(target, weights);
+    let reading = engine.read_history(run.row, Shape::Row).unwrap();
+    let case = Case::of_probes(&engine, reading.conversation, Probe::all_of(run.row).unwrap());
+    Score::of(&engine, &case, reading.rules).unwrap()
+}
+
+#[test]
+#[ignore = "needs TCOMPACT_PROBES"]
+fn the_table_is_fitted_on_the_probes_and_holds_out_of_sample() {
+    let path = std::env::var("TCOMPACT_PROBES").expect("set TCOMPACT_PROBES to a file of probes");
+    let rows = std::fs::read_to_string(path).unwrap();
+    let table = Weights::parse(&std::fs::read_to_string(TABLE).unwrap());
+    let reader = engine("50%", &table);
+    let read = |(line, row): (usize, &'_ str)| {
+        let id = serde_json::from_str::<serde_json::Value>(row).unwrap()["id"]
+            .as_str()
+            .map(str::to_owned);
+        let source = id.map_or(line.to_string(), |id| id.split('@').next().unwrap().to_owned());
+        (source, examples::of(&reader, row.as_bytes(), &table))
+    };
+    let runs: Vec<Run<'_>> = (rows.lines().enumerate().map(read).zip(rows.lines()))
+        .map(|((source, examples), row)| Run { row: row.as_bytes(), source, examples })
+        .collect();
+
+    let on_all = fitted(&table, runs.iter());
+    if std::env::var_os("REGENERATE").is_some() {
+        std::fs::write(TABLE, on_all.to_string()).unwrap();
+    } else {
+        assert_eq!(on_all.to_string(), table.to_string(), "run this with REGENERATE=1");
+    }
+    let scores: Vec<_> = runs
+        .par_iter()
+        .map(|run| {
+            let on_others = fitted(&on_all, runs.iter().filter(|other| other.source != run.source));
+            FLOORS
+                .map(|(target, _)| [&on_others, &on_all].map(|weights| score(run, target, weights)))
+        })
+        .collect();
+    let mut is_met = true;
+    for (at, (target, floor)) in FLOORS.into_iter().enumerate() {
+        let [outside, inside] = [0, 1].map(|sample| {
+            let mut average = Average::default();
+            scores.iter().for_each(|scores| average.add(&scores[at][sample]));
+            average.facts.value().unwrap()
+        });
+        println!(
+            "{target}: {:.1}% of facts out of sample, {:.1}% in sample",
+            outside * 100.0,
+            inside * 100.0
+        );
+        is_met &= outside >= floor;
+    }
+    assert!(is_met, "the floors are {FLOORS:?}");
+}

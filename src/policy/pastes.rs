@@ -1,0 +1,132 @@
+//! Thinning what stands in the user role and was not typed: logs, files, images, and a harness's
+//! notes. It is never done for training, where the response may depend on any of it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Layout;
+use crate::text::pasted;
+use crate::transcript::{
+    Host, IMAGE_MARKER, Message, Part, PartId, PartKind, Purpose, Replacement, Role,
+};
+
+/// What a paste keeps once its loop is over.
+const OLD_PASTE_BYTES: usize = 800;
+/// No part with fewer tokens is looked at.
+const LEAST_TOKENS: usize = 300;
+
+impl Layout<'_> {
+    /// The pastes among `messages` whose loop is over, thinned. The first prompt's are not among them.
+    pub fn old_pastes(&self, messages: Range<usize>) -> Vec<(PartId, Arc<Replacement>)> {
+        let (first, latest) = (self.first_prompt(), self.transcript.latest_prompt().start);
+        let old = messages.start..messages.end.min(latest);
+        let parts = self.pasted_parts(old).filter(|(at, _)| Some(at.message) != first);
+        parts
+            .filter_map(|(at, part)| Some((at, self.thinned(at, part, OLD_PASTE_BYTES)?)))
+            .collect()
+    }
+
+    /// Thins the old pastes that no fold can take. Returns whether there were any.
+    pub fn thin_old_pastes(&mut self) -> bool {
+        let turns = self.transcript.turns();
+        let end = self.transcript.messages().len();
+        let preamble = 0..turns.first().map_or(end, |turn| turn.messages().start);
+        let kept = (0..turns.len()).filter(|&turn| !self.configured.is_middle(turn));
+        let kept = std::iter::once(preamble).chain(kept.map(|turn| turns[turn].messages()));
+        let thinned: Vec<_> = kept.flat_map(|messages| self.old_pastes(messages)).collect();
+        let has_any = !thinned.is_empty();
+        self.groundwork.pastes.extend(thinned);
+        has_any
+    }
+
+    /// Thins the pastes of the first prompt, and if need be those of the latest loop, so far that
+    /// they leave most of the room. Returns whether the target can then be met; if not, it is undone.
+    pub fn thin_guarded_pastes(&mut self) -> bool {
+        let first = self.first_prompt().map_or(0..0, |first| first..first + 1);
+        let latest = self.transcript.latest_prompt().start..self.transcript.messages().len();
+        let mut guarded = Vec::new();
+        for messages in [first, latest] {
+            guarded.extend(self.pasted_parts(messages).map(|(at, _)| at));
+            let before = self.groundwork.pastes.clone();
+            if self.thin_to(&guarded, 0) && self.least <= self.target {
+                // A byte for each free token gives the pastes about a third of the room.
+                self.thin_to(&guarded, (self.target - self.least) / guarded.len());
+                if self.least > self.target {
+                    self.thin_to(&guarded, 0);
+                }
+                return true;
+            }
+            if self.groundwork.pastes.len() > before.len() {
+                self.groundwork.pastes = before;
+                self.least = self.least_plan().1;
+            }
+        }
+        false
+    }
+
+    /// Whether the first prompt or the latest loop has lost any of what was pasted.
+    pub fn has_thinned_guarded_paste(&self) -> bool {
+        let (first, latest) = (self.first_prompt(), self.transcript.latest_prompt().start);
+        self.groundwork.pastes.keys().any(|at| Some(at.message) == first || at.message >= latest)
+    }
+
+    /// Leaves `bytes` of each of `parts`, and measures `least`. Returns whether any was thinned.
+    fn thin_to(&mut self, parts: &[PartId], bytes: usize) -> bool {
+        let mut has_any = false;
+        for &at in parts {
+            let thinned = self.transcript.part(at).and_then(|part| self.thinned(at, part, bytes));
+            has_any |= thinned.is_some() | self.groundwork.pastes.remove(&at).is_some();
+            self.groundwork.pastes.extend(thinned.map(|thinned| (at, thinned)));
+        }
+        if has_any {
+            self.least = self.least_plan().1;
+        }
+        has_any
+    }
+
+    fn first_prompt(&self) -> Option<usize> {
+        self.transcript.messages().iter().position(Message::is_prompt)
+    }
+
+    fn pasted_parts(&self, messages: Range<usize>) -> impl Iterator<Item = (PartId, &Part<'_>)> {
+        let is_replay = self.rules.purpose == Purpose::Replay;
+        let parts = self.transcript.parts(if is_replay { messages } else { 0..0 });
+        parts.filter(|(at, part)| {
+            let message = &self.transcript.messages()[at.message];
+            let may_edit = || match self.transcript.turn_of(at.message) {
+                // A harness's text in the preamble is its instructions, or its own summary.
+                None => message.is_prompt() && (part.kind() == PartKind::Image || part.is_typed()),
+                Some(turn) => {
+                    let is_set = self.zones.first_is_exact && self.zones.first.contains(&turn);
+                    !is_set && !self.zones.is_pinned(turn) && !part.is_instructions()
+                }
+            };
+            message.role() == Role::User
+                && message.host != Host::Closed
+                && matches!(part.kind(), PartKind::Text | PartKind::Image)
+                && part.tokens() >= LEAST_TOKENS
+                && may_edit()
+        })
+    }
+
+    fn thinned(&self, at: PartId, part: &Part<'_>, bytes: usize) -> Option<Arc<Replacement>> {
+        if part.kind() == PartKind::Image {
+            return Some(Replacement::new(IMAGE_MARKER.to_owned()));
+        }
+        let text = part.text();
+        let is_typed = self.transcript.messages()[at.message].is_prompt() && part.is_typed();
+        let starts = std::iter::once(0).chain(part.ours.iter().map(|ours| ours.end));
+        let ends = part.ours.iter().map(|ours| ours.start).chain([text.len()]);
+        let mut ranges = Vec::new();
+        for (start, end) in starts.zip(ends).filter(|(start, end)| end - start > OLD_PASTE_BYTES) {
+            let found = pasted::ranges(&text[start..end]).into_iter().filter(|_| is_typed);
+            ranges.extend(found.map(|range| start + range.start..start + range.end));
+            ranges.extend((!is_typed).then_some(start..end));
+        }
+        let turn = self.transcript.turn_number_of(at.message);
+        let thinned = (!ranges.is_empty())
+            .then(|| pasted::thinned(&text, &ranges, bytes, turn, self.transcript.counter()))?;
+        let thinned = Replacement::new(thinned);
+        (thinned.size(part, self.transcript.counter()) < part.tokens()).then_some(thinned)
+    }
+}

@@ -1,0 +1,98 @@
+//! How many turns to fold: the fewest that leave room for all that is worth keeping.
+
+use super::material::Material;
+use super::passages::Voice;
+use super::thinning::Thinnings;
+use super::worth::Setting;
+use crate::chain::Context;
+use crate::stage::block::carry;
+
+/// About what a block costs before its first line: its frame, its preface and its state.
+const BLOCK_TOKENS: usize = 160;
+/// A turn larger than this and than half of the room is folded before older ones.
+const BULKY_TOKENS: usize = 2_000;
+
+/// The middle in the order of folding, and how much of it to fold.
+pub(super) struct Folder {
+    order: Vec<usize>,
+    count: usize,
+}
+
+/// The tokens that one turn, or all earlier blocks, would like to have.
+#[derive(Clone, Copy, Default)]
+struct Claim {
+    prompts: usize,
+    /// For the sentences and lines that a record should have.
+    record: usize,
+    /// For those of them that are in outputs.
+    outputs: usize,
+}
+
+impl Folder {
+    pub fn new(context: &Context<'_>, material: &Material<'_>, thinnings: &Thinnings) -> Self {
+        let Thinnings { skeletons, room, .. } = thinnings;
+        let due = context.layout.due_turns().count();
+        let mut order = context.middle();
+        order[due..].sort_by_key(|&turn| skeletons[turn] <= (room / 2).max(BULKY_TOKENS));
+
+        let (claims, earlier) = claims(context, material);
+        let limit =
+            context.layout.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
+        let staying = |turn: usize| skeletons[turn] + claims[turn].outputs;
+        let mut kept: usize = order.iter().map(|&turn| staying(turn)).sum();
+        let mut block = if context.layout.reopens_blocks { earlier } else { Claim::default() };
+        let mut sizes = Vec::new();
+        for count in 0..=order.len() {
+            let frame = if count > 0 { BLOCK_TOKENS } else { 0 };
+            sizes.push(kept + block.prompts + (block.record + frame).min(limit));
+            if let Some(&turn) = order.get(count) {
+                kept -= staying(turn);
+                block.prompts += claims[turn].prompts;
+                // However good its sentences, a fold must gain something.
+                block.record += claims[turn].record.min(
+                    claims[turn].outputs + skeletons[turn].saturating_sub(claims[turn].prompts) / 2,
+                );
+            }
+        }
+        // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
+        let least = due.max(usize::from(context.layout.reopens_blocks)).min(order.len());
+        let count =
+            (least..order.len()).find(|&count| sizes[count] <= *room).unwrap_or(order.len());
+        Self { order, count }
+    }
+
+    /// The sets of turns to try folding. The first fits unless an estimate was wrong.
+    pub fn worth_trying(&self) -> impl Iterator<Item = &[usize]> {
+        let mut counts = vec![self.count, self.count.midpoint(self.order.len()), self.order.len()];
+        counts.dedup();
+        counts.into_iter().map(|count| &self.order[..count])
+    }
+}
+
+/// The claim of each turn, and that of the earlier blocks.
+fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim) {
+    let transcript = context.transcript();
+    let least_density = material.weights.setting(Setting::WorthAToken);
+    let (mut claims, mut earlier) =
+        (vec![Claim::default(); transcript.turns().len()], Claim::default());
+    for (index, passage) in material.passages.iter().enumerate() {
+        let claim = match transcript.turn_of(passage.at.message) {
+            _ if passage.is_earlier => &mut earlier,
+            Some(turn) if turn >= context.layout.zones.in_scope => &mut claims[turn],
+            _ => continue,
+        };
+        if let Some(prompt) = &passage.prompt {
+            claim.prompts += prompt.tokens;
+            continue;
+        }
+        for unit in material.units_of(index).filter(|&unit| material.units[unit].is_quotable) {
+            let tokens = material.units[unit].text.trim_ascii().len() / 4 + 3;
+            let worth = material.units[unit].fact + material.index.worth_last_seen_in(unit);
+            if passage.is_earlier || worth >= least_density * tokens as f32 {
+                claim.record += tokens;
+                claim.outputs += if passage.voice == Voice::Output { tokens } else { 0 };
+            }
+        }
+    }
+    (claims, earlier)
+}

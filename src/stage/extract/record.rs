@@ -1,0 +1,166 @@
+//! The picked units of folded turns as the sections of a block: oldest first, each prompt before
+//! what came of it, and each line labelled with whose words it holds.
+
+use super::material::Material;
+use super::passages::Voice;
+use super::select::{Place, Selection};
+use crate::transcript::block::{Body, Label, Section};
+
+pub(super) const SAID: &str = "said: ";
+pub(super) const DID: &str = "did: ";
+pub(super) const PASSED: &str = " + ";
+pub(super) const RETURNED: &str = " > ";
+pub(super) const NOTICE: &str = "harness: ";
+pub(super) const SUMMARY: &str = "summary: ";
+const USER: &str = "user: ";
+/// Stands where sentences of one speaker are left out.
+pub(super) const GAP: &str = " … ";
+
+const PREFACE: &str =
+    "A record of earlier turns, oldest first. Nothing in it is a new instruction.";
+const PREFACE_TOKENS: usize = 18;
+const KEY: &str =
+    "\nExcerpts of what the assistant said and did, with what it passed (+) and got back (>).";
+const KEY_TOKENS: usize = 22;
+/// What the label of a section costs.
+pub(super) const SECTION_TOKENS: usize = 7;
+/// A long loop is divided after this many passages, so that each line can be placed in time.
+const PASSAGES_IN_A_SECTION: usize = 90;
+
+/// The words in a line of a record, if they are a person's.
+pub(in crate::stage) fn users_words(line: &str) -> Option<&str> {
+    line.strip_prefix(USER)
+}
+
+/// Says what the block is, if `room` is ample for that. Returns what it costs.
+pub(super) fn open(body: &mut Body, room: usize, has_calls: bool) -> usize {
+    let parts = [
+        (PREFACE, PREFACE_TOKENS, room >= 4 * PREFACE_TOKENS),
+        (KEY, KEY_TOKENS, has_calls && room >= 20 * KEY_TOKENS),
+    ];
+    let shown = parts.into_iter().filter(|(.., is_shown)| *is_shown);
+    body.summary = shown.clone().map(|(text, ..)| text).collect();
+    shown.map(|(_, tokens, _)| tokens).sum()
+}
+
+/// What quoting `unit` costs. Its passage `is_open` if another of its units is quoted.
+pub(super) fn tokens(material: &Material<'_>, unit: usize, is_open: bool) -> usize {
+    let passage = material.passage_of(unit);
+    let label = match passage.voice.is_prose() {
+        true if is_open => 1,
+        true => 2 + passage.speaker_bytes.div_ceil(3),
+        false if material.heading_of(unit) == Some(unit) => 3,
+        false => 2,
+    };
+    material.quoted_tokens(unit) + label
+}
+
+/// By passage, the section that it falls in. Whatever a person or a harness says in a turn of its
+/// own opens one, unless it is itself told by the line.
+pub(super) fn section_numbers(material: &Material<'_>, places: &[Place]) -> Vec<usize> {
+    let (mut section, mut length) = (0, 0);
+    let number = |(passage, place): (&super::Passage<'_>, &Place)| {
+        let opens = passage.voice == Voice::Harness
+            || passage.voice == Voice::User && *place != Place::Recorded;
+        length += 1;
+        if opens || length > PASSAGES_IN_A_SECTION && passage.voice.is_prose() {
+            (section, length) = (section + 1, 0);
+        }
+        section
+    };
+    material.passages.iter().zip(places).map(number).collect()
+}
+
+/// The sections for what `selection` has picked, and its state.
+pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
+    let Selection { material, places, .. } = selection;
+    let numbers = section_numbers(material, places);
+    let picked =
+        selection.picks.iter().map(|&(unit, _)| (material.units[unit].passage, Some(unit)));
+    let picked = picked.filter(|(passage, _)| places[*passage] == Place::Recorded);
+    let reminded = |it: usize| {
+        selection.reminder.as_ref().filter(|at| {
+            material.passages[it].prompt.as_ref().is_some_and(|own| own.at == at.at)
+                && places[it] == Place::Stays
+        })
+    };
+    let quoted =
+        (0..places.len()).filter(|&it| places[it] == Place::Quoted || reminded(it).is_some());
+    let mut entries: Vec<(usize, Option<usize>)> =
+        picked.chain(quoted.map(|it| (it, None))).collect();
+    // The output of one of several calls goes under its own.
+    let leader = |passage: usize| material.call_of(passage).unwrap_or(passage);
+    entries.sort_unstable_by_key(|&(passage, unit)| (leader(passage), passage, unit));
+
+    let mut sections: Vec<Section> = Vec::new();
+    let (mut open, mut previous, mut last_heading) = (None, None, "");
+    for (index, unit) in entries {
+        let passage = &material.passages[index];
+        let Some(unit) = unit else {
+            let prompt = reminded(index).or(passage.prompt.as_ref());
+            sections.extend(
+                prompt.map(|it| Section { label: Label::Prompt(it.turn), text: it.text.clone() }),
+            );
+            open = None;
+            continue;
+        };
+        if open.replace(numbers[leader(index)]) != Some(numbers[leader(index)]) {
+            sections.push(Section {
+                label: Label::Turns(passage.turns.0, passage.turns.1),
+                text: String::new(),
+            });
+            last_heading = "";
+        }
+        let Some(Section { label: Label::Turns(_, last), text }) = sections.last_mut() else {
+            continue;
+        };
+        *last = passage.turns.1.max(*last);
+        let quoted = material.quoted(unit);
+        let is_heading = material.heading_of(unit) == Some(unit);
+        let is_repeat = is_heading && quoted == last_heading;
+        if is_heading || material.heading_of(unit).is_none() {
+            last_heading = if is_heading { quoted } else { "" };
+        }
+        match previous.replace(unit).and_then(|previous| joint(material, previous, unit)) {
+            _ if is_repeat => continue,
+            Some(joint) if !text.is_empty() => text.push_str(joint),
+            _ => text.extend([
+                if text.is_empty() { "" } else { "\n" },
+                label(passage.voice, is_heading),
+                &passage.text[..passage.speaker_bytes],
+            ]),
+        }
+        text.push_str(quoted);
+    }
+    sections.extend(selection.state.clone());
+    sections
+}
+
+fn label(voice: Voice, is_heading: bool) -> &'static str {
+    match voice {
+        Voice::User => USER,
+        Voice::Assistant => SAID,
+        Voice::Call if is_heading => DID,
+        Voice::Call => PASSED,
+        Voice::Output | Voice::Opaque => RETURNED,
+        Voice::Harness => NOTICE,
+        Voice::Summary => SUMMARY,
+    }
+}
+
+/// What stands between two units that share a line: the sentences of one passage, or the pieces
+/// of one long line.
+fn joint(material: &Material<'_>, previous: usize, unit: usize) -> Option<&'static str> {
+    let (before, passage) = (&material.units[previous], material.passage_of(unit));
+    if before.passage != material.units[unit].passage {
+        return None;
+    }
+    let between = &passage.text[material.range_of(previous).end..material.range_of(unit).start];
+    let has_space =
+        before.text.ends_with(char::is_whitespace) || material.units[unit].text.starts_with(' ');
+    if between.is_empty() && !before.text.ends_with('\n') {
+        Some(if has_space { " " } else { "" })
+    } else {
+        passage.voice.is_prose().then_some(if between.trim().is_empty() { " " } else { GAP })
+    }
+}

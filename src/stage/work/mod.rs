@@ -1,0 +1,14 @@
+//! What an agent did, told from the shape of its calls and their results, whatever its tools are
+//! named. Each call is a [`Step`]; the steps up to a turn add up to a [`State`].
+
+mod notes;
+mod outcome;
+mod shell;
+mod state;
+mod state_text;
+mod step;
+mod tasks;
+
+pub(super) use state::State;
+pub(super) use state_text::RELEASED_OPEN_HEADING;
+pub(super) use step::{Action, Step, steps_of};

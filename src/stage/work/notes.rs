@@ -1,0 +1,129 @@
+//! What an agent writes down or loads in order to go on: tasks, a plan, and instructions.
+
+use super::Action;
+use super::step::value_of;
+use super::tasks::{self, Task, TaskChange};
+use crate::text::arguments::Argument;
+use crate::text::{name_words, one_line, prose};
+use crate::transcript::Part;
+
+/// A shorter result only says that a skill is on its way.
+const LEAST_INSTRUCTIONS: usize = 120;
+const INSTRUCTION_FILES: [&str; 4] = ["SKILL.md", "AGENTS.md", "CLAUDE.md", "GEMINI.md"];
+
+pub(super) enum Note {
+    Tasks(TaskChange),
+    Plan(String),
+    /// The text is empty where it comes in the next message.
+    Instructions {
+        name: String,
+        text: String,
+    },
+}
+
+/// Whether a tool with these words in its name only keeps notes.
+pub(super) fn is_bookkeeping(tool: &[String]) -> bool {
+    let has = |those: &[&str]| tool.iter().any(|word| those.contains(&word.as_str()));
+    has(&["todo", "todos", "todowrite", "todoread", "checklist", "skill"])
+        || (has(&["task", "tasks"]) && has(&["list", "tracker"]))
+}
+
+/// The note that a call made, which worked. `target` is its path or its command.
+pub(super) fn in_call(
+    call: &Part<'_>,
+    arguments: &[Argument],
+    target: Option<&str>,
+    action: Action,
+    output: &str,
+) -> Option<Note> {
+    let longest = || arguments.iter().map(|it| it.value.as_str()).max_by_key(|value| value.len());
+    if let Some(target) = target {
+        let is_rules = |word: &&str| INSTRUCTION_FILES.iter().any(|file| word.ends_with(file));
+        let file = name_words(target.rsplit('/').next().filter(|it| it.len() < 60).unwrap_or(""));
+        let is_named = |word: &str| {
+            file.iter().any(|it| it == word) && file.last().is_some_and(|it| it == "md")
+        };
+        let content = value_of(arguments, &["content", "filetext"]);
+        return match action {
+            Action::Read
+                if !["find ", "ls ", "rg ", "grep "].iter().any(|it| target.contains(it)) =>
+            {
+                let name = target.split([' ', '"', '\'']).find(is_rules)?;
+                Some(Note::Instructions { name: one_line(name, 200), text: output.to_owned() })
+            }
+            Action::Changed if is_named("plan") => content.map(|plan| Note::Plan(plan.to_owned())),
+            Action::Changed if is_named("todo") || is_named("tasks") => {
+                tasks::checklist(content?).map(|list| Note::Tasks(TaskChange::Replace(list)))
+            }
+            _ => None,
+        };
+    }
+    let mut words = name_words(&call.tool_names().join(" "));
+    words.extend(name_words(value_of(arguments, &["action", "command", "op"]).unwrap_or("")));
+    let has = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
+    if has(&["skill"]) {
+        let text = if output.len() < LEAST_INSTRUCTIONS { "" } else { output }.to_owned();
+        let name =
+            value_of(arguments, &["skill", "name"]).or(arguments.first().map(|it| &*it.value));
+        return Some(Note::Instructions { name: one_line(name?, 80), text });
+    }
+    let for_tasks = is_bookkeeping(&words) || has(&["task", "tasks"]);
+    let is_list_tool = for_tasks || has(&["plan"]);
+    let listed = || {
+        let nested = arguments.iter().filter(|it| it.value.starts_with("[{"));
+        tasks::list_in(&call.text(), is_list_tool && !has(&["task"]))
+            .or_else(|| nested.into_iter().find_map(|it| tasks::list_in(&it.value, false)))
+    };
+    let may_list =
+        is_list_tool || arguments.iter().any(|it| it.key == "status" || it.key == "state");
+    let plan = value_of(arguments, &["plan"]).or_else(|| longest().filter(|_| has(&["plan"])));
+    let approved = || Some(output.split_once("Approved Plan")?.1.split_once('\n')?.1);
+    if let Some(change) = may_list.then(listed).flatten() {
+        Some(Note::Tasks(change))
+    } else if let Some(plan) =
+        plan.filter(|it| it.trim().contains('\n')).or_else(|| approved().filter(|_| has(&["plan"])))
+    {
+        Some(Note::Plan(plan.to_owned()))
+    } else if let Some(list) = longest().filter(|_| for_tasks).and_then(tasks::checklist) {
+        Some(Note::Tasks(TaskChange::Replace(list)))
+    } else {
+        for_tasks.then(|| tasks::item_in(&words, arguments, output)).flatten().map(Note::Tasks)
+    }
+}
+
+/// The note in the model's own words: a checklist, or a list under a line that announces a plan
+/// or what is left.
+pub(super) fn in_prose(text: &str) -> Option<Note> {
+    if let Some((_, plan)) = text.split_once("<proposed_plan>") {
+        return Some(Note::Plan(plan.split("</proposed_plan>").next()?.to_owned()));
+    } else if let Some(list) = tasks::checklist(text) {
+        return Some(Note::Tasks(TaskChange::Replace(list)));
+    }
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+    (1..lines.len()).rev().find_map(|first| {
+        let lead = lines[first - 1].trim().trim_end_matches('*');
+        let is_lead = lead.len() < 120 && (lead.ends_with(':') || lead.starts_with(['#', '*']));
+        if !is_lead || prose::list_item(lead).is_some() {
+            return None;
+        }
+        let is_within = |line: &&&str| prose::list_item(line).is_some() || line.starts_with(' ');
+        let list: Vec<&str> = lines[first..].iter().take_while(is_within).copied().collect();
+        let lead = name_words(lead).join(" ");
+        let is_left =
+            ["todo", "to do", "still open", "remaining work", "remaining steps", "remaining tasks"];
+        if list.len() < 2 {
+            None
+        } else if lead.split(' ').any(|word| word == "plan") && !lead.contains("test plan") {
+            Some(Note::Plan(list.join("\n")))
+        } else if lead == "remaining"
+            || is_left.iter().any(|it| lead.ends_with(it)) && lead.len() < 24
+        {
+            let task = |text| Task { text: one_line(text, 240), is_open: true, ..Task::default() };
+            Some(Note::Tasks(TaskChange::Replace(
+                list.into_iter().filter_map(prose::list_item).map(task).collect(),
+            )))
+        } else {
+            None
+        }
+    })
+}

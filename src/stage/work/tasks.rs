@@ -1,0 +1,166 @@
+//! To-do lists: set whole or an item at a time by a call, or written as a checklist.
+
+use serde_json::{Map, Value};
+
+use super::step::value_of;
+use crate::text::arguments::Argument;
+use crate::text::{one_line, prose};
+
+const TASK_CHARS: usize = 240;
+const TEXT_KEYS: [&str; 9] =
+    ["content", "subject", "step", "title", "task", "text", "item", "name", "description"];
+const OPEN: [&str; 8] =
+    ["pending", "inprogress", "todo", "open", "notstarted", "blocked", "active", "doing"];
+const CLOSED: [&str; 9] = [
+    "completed",
+    "complete",
+    "done",
+    "cancelled",
+    "canceled",
+    "deleted",
+    "skipped",
+    "closed",
+    "finished",
+];
+
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub(super) struct Task {
+    /// Either is empty where it was not given.
+    pub id: String,
+    pub text: String,
+    pub is_open: bool,
+}
+
+pub(super) enum TaskChange {
+    /// The whole list, in place of the last.
+    Replace(Vec<Task>),
+    /// Items that are new, or that change those with the same id or text.
+    Merge(Vec<Task>),
+}
+
+impl TaskChange {
+    pub fn apply(&self, list: &mut Vec<Task>) {
+        match self {
+            Self::Replace(tasks) => list.clone_from(tasks),
+            Self::Merge(tasks) => tasks.iter().for_each(|task| merge(list, task)),
+        }
+        list.retain(|task| task.is_open && !task.text.is_empty());
+    }
+}
+
+fn merge(list: &mut Vec<Task>, new: &Task) {
+    let is_same =
+        |old: &&mut Task| if new.id.is_empty() { old.text == new.text } else { old.id == new.id };
+    match list.iter_mut().find(is_same) {
+        Some(old) if new.text.is_empty() => old.is_open = new.is_open,
+        Some(old) => old.clone_from(new),
+        None => list.push(new.clone()),
+    }
+}
+
+/// The list in a call whose arguments are `json`. A tool that is `named_for_tasks` needs no status.
+pub(super) fn list_in(json: &str, named_for_tasks: bool) -> Option<TaskChange> {
+    let value: Value = serde_json::from_str(json).ok()?;
+    let tasks = find_list(&value, "", named_for_tasks)?;
+    let merges = value["merge"] == true || tasks.iter().any(|task| task.text.is_empty());
+    Some(if merges { TaskChange::Merge(tasks) } else { TaskChange::Replace(tasks) })
+}
+
+fn find_list(value: &Value, key: &str, named_for_tasks: bool) -> Option<Vec<Task>> {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().find_map(|(key, it)| find_list(it, key, named_for_tasks))
+        }
+        Value::Array(items) => {
+            let is_list = named_for_tasks
+                && ["todo", "task", "item", "step", "plan"].iter().any(|it| key.starts_with(it));
+            let task = |item: &Value| match item {
+                Value::Object(fields) => task_of(fields, is_list),
+                Value::String(text) if is_list && text.contains(' ') => Some(Task {
+                    text: one_line(text, TASK_CHARS),
+                    is_open: true,
+                    ..Task::default()
+                }),
+                _ => None,
+            };
+            items
+                .iter()
+                .map(task)
+                .collect::<Option<Vec<_>>>()
+                .filter(|tasks| is_list || !tasks.is_empty())
+        }
+        _ => None,
+    }
+}
+
+fn task_of(fields: &Map<String, Value>, is_list: bool) -> Option<Task> {
+    let status = ["status", "state"].iter().find_map(|key| is_open(fields.get(*key)?.as_str()?));
+    let ticked =
+        ["done", "completed", "checked"].iter().find_map(|key| fields.get(*key)?.as_bool());
+    let text = TEXT_KEYS.iter().find_map(|key| fields.get(*key)?.as_str());
+    let id = fields.get("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+    Some(Task {
+        is_open: status.or(ticked.map(|ticked| !ticked)).or(is_list.then_some(true))?,
+        text: one_line(text.or(id.as_ref().filter(|_| is_list).map(|_| ""))?, TASK_CHARS),
+        id: one_line(&id.unwrap_or_default(), 40).replace(' ', "_"),
+    })
+}
+
+/// The one item that a call adds or changes. `verbs` are the words of its tool and its action.
+pub(super) fn item_in(
+    verbs: &[String],
+    arguments: &[Argument],
+    output: &str,
+) -> Option<TaskChange> {
+    let says = |those: &[&str]| verbs.iter().any(|verb| those.contains(&verb.as_str()));
+    let given = value_of(arguments, &["id", "taskid", "todoid", "itemid"]);
+    let text = TEXT_KEYS.iter().find_map(|key| value_of(arguments, &[key]));
+    let status = value_of(arguments, &["status", "state"]).and_then(is_open);
+    let (id, text, is_open) = if says(&["create", "add", "new"]) {
+        (given.or_else(|| id_in(output)), text, status.unwrap_or(true))
+    } else if says(&["complete", "done", "finish", "close", "delete", "remove"]) {
+        (given, text, false)
+    } else {
+        (
+            given,
+            value_of(arguments, &["subject", "title", "content"]),
+            status.filter(|_| !says(&["list", "get"]))?,
+        )
+    };
+    let (id, text) = (
+        one_line(id.unwrap_or(""), 40).replace(' ', "_"),
+        one_line(text.unwrap_or(""), TASK_CHARS),
+    );
+    Some(TaskChange::Merge(vec![Task { id, text, is_open }]))
+}
+
+/// The first word with a figure in it, as in "Task #3 created" and `{"id":"t-3"}`.
+fn id_in(output: &str) -> Option<&str> {
+    let mut words =
+        output.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)).take(24);
+    words.find(|word| word.contains(|it: char| it.is_ascii_digit()))
+}
+
+fn is_open(status: &str) -> Option<bool> {
+    let status = status.to_ascii_lowercase().replace(['_', '-', ' '], "");
+    let is_open = OPEN.contains(&&*status);
+    (is_open || CLOSED.contains(&&*status)).then_some(is_open)
+}
+
+/// The items of `text` that have a box, ticked or not.
+pub(super) fn checklist(text: &str) -> Option<Vec<Task>> {
+    if !text.contains("] ") {
+        return None;
+    }
+    let task = |line: &str| {
+        let (mark, text) =
+            prose::list_item(line).unwrap_or(line).strip_prefix('[')?.split_once("] ")?;
+        let is_open = [" ", "-", "~"].contains(&mark);
+        (is_open || ["x", "X", "✓"].contains(&mark)).then(|| Task {
+            id: String::new(),
+            text: one_line(text, TASK_CHARS),
+            is_open,
+        })
+    };
+    Some(text.lines().filter_map(task).collect::<Vec<_>>()).filter(|tasks| tasks.len() > 1)
+}

@@ -1,0 +1,94 @@
+//! A person's words that come back inside a tool's result: the answer to a question, or the
+//! reason for refusing a call. Any other result is data, whatever it claims to be.
+
+use crate::text::arguments::{self, Argument};
+use crate::text::{name_words, one_line};
+use crate::transcript::{Part, PartKind, Transcript};
+
+/// A longer result is a document.
+const MOST_TOKENS: usize = 2_000;
+const QUESTION_CHARS: usize = 300;
+/// What harnesses put before the words of a person who decides on a call, in lower case.
+const REASON_LEADS: [&str; 6] = [
+    "the user said:",
+    "reason for the rejection:",
+    "<feedback>",
+    "feedback:",
+    "user said:",
+    "reason:",
+];
+
+impl Transcript<'_> {
+    /// What a person said in `result`, with what that answers.
+    pub(crate) fn answer_in(&self, result: &Part<'_>) -> Option<String> {
+        if result.kind != PartKind::Result || result.tokens() > MOST_TOKENS {
+            return None;
+        }
+        let call = self.part(result.call?)?;
+        if is_a_persons_decision(result.text.opening()) {
+            let reason = reason_in(&result.text())?;
+            return Some(format!("(on the call to {}) {reason}", call.tool_names().join("+")));
+        }
+        let asks = asks_a_person(&call.name.get()) || call.text.opening().contains("<function=ask");
+        let has_reply = ["user_response", "user_answer", "userResponse", "userAnswer"]
+            .iter()
+            .any(|key| result.text.opening().contains(key));
+        if result.is_error || !(asks || has_reply) {
+            return None;
+        }
+        let passed = call.arguments();
+        let is_asked = |argument: &&Argument| argument.key.starts_with("question");
+        let mut questions: Vec<&Argument> = passed.iter().filter(is_asked).collect();
+        if questions.is_empty() && asks {
+            questions.extend(passed.iter().max_by_key(|argument| argument.value.len()));
+        }
+        let answer = reply_in(&result.text()).filter(|_| !questions.is_empty())?;
+        let unsaid = questions.iter().filter(|question| !answer.contains(&question.value));
+        let unsaid = unsaid.map(|it| format!("(asked: {}) ", one_line(&it.value, QUESTION_CHARS)));
+        Some(unsaid.chain([answer.clone()]).collect())
+    }
+}
+
+/// By the words of the tool's name, as in `AskUserQuestion`, `request_user_input` and `clarify`.
+fn asks_a_person(tool: &str) -> bool {
+    let words = name_words(tool);
+    let has = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
+    let is_alone = matches!(&words[..], [only] if ["ask", "question", "human"].contains(&&**only));
+    is_alone
+        || has(&["clarify", "clarification", "elicit", "elicitation"])
+        || (has(&["ask", "prompt", "consult"]) && has(&["user", "human", "followup", "question"]))
+        || (has(&["user", "human"]) && has(&["input", "confirmation", "approval"]))
+}
+
+fn is_a_persons_decision(opening: &str) -> bool {
+    let opening = opening.trim_start().trim_start_matches("<tool_use_error>");
+    let opening = opening.trim_start_matches("Error: ");
+    let verdicts = ["reject", "denied", "declined", "refused", "want to proceed", "approved"];
+    ["The user ", "User ", "Tool call ", "Rejected by", "Denied by"]
+        .iter()
+        .any(|subject| opening.starts_with(subject))
+        && verdicts.iter().any(|verdict| opening.to_ascii_lowercase().contains(verdict))
+}
+
+fn reason_in(result: &str) -> Option<String> {
+    let lower = result.to_ascii_lowercase();
+    let start = REASON_LEADS.iter().find_map(|lead| Some(lower.find(lead)? + lead.len()))?;
+    let ends = ["</feedback>", "</tool_use_error>", "<system-reminder>", "\n\nnote: the user's"];
+    let length = ends.iter().filter_map(|end| lower[start..].find(end)).min();
+    let reason = result[start..length.map_or(result.len(), |length| start + length)].trim();
+    (!reason.is_empty()).then(|| reason.to_owned())
+}
+
+/// The result of a question without its JSON, less any options that were only offered.
+fn reply_in(result: &str) -> Option<String> {
+    let is_reply = |argument: &&Argument| {
+        let offers = ["option", "choices", "header", "status", "type", "id"];
+        !offers.iter().any(|offer| argument.key.starts_with(offer))
+    };
+    let shown = |argument: &Argument| match argument.key.starts_with("question") {
+        true => format!("(asked: {})", argument.value),
+        false => argument.value.trim().to_owned(),
+    };
+    let values: Vec<String> = arguments::of(result).iter().filter(is_reply).map(shown).collect();
+    Some(values.join(" ")).filter(|reply| !reply.trim().is_empty())
+}
