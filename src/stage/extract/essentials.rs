@@ -10,7 +10,7 @@ use crate::text::{name_words, prose};
 /// A prompt with fewer bytes means little alone.
 const SHORT_PROMPT: usize = 100;
 /// A question is among this many of the last units of a response, and offers no more options.
-const LAST_UNITS: usize = 8;
+const LAST_UNITS: usize = 12;
 /// Words by which an answer points at the options that it was offered.
 const POINTERS: [&str; 10] =
     ["both", "all", "first", "second", "third", "last", "latter", "former", "option", "those"];
@@ -73,7 +73,10 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<usize> {
         let item = if numbered { prose::numbered_item } else { prose::list_item };
         let is_named = |unit: &usize| {
             let label = name_words(text(*unit)).into_iter().next();
-            labels.is_empty() || !numbered || labels.iter().any(|it| Some(*it) == label.as_ref())
+            labels.is_empty()
+                || points
+                || !numbered
+                || labels.iter().any(|it| Some(*it) == label.as_ref())
         };
         needed.extend(
             units().filter(|&it| item(text(it)).is_some()).take(LAST_UNITS).filter(is_named),

@@ -9,6 +9,8 @@ use crate::stage::block::carry;
 
 /// About what a block costs before its first line: its frame, its preface and its state.
 const BLOCK_TOKENS: usize = 160;
+/// About what it costs to say what came of a prompt.
+const OUTCOME_TOKENS: usize = 32;
 /// A turn larger than this and than half of the room is folded before older ones.
 const BULKY_TOKENS: usize = 2_000;
 
@@ -82,7 +84,8 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
             _ => continue,
         };
         if let Some(prompt) = &passage.prompt {
-            claim.prompts += prompt.tokens;
+            claim.prompts += prompt.tokens + prompt.tokens / 4;
+            claim.record += OUTCOME_TOKENS;
             continue;
         }
         for unit in material.units_of(index).filter(|&unit| material.units[unit].is_quotable) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::passages::{Passage, Voice};
-use super::worth::{self, Index, Weights};
+use super::worth::{self, Class, Index, Item, Setting, Weights};
 use crate::text::names::without_line_number;
 use crate::text::segments::segments;
 use crate::text::{gaps, prose};
@@ -40,10 +40,26 @@ pub(super) struct Material<'m> {
     pub counter: &'m dyn TokenCounter,
     pub is_chat: bool,
     pub has_calls: bool,
-    /// By passage: where its units start; and one more.
+    /// By passage: where its units start; and one more, where the units that are names start.
     starts: Vec<usize>,
     /// By passage: the passage of the call that it is, or answers.
     calls: Vec<Option<usize>>,
+}
+
+impl<'m> Unit<'m> {
+    fn new(text: &'m str, passage: usize) -> Self {
+        Self {
+            text,
+            passage,
+            fact: 0.0,
+            in_place: 0.0,
+            currency: 1.0,
+            says_something: false,
+            is_quotable: false,
+            tokens: OnceCell::new(),
+            quoted_tokens: OnceCell::new(),
+        }
+    }
 }
 
 impl<'m> Material<'m> {
@@ -82,7 +98,33 @@ impl<'m> Material<'m> {
             calls,
         };
         worth::appraise(&mut material, focus);
+        material.add_names();
         material
+    }
+
+    /// Makes a unit of each name that is worth listing beside the last call that showed it, where
+    /// its whole line would cost too much.
+    fn add_names(&mut self) {
+        let least = self.weights.setting(Setting::WorthAToken);
+        for item in 0..self.index.items.len() {
+            let Item { text, class: Class::Name, worth, last_shown: Some(unit), .. } =
+                self.index.items[item]
+            else {
+                continue;
+            };
+            let Unit { passage, currency, .. } = self.units[unit];
+            if let Some(call) = self.calls[passage]
+                .filter(|&it| worth >= least && self.units[self.starts[it]].is_quotable)
+            {
+                self.units.push(Unit { currency, is_quotable: true, ..Unit::new(text, call) });
+                self.index.add_unit(item);
+            }
+        }
+    }
+
+    /// The units that are names. Each belongs to the passage of its call.
+    pub fn names(&self) -> Range<usize> {
+        self.starts[self.passages.len()]..self.units.len()
     }
 
     pub fn units_of(&self, passage: usize) -> Range<usize> {
@@ -144,17 +186,8 @@ fn push_units<'m>(units: &mut Vec<Unit<'m>>, index: usize, passage: &'m Passage<
             && !crate::stage::gist::is_wrapping(own)
             && !gaps::is_marker(own)
             && !own.starts_with("```");
-        units.push(Unit {
-            is_quotable: range.end <= passage.quotable && says_something,
-            says_something,
-            text: &text[range],
-            passage: index,
-            fact: 0.0,
-            in_place: 0.0,
-            currency: 1.0,
-            tokens: OnceCell::new(),
-            quoted_tokens: OnceCell::new(),
-        });
+        let is_quotable = range.end <= passage.quotable && says_something;
+        units.push(Unit { says_something, is_quotable, ..Unit::new(&text[range], index) });
     };
     let start = match passage.voice {
         Voice::Opaque => return push(0..0),

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use memchr::memmem;
+
 use crate::stage::block::prompts::{self, Prompt};
 use crate::stage::work::{Action, Step};
 use crate::text::arguments::Argument;
@@ -145,7 +147,8 @@ pub(super) fn of<'t>(
                 (PartKind::Result | PartKind::Submission, _) => {
                     let mut output = passage(Voice::Output, as_displayed(part.text()));
                     let is_told = step.is_some_and(says_all) || words.iter().any(|it| it.at == at);
-                    output.quotable *= usize::from(!is_told);
+                    let own_end = memmem::find(output.text.as_bytes(), b"<system-reminder>");
+                    output.quotable = if is_told { 0 } else { own_end.unwrap_or(output.quotable) };
                     passages.push(output);
                 }
                 (PartKind::Call, Some(step)) if is_near => {
@@ -183,8 +186,7 @@ pub(super) fn put_in_order(passages: &mut [Passage<'_>]) {
 
 /// Whether the line that tells `step`, or the state, leaves nothing to quote of its output.
 fn says_all(step: &Step) -> bool {
-    let is_receipt =
-        step.action == Action::Changed && step.program.is_empty() && !step.has_failed();
+    let is_receipt = step.action == Action::Changed && !step.is_shell && !step.has_failed();
     is_receipt
         || step.action == Action::Planned
         || step.outcome.as_ref().is_some_and(|it| it.is_whole || it.was_refused)
@@ -195,17 +197,19 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
     let (mut text, mut hidden) = (step.told() + "\n", String::new());
     let was_in_vain =
         step.action == Action::Changed && step.has_failed() && step.changed.is_empty();
-    let is_edit = step.action == Action::Changed && step.program.is_empty();
+    let is_edit = step.action == Action::Changed && !step.is_shell;
     for Argument { key, value } in call.arguments() {
         let is_patch = is_edit && (value.contains("*** Begin Patch") || value.contains("\n@@"));
         // A patch inside a script has its line ends escaped.
         let is_escaped = is_patch && value.contains("*** Begin Patch\\n");
         let value =
             if is_escaped { crate::text::escapes::unescape(&value) } else { Cow::from(&value) };
+        // Beside a command there is only how to run it.
+        let is_setting = step.is_shell && !["", "command", "cmd", "commands"].contains(&&*key);
         for line in value.lines() {
             let is_old = is_edit && (key.starts_with("old") || is_patch && line.starts_with('-'));
             let is_told = step.subject.contains(line.rsplit(" && ").next().unwrap_or(line).trim());
-            let is_hidden = is_old || is_told || was_in_vain || step.action == Action::Planned;
+            let is_hidden = is_old || is_told || was_in_vain || is_setting;
             let _ = match line.strip_prefix('+') {
                 Some(added) if is_patch && !is_hidden => writeln!(text, "{added}"),
                 _ if is_hidden || is_patch => writeln!(hidden, "{line}"),
@@ -216,7 +220,8 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
             }
         }
     }
-    passage.quotable = text.len();
+    passage.quotable =
+        if step.action == Action::Planned && !step.has_failed() { 0 } else { text.len() };
     passage.text = (text + &hidden).into();
     passage
 }

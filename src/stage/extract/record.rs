@@ -1,6 +1,8 @@
 //! The picked units of folded turns as the sections of a block: oldest first, each prompt before
 //! what came of it, and each line labelled with whose words it holds.
 
+use rustc_hash::FxHashMap;
+
 use super::material::Material;
 use super::passages::Voice;
 use super::select::{Place, Selection};
@@ -12,6 +14,8 @@ pub(super) const PASSED: &str = " + ";
 pub(super) const RETURNED: &str = " > ";
 pub(super) const NOTICE: &str = "harness: ";
 pub(super) const SUMMARY: &str = "summary: ";
+/// Opens the list of names that a call or its output had.
+pub(super) const NAMES: &str = " (has ";
 const USER: &str = "user: ";
 /// Stands where sentences of one speaker are left out.
 pub(super) const GAP: &str = " … ";
@@ -47,6 +51,7 @@ pub(super) fn open(body: &mut Body, room: usize, has_calls: bool) -> usize {
 pub(super) fn tokens(material: &Material<'_>, unit: usize, is_open: bool) -> usize {
     let passage = material.passage_of(unit);
     let label = match passage.voice.is_prose() {
+        _ if material.names().contains(&unit) => 1 + 2 * usize::from(!is_open),
         true if is_open => 1,
         true => 2 + passage.speaker_bytes.div_ceil(3),
         false if material.heading_of(unit) == Some(unit) => 3,
@@ -78,6 +83,11 @@ pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
     let picked =
         selection.picks.iter().map(|&(unit, _)| (material.units[unit].passage, Some(unit)));
     let picked = picked.filter(|(passage, _)| places[*passage] == Place::Recorded);
+    let mut names: FxHashMap<usize, Vec<&str>> = FxHashMap::default();
+    for &(name, _) in selection.picks.iter().filter(|(unit, _)| material.names().contains(unit)) {
+        names.entry(material.units[name].passage).or_default().push(material.units[name].text);
+    }
+    let picked = picked.filter(|(_, unit)| unit.is_some_and(|it| !material.names().contains(&it)));
     let reminded = |it: usize| {
         selection.reminder.as_ref().filter(|at| {
             material.passages[it].prompt.as_ref().is_some_and(|own| own.at == at.at)
@@ -117,7 +127,8 @@ pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
         *last = passage.turns.1.max(*last);
         let quoted = material.quoted(unit);
         let is_heading = material.heading_of(unit) == Some(unit);
-        let is_repeat = is_heading && quoted == last_heading;
+        let names = names.get(&index).filter(|_| is_heading);
+        let is_repeat = is_heading && quoted == last_heading && names.is_none();
         if is_heading || material.heading_of(unit).is_none() {
             last_heading = if is_heading { quoted } else { "" };
         }
@@ -131,6 +142,7 @@ pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
             ]),
         }
         text.push_str(quoted);
+        text.extend(names.map(|names| format!("{NAMES}{})", names.join(", "))));
     }
     sections.extend(selection.state.clone());
     sections

@@ -15,6 +15,8 @@ use crate::transcript::block::Section;
 
 /// Nothing worth picking costs less.
 const LEAST_PICK: usize = 4;
+/// A longer list of names beside one call explains nothing.
+const MOST_NAMES: usize = 8;
 
 /// What becomes of a passage.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -41,6 +43,7 @@ pub(super) struct Room {
 struct Given {
     tokens: usize,
     lines: usize,
+    names: usize,
 }
 
 pub(super) struct Selection<'m> {
@@ -126,7 +129,9 @@ impl<'m> Selection<'m> {
         let is_prompts_stand_in = |unit: usize| {
             self.purpose == Purpose::Training && material.passage_of(unit).voice == Voice::Harness
         };
+        let names = material.names().filter(|&name| self.is_recorded(name));
         let recorded: Vec<usize> = units_in(Place::Recorded)
+            .chain(names)
             .filter(|&it| material.units[it].is_quotable && !is_prompts_stand_in(it))
             .collect();
         self.fill_with(units_in(Place::Thinned).chain(recorded), false);
@@ -270,7 +275,8 @@ impl<'m> Selection<'m> {
         let label = if self.has_label[self.sections[passage]] { 0 } else { record::SECTION_TOKENS };
         let heading = material.heading_of(unit).filter(|&it| it != unit && !self.is_picked[it]);
         let opening = heading.map_or(0, |heading| record::tokens(material, heading, false));
-        let is_open = self.given[passage].lines > 0;
+        let Given { lines, names, .. } = self.given[passage];
+        let is_open = if material.names().contains(&unit) { names > 0 } else { lines > 0 };
         (record::tokens(material, unit, is_open), label + opening)
     }
 
@@ -284,16 +290,18 @@ impl<'m> Selection<'m> {
     fn neighbours(&self, unit: usize) -> [Option<usize>; 2] {
         let own = self.material.units_of(self.material.units[unit].passage);
         [unit.checked_sub(1), Some(unit + 1)]
-            .map(|neighbour| neighbour.filter(|it| own.contains(it)))
+            .map(|neighbour| neighbour.filter(|it| own.contains(it) && own.contains(&unit)))
     }
 
     fn affords(&self, unit: usize, cost: usize, is_assured: bool) -> bool {
         if self.is_recorded(unit) {
-            return cost <= self.room.all.min(self.room.record);
+            let listed = self.given[self.material.units[unit].passage].names;
+            let is_heap = listed >= MOST_NAMES && self.material.names().contains(&unit);
+            return !is_heap && cost <= self.room.all.min(self.room.record);
         }
         let passage = self.material.units[unit].passage;
         let Some(thinning) = self.thinnings.of(passage) else { return false };
-        let Given { tokens, lines } = self.given[passage];
+        let Given { tokens, lines, .. } = self.given[passage];
         cost <= self.room.all
             && (!is_assured || tokens + cost <= thinning.assured)
             && thinning.blank_tokens + tokens + cost <= thinning.limits.tokens
@@ -311,6 +319,7 @@ impl<'m> Selection<'m> {
         self.spend(own + opening, is_recorded);
         self.has_label[self.sections[passage]] |= is_recorded;
         self.given[passage].tokens += own;
+        self.given[passage].names += usize::from(material.names().contains(&unit));
         self.given[passage].lines +=
             if is_recorded { 1 } else { (1 + self.gaps_added(unit)) as usize };
         self.is_picked[unit] = true;

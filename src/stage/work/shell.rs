@@ -81,7 +81,7 @@ pub(super) fn effect_of(command: &str) -> Effect {
         effect.goes_on_after_writing = files.is_empty() && !effect.written.is_empty();
         effect.written.extend(files.into_iter().map(str::to_owned));
         if action > effect.action {
-            let own = words.iter().take_while(|word| !word.contains(['>', '<']));
+            let own = words.iter().take_while(|word| !is_redirection(word));
             (effect.action, effect.program) = (action, Vec::from_iter(own.copied()).join(" "));
         }
     }
@@ -119,7 +119,7 @@ fn action_of(words: &[&str]) -> Action {
 
 fn written_by<'w>(words: &[&'w str]) -> Vec<&'w str> {
     let operands = |rest: &[&'w str]| -> Vec<&'w str> {
-        let own = rest.iter().take_while(|word| !word.contains(['<', '>']));
+        let own = rest.iter().take_while(|word| !is_redirection(word));
         own.copied().filter(|word| !word.is_empty() && !word.starts_with('-')).collect()
     };
     let edits_in_place = words.iter().any(|word| word.starts_with("-i") || *word == "-pi");
@@ -137,6 +137,10 @@ fn written_by<'w>(words: &[&'w str]) -> Vec<&'w str> {
     };
     files.retain(|file| !file.starts_with("/dev/") && !file.contains(['$', '&', '{']));
     files
+}
+
+fn is_redirection(word: &str) -> bool {
+    word.starts_with(['>', '<']) || word.starts_with("2>")
 }
 
 fn is_scratch(file: &str) -> bool {

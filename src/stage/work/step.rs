@@ -46,7 +46,7 @@ const CHECKING: [&str; 7] =
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub(in crate::stage) enum Action {
     Read,
-    /// It kept a plan or a list of things to do, or loaded instructions.
+    /// It kept a plan or a list of things to do, loaded instructions, or asked the person.
     Planned,
     #[default]
     Ran,
@@ -66,6 +66,7 @@ pub(in crate::stage) struct Step {
     pub subject: String,
     /// In a shell command, the program that gave it its action.
     pub program: String,
+    pub is_shell: bool,
     /// The files that it did change.
     pub changed: Vec<String>,
     /// There is none if no result came.
@@ -80,7 +81,16 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
         parts().filter_map(|(_, part)| Some((part.call?, part))).collect();
     let calls = parts().filter(|(_, part)| part.kind() == PartKind::Call);
     let step = |(at, call): (PartId, &Part<'_>)| {
-        Step::new(at, transcript.turn_number_of(at.message), call, results.get(&at).copied())
+        let result = results.get(&at).copied();
+        let mut step = Step::new(at, transcript.turn_number_of(at.message), call, result);
+        // A question is told with its answer, among the prompts.
+        if step.action == Action::Ran
+            && !step.has_failed()
+            && result.is_some_and(|it| transcript.answer_in(it).is_some())
+        {
+            step.action = Action::Planned;
+        }
+        step
     };
     calls.map(step).collect()
 }
@@ -141,7 +151,7 @@ impl Step {
             changed.extend(effect.written.into_iter().filter(|_| has_written));
             program = one_line(&effect.program, SUBJECT_BYTES);
         }
-        Self { at, turn, action, subject, program, changed, outcome, note }
+        Self { at, turn, action, subject, program, is_shell, changed, outcome, note }
     }
 
     pub fn has_failed(&self) -> bool {

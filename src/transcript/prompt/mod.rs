@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::{Message, Part, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
-const HARNESS_OPENINGS: [&str; 23] = [
+const HARNESS_OPENINGS: [&str; 24] = [
     "<system-reminder>",
     "<system_reminder>",
     "<command-name>",
@@ -29,6 +29,7 @@ const HARNESS_OPENINGS: [&str; 23] = [
     "<user_action>",
     "<recommended_plugins>",
     "<skill>",
+    "Base directory for this skill",
     "<bash-stderr>",
     "# AGENTS.md instructions",
     "[Request interrupted by user",

@@ -32,6 +32,8 @@ pub(in crate::stage::extract) struct Item<'m> {
     pub first_message: usize,
     /// The last unit that has it.
     pub last_unit: usize,
+    /// The last that a record may quote.
+    pub last_shown: Option<usize>,
     /// The names that a call has used and that are inside this one.
     inner: Range<usize>,
     pub(super) evidence: Evidence,
@@ -68,6 +70,10 @@ impl<'m> Index<'m> {
             for unit in material.units_of(number) {
                 index.read(passage, unit, material.units[unit].text, is_data);
                 index.starts.push(index.mentions.len() as u32);
+                for at in index.starts[unit]..index.starts[unit + 1] {
+                    let shown = &mut index.items[index.mentions[at as usize] as usize].last_shown;
+                    *shown = material.units[unit].is_quotable.then_some(unit).or(*shown);
+                }
             }
             index.weigh(
                 number,
@@ -85,6 +91,12 @@ impl<'m> Index<'m> {
             item.worth = scales[item.class as usize] * material.weights.chance(&features);
         }
         index
+    }
+
+    /// Adds a unit that has only `item`.
+    pub fn add_unit(&mut self, item: usize) {
+        self.mentions.push(item as u32);
+        self.starts.push(self.mentions.len() as u32);
     }
 
     /// The worth of the items that no later unit has.
@@ -151,6 +163,7 @@ impl<'m> Index<'m> {
                 worth: 0.0,
                 first_message,
                 last_unit: unit,
+                last_shown: None,
                 inner: 0..0,
                 evidence,
             });

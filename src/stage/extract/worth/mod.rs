@@ -13,7 +13,7 @@ mod staleness;
 mod weights;
 mod words;
 
-pub(super) use index::{Class, Index};
+pub(super) use index::{Class, Index, Item};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use weights::{Feature, Features};
 pub(crate) use weights::{Setting, Weights};
