@@ -8,6 +8,8 @@ use crate::transcript::{Message, Part, Role};
 /// The limits tried on outputs before turns are given up. The last still leaves a useful text.
 const OUTPUT_CAPS: [usize; 4] = [2_000, 1_000, 500, USEFUL_OUTPUT];
 const USEFUL_OUTPUT: usize = 250;
+/// A record of calls and their results is worth its room up to this many times the model's prose.
+const PROSE_SHARE: usize = 4;
 
 impl Layout<'_> {
     /// Relaxes the zones until they leave room for a useful middle, or can give no more.
@@ -96,8 +98,8 @@ impl Layout<'_> {
         }
     }
 
-    /// Room for a full block with its prompts and, if it adapts, with the model's prose, but from
-    /// a third to four fifths of what the tightest zones leave.
+    /// Room for a full block with its prompts and, if it adapts, for a record of the middle, but from
+    /// a third to nine tenths of what the tightest zones leave.
     fn useful_middle(&mut self) -> usize {
         while self.can_give_way() {
             self.give_way();
@@ -111,8 +113,9 @@ impl Layout<'_> {
         let adapted = if self.block_limit().is_none() { prose.sum() } else { 0 };
         let prompts = messages.filter(|message| message.is_prompt());
         let prompts: usize = prompts.map(|prompt| prompt.tokens() + PROMPT_LABEL_TOKENS).sum();
-        let block = self.policy.config.summary_tokens().saturating_add(prompts + adapted);
-        block.clamp(room / 3, room - room / 5)
+        let block =
+            self.policy.config.summary_tokens().saturating_add(prompts + adapted * PROSE_SHARE);
+        block.clamp(room / 3, room - room / 10)
     }
 
     /// The size of the middle, counted only up to `most`.

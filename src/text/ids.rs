@@ -64,11 +64,16 @@ fn classify<'t>(before: &'t str, value: &'t str) -> Option<Id<'t>> {
             let owner = stem.trim_end_matches('_').rsplit('_').next().unwrap_or(stem);
             Some(Id { label: word, value, is_work: is_work(owner) })
         }
-        None if is_work(word) && (value.len() >= 4 || before.ends_with('#')) => {
+        None if is_work(word) && (is_handle(value) || before.ends_with('#')) => {
             Some(Id { label: word, value, is_work: true })
         }
         None => is_uuid(value).then_some(Id { label: "", value, is_work: false }),
     }
+}
+
+/// `8f3a`, but not a small figure, nor a program such as `python3`.
+fn is_handle(word: &str) -> bool {
+    word.len() >= 4 && word.bytes().rev().skip(1).any(|byte| byte.is_ascii_digit())
 }
 
 /// The word that ends `text`, past any quotes and colons, and the text before that word.
@@ -114,7 +119,7 @@ mod tests {
     #[test]
     fn ids_keep_the_word_that_explains_them() {
         let text = r#"Started task_7f3a, agentId: a41c9; {"order_id": "W102"} for OPS-1432.
-            Job ID: 88. Line 120 is UTF-16, run 3 times; task #4 and 数据12"#;
+            Job ID: 88. Line 120 is UTF-16, run 3 times, run python3; task #4 and 数据12"#;
         let found: Vec<_> = find(text).map(|id| (id.to_string(), id.is_work)).collect();
         let expected = [
             ("task_7f3a", true),

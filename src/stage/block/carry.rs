@@ -84,7 +84,9 @@ pub(in crate::stage) fn carry_ids(
     {
         let is_output = part.kind() == PartKind::Result;
         for id in ids::find(&part.own_text()).filter(|id| id.is_work || (with_used && !is_output)) {
-            if seen.insert(id.value.to_owned()) {
+            // The state has the number of each item of a to-do list that is still open.
+            let is_list_item = id.label.eq_ignore_ascii_case("task") && id.value.len() <= 2;
+            if !is_list_item && seen.insert(id.value.to_owned()) {
                 found.push((!id.is_work, id.to_string()));
             }
         }

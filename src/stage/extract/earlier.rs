@@ -101,8 +101,8 @@ fn read_line(
 ) {
     // Each call needs an address of its own for its output to name.
     let own = PartId { part: usize::MAX - passages.len(), ..at };
-    let call = passages[start..].iter().rev().take(2).find(|it| it.voice == Voice::Call);
-    let call = call.map(|call| (call.at, call.action, call.has_failed));
+    let call_at =
+        (start..passages.len()).rev().take(2).find(|&it| passages[it].voice == Voice::Call);
     let (voice, text) = [
         (DID, Voice::Call),
         (PASSED, Voice::Call),
@@ -115,9 +115,12 @@ fn read_line(
     .find_map(|(label, voice)| Some((voice, line.strip_prefix(label)?)))
     .or_else(|| Some((Voice::User, record::users_words(line)?)))
     .unwrap_or((Voice::Summary, line));
-    let continues = line.starts_with(PASSED) || matches!(voice, Voice::Output | Voice::Summary);
-    if let Some(open) = passages[start..].last_mut().filter(|open| continues && open.voice == voice)
-    {
+    let continued = match voice {
+        Voice::Call if line.starts_with(PASSED) => call_at,
+        Voice::Output | Voice::Summary => (start..passages.len()).next_back(),
+        _ => None,
+    };
+    if let Some(open) = continued.map(|it| &mut passages[it]).filter(|open| open.voice == voice) {
         open.text.to_mut().extend([text, "\n"]);
         (open.quotable, open.tokens) = (open.text.len(), open.text.len() / 4);
         return;
@@ -127,17 +130,19 @@ fn read_line(
         false => format!("{text}\n"),
     };
     let mut passage = earlier(if voice == Voice::Call { own } else { at }, voice, &text, turns);
-    match (voice, call) {
+    match (voice, call_at.map(|it| &passages[it])) {
         (Voice::Call, _) => {
             passage.has_failed = text.contains(" → exit ") || text.contains(" → failed");
+            passage.is_shell = text.starts_with('`');
             passage.action = match text.split(' ').next() {
                 Some("edited" | "tried") => Action::Changed,
                 Some("read") => Action::Read,
                 _ => Action::Ran,
             };
         }
-        (Voice::Output, Some((call, action, has_failed))) => {
-            (passage.call, passage.action, passage.has_failed) = (Some(call), action, has_failed)
+        (Voice::Output, Some(call)) => {
+            (passage.call, passage.action) = (Some(call.at), call.action);
+            (passage.has_failed, passage.is_shell) = (call.has_failed, call.is_shell);
         }
         (Voice::User, _) => {
             let is_name = |name: &&str| name.len() <= 24 && name.split(' ').count() <= 2;

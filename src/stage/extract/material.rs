@@ -113,9 +113,16 @@ impl<'m> Material<'m> {
                 continue;
             };
             let Unit { passage, currency, .. } = self.units[unit];
-            if let Some(call) = self.calls[passage]
-                .filter(|&it| worth >= least && self.units[self.starts[it]].is_quotable)
-            {
+            // The `n` of an escaped line end makes any word look like a name.
+            let line = self.units[unit].text;
+            if line.find(text).is_some_and(|at| line[..at].ends_with('\\')) {
+                continue;
+            }
+            let lacks_it = |call: &usize| {
+                let heading = &self.units[self.starts[*call]];
+                heading.is_quotable && !heading.text.contains(text)
+            };
+            if let Some(call) = self.calls[passage].filter(|it| worth >= least && lacks_it(it)) {
                 self.units.push(Unit { currency, is_quotable: true, ..Unit::new(text, call) });
                 self.index.add_unit(item);
             }

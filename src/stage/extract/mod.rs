@@ -10,6 +10,7 @@ mod essentials;
 mod fold;
 mod material;
 mod passages;
+mod paths;
 mod queue;
 mod record;
 mod select;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 
 use memchr::memmem;
 
+use super::paths::ShortPaths;
 use crate::stage::block::prompts::{self, Prompt};
 use crate::stage::work::{Action, Step};
 use crate::text::arguments::Argument;
@@ -55,9 +56,10 @@ pub(super) struct Passage<'t> {
     pub is_earlier: bool,
     /// It is the model's last word before it stopped.
     pub is_final: bool,
-    /// What its call did, and whether that failed.
+    /// What its call did, whether that failed, and whether it was a command.
     pub action: Action,
     pub has_failed: bool,
+    pub is_shell: bool,
     /// The call that an output answers.
     pub call: Option<PartId>,
     /// The text that an edit took out of its file.
@@ -81,6 +83,7 @@ impl<'t> Passage<'t> {
             is_final: false,
             action: Action::default(),
             has_failed: false,
+            is_shell: false,
             call: None,
             replaced: String::new(),
             prompt: None,
@@ -109,6 +112,7 @@ pub(super) fn of<'t>(
 ) -> Vec<Passage<'t>> {
     let step_at = |at: PartId| Some(&steps[steps.binary_search_by_key(&at, |step| step.at).ok()?]);
     let reach = first_turn_in_reach(transcript, target);
+    let paths = ShortPaths::of(steps);
     let mut ahead = transcript.tokens();
     let mut passages = Vec::new();
     for (index, message) in transcript.messages().iter().enumerate() {
@@ -124,6 +128,7 @@ pub(super) fn of<'t>(
                 tokens: part.tokens(),
                 action: step.map(|step| step.action).unwrap_or_default(),
                 has_failed: step.is_some_and(Step::has_failed),
+                is_shell: step.is_some_and(|step| step.is_shell),
                 call: part.call,
                 ..Passage::new(at, voice, text, (turn, turn))
             };
@@ -151,9 +156,11 @@ pub(super) fn of<'t>(
                     output.quotable = if is_told { 0 } else { own_end.unwrap_or(output.quotable) };
                     passages.push(output);
                 }
-                (PartKind::Call, Some(step)) if is_near => {
-                    passages.push(with_call(passage(Voice::Call, "".into()), part, step))
-                }
+                (PartKind::Call, Some(step)) if is_near => passages.push(with_call(
+                    passage(Voice::Call, paths.told(step).into()),
+                    part,
+                    step,
+                )),
                 (PartKind::Text, _)
                     if is_near
                         && message.role() != Role::Assistant
@@ -192,9 +199,9 @@ fn says_all(step: &Step) -> bool {
         || step.outcome.as_ref().is_some_and(|it| it.is_whole || it.was_refused)
 }
 
-/// `passage` with the text of a call: its line, what may be quoted of it, and then the rest.
+/// `passage`, which has the line that tells a call, with what may be quoted of it and then the rest.
 fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Passage<'t> {
-    let (mut text, mut hidden) = (step.told() + "\n", String::new());
+    let (mut text, mut hidden) = (format!("{}\n", passage.text), String::new());
     let was_in_vain =
         step.action == Action::Changed && step.has_failed() && step.changed.is_empty();
     let is_edit = step.action == Action::Changed && !step.is_shell;
@@ -204,8 +211,12 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
         let is_escaped = is_patch && value.contains("*** Begin Patch\\n");
         let value =
             if is_escaped { crate::text::escapes::unescape(&value) } else { Cow::from(&value) };
-        // Beside a command there is only how to run it.
+        // Beside a command there is only how to run it, of which a limit is worth knowing.
         let is_setting = step.is_shell && !["", "command", "cmd", "commands"].contains(&&*key);
+        if is_setting && value.parse::<u32>().is_ok() {
+            let _ = writeln!(text, "{key}: {value}");
+            continue;
+        }
         for line in value.lines() {
             let is_old = is_edit && (key.starts_with("old") || is_patch && line.starts_with('-'));
             let is_told = step.subject.contains(line.rsplit(" && ").next().unwrap_or(line).trim());

@@ -50,12 +50,14 @@ pub(super) fn open(body: &mut Body, room: usize, has_calls: bool) -> usize {
 /// What quoting `unit` costs. Its passage `is_open` if another of its units is quoted.
 pub(super) fn tokens(material: &Material<'_>, unit: usize, is_open: bool) -> usize {
     let passage = material.passage_of(unit);
+    // A line end makes one token with any punctuation before it.
+    let line_end = usize::from(material.quoted(unit).ends_with(char::is_alphanumeric));
     let label = match passage.voice.is_prose() {
         _ if material.names().contains(&unit) => 1 + 2 * usize::from(!is_open),
         true if is_open => 1,
-        true => 2 + passage.speaker_bytes.div_ceil(3),
-        false if material.heading_of(unit) == Some(unit) => 3,
-        false => 2,
+        true => 2 + line_end + passage.speaker_bytes.div_ceil(3),
+        false if material.heading_of(unit) == Some(unit) => 2 + line_end,
+        false => 1 + line_end,
     };
     material.quoted_tokens(unit) + label
 }

@@ -251,7 +251,12 @@ impl<'m> Selection<'m> {
                 0.0
             };
         });
-        gain
+        let passage = units[unit].passage;
+        let is_excerpt = self.is_recorded(unit)
+            && !self.material.passages[passage].voice.is_prose()
+            && !self.material.names().contains(&unit);
+        let lines = if is_excerpt { self.given[passage].lines } else { 0 };
+        gain / (1.0 + lines as f32 / weights.setting(Setting::Crowding))
     }
 
     /// A cost that needs no counting and errs low, so that a candidate is looked at in time.
@@ -319,9 +324,10 @@ impl<'m> Selection<'m> {
         self.spend(own + opening, is_recorded);
         self.has_label[self.sections[passage]] |= is_recorded;
         self.given[passage].tokens += own;
-        self.given[passage].names += usize::from(material.names().contains(&unit));
+        let is_name = material.names().contains(&unit);
+        self.given[passage].names += usize::from(is_name);
         self.given[passage].lines +=
-            if is_recorded { 1 } else { (1 + self.gaps_added(unit)) as usize };
+            if is_recorded { usize::from(!is_name) } else { (1 + self.gaps_added(unit)) as usize };
         self.is_picked[unit] = true;
         let position = if is_recorded { 0 } else { material.passages[passage].at.message };
         self.cover(material.index.mentions(unit), position);

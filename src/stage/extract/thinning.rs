@@ -114,7 +114,7 @@ impl Thinnings {
         };
         let negotiable: usize =
             layout.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
-        let mut for_newest = (self.room + negotiable) / 8;
+        let mut for_newest = (self.room + negotiable) / 16;
         for output in layout.outputs.all().iter().rev() {
             let Some(&passage) = self.passages.get(&output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };

@@ -118,9 +118,8 @@ pub(super) fn in_prose(text: &str) -> Option<Note> {
         } else if lead == "remaining"
             || is_left.iter().any(|it| lead.ends_with(it)) && lead.len() < 24
         {
-            let task = |text| Task { text: one_line(text, 240), is_open: true, ..Task::default() };
             Some(Note::Tasks(TaskChange::Replace(
-                list.into_iter().filter_map(prose::list_item).map(task).collect(),
+                list.into_iter().filter_map(prose::list_item).map(Task::new).collect(),
             )))
         } else {
             None

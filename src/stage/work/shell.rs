@@ -1,6 +1,11 @@
 //! What a shell command does, from the programs that it names.
 
 use super::Action;
+use crate::text::one_line;
+
+/// How many programs name a command, and how much of each.
+const MOST_PROGRAMS: usize = 4;
+const PROGRAM_CHARS: usize = 140;
 
 const READERS: [&str; 17] = [
     "cat",
@@ -46,9 +51,28 @@ const CHECKERS: [&str; 19] = [
     "make",
 ];
 /// The subcommands, of any program, that reach beyond the working tree or cannot be undone.
-const DEEDS: [&str; 19] = [
-    "push", "commit", "merge", "rebase", "reset", "revert", "restore", "publish", "deploy",
-    "apply", "delete", "destroy", "create", "upload", "send", "restart", "close", "comment", "rm",
+const DEEDS: [&str; 21] = [
+    "install",
+    "uninstall",
+    "push",
+    "commit",
+    "merge",
+    "rebase",
+    "reset",
+    "revert",
+    "restore",
+    "publish",
+    "deploy",
+    "apply",
+    "delete",
+    "destroy",
+    "create",
+    "upload",
+    "send",
+    "restart",
+    "close",
+    "comment",
+    "rm",
 ];
 const ACTORS: [&str; 8] = ["scp", "rsync", "mail", "sendmail", "kill", "pkill", "dropdb", "rm"];
 
@@ -57,7 +81,7 @@ type Words = Vec<String>;
 
 pub(super) struct Effect {
     pub action: Action,
-    /// The program that gave the command its action, with its arguments.
+    /// Its programs with their arguments, less those that only prepare, read or filter.
     pub program: String,
     pub written: Vec<String>,
     /// A later program may be what failed, after the files were written.
@@ -71,6 +95,7 @@ pub(super) fn effect_of(command: &str) -> Effect {
         written: Vec::new(),
         goes_on_after_writing: false,
     };
+    let mut told = Vec::new();
     for words in programs(command) {
         let is_setting = |word: &&String| {
             word.contains('=') || WRAPPERS.contains(&&***word) || word.starts_with(char::is_numeric)
@@ -80,11 +105,17 @@ pub(super) fn effect_of(command: &str) -> Effect {
         let action = if files.is_empty() { action_of(&words) } else { Action::Changed };
         effect.goes_on_after_writing = files.is_empty() && !effect.written.is_empty();
         effect.written.extend(files.into_iter().map(str::to_owned));
-        if action > effect.action {
+        effect.action = effect.action.max(action);
+        if words.first().is_some_and(|it| !READERS.contains(it) && !PRELUDES.contains(it)) {
             let own = words.iter().take_while(|word| !is_redirection(word));
-            (effect.action, effect.program) = (action, Vec::from_iter(own.copied()).join(" "));
+            told.push((action, one_line(&Vec::from_iter(own.copied()).join(" "), PROGRAM_CHARS)));
         }
     }
+    if told.len() > MOST_PROGRAMS {
+        told.retain(|(action, _)| *action == effect.action);
+    }
+    let told: Vec<String> = told.into_iter().take(MOST_PROGRAMS).map(|it| it.1).collect();
+    effect.program = told.join("; ");
     effect
 }
 
@@ -93,6 +124,13 @@ fn action_of(words: &[&str]) -> Action {
     let program = path.rsplit('/').next().unwrap_or(path);
     let has = |those: &[&str]| arguments.iter().any(|word| those.contains(word));
     let operands = || arguments.iter().filter(|word| !word.starts_with('-'));
+    let is_checker = |word: &&str| {
+        let stem = word.rsplit('/').next().unwrap_or(word).split('.').next().unwrap_or(word);
+        !word.contains(' ') && stem.split([':', '_', '-']).any(|part| CHECKERS.contains(&part))
+    };
+    // After the name of a checker, such a word selects tests. `make deploy` is no check, though.
+    let leading = || std::iter::once(path).chain(operands().take(3));
+    let mut subcommands = leading().take_while(|word| **word == "make" || !is_checker(word));
     let is_deed = match program {
         _ if READERS.contains(&program) || PRELUDES.contains(&program) => return Action::Read,
         _ if has(&["--dry-run", "--help"]) => false,
@@ -101,15 +139,10 @@ fn action_of(words: &[&str]) -> Action {
         "git" if has(&["checkout", "switch"]) => has(&["-b", "-c", "--"]),
         "git" if has(&["log", "diff", "show", "status", "grep", "blame"]) => return Action::Read,
         "rm" => operands().any(|file| !is_scratch(file)),
-        _ => ACTORS.contains(&program) || operands().take(3).any(|word| DEEDS.contains(word)),
+        _ => ACTORS.contains(&program) || subcommands.any(|word| DEEDS.contains(word)),
     };
-    let is_checker = |word: &&str| {
-        let stem = word.rsplit('/').next().unwrap_or(word).split('.').next().unwrap_or(word);
-        !word.contains(' ') && stem.split([':', '_', '-']).any(|part| CHECKERS.contains(&part))
-    };
-    let is_check = !["git", "rm", "test"].contains(path)
-        && !has(&["install", "add"])
-        && std::iter::once(path).chain(operands().take(3)).any(is_checker);
+    let is_check =
+        !["git", "rm", "test"].contains(path) && !has(&["add"]) && leading().any(is_checker);
     match (is_deed, is_check) {
         (true, _) => Action::Acted,
         (false, true) => Action::Checked,
@@ -201,10 +234,11 @@ mod tests {
             ("grep -rn 'git push' tests | head", Action::Read),
             ("git log --grep merge", Action::Read),
             ("python -c \"\nimport os; rm = 1\n\"", Action::Ran),
-            ("pip install pytest", Action::Ran),
+            ("pip install pytest", Action::Acted),
             ("rm /tmp/out.txt", Action::Ran),
             ("cd app && CI=1 timeout 60 npm run test:unit 2>&1 | tail", Action::Checked),
-            ("python -m pytest -q", Action::Checked),
+            ("python -m pytest -q -k delete", Action::Checked),
+            ("make deploy", Action::Acted),
             ("cargo test && git push origin main", Action::Acted),
             ("gh pr create --fill", Action::Acted),
             ("curl -X DELETE localhost/v1/keys/3", Action::Acted),
@@ -212,6 +246,12 @@ mod tests {
         for (command, action) in commands {
             assert_eq!(effect_of(command).action, action, "{command}");
         }
+    }
+
+    #[test]
+    fn a_command_is_named_by_every_program_that_its_result_may_be_of() {
+        let command = "cd app && git commit -m 'Fix it' && git push 2>&1 | tail -1";
+        assert_eq!(effect_of(command).program, "git commit -m Fix it; git push");
     }
 
     #[test]

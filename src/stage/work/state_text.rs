@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::State;
 use super::state::{Check, Dated};
-use super::tasks::Task;
+use super::tasks::{Status, Task};
 use crate::stage::gist;
 use crate::text::names::without_line_number;
 use crate::tokens::TokenCounter;
@@ -19,6 +19,7 @@ const DONE: &str = "done: ";
 const CHECKED: &str = "checked: ";
 const TO_DO: &str = "to do: ";
 const NOTHING_OPEN: &str = "no item of the list is open";
+const STARTED: &str = " (in_progress)";
 const PLAN_DATE: &str = "(from turn ";
 const OUTDATED: &str = "; files have changed since";
 const CUT: &str = "(the rest is cut)";
@@ -68,11 +69,8 @@ impl State {
         };
 
         let task = |task: &Task| {
-            if task.id.is_empty() {
-                task.text.clone()
-            } else {
-                format!("#{} {}", task.id, task.text)
-            }
+            let id = if task.id.is_empty() { String::new() } else { format!("#{} ", task.id) };
+            id + &task.text + if task.status == Status::Started { STARTED } else { "" }
         };
         let mut open: Vec<String> = self.tasks.iter().flatten().map(task).collect();
         open.extend(
@@ -96,12 +94,19 @@ impl State {
         let mut checked = purse.take(CHECKED, self.checks.iter().rev().map(told), room / 2);
         // Under its name, each set of rules is read back as that name's.
         let mut place = 0;
-        for (_, rules) in self.instructions.iter().rev().take(loaded.len()) {
+        for (name, rules) in self.instructions.iter().rev().take(loaded.len()) {
             let is_current = rules.prompts_since < PROMPTS_IN_A_TASK;
-            let lines = lines_of(&rules.text)
-                .map(|line| without_line_number(line).trim())
-                .filter(|_| is_current);
-            let lines = purse.take(RULE, lines, room * 2 / 3);
+            let lines = lines_of(&rules.text).map(|line| without_line_number(line).trim());
+            let lines: Vec<&str> = lines.filter(|line| is_current && !line.is_empty()).collect();
+            // A file on the whole project is of no one task, and half of any rules is little use.
+            let is_general = name.ends_with(".md") && !name.ends_with("SKILL.md");
+            let tokens: usize = lines.iter().map(|line| counter.count(line) + 3).sum();
+            let most = match tokens <= if is_general { room / 5 } else { room * 2 / 3 } {
+                true => room,
+                false if is_general => 0,
+                false => room / 4,
+            };
+            let lines = purse.take(RULE, lines, most);
             place += 1 + lines.len();
             loaded.splice(place - lines.len()..place - lines.len(), lines);
         }
@@ -165,7 +170,10 @@ impl State {
             TO_DO => {
                 let (id, text) =
                     text.strip_prefix('#').and_then(|it| it.split_once(' ')).unwrap_or(("", text));
-                let task = Task { id: id.to_owned(), text: text.to_owned(), is_open: true };
+                let (text, status) = text
+                    .strip_suffix(STARTED)
+                    .map_or((text, Status::Waiting), |it| (it, Status::Started));
+                let task = Task { id: id.to_owned(), text: text.to_owned(), status };
                 self.tasks.get_or_insert_default().extend((text != NOTHING_OPEN).then_some(task));
             }
             _ => {}
@@ -185,9 +193,7 @@ impl State {
             } else if let Some((_, items)) =
                 entry.split_once(", to do: ").filter(|_| heading.starts_with(RELEASED_OPEN_HEADING))
             {
-                let task =
-                    |text: &str| Task { text: text.to_owned(), is_open: true, ..Task::default() };
-                self.tasks = Some(items.split("; ").map(task).collect());
+                self.tasks = Some(items.split("; ").map(Task::new).collect());
             }
         }
     }

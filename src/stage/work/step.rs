@@ -64,7 +64,7 @@ pub(in crate::stage) struct Step {
     pub action: Action,
     /// The call in a few words, as in "edited a.rs" or "`make`".
     pub subject: String,
-    /// In a shell command, the program that gave it its action.
+    /// The programs of a shell command that do its work.
     pub program: String,
     pub is_shell: bool,
     /// The files that it did change.
@@ -149,7 +149,7 @@ impl Step {
             let has_run = outcome.as_ref().is_some_and(|outcome| !outcome.was_refused);
             let has_written = has_worked || (has_run && effect.goes_on_after_writing);
             changed.extend(effect.written.into_iter().filter(|_| has_written));
-            program = one_line(&effect.program, SUBJECT_BYTES);
+            program = effect.program;
         }
         Self { at, turn, action, subject, program, is_shell, changed, outcome, note }
     }

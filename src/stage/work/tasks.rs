@@ -9,8 +9,8 @@ use crate::text::{one_line, prose};
 const TASK_CHARS: usize = 240;
 const TEXT_KEYS: [&str; 9] =
     ["content", "subject", "step", "title", "task", "text", "item", "name", "description"];
-const OPEN: [&str; 8] =
-    ["pending", "inprogress", "todo", "open", "notstarted", "blocked", "active", "doing"];
+const WAITING: [&str; 5] = ["pending", "todo", "open", "notstarted", "blocked"];
+const STARTED: [&str; 3] = ["inprogress", "active", "doing"];
 const CLOSED: [&str; 9] = [
     "completed",
     "complete",
@@ -28,7 +28,22 @@ pub(super) struct Task {
     /// Either is empty where it was not given.
     pub id: String,
     pub text: String,
-    pub is_open: bool,
+    pub status: Status,
+}
+
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(super) enum Status {
+    #[default]
+    Waiting,
+    Started,
+    Closed,
+}
+
+impl Task {
+    /// One that is waiting, and has no id.
+    pub fn new(text: &str) -> Self {
+        Self { text: one_line(text, TASK_CHARS), ..Self::default() }
+    }
 }
 
 pub(super) enum TaskChange {
@@ -44,7 +59,7 @@ impl TaskChange {
             Self::Replace(tasks) => list.clone_from(tasks),
             Self::Merge(tasks) => tasks.iter().for_each(|task| merge(list, task)),
         }
-        list.retain(|task| task.is_open && !task.text.is_empty());
+        list.retain(|task| task.status != Status::Closed && !task.text.is_empty());
     }
 }
 
@@ -52,7 +67,7 @@ fn merge(list: &mut Vec<Task>, new: &Task) {
     let is_same =
         |old: &&mut Task| if new.id.is_empty() { old.text == new.text } else { old.id == new.id };
     match list.iter_mut().find(is_same) {
-        Some(old) if new.text.is_empty() => old.is_open = new.is_open,
+        Some(old) if new.text.is_empty() => old.status = new.status,
         Some(old) => old.clone_from(new),
         None => list.push(new.clone()),
     }
@@ -76,11 +91,7 @@ fn find_list(value: &Value, key: &str, named_for_tasks: bool) -> Option<Vec<Task
                 && ["todo", "task", "item", "step", "plan"].iter().any(|it| key.starts_with(it));
             let task = |item: &Value| match item {
                 Value::Object(fields) => task_of(fields, is_list),
-                Value::String(text) if is_list && text.contains(' ') => Some(Task {
-                    text: one_line(text, TASK_CHARS),
-                    is_open: true,
-                    ..Task::default()
-                }),
+                Value::String(text) if is_list && text.contains(' ') => Some(Task::new(text)),
                 _ => None,
             };
             items
@@ -94,13 +105,15 @@ fn find_list(value: &Value, key: &str, named_for_tasks: bool) -> Option<Vec<Task
 }
 
 fn task_of(fields: &Map<String, Value>, is_list: bool) -> Option<Task> {
-    let status = ["status", "state"].iter().find_map(|key| is_open(fields.get(*key)?.as_str()?));
+    let status = ["status", "state"].iter().find_map(|key| status_of(fields.get(*key)?.as_str()?));
     let ticked =
         ["done", "completed", "checked"].iter().find_map(|key| fields.get(*key)?.as_bool());
     let text = TEXT_KEYS.iter().find_map(|key| fields.get(*key)?.as_str());
     let id = fields.get("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
     Some(Task {
-        is_open: status.or(ticked.map(|ticked| !ticked)).or(is_list.then_some(true))?,
+        status: status
+            .or(ticked.map(|it| if it { Status::Closed } else { Status::Waiting }))
+            .or(is_list.then_some(Status::Waiting))?,
         text: one_line(text.or(id.as_ref().filter(|_| is_list).map(|_| ""))?, TASK_CHARS),
         id: one_line(&id.unwrap_or_default(), 40).replace(' ', "_"),
     })
@@ -115,11 +128,11 @@ pub(super) fn item_in(
     let says = |those: &[&str]| verbs.iter().any(|verb| those.contains(&verb.as_str()));
     let given = value_of(arguments, &["id", "taskid", "todoid", "itemid"]);
     let text = TEXT_KEYS.iter().find_map(|key| value_of(arguments, &[key]));
-    let status = value_of(arguments, &["status", "state"]).and_then(is_open);
-    let (id, text, is_open) = if says(&["create", "add", "new"]) {
-        (given.or_else(|| id_in(output)), text, status.unwrap_or(true))
+    let status = value_of(arguments, &["status", "state"]).and_then(status_of);
+    let (id, text, status) = if says(&["create", "add", "new"]) {
+        (given.or_else(|| id_in(output)), text, status.unwrap_or_default())
     } else if says(&["complete", "done", "finish", "close", "delete", "remove"]) {
-        (given, text, false)
+        (given, text, Status::Closed)
     } else {
         (
             given,
@@ -131,7 +144,7 @@ pub(super) fn item_in(
         one_line(id.unwrap_or(""), 40).replace(' ', "_"),
         one_line(text.unwrap_or(""), TASK_CHARS),
     );
-    Some(TaskChange::Merge(vec![Task { id, text, is_open }]))
+    Some(TaskChange::Merge(vec![Task { id, text, status }]))
 }
 
 /// The first word with a figure in it, as in "Task #3 created" and `{"id":"t-3"}`.
@@ -141,10 +154,11 @@ fn id_in(output: &str) -> Option<&str> {
     words.find(|word| word.contains(|it: char| it.is_ascii_digit()))
 }
 
-fn is_open(status: &str) -> Option<bool> {
+fn status_of(status: &str) -> Option<Status> {
     let status = status.to_ascii_lowercase().replace(['_', '-', ' '], "");
-    let is_open = OPEN.contains(&&*status);
-    (is_open || CLOSED.contains(&&*status)).then_some(is_open)
+    let kinds =
+        [(&WAITING[..], Status::Waiting), (&STARTED, Status::Started), (&CLOSED, Status::Closed)];
+    kinds.into_iter().find(|(words, _)| words.contains(&&*status)).map(|(_, status)| status)
 }
 
 /// The items of `text` that have a box, ticked or not.
@@ -155,12 +169,13 @@ pub(super) fn checklist(text: &str) -> Option<Vec<Task>> {
     let task = |line: &str| {
         let (mark, text) =
             prose::list_item(line).unwrap_or(line).strip_prefix('[')?.split_once("] ")?;
-        let is_open = [" ", "-", "~"].contains(&mark);
-        (is_open || ["x", "X", "✓"].contains(&mark)).then(|| Task {
-            id: String::new(),
-            text: one_line(text, TASK_CHARS),
-            is_open,
-        })
+        let status = match mark {
+            " " => Status::Waiting,
+            "-" | "~" => Status::Started,
+            "x" | "X" | "✓" => Status::Closed,
+            _ => return None,
+        };
+        Some(Task { status, ..Task::new(text) })
     };
     Some(text.lines().filter_map(task).collect::<Vec<_>>()).filter(|tasks| tasks.len() > 1)
 }

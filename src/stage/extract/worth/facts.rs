@@ -112,6 +112,7 @@ impl Scene<'_> {
         features.start(Call);
         features.flag(CallReads, passage.action == Action::Read);
         features.flag(CallChanges, passage.action == Action::Changed);
+        features.flag(CallChangesByCommand, passage.action == Action::Changed && passage.is_shell);
         features.flag(CallChecks, passage.action == Action::Checked);
         features.flag(CallActs, passage.action == Action::Acted);
         features.flag(CallFailed, passage.has_failed);
@@ -125,6 +126,11 @@ impl Scene<'_> {
         features.start(Argument);
         features.flag(ArgumentOfChange, passage.action == Action::Changed);
         features.flag(ArgumentOfDeed, passage.action == Action::Acted);
+        features.flag(ArgumentOfScript, passage.is_shell && passage.action != Action::Acted);
+        features.flag(
+            ArgumentIsComment,
+            ["//", "# ", "/*", "* "].iter().any(|it| text.starts_with(it)),
+        );
         features.flag(ArgumentIsWordy, prose::is_wordy(text));
         features.set(ArgumentRecency, self.recency);
         features.set(ArgumentLength, length(text));
@@ -145,6 +151,7 @@ impl Scene<'_> {
         features.flag(OutputOfCheck, passage.action == Action::Checked);
         features.flag(OutputOfDeed, passage.action == Action::Acted);
         features.flag(OutputOfFailure, passage.has_failed);
+        features.flag(OutputOfOtherTool, passage.action == Action::Ran && !passage.is_shell);
         features.set(OutputNearStart, near_start);
         features.set(OutputNearEnd, near_end);
         features.flag(

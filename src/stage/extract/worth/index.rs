@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::super::material::Material;
 use super::super::passages::{Passage, Voice};
 use super::weights::{Feature, Features, Setting};
+use crate::stage::work::Action;
 use crate::text::names::{copyable, is_name, runs, trimmed, without_line_number};
 use crate::transcript::grounding::name_finder;
 
@@ -47,6 +48,9 @@ pub(super) struct Evidence {
     pub passages: u32,
     last_passage: Option<usize>,
     is_in_output: bool,
+    is_written: bool,
+    is_read: bool,
+    is_called: bool,
 }
 
 #[derive(Default)]
@@ -70,18 +74,15 @@ impl<'m> Index<'m> {
             for unit in material.units_of(number) {
                 index.read(passage, unit, material.units[unit].text, is_data);
                 index.starts.push(index.mentions.len() as u32);
+                let is_heading = material.heading_of(unit) == Some(unit);
                 for at in index.starts[unit]..index.starts[unit + 1] {
-                    let shown = &mut index.items[index.mentions[at as usize] as usize].last_shown;
-                    *shown = material.units[unit].is_quotable.then_some(unit).or(*shown);
+                    let item = &mut index.items[index.mentions[at as usize] as usize];
+                    item.last_shown =
+                        material.units[unit].is_quotable.then_some(unit).or(item.last_shown);
+                    item.evidence.is_called |= is_heading;
                 }
             }
-            index.weigh(
-                number,
-                passage.voice,
-                recencies[number],
-                material.units_of(number).len(),
-                first,
-            );
+            index.weigh(number, passage, recencies[number], material.units_of(number).len(), first);
         }
         index.find_inner_names();
         let mut features = Features::default();
@@ -176,8 +177,8 @@ impl<'m> Index<'m> {
     /// Adds what one passage shows of its items. One item among very many shows less.
     fn weigh(
         &mut self,
-        passage: usize,
-        voice: Voice,
+        number: usize,
+        passage: &Passage<'_>,
         recency: f32,
         units: usize,
         first_mention: usize,
@@ -189,12 +190,16 @@ impl<'m> Index<'m> {
             [0, 1].map(|class| recency / (1.0 + [names, units][class] as f32 / FEW[class]).sqrt());
         for &item in mentions {
             let Item { class, evidence, .. } = &mut self.items[item as usize];
-            if evidence.last_passage.replace(passage) == Some(passage) {
+            if evidence.last_passage.replace(number) == Some(number) {
                 continue;
             }
             evidence.latest = recency.max(evidence.latest);
             evidence.passages += 1;
-            match voice {
+            let is_call = passage.voice == Voice::Call;
+            evidence.is_written |=
+                is_call && passage.action == Action::Changed && !passage.is_shell;
+            evidence.is_read |= !is_call && passage.action == Action::Read;
+            match passage.voice {
                 Voice::Call => evidence.typed += weights[*class as usize],
                 Voice::Output | Voice::Opaque | Voice::Harness => evidence.is_in_output = true,
                 _ => evidence.said += weights[*class as usize],
@@ -254,6 +259,13 @@ impl Item<'_> {
         features.set(by_length, (self.text.len() as f32 / 30.0).ln());
         // What no output repeats is the model's own, and it comes back to that more often.
         features.flag(by_own, typed > 0.0 && !is_in_output);
+        let [written, read, called] = match self.class {
+            Class::Name => [NameWritten, NameRead, NameCalled],
+            Class::Line => [LineWritten, LineRead, LineCalled],
+        };
+        features.flag(written, self.evidence.is_written);
+        features.flag(read, self.evidence.is_read);
+        features.flag(called, self.evidence.is_called);
     }
 }
 

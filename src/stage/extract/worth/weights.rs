@@ -48,6 +48,7 @@ listed! {
         Call,
         CallReads,
         CallChanges,
+        CallChangesByCommand,
         CallChecks,
         CallActs,
         CallFailed,
@@ -59,6 +60,8 @@ listed! {
         Argument,
         ArgumentOfChange,
         ArgumentOfDeed,
+        ArgumentOfScript,
+        ArgumentIsComment,
         ArgumentIsWordy,
         ArgumentRecency,
         ArgumentLength,
@@ -73,6 +76,8 @@ listed! {
         OutputOfCheck,
         OutputOfDeed,
         OutputOfFailure,
+        /// Of a tool that is no shell and neither reads nor writes, such as another agent.
+        OutputOfOtherTool,
         OutputNearStart,
         OutputNearEnd,
         OutputTellsFailure,
@@ -92,6 +97,10 @@ listed! {
         NameSpread,
         NameLength,
         NameIsOwn,
+        /// An edit wrote it; a read showed it; it was in the line that tells a call.
+        NameWritten,
+        NameRead,
+        NameCalled,
 
         /// A line that a later call may copy, by the same.
         Line,
@@ -101,6 +110,9 @@ listed! {
         LineSpread,
         LineLength,
         LineIsOwn,
+        LineWritten,
+        LineRead,
+        LineCalled,
     }
 }
 
@@ -122,6 +134,8 @@ listed! {
         Token,
         /// What a token of a line must be worth for turns to be folded to make room for it.
         WorthAToken,
+        /// With this many lines of a call or an output in the record, another is worth half.
+        Crowding,
         /// Recency halves over this many turns, and then falls ever more slowly.
         HalfLifeTurns,
         /// The share of its worth that is left to a line which a later output repeats, to one of a
@@ -171,13 +185,8 @@ pub(crate) struct Weights {
 
 impl Weights {
     pub fn built_in() -> &'static Self {
-        static TABLE: LazyLock<Weights> = LazyLock::new(|| {
-            Weights::parse(
-                &std::env::var("TMPW")
-                    .map(|p| std::fs::read_to_string(p).unwrap())
-                    .unwrap_or(include_str!("weights.tsv").to_owned()),
-            )
-        });
+        static TABLE: LazyLock<Weights> =
+            LazyLock::new(|| Weights::parse(include_str!("weights.tsv")));
         &TABLE
     }
 
