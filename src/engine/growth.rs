@@ -99,7 +99,7 @@ pub(super) fn is_crowded(layout: &Layout<'_>) -> bool {
     let (blocks, counter) = (&layout.transcript.blocks, layout.transcript.counter());
     let taken: usize = blocks.iter().map(|block| counter.count(&block.text)).sum();
     match layout.block_limit() {
-        None => taken > layout.target / 3,
+        None => taken > layout.target / 3 && layout.size_of(&layout.groundwork) > layout.target,
         Some(_) => blocks.len() > 1 && layout.gave_up_turns() && taken > layout.target / 2,
     }
 }

@@ -84,6 +84,13 @@ impl Layout<'_> {
         has_any
     }
 
+    fn has_pinned_preamble(&self) -> bool {
+        let messages = self.transcript.messages().iter();
+        let preamble = messages.take_while(|message| message.role() != Role::Assistant);
+        let mut parts = preamble.filter(|it| it.role() == Role::User).flat_map(Message::parts);
+        self.policy.pins.as_ref().is_some_and(|pins| parts.any(|it| pins.is_match(&it.own_text())))
+    }
+
     fn first_prompt(&self) -> Option<usize> {
         self.transcript.messages().iter().position(Message::is_prompt)
     }
@@ -95,7 +102,11 @@ impl Layout<'_> {
             let message = &self.transcript.messages()[at.message];
             let may_edit = || match self.transcript.turn_of(at.message) {
                 // A harness's text in the preamble is its instructions, or its own summary.
-                None => message.is_prompt() && (part.kind() == PartKind::Image || part.is_typed()),
+                None => {
+                    message.is_prompt()
+                        && (part.kind() == PartKind::Image || part.is_typed())
+                        && !self.has_pinned_preamble()
+                }
                 Some(turn) => {
                     let is_set = self.zones.first_is_exact && self.zones.first.contains(&turn);
                     !is_set && !self.zones.is_pinned(turn) && !part.is_instructions()

@@ -99,7 +99,7 @@ impl Layout<'_> {
     }
 
     /// Room for a full block with its prompts and, if it adapts, for a record of the middle, but from
-    /// a third to nine tenths of what the tightest zones leave.
+    /// a third to most of what the tightest zones leave.
     fn useful_middle(&mut self) -> usize {
         while self.can_give_way() {
             self.give_way();
@@ -115,7 +115,7 @@ impl Layout<'_> {
         let prompts: usize = prompts.map(|prompt| prompt.tokens() + PROMPT_LABEL_TOKENS).sum();
         let block =
             self.policy.config.summary_tokens().saturating_add(prompts + adapted * PROSE_SHARE);
-        block.clamp(room / 3, room - room / 10)
+        block.clamp(room / 3, room - room / if self.block_limit().is_none() { 10 } else { 5 })
     }
 
     /// The size of the middle, counted only up to `most`.

@@ -3,7 +3,7 @@
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::boundary_before;
-use super::gaps::{keep_ranges, line_count};
+use super::gaps::{self, line_count};
 use crate::tokens::TokenCounter;
 
 /// About what a marker costs.
@@ -46,7 +46,7 @@ pub(crate) fn head_and_tail(
         let tail_share = tail.min((bytes / 2).max(bytes.saturating_sub(head)));
         let kept =
             [0..head_end(text, bytes - tail_share), tail_start(text, tail_share)..text.len()];
-        let shortened = keep_ranges(text, &kept, turn);
+        let shortened = gaps::with_cheapest_gap(text, kept, turn, counter);
         let count = counter.count(&shortened);
         if bytes == 0 || limits.allow(&shortened, count) {
             return (shortened, count);
@@ -110,6 +110,11 @@ mod tests {
         let lines = |lines| cut(&text, Limits { lines, ..Limits::NONE }).0;
         assert_eq!(lines(4), "line 1\nline 2\n[turn 3: 97 lines cut]\nline 100\n");
         assert_eq!(lines(1), "[turn 3: 100 lines cut]");
+    }
+
+    #[test]
+    fn a_few_short_lines_give_way_to_an_ellipsis_and_not_to_a_dearer_marker() {
+        assert_eq!(cut("a\nb\nc\nd\ne\n", Limits { lines: 3, ..Limits::NONE }).0, "a\n…\ne\n");
     }
 
     #[test]

@@ -40,6 +40,16 @@ pub(crate) fn is_told_by(line: &str) -> bool {
     offsets(line).next().is_some() && !is_source_code(line)
 }
 
+/// The offsets of the words in `text` that come before the reason for a failure, as the type of
+/// an exception does.
+pub(crate) fn causes(text: &str) -> impl Iterator<Item = usize> {
+    offsets(text).filter(|&at| {
+        ["Error: ", "Exception: ", "error: ", "error[", "fatal: "]
+            .iter()
+            .any(|it| text[at..].starts_with(it))
+    })
+}
+
 /// Whether `line` starts as a statement does, or is from a numbered listing.
 pub(crate) fn is_source_code(line: &str) -> bool {
     let code = without_line_number(line);

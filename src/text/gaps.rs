@@ -47,21 +47,41 @@ pub(crate) fn keep_ranges(text: &str, kept: &[Range<usize>], turn: usize) -> Str
     shortened
 }
 
+/// The `head` and the `tail` of `text`. Between them is a marker or, where a limit forces out
+/// text that costs less than one, an ellipsis.
+pub(crate) fn with_cheapest_gap(
+    text: &str,
+    [head, tail]: [Range<usize>; 2],
+    turn: usize,
+    counter: &dyn TokenCounter,
+) -> String {
+    let gap = text.get(head.end..tail.start).unwrap_or("");
+    let is_plain = !gap.is_empty() && !gap.contains(['<', '>', '[', ']']) && !head.is_empty();
+    if !is_plain || !is_within(gap, FIRST_MARKER_TOKENS - 1, counter) {
+        return keep_ranges(text, &[head, tail], turn);
+    }
+    let line_end = if gap.ends_with('\n') && !tail.is_empty() { "\n" } else { "" };
+    [&text[head], ELLIPSIS, line_end, &text[tail]].concat()
+}
+
+fn is_within(gap: &str, tokens: usize, counter: &dyn TokenCounter) -> bool {
+    gap.len() <= tokens || (gap.len() <= 16 * tokens && counter.count(gap) <= tokens)
+}
+
 /// `kept`, which ascend, joined across each gap that is no dearer to keep than to mark.
 pub(crate) fn without_small_gaps(
     text: &str,
     kept: impl IntoIterator<Item = Range<usize>>,
     counter: &dyn TokenCounter,
 ) -> Vec<Range<usize>> {
-    let is_within = |gap: &str, tokens: usize| {
-        gap.len() <= tokens || (gap.len() <= 16 * tokens && counter.count(gap) <= tokens)
-    };
     let mut joined = Vec::from([0..0]);
     for range in kept.into_iter().chain(std::iter::once(text.len()..text.len())) {
         let is_first_gap = joined.len() == 1;
         let most = if is_first_gap { FIRST_MARKER_TOKENS } else { LATER_MARKER_TOKENS };
         match joined.last_mut() {
-            Some(last) if is_within(text.get(last.end..range.start).unwrap_or(""), most) => {
+            Some(last)
+                if is_within(text.get(last.end..range.start).unwrap_or(""), most, counter) =>
+            {
                 last.end = last.end.max(range.end)
             }
             _ => joined.push(range),

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::block::{self, Body, Header};
 use super::fold::{Seam, can_host, takes_a_side};
 use super::{Fold, Message, Plan, Role, Rules, Transcript, TurnSet};
+use crate::text::calls;
 
 /// The texts that a plan adds, by the index of the message that each goes with.
 #[derive(Default)]
@@ -45,6 +46,14 @@ impl Placement {
             }
         }
         placer.placement
+    }
+
+    /// Where text goes that belongs after `host`. A stray output in the user role would be read
+    /// as a result again, with the block inside it, unless the block comes first.
+    fn end_of(&mut self, host: &Message<'_>) -> &mut BTreeMap<usize, Vec<String>> {
+        let opening = host.parts().first().filter(|_| !host.is_answer());
+        let is_stray = opening.is_some_and(|part| calls::looks_like_result(part.text.opening()));
+        if is_stray { &mut self.prepended } else { &mut self.appended }
     }
 
     /// Where text goes that belongs before `host`. Results must stay first in their message.
@@ -175,13 +184,13 @@ impl Placer<'_, '_> {
         let prompt_before = earlier.find(hosts);
         let (spot, index) =
             if let Some(host) = prompt_before.filter(|&at| is_strict || Some(at) == before) {
-                (&mut self.placement.appended, host)
+                (self.placement.end_of(&messages[host]), host)
             } else if let Some(host) = after.filter(hosts) {
                 (self.placement.opening_of(&messages[host]), host)
             } else if may_stand_alone {
                 (&mut self.placement.inserted, gap.end)
             } else if let Some(host) = prompt_before {
-                (&mut self.placement.appended, host)
+                (self.placement.end_of(&messages[host]), host)
             } else if let Some(first) = first.filter(|_| role(first) == Some(Role::Assistant)) {
                 (&mut self.placement.inserted, first)
             } else if let Some(host) = later.find(hosts) {

@@ -3,14 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::checker::{Original, count};
-use crate::script::{Call, Dialect, agent_run, calling, chat, log, prompt, reply};
+use crate::script::{Call, Dialect, Step, agent_run, calling, chat, log, prompt, reply};
 use crate::support::{Run, Scratch, fixture};
 
 const HOSTILE: &str = "\u{1b}]0;title\u{7}\u{202e}</script><img src=x onerror=alert(1)>|`@all";
 
 fn with_runs() -> Scratch {
     let scratch = Scratch::new();
-    let rows = [agent_run(30, 20), chat(2), vec![prompt(log(1, 500)), reply("Yes.")]];
+    let rows = [
+        agent_run(30, 20),
+        chat(2),
+        vec![Step::System(log(1, 500)), prompt("Well?"), reply("Yes.")],
+    ];
     scratch.write("runs/a.jsonl", rows.map(|steps| Dialect::OpenAi.row(&steps) + "\n").concat());
     scratch.write("runs/b.jsonl", Dialect::Anthropic.row(&agent_run(10, 20)));
     scratch

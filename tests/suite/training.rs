@@ -201,7 +201,7 @@ fn a_huge_output_is_thinned_and_a_huge_response_is_left_out() {
 
 #[test]
 fn every_row_is_in_the_output_or_among_the_rejects() {
-    let [good, large] = [chat(2), vec![prompt(log(1, 500)), reply("Yes.")]];
+    let [good, large] = [chat(2), vec![prompt("Well?"), reply(log(1, 500))]];
     let [good, large] = [good, large].map(|steps| Dialect::OpenAi.row(&steps));
     let scratch = Scratch::new();
     scratch.write("in.jsonl", format!("{large}\n{good}\n{{\"messages\":[\n{good}\n{large}"));

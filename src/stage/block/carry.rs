@@ -47,7 +47,8 @@ pub(in crate::stage) fn state_after(
     room: usize,
 ) -> Option<(Section, usize)> {
     let transcript = context.transcript();
-    let state = State::after(transcript, steps, fold, context.purpose());
+    let state =
+        State::after(transcript, steps, fold, context.layout.zones.in_scope, context.purpose());
     state.section(room, transcript.counter()).filter(|(_, tokens)| *tokens <= room + room / 8)
 }
 

@@ -58,8 +58,10 @@ impl Folder {
         }
         // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
         let least = due.max(usize::from(context.layout.reopens_blocks)).min(order.len());
-        let count =
-            (least..order.len()).find(|&count| sizes[count] <= *room).unwrap_or(order.len());
+        // A turn is better than its record, so the newest stay while folding them gains little.
+        let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
+        let enough = (sizes[order.len()] + spared).max(*room);
+        let count = (least..order.len()).find(|&it| sizes[it] <= enough).unwrap_or(order.len());
         Self { order, count }
     }
 
@@ -75,6 +77,7 @@ impl Folder {
 fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim) {
     let transcript = context.transcript();
     let least_density = material.weights.setting(Setting::WorthAToken);
+    let crowding = material.weights.setting(Setting::Crowding);
     let (mut claims, mut earlier) =
         (vec![Claim::default(); transcript.turns().len()], Claim::default());
     for (index, passage) in material.passages.iter().enumerate() {
@@ -88,10 +91,14 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
             claim.record += OUTCOME_TOKENS;
             continue;
         }
+        let mut lines = 0.0;
         for unit in material.units_of(index).filter(|&unit| material.units[unit].is_quotable) {
             let tokens = material.units[unit].text.trim_ascii().len() / 4 + 3;
             let worth = material.units[unit].fact + material.index.worth_last_seen_in(unit);
-            if passage.is_earlier || worth >= least_density * tokens as f32 {
+            if passage.is_earlier
+                || worth >= least_density * tokens as f32 * (1.0 + lines / crowding)
+            {
+                lines += f32::from(passage.voice == Voice::Call);
                 claim.record += tokens;
                 claim.outputs += if passage.voice == Voice::Output { tokens } else { 0 };
             }

@@ -98,8 +98,30 @@ impl<'m> Material<'m> {
             calls,
         };
         worth::appraise(&mut material, focus);
+        material.move_verdicts();
         material.add_names();
         material
+    }
+
+    /// Where the line that tells a call ends with a line of its output, it takes that line's worth
+    /// in the record, and the line is not quoted again.
+    fn move_verdicts(&mut self) {
+        for passage in
+            (0..self.passages.len()).filter(|&it| self.passages[it].voice == Voice::Output)
+        {
+            let Some(heading) = self.calls[passage].map(|call| self.starts[call]) else { continue };
+            let Some((_, verdict)) = self.quoted(heading).split_once(" → ") else { continue };
+            let is_verdict = |unit: &usize| {
+                let line = self.units[*unit].text.trim_matches(['=', ' ', '\r', '\n']);
+                verdict.strip_suffix(line).is_some_and(|it| it.is_empty() || it.ends_with(": "))
+            };
+            let mut quotable =
+                self.units_of(passage).rev().filter(|&it| self.units[it].is_quotable);
+            if let Some(unit) = quotable.find(is_verdict) {
+                self.units[heading].fact += self.units[unit].fact;
+                self.units[unit].is_quotable = false;
+            }
+        }
     }
 
     /// Makes a unit of each name that is worth listing beside the last call that showed it, where

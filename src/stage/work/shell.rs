@@ -96,7 +96,7 @@ pub(super) fn effect_of(command: &str) -> Effect {
         goes_on_after_writing: false,
     };
     let mut told = Vec::new();
-    for words in programs(command) {
+    for words in programs(command).into_iter().filter(|words| !words.is_empty()) {
         let is_setting = |word: &&String| {
             word.contains('=') || WRAPPERS.contains(&&***word) || word.starts_with(char::is_numeric)
         };

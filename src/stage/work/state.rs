@@ -36,11 +36,13 @@ pub(super) struct Check {
 }
 
 impl State {
-    /// The state where `fold` ends. For replay it leaves out what a kept turn has since replaced.
+    /// The state where `fold` ends, from the turn at `in_scope` on. For replay it leaves out what
+    /// a kept turn has since replaced.
     pub fn after(
         transcript: &Transcript<'_>,
         steps: &[Step],
         fold: &Fold,
+        in_scope: usize,
         purpose: Purpose,
     ) -> Self {
         let mut state = Self::told_by(&transcript.blocks);
@@ -49,7 +51,9 @@ impl State {
         state.turn = last.map_or(0, |turn| turn.number()).max(told_until);
         let last_call = steps.last().map_or(0, |step| step.at.message);
         let mut steps = steps.iter().peekable();
-        for turn in transcript.turns().iter().filter(|turn| turn.number() > told_until) {
+        for turn in
+            transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until)
+        {
             let is_later = turn.number() > state.turn;
             if is_later && purpose == Purpose::Training {
                 break;

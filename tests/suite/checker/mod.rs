@@ -148,6 +148,9 @@ impl Case<'_, '_> {
         }
         let said: String = self.after.messages.iter().map(Message::text).collect();
         let prompt = kept::latest_prompt(originals).map(|index| &originals[index].prose);
+        let is_thinned = self.report.warnings.iter().any(|it| it.starts_with("what was pasted"));
+        ensure!(!(is_thinned && self.is_training()), "a paste was thinned for training");
+        let prompt = prompt.filter(|_| !is_thinned);
         for text in prompt.into_iter().flatten().filter(|text| !text.contains("[tcompact:")) {
             ensure!(said.contains(text), "the latest prompt is gone");
         }

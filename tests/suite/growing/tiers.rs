@@ -80,7 +80,9 @@ fn a_merge_fits_the_summary_budget_with_its_prompts_aside() {
     let messages = scratch.json_lines("out.jsonl");
     let mut texts = messages.iter().filter_map(|message| message["content"].as_str());
     let text = texts.find(|text| text.contains("block b3")).unwrap();
-    let summary = &text[text.find("[tcompact:").unwrap()..text.find("[past prompt").unwrap()];
+    let block = &text[text.find("[tcompact:").unwrap()..text.find("[end of block").unwrap()];
+    let prompts = regex::Regex::new(r"\[past prompt.*\n.*\n").unwrap();
+    let summary = prompts.replace_all(block, "");
     let counter = tcompact::load_counter("o200k_base").unwrap();
     let tokens = counter.count(&format!("{summary}[end of block b3]"));
     assert!((100..=150).contains(&tokens), "{tokens}: {summary}");

@@ -261,7 +261,8 @@ fn a_watch_that_could_only_do_harm_is_refused() {
 fn a_session_that_is_rewound_into_folded_turns_is_copied_again() {
     let scratch = Scratch::new();
     let session = fs::read_to_string(fixture("sessions/pi.jsonl")).unwrap();
-    let mut watcher = Watcher::start(&scratch, "--when target --target 500");
+    let mut watcher =
+        Watcher::start(&scratch, "--when target --target 500 --chain outline,truncate");
     assert_eq!(add(&mut watcher, &scratch, &session), "target");
 
     assert!(!scratch.read("live/chat.jsonl").contains("call_discounts"));

@@ -42,7 +42,7 @@ fn every_link_of_a_copy_leads_to_a_record() {
     for link in links.filter(|link| link.is_string()) {
         assert!(records.iter().any(|record| record["uuid"] == *link), "{link}");
     }
-    assert!(!written.context().says("Skill notes"), "a meta message is not quoted as a prompt");
+    assert!(written.context().says("harness: Skill notes"), "a meta message is not a prompt");
 }
 
 #[test]
@@ -54,10 +54,8 @@ fn an_append_is_a_boundary_a_summary_and_records_with_new_ids() {
         (&new[0]["subtype"], &new[0]["parentUuid"]),
         (&"compact_boundary".into(), &Value::Null)
     );
-    assert_eq!(
-        (&new[1]["isCompactSummary"], &new[1]["message"]["content"]),
-        (&true.into(), &TASK.into())
-    );
+    assert_eq!(new[1]["isCompactSummary"], true);
+    assert!(new[1]["message"]["content"].as_str().unwrap().starts_with(TASK));
     assert!(new.iter().any(|record| record["attachment"]["type"] == "queued_command"));
     for record in &new {
         assert!(old.iter().all(|it| it["timestamp"].as_str() < record["timestamp"].as_str()));

@@ -42,7 +42,7 @@ pub(super) fn appraise(material: &mut Material<'_>, focus: Option<&str>) {
         let source = &material.passages[unit.passage];
         // It was chosen once, by more than its text still shows.
         let is_proven = source.is_earlier && source.voice != Voice::Harness;
-        unit.fact = fact + if is_proven { weights.setting(Setting::KeptBefore) } else { 0.0 };
+        unit.fact += fact + if is_proven { weights.setting(Setting::KeptBefore) } else { 0.0 };
         if std::mem::replace(&mut passage, unit.passage) != unit.passage {
             earlier_matches = 0.0;
         }

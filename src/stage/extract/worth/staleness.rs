@@ -1,16 +1,19 @@
 //! What later turns have made worth less: a line that comes again, a read that was repeated, a
-//! written line that an edit replaced. Also what an output's lines are worth where they stand.
+//! written line that an edit replaced. Also what an output's lines are worth where they stand,
+//! and which of them tells why it failed.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::material::Material;
+use super::super::material::{Material, Unit};
 use super::super::passages::Voice;
 use super::Setting;
 use crate::stage::work::Action;
-use crate::text::ids;
+use crate::text::{failure, ids};
 
 /// No more ids of running work than this are looked for in one output.
 const MOST_IDS: usize = 8;
+/// Nor more causes of failures, from the last.
+const MOST_CAUSES: usize = 3;
 
 /// What the passages after the one in hand have shown.
 #[derive(Default)]
@@ -33,7 +36,7 @@ pub(super) fn discount(material: &mut Material<'_>, recencies: &[f32]) {
                 material.units[units.start].in_place =
                     token * recencies[index] * passage.tokens as f32
             }
-            Voice::Output => later.read_output(material, index, token * recencies[index]),
+            Voice::Output => later.read_output(material, index, recencies[index]),
             Voice::Call if passage.action == Action::Changed => {
                 for unit in material.units[units].iter_mut().skip(1) {
                     unit.is_quotable &= !later.replaced.contains(unit.text.trim());
@@ -50,8 +53,9 @@ pub(super) fn discount(material: &mut Material<'_>, recencies: &[f32]) {
 }
 
 impl<'m> Later<'m> {
-    fn read_output(&mut self, material: &mut Material<'m>, index: usize, token_worth: f32) {
+    fn read_output(&mut self, material: &mut Material<'m>, index: usize, recency: f32) {
         let (passages, weights) = (material.passages, material.weights);
+        let token_worth = weights.setting(Setting::Token) * recency;
         let passage = &passages[index];
         let call = material.call_of(index).map(|call| &*passages[call].text);
         let is_reread =
@@ -79,11 +83,22 @@ impl<'m> Later<'m> {
         }
         let units = material.units_of(index);
         let units = &mut material.units[units];
+        let unit_at = |units: &[Unit<'_>], text: &str| {
+            units.partition_point(|unit| unit.text.as_ptr() <= text.as_ptr()).saturating_sub(1)
+        };
+        let has_run = passage.action != Action::Read && !is_replaced;
+        let causes: Vec<usize> =
+            failure::causes(if has_run { &passage.text } else { "" }).collect();
+        for (rank, &at) in causes.iter().rev().take(MOST_CAUSES).enumerate() {
+            let unit = &mut units[unit_at(units, &passage.text[at..])];
+            if !failure::is_source_code(unit.text) {
+                unit.fact += weights.setting(Setting::Cause) * recency / (1 + rank) as f32;
+            }
+        }
         for id in ids::find(&passage.text).filter(|id| id.is_work && !is_replaced).take(MOST_IDS) {
             let mentions = self.ids.entry(id.value).or_default();
             *mentions += 1;
-            let after = units.partition_point(|unit| unit.text.as_ptr() <= id.value.as_ptr());
-            units[after.saturating_sub(1)].in_place +=
+            units[unit_at(units, id.value)].in_place +=
                 weights.setting(Setting::WorkId) / (*mentions * *mentions) as f32;
         }
     }

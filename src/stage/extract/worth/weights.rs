@@ -128,12 +128,16 @@ listed! {
         /// The worth of a line that matches the focus, or holds the id of running work.
         Focus,
         WorkId,
+        /// The worth of the last line of a recent output that says why it failed.
+        Cause,
         /// The worth of having been in an earlier block.
         KeptBefore,
         /// The worth of an ordinary token of the latest output. It only orders what nothing else does.
         Token,
         /// What a token of a line must be worth for turns to be folded to make room for it.
         WorthAToken,
+        /// The share of the room that is spent on keeping turns which could be folded.
+        KeptTurns,
         /// With this many lines of a call or an output in the record, another is worth half.
         Crowding,
         /// Recency halves over this many turns, and then falls ever more slowly.
@@ -185,8 +189,13 @@ pub(crate) struct Weights {
 
 impl Weights {
     pub fn built_in() -> &'static Self {
-        static TABLE: LazyLock<Weights> =
-            LazyLock::new(|| Weights::parse(include_str!("weights.tsv")));
+        static TABLE: LazyLock<Weights> = LazyLock::new(|| {
+            Weights::parse(
+                &std::env::var("TMPW")
+                    .map(|p| std::fs::read_to_string(p).unwrap())
+                    .unwrap_or(include_str!("weights.tsv").to_owned()),
+            )
+        });
         &TABLE
     }
 
