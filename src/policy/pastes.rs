@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Layout;
+use super::{Layout, zones};
 use crate::text::pasted;
 use crate::transcript::{
     Host, IMAGE_MARKER, Message, Part, PartId, PartKind, Purpose, Replacement, Role,
@@ -84,7 +84,17 @@ impl Layout<'_> {
         has_any
     }
 
-    fn has_pinned_preamble(&self) -> bool {
+    /// Whether the user has asked for the prompts of `turn` to stay as they are.
+    fn is_held(&self, turn: usize) -> bool {
+        self.zones.is_pinned(turn)
+            || (self.zones.first_is_exact && self.zones.first.contains(&turn))
+    }
+
+    fn is_held_in_preamble(&self, message: usize) -> bool {
+        let first = self.transcript.turns().first().filter(|_| self.is_held(0));
+        if first.is_some_and(|turn| zones::own_messages(self.transcript, turn).contains(&message)) {
+            return true;
+        }
         let messages = self.transcript.messages().iter();
         let preamble = messages.take_while(|message| message.role() != Role::Assistant);
         let mut parts = preamble.filter(|it| it.role() == Role::User).flat_map(Message::parts);
@@ -105,12 +115,9 @@ impl Layout<'_> {
                 None => {
                     message.is_prompt()
                         && (part.kind() == PartKind::Image || part.is_typed())
-                        && !self.has_pinned_preamble()
+                        && !self.is_held_in_preamble(at.message)
                 }
-                Some(turn) => {
-                    let is_set = self.zones.first_is_exact && self.zones.first.contains(&turn);
-                    !is_set && !self.zones.is_pinned(turn) && !part.is_instructions()
-                }
+                Some(turn) => !self.is_held(turn) && !part.is_instructions(),
             };
             message.role() == Role::User
                 && message.host != Host::Closed

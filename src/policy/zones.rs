@@ -86,14 +86,10 @@ fn is_pinned(transcript: &Transcript<'_>, turn: &Turn, policy: &Policy) -> bool 
 }
 
 /// When a fold takes the first response, the prompts of the next turn join the preamble, behind
-/// the block. A pin in them still holds that turn.
-fn own_messages(transcript: &Transcript<'_>, turn: &Turn) -> Range<usize> {
+/// the block or its marker. They are still that turn's.
+pub(super) fn own_messages(transcript: &Transcript<'_>, turn: &Turn) -> Range<usize> {
     let Range { start, end } = turn.messages();
-    match transcript.blocks.first() {
-        Some(block) if transcript.turn_of(start) == Some(0) => {
-            let opens_its_host = block.range.start == 0 && block.at.part == 0;
-            start.min(block.at.message + usize::from(!opens_its_host))..end
-        }
-        _ => start..end,
-    }
+    let preamble = if transcript.turn_of(start) == Some(0) { 0..start } else { 0..0 };
+    let ours = transcript.parts(preamble).find_map(|(at, part)| Some((at, part.ours.first()?)));
+    ours.map_or(start, |(at, ours)| at.message + usize::from(ours.start > 0 || at.part > 0))..end
 }

@@ -102,7 +102,7 @@ fn is_ticket(word: &str) -> bool {
     word.split_once('-').is_some_and(|(project, number)| {
         (2..=10).contains(&project.len())
             && project.bytes().all(|byte| byte.is_ascii_uppercase())
-            && !["SHA", "UTF", "ISO", "AES", "RFC", "PEP", "BSD", "GPT"].contains(&project)
+            && !["SHA", "UTF", "ISO", "AES", "RFC", "PEP", "BSD", "GPT", "COVID"].contains(&project)
             && number.len() >= 2
             && number.bytes().all(|byte| byte.is_ascii_digit())
     })

@@ -153,8 +153,12 @@ impl Edges<'_, '_> {
         if may_keep_damage && neighbours.any(is_same_damage) {
             return Some(Seam::Nothing);
         }
+        // An image that is removed leaves text.
+        let is_text = |(at, part): (_, &Part<'_>)| {
+            part.kind == PartKind::Text || self.plan.pastes.contains_key(&at)
+        };
         let is_all_text = next.host != Host::Closed
-            && next.parts.iter().all(|part| part.kind == PartKind::Text)
+            && self.transcript.parts(gap.end..gap.end + 1).all(is_text)
             && !next.is_meta;
         let is_pinned = |turn| self.plan.pinned.contains(&turn);
         let may_move =

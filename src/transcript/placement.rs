@@ -32,9 +32,7 @@ impl Placement {
         let mut placer = Placer { transcript, fold, rules, placement: Self::default() };
         let mut new_block = placer.write_blocks(plan);
         let mut join_host = None;
-        // Before the latest prompt, the block would leave a request that it answers looking new.
-        let prompt_end = transcript.latest_prompt().end;
-        let home = fold.gaps.iter().position(|(gap, _)| gap.start >= prompt_end).unwrap_or(0);
+        let home = home_of_block(transcript, plan, fold);
         for (index, (gap, seam)) in fold.gaps.iter().enumerate() {
             let mut texts = placer.blocks_in(gap);
             texts.extend(new_block.take_if(|_| index == home));
@@ -60,6 +58,19 @@ impl Placement {
     fn opening_of(&mut self, host: &Message<'_>) -> &mut BTreeMap<usize, Vec<String>> {
         if host.is_answer() { &mut self.appended } else { &mut self.prepended }
     }
+}
+
+/// The index of the gap that takes the new block. Before the latest prompt, it would leave a
+/// request that it answers looking new. But where a pinned turn becomes the first, only the block
+/// shows where the preamble ends.
+fn home_of_block(transcript: &Transcript<'_>, plan: &Plan, fold: &Fold) -> usize {
+    let bares_a_pin = |gap: &Range<usize>| {
+        let next = transcript.turn_of(gap.end).filter(|turn| plan.pinned.contains(turn));
+        let opens_with_prompt = |turn: usize| transcript.turns()[turn].response > gap.end;
+        transcript.turn_of(gap.start) == Some(0) && next.is_some_and(opens_with_prompt)
+    };
+    let prompt_end = transcript.latest_prompt().end;
+    fold.gaps.iter().position(|(gap, _)| gap.start >= prompt_end || bares_a_pin(gap)).unwrap_or(0)
 }
 
 struct Placer<'t, 'a> {

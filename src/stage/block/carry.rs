@@ -14,6 +14,7 @@ use crate::transcript::{Fold, PartKind, Plan};
 
 /// What the labels of the focus and of the ids cost.
 const LABEL_TOKENS: usize = 4;
+const LONG_CALL: usize = 100;
 
 /// The part of a block's `room` that prompts may take. They come before the summary, but leave
 /// it a little.
@@ -84,6 +85,10 @@ pub(in crate::stage) fn carry_ids(
         turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()))
     {
         let is_output = part.kind() == PartKind::Result;
+        // A call that is long is code, whose ids are examples.
+        if part.kind() == PartKind::Call && !with_used && part.tokens() > LONG_CALL {
+            continue;
+        }
         for id in ids::find(&part.own_text()).filter(|id| id.is_work || (with_used && !is_output)) {
             // The state has the number of each item of a to-do list that is still open.
             let is_list_item = id.label.eq_ignore_ascii_case("task") && id.value.len() <= 2;

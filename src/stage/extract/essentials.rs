@@ -5,6 +5,7 @@ use super::material::Material;
 use super::passages::Voice;
 use super::select::Place;
 use crate::stage::block::prompts::is_standing_instruction;
+use crate::stage::work::Action;
 use crate::text::{name_words, prose};
 
 /// A prompt with fewer bytes means little alone.
@@ -38,8 +39,10 @@ pub(super) fn of(material: &Material<'_>, places: &[Place]) -> Vec<usize> {
             units.extend(question(material, asked, &passages[prompt].text));
         }
         let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(passages.len());
-        let last = |voice| work.clone().rev().find(|&it| passages[it].voice == voice);
-        let (said, did) = (last(Voice::Assistant), last(Voice::Call));
+        let said = work.clone().rev().find(|&it| passages[it].voice == Voice::Assistant);
+        let did = work
+            .filter(|&it| passages[it].voice == Voice::Call)
+            .max_by_key(|&it| (Some(it) > said, passages[it].action >= Action::Changed));
         units.extend(said.filter(|&it| is_recorded(it)).and_then(|it| conclusion(material, it)));
         units.extend(
             did.filter(|&it| is_recorded(it) && did > said).map(|it| material.units_of(it).start),

@@ -135,9 +135,11 @@ impl<'m> Material<'m> {
                 continue;
             };
             let Unit { passage, currency, .. } = self.units[unit];
-            // The `n` of an escaped line end makes any word look like a name.
+            // A figure means nothing alone, and the `n` of an escaped line end makes any word a name.
             let line = self.units[unit].text;
-            if line.find(text).is_some_and(|at| line[..at].ends_with('\\')) {
+            if text.bytes().filter(u8::is_ascii_alphabetic).count() < 2
+                || line.find(text).is_some_and(|at| line[..at].ends_with('\\'))
+            {
                 continue;
             }
             let lacks_it = |call: &usize| {

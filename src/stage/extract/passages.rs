@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use memchr::memmem;
+use rustc_hash::FxHashSet;
 
 use super::paths::ShortPaths;
 use crate::stage::block::prompts::{self, Prompt};
@@ -205,14 +206,19 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
     let was_in_vain =
         step.action == Action::Changed && step.has_failed() && step.changed.is_empty();
     let is_edit = step.action == Action::Changed && !step.is_shell;
-    for Argument { key, value } in call.arguments() {
+    let arguments = call.arguments();
+    let [unchanged, written] = ["old", "new"].map(|side| -> FxHashSet<&str> {
+        let texts = arguments.iter().filter(|it| is_edit && it.key.starts_with(side));
+        texts.flat_map(|it| it.value.lines()).map(str::trim).collect()
+    });
+    for Argument { key, value } in &arguments {
         let is_patch = is_edit && (value.contains("*** Begin Patch") || value.contains("\n@@"));
         // A patch inside a script has its line ends escaped.
         let is_escaped = is_patch && value.contains("*** Begin Patch\\n");
         let value =
-            if is_escaped { crate::text::escapes::unescape(&value) } else { Cow::from(&value) };
+            if is_escaped { crate::text::escapes::unescape(value) } else { Cow::from(value) };
         // Beside a command there is only how to run it, of which a limit is worth knowing.
-        let is_setting = step.is_shell && !["", "command", "cmd", "commands"].contains(&&*key);
+        let is_setting = step.is_shell && !["", "command", "cmd", "commands"].contains(&&**key);
         if is_setting && value.parse::<u32>().is_ok() {
             let _ = writeln!(text, "{key}: {value}");
             continue;
@@ -220,14 +226,16 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
         for line in value.lines() {
             let is_old = is_edit && (key.starts_with("old") || is_patch && line.starts_with('-'));
             let is_told = step.subject.contains(line.rsplit(" && ").next().unwrap_or(line).trim());
-            let is_hidden = is_old || is_told || was_in_vain || is_setting;
+            let is_hidden =
+                is_old || unchanged.contains(line.trim()) || is_told || was_in_vain || is_setting;
             let _ = match line.strip_prefix('+') {
                 Some(added) if is_patch && !is_hidden => writeln!(text, "{added}"),
                 _ if is_hidden || is_patch => writeln!(hidden, "{line}"),
                 _ => writeln!(text, "{line}"),
             };
-            if is_old && !was_in_vain {
-                passage.replaced.extend([line, "\n"]);
+            // What an edit takes out and puts back is still there.
+            if is_old && !was_in_vain && !written.contains(line.trim()) {
+                passage.replaced.extend([line.trim_start_matches('-'), "\n"]);
             }
         }
     }

@@ -71,9 +71,15 @@ impl Outcome {
             Action::Changed if !has_failed && !is_shell => None,
             _ if is_one_line => Some(first),
             Action::Checked => {
-                closing().find(|line| is_tally(line)).or_else(failure).or_else(|| closing().next())
+                // Of several suites, the one that failed is the result.
+                let tallies = || closing().filter(|line| is_tally(line));
+                let failed = tallies().filter(|line| failure::is_told_by(line));
+                let is_echo = |line: &&str| line.starts_with(['$', '>']) || line.contains("] $ ");
+                (failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next()))
+                    .or_else(failure)
+                    .or_else(|| closing().find(|line| !is_echo(line)))
             }
-            Action::Acted if !has_failed => Some(first),
+            Action::Acted if !has_failed => closing().find(|line| is_receipt(line)).or(Some(first)),
             _ => has_failed.then(failure).flatten(),
         };
         let verdict = verdict.unwrap_or("").trim_matches(['=', ' ']);
@@ -132,14 +138,24 @@ fn denies(first_line: &str) -> bool {
 
 /// Whether `line` sums up a run of tests or a build.
 fn is_tally(line: &str) -> bool {
-    let counted = [" passed", " failed", " passing", " failing", " errors", " problems"];
+    let counted = [" passed", " failed", " passing", " failing", " error", " problem", " issue"];
     let follows_figure = |word: &&str| {
         line.find(word).is_some_and(|at| line[..at].ends_with(|last: char| last.is_ascii_digit()))
     };
     counted.iter().any(follows_figure)
+        || line == "FAIL"
+        || ["ℹ fail ", "# fail "].iter().any(|it| line.starts_with(it))
         || ["OK", "ok ", "PASS", "FAILED (", "FAIL\t", "BUILD "]
             .iter()
             .any(|it| line.starts_with(it))
+}
+
+/// Whether `line` names what a deed made: an address, a pushed branch or a commit.
+fn is_receipt(line: &str) -> bool {
+    let commit = line.strip_prefix('[').and_then(|it| it.split_once("] ")?.0.rsplit_once(' '));
+    commit.is_some_and(|(_, hash)| hash.len() >= 7 && hash.bytes().all(|it| it.is_ascii_hexdigit()))
+        || line.starts_with("https://")
+        || line.contains(" -> ")
 }
 
 /// The exit code that a harness states at either end of an output.
@@ -160,4 +176,25 @@ fn exit_code(output: &str) -> Option<u32> {
             rest.trim_start().split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()
         })
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_verdict_is_the_line_that_says_how_it_ended() {
+        let cases = [
+            (Action::Checked, "FAIL\tapp/db\nok  \tapp/web\nFAIL\n", "FAIL app/db"),
+            (Action::Checked, "compiling\nfinished\n[lint] $ run ./...\n", "finished"),
+            (
+                Action::Acted,
+                "Running hooks\n[main 3f2a9c1] Cap it\n 1 file\n",
+                "[main 3f2a9c1] Cap it",
+            ),
+        ];
+        for (action, output, verdict) in cases {
+            assert_eq!(Outcome::of(output, false, action, true).verdict, verdict);
+        }
+    }
 }

@@ -41,10 +41,10 @@ pub(super) fn discount(material: &mut Material<'_>, recencies: &[f32]) {
                 for unit in material.units[units].iter_mut().skip(1) {
                     unit.is_quotable &= !later.replaced.contains(unit.text.trim());
                 }
-                // What an edit takes out and puts back is still there.
+                // A patch can move a line.
                 let written: FxHashSet<&str> =
                     passage.text[..passage.quotable].lines().map(str::trim).collect();
-                let old = passage.replaced.lines().map(|line| line.trim_start_matches('-').trim());
+                let old = passage.replaced.lines().map(str::trim);
                 later.replaced.extend(old.filter(|line| !written.contains(line)));
             }
             _ => {}
@@ -116,5 +116,6 @@ fn is_passed_test(line: &str) -> bool {
     let line = line.trim_ascii();
     line.ends_with("... ok")
         || line.starts_with("--- PASS")
+        || line.starts_with("=== RUN")
         || ((line.ends_with("%]") || line.ends_with("PASSED")) && line.contains(" PASSED"))
 }

@@ -189,13 +189,8 @@ pub(crate) struct Weights {
 
 impl Weights {
     pub fn built_in() -> &'static Self {
-        static TABLE: LazyLock<Weights> = LazyLock::new(|| {
-            Weights::parse(
-                &std::env::var("TMPW")
-                    .map(|p| std::fs::read_to_string(p).unwrap())
-                    .unwrap_or(include_str!("weights.tsv").to_owned()),
-            )
-        });
+        static TABLE: LazyLock<Weights> =
+            LazyLock::new(|| Weights::parse(include_str!("weights.tsv")));
         &TABLE
     }
 
