@@ -112,7 +112,8 @@ pub(super) struct Keep {
     #[arg(long, value_name = "N", value_parser = parse_size)]
     tool_tokens: Option<usize>,
 
-    /// The budget for a whole block, quoted prompts aside [default: 2000]
+    /// The budget for a whole block, quoted prompts aside [default: 2000; under a target,
+    /// extract takes what keeps most]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     summary_tokens: Option<usize>,
 

@@ -73,7 +73,8 @@ pub struct CompactionConfig {
     /// The most tokens in such an output; 0 is no limit. Default: 4,000.
     #[serde(deserialize_with = "size")]
     pub tool_output_max_tokens: Option<usize>,
-    /// The budget for a whole block, quoted prompts aside. Default: 2,000.
+    /// The budget for a whole block, quoted prompts aside. Default: 2,000, but under a target
+    /// `extract` gives the block whatever share keeps most.
     #[serde(deserialize_with = "size")]
     pub max_summary_tokens: Option<usize>,
     /// Opens the block, and steers what stages keep.
