@@ -42,7 +42,11 @@ const KEYS: &[(&str, &str, &str)] = &[
         "50",
     ),
     ("tool_output_max_tokens", "The most tokens in such an output. 0 is no limit.", "4000"),
-    ("max_summary_tokens", "The budget for a whole block, quoted prompts aside. Unset, it adapts to a target.", "2000"),
+    (
+        "max_summary_tokens",
+        "The budget for a whole block, quoted prompts aside. Unset, it adapts to a target.",
+        "2000",
+    ),
     ("focus_message", "Opens the block, and steers what is kept.", "\"\""),
     (
         "compaction_scope",

@@ -60,6 +60,16 @@ impl Placement {
     }
 }
 
+impl Fold {
+    /// About where the new block will stand: every message after this one comes after it.
+    pub fn place_of_block(&self, transcript: &Transcript<'_>, plan: &Plan, rules: Rules) -> usize {
+        let home = self.gaps.get(home_of_block(transcript, plan, self));
+        let start = home.map_or(0, |(gap, _)| gap.start);
+        let hosts = |at: &usize| !self.removes(*at) && can_host(&transcript.messages()[*at], rules);
+        (0..start).rev().find(|at| rules.is_strict() && hosts(at)).unwrap_or(start)
+    }
+}
+
 /// The index of the gap that takes the new block. Before the latest prompt, it would leave a
 /// request that it answers looking new. But where a pinned turn becomes the first, only the block
 /// shows where the preamble ends.

@@ -157,3 +157,20 @@ fn corpus_calls_stay_grounded_for_training() {
     let rows = on_the_corpus(&["--target", "25%", "--for", "training"]);
     assert!(rows[0]["ungrounded"].as_f64().unwrap() <= 0.02, "{}", rows[0]);
 }
+
+#[test]
+#[ignore = "needs the corpus"]
+fn corpus_chats_keep_the_messages_that_answer_a_later_question() {
+    let (scratch, chats) = (Scratch::new(), corpus("long-chat/reme__longmemeval.jsonl"));
+    let messages = |row: &str| serde_json::from_str::<Value>(row).unwrap()["messages"].take();
+    let small = scratch.run(&["compact", &chats, "--target=25%"]).exits(0).stdout;
+    let mut answers = 0;
+    for (before, after) in std::fs::read_to_string(&chats).unwrap().lines().zip(small.lines()) {
+        let (before, after) = (messages(before), messages(after).to_string());
+        for answer in before.as_array().unwrap().iter().filter(|it| it["has_answer"] == true) {
+            assert!(after.contains(answer["content"].to_string().trim_matches('"')), "{answer}");
+            answers += 1;
+        }
+    }
+    assert_eq!(answers, 5);
+}

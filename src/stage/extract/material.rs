@@ -137,7 +137,9 @@ impl<'m> Material<'m> {
             let Unit { passage, currency, .. } = self.units[unit];
             // A figure means nothing alone, and the `n` of an escaped line end makes any word a name.
             let line = self.units[unit].text;
+            let unit_of_measure = text.trim_start_matches(|it: char| it.is_numeric() || it == '.');
             if text.bytes().filter(u8::is_ascii_alphabetic).count() < 2
+                || unit_of_measure != text && unit_of_measure.chars().all(char::is_alphabetic)
                 || line.find(text).is_some_and(|at| line[..at].ends_with('\\'))
             {
                 continue;

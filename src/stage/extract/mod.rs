@@ -99,6 +99,7 @@ pub(super) fn condense(
         passages.iter().map(place).collect(),
         Purpose::Replay,
     );
+    selection.cover_what_stays();
     selection.fill(Room { all: room, record: room });
     record::sections(&selection)
 }
@@ -126,6 +127,7 @@ impl<'s> Stage<'s> {
         let mut selection =
             Selection::new(material, thinnings, places.collect(), context.purpose());
         if fold.turns.is_empty() && !self.reopens {
+            selection.cover_what_stays();
             selection.fill(Room { all: room, record: 0 });
             return Some((plan, selection));
         }
@@ -133,23 +135,26 @@ impl<'s> Stage<'s> {
         let spare = room.saturating_sub(assured);
         let quoted =
             self.quote_prompts(&mut selection, &fold, carry::room_for_prompts(context, spare));
+        selection.record_at = fold.place_of_block(layout.transcript, &plan, layout.rules);
+        selection.cover_what_stays();
         let mut for_block = (spare - quoted).min(self.block_limit(&fold));
         let mut turns = fold.turns.clone();
         turns.retain(|&turn| turn >= layout.zones.in_scope);
         let mut carried = carry::open_with_focus(context, &mut plan, for_block);
-        let state_room = for_block.saturating_sub(carried) * 2 / 3;
+        let unclaimed = for_block.saturating_sub(selection.ungrounded_tokens());
+        let state_room = unclaimed.saturating_sub(carried) * 2 / 3;
         let has_state = !turns.is_empty() || self.reopens;
         if let Some((state, tokens)) =
             has_state.then(|| carry::state_after(context, self.steps, &fold, state_room)).flatten()
         {
-            selection.state = Some(state);
+            selection.tell(state);
             carried += tokens;
         }
         let for_ids =
-            (for_block / 16 + for_block.min(160) / 3).min(for_block.saturating_sub(carried));
+            (for_block / 16 + for_block.min(160) / 3).min(unclaimed.saturating_sub(carried));
         carried += carry::carry_ids(context, &mut plan, &turns, for_ids, false);
         carried +=
-            record::open(&mut plan.block, for_block.saturating_sub(carried), material.has_calls);
+            record::open(&mut plan.block, unclaimed.saturating_sub(carried), material.has_calls);
         (room, for_block) =
             (room.saturating_sub(quoted + carried), for_block.saturating_sub(carried));
         selection.fill(Room { all: room, record: for_block });

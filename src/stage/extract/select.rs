@@ -55,6 +55,8 @@ pub(super) struct Selection<'m> {
     pub picks: Vec<(usize, usize)>,
     pub reminder: Option<Prompt>,
     pub state: Option<Section>,
+    /// The message that the record stands at, which decides what calls it can introduce a name to.
+    pub record_at: usize,
     purpose: Purpose,
     is_covered: Vec<bool>,
     /// By item: the message of a kept call that uses it, if nothing kept introduces it before.
@@ -82,6 +84,7 @@ impl<'m> Selection<'m> {
             picks: Vec::new(),
             reminder: None,
             state: None,
+            record_at: 0,
             purpose,
             is_covered: vec![false; material.index.items.len()],
             needed_by: vec![None; material.index.items.len()],
@@ -93,13 +96,12 @@ impl<'m> Selection<'m> {
         }
     }
 
-    /// Makes the best use of `room`.
+    /// Makes the best use of `room`. What stays must have been covered.
     pub fn fill(&mut self, room: Room) {
         let material = self.material;
         self.room = room;
         self.sections = record::section_numbers(material, &self.places);
         self.has_label = vec![false; self.sections.last().map_or(0, |last| last + 1)];
-        self.cover_what_stays();
         let places = self.places.clone();
         let units_in = |place: Place| {
             let places = &places;
@@ -114,9 +116,7 @@ impl<'m> Selection<'m> {
         self.fill_with(units_in(Place::Thinned).filter(is_assured), true);
 
         // Names that no line introduces are listed in the end.
-        let listed: usize =
-            self.ungrounded_names().map(|name| material.counter.count(name) + 1).sum();
-        self.spend(listed.min(self.room.record / 2), true);
+        self.spend(self.ungrounded_tokens().min(self.room.record / 2), true);
         let for_the_rest = self.room.record.min(self.room.all) / 3;
         for unit in essentials::of(material, &places) {
             let (own, opening) = self.cost(unit);
@@ -141,24 +141,30 @@ impl<'m> Selection<'m> {
     pub fn ungrounded_names(&self) -> impl Iterator<Item = &'m str> {
         let items = self.material.index.items.iter().zip(&self.needed_by);
         let is_listed = self.purpose == Purpose::Training;
-        items.filter(move |(_, call)| is_listed && call.is_some()).map(|(item, _)| item.text)
+        let is_after_record = |call: &Option<usize>| call.is_some_and(|at| self.record_at < at);
+        let needed = items.filter(move |(_, call)| is_listed && is_after_record(call));
+        needed.map(|(item, _)| item.text)
     }
 
-    fn cover_what_stays(&mut self) {
+    /// What it costs to list the [ungrounded names](Self::ungrounded_names).
+    pub fn ungrounded_tokens(&self) -> usize {
+        self.ungrounded_names().map(|name| self.material.counter.count(name) + 1).sum()
+    }
+
+    /// Closes the record with `state`.
+    pub fn tell(&mut self, state: Section) {
+        let index = &self.material.index;
+        let told = state.text.lines().map(|line| line.split_once(": ").map_or(line, |it| it.1));
+        self.cover(&told.flat_map(|line| index.look_up(line)).collect::<Vec<_>>(), self.record_at);
+        self.state = Some(state);
+    }
+
+    /// Notes what the passages that stay or are quoted have, and what their calls need.
+    pub fn cover_what_stays(&mut self) {
         let Material { passages, index, .. } = self.material;
-        let told = self.state.iter().flat_map(|state| state.text.lines());
-        let told =
-            told.flat_map(|line| index.look_up(line.split_once(": ").map_or(line, |it| it.1)));
-        self.cover(&told.collect::<Vec<_>>(), 0);
         let has_place = |places: &[Place], place| -> Vec<usize> {
             (0..places.len()).filter(|&passage| places[passage] == place).collect()
         };
-        for unit in has_place(&self.places, Place::Quoted)
-            .into_iter()
-            .flat_map(|it| self.material.units_of(it))
-        {
-            self.cover(index.mentions(unit), 0);
-        }
         let staying = has_place(&self.places, Place::Stays);
         // The line that tells a call is ours, and is not there where the call stays.
         let own_units = |passage: usize| {
@@ -180,6 +186,11 @@ impl<'m> Selection<'m> {
             }
             for unit in message.iter().flat_map(|(_, units)| units.clone()) {
                 self.cover(index.mentions(unit), usize::MAX);
+            }
+        }
+        for quoted in has_place(&self.places, Place::Quoted) {
+            for unit in self.material.units_of(quoted) {
+                self.cover(index.mentions(unit), self.record_at);
             }
         }
     }
@@ -230,7 +241,7 @@ impl<'m> Selection<'m> {
             return 0.0;
         }
         let (position, in_place) = match self.is_recorded(unit) {
-            true => (0, 0.0),
+            true => (self.record_at, 0.0),
             false => (self.material.passage_of(unit).at.message, units[unit].in_place),
         };
         let is_told = index.line_of(unit).is_some_and(|line| self.is_covered[line]);
@@ -329,7 +340,8 @@ impl<'m> Selection<'m> {
         self.given[passage].lines +=
             if is_recorded { usize::from(!is_name) } else { (1 + self.gaps_added(unit)) as usize };
         self.is_picked[unit] = true;
-        let position = if is_recorded { 0 } else { material.passages[passage].at.message };
+        let position =
+            if is_recorded { self.record_at } else { material.passages[passage].at.message };
         self.cover(material.index.mentions(unit), position);
         self.picks.push((unit, own + opening));
     }

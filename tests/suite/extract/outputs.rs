@@ -130,5 +130,7 @@ fn no_marker_hides_less_than_it_costs() {
     let markers = outputs.lines().filter_map(|line| line.strip_suffix(" cut]"));
     let hidden: Vec<&str> = markers.filter_map(|it| it.rsplit(['[', ':']).next()).collect();
     assert!(!hidden.is_empty(), "{outputs}");
-    assert!(hidden.iter().all(|it| it.trim() != "2 chars"), "{outputs}");
+    // Any one line of these outputs is cheaper than a marker.
+    let is_one_line = |it: &&str| it.trim() == "1 lines" || it.ends_with("chars");
+    assert!(!hidden.iter().any(is_one_line), "{outputs}");
 }

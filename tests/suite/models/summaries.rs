@@ -204,6 +204,19 @@ fn prompts_and_ids_are_carried_apart_from_what_the_model_writes() {
 }
 
 #[test]
+fn the_state_closes_a_block_that_a_model_wrote() {
+    let mut messages = lockers(0, 30);
+    let arguments = json!({"todos": [{"content": "Oil the hinges", "status": "pending"}]});
+    messages[15]["tool_calls"][0]["function"] =
+        json!({"name": "list", "arguments": arguments.to_string()});
+    for chain in ["qa,truncate", "structured,truncate"] {
+        let bench = Bench::new(Wire::OpenAi, Request::good).with(&messages);
+        assert_eq!(bench.report(&["--chain", chain])["stages"][0]["success"], true);
+        assert!(bench.block().ends_with("]\nto do: Oil the hinges\n[end of block b1]"), "{chain}");
+    }
+}
+
+#[test]
 fn the_model_is_asked_to_write_in_the_users_language() {
     let mut messages = lockers(0, 30);
     messages[0]["content"] = json!("Verifique os armários, por favor.");

@@ -28,7 +28,7 @@ pub(crate) fn for_each(
     let open = transcript.turns().first().map_or(0, |turn| turn.messages().start)..kept_from;
     let is_open = |unit: usize| open.contains(&material.passage_of(unit).at.message);
     let (recencies, words) = (super::recencies(&material), Words::of(&material));
-    facts::describe_all(&material, &recencies, &words, |unit, features| {
+    facts::describe_all(&material, &recencies, &words, true, |unit, features| {
         if is_open(unit) {
             visit(Subject::Unit, material.units[unit].text, features);
         }

@@ -15,11 +15,13 @@ pub(super) fn describe_all(
     material: &Material<'_>,
     recencies: &[f32],
     words: &Words,
+    with_prose: bool,
     mut visit: impl FnMut(usize, &Features),
 ) {
     let latest_loop = material.passages.iter().rposition(|it| it.prompt.is_some()).unwrap_or(0);
     let (mut features, mut units) = (Features::default(), Vec::new());
-    for (index, passage) in material.passages.iter().enumerate() {
+    let passages = material.passages.iter().enumerate();
+    for (index, passage) in passages.filter(|(_, it)| with_prose || !it.voice.is_prose()) {
         units.clear();
         units.extend(material.units_of(index).filter(|&unit| material.units[unit].says_something));
         let mut scene = Scene {

@@ -30,7 +30,7 @@ pub(super) fn appraise(material: &mut Material<'_>, focus: Option<&str>) {
     staleness::discount(material, &recencies);
     let words = words::Words::of(material);
     let mut facts = vec![0.0; material.units.len()];
-    facts::describe_all(material, &recencies, &words, |unit, features| {
+    facts::describe_all(material, &recencies, &words, !material.is_chat, |unit, features| {
         facts[unit] = weights.chance(features)
     });
     if material.is_chat {
