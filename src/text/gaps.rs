@@ -74,7 +74,7 @@ pub(crate) fn without_small_gaps(
     kept: impl IntoIterator<Item = Range<usize>>,
     counter: &dyn TokenCounter,
 ) -> Vec<Range<usize>> {
-    let mut joined = Vec::from([0..0]);
+    let mut joined = vec![Range::default()];
     for range in kept.into_iter().chain(std::iter::once(text.len()..text.len())) {
         let is_first_gap = joined.len() == 1;
         let most = if is_first_gap { FIRST_MARKER_TOKENS } else { LATER_MARKER_TOKENS };

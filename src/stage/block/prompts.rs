@@ -69,8 +69,8 @@ impl Prompt {
 }
 
 /// The words of people in `messages`, oldest first, each with its address.
-pub(in crate::stage) fn words_in<'t>(
-    transcript: &'t Transcript<'_>,
+pub(in crate::stage) fn words_in(
+    transcript: &Transcript<'_>,
     messages: Range<usize>,
 ) -> impl Iterator<Item = (PartId, String)> {
     transcript.parts(messages).filter_map(|(at, part)| {

@@ -153,7 +153,9 @@ pub(super) struct Cues(u8);
 
 impl Cues {
     pub fn of(sentence: &str) -> Self {
-        static FINDER: LazyLock<(Option<AhoCorasick>, Vec<(Cue, bool)>)> = LazyLock::new(|| {
+        /// By pattern: its cue, and whether it must be a whole word.
+        type Kinds = Vec<(Cue, bool)>;
+        static FINDER: LazyLock<(Option<AhoCorasick>, Kinds)> = LazyLock::new(|| {
             let all =
                 WORDS.iter().flat_map(|(cue, words)| words.iter().map(move |word| (*cue, *word)));
             let finder = AhoCorasick::builder()
