@@ -113,7 +113,12 @@ impl Engine {
         let rules =
             Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
         let draft = self.draft(&transcript, rules, self.occasion(), &mut report)?;
-        Ok(CompactionOutcome { output: draft.to_messages(&transcript), report })
+        let mut output = draft.to_messages(&transcript);
+        // A message that was edited has no size yet, and its parts have their old ones.
+        for message in output.iter_mut().filter(|message| message.tokens() == 0) {
+            message.count(&*self.counter, self.config().overhead());
+        }
+        Ok(CompactionOutcome { output, report })
     }
 
     pub(crate) fn config(&self) -> &CompactionConfig {
@@ -225,9 +230,7 @@ impl Engine {
                 && (format::shape_of(result) == shape || format::shape_of(bytes) != shape)
         };
         if is_damaged && !reads_right(&output.patch.to_vec(bytes)) {
-            report.keep_original();
-            report.winning_stage = None;
-            (report.status, report.error) = (Status::Failed, Some(MISREAD.to_owned()));
+            report.fail(MISREAD.to_owned());
             return Ok((None, report));
         }
         // BLAKE3 uses wide instructions only on long slices.

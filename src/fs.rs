@@ -5,6 +5,7 @@ mod compression;
 mod leftovers;
 mod output;
 mod resolver;
+mod writers;
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
@@ -18,9 +19,7 @@ pub(crate) use compression::{
     Damaged, compression_ending, decompressed, is_compressed, plain_name,
 };
 pub(crate) use leftovers::remove_leftovers;
-pub(crate) use output::{
-    OutputFile, abandon_outputs_and_exit, hold_off_exit, sync_folder, write_durably,
-};
+pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
 pub(crate) use resolver::Resolver;
 
 /// `reader` as UTF-8 with no byte-order mark. Bytes that are not text pass through.
@@ -63,9 +62,23 @@ pub(crate) fn stdin_file() -> Option<Metadata> {
     Handle::stdin().ok()?.as_file().metadata().ok().filter(Metadata::is_file)
 }
 
-/// Whether the shell sends standard output to the file at `path`, where `-` is standard input.
-pub(crate) fn is_stdout(path: &Path) -> bool {
-    let is_file = |handle: &Handle| handle.as_file().metadata().is_ok_and(|it| it.is_file());
-    let open = || if path == Path::new("-") { Handle::stdin() } else { Handle::from_path(path) };
-    Handle::stdout().is_ok_and(|stdout| is_file(&stdout) && open().is_ok_and(|it| it == stdout))
+/// Whether `written` leads to the regular file that `read` does. `-` is standard output for the
+/// first, and standard input for the second.
+pub(crate) fn is_same_file(written: &Path, read: &Path) -> bool {
+    let open = |path: &Path, standard: fn() -> io::Result<Handle>| {
+        // Opening a pipe would wait for its other end.
+        let handle = match path == Path::new("-") {
+            true => standard(),
+            false => Handle::from_path(Some(path).filter(|path| path.is_file())?),
+        };
+        handle.ok().filter(|it| it.as_file().metadata().is_ok_and(|it| it.is_file()))
+    };
+    open(written, Handle::stdout).is_some_and(|it| Some(it) == open(read, Handle::stdin))
+}
+
+/// Whether a new file can be made beside `path`, or in the nearest folder above it that exists.
+pub(crate) fn may_write_beside(path: &Path) -> bool {
+    let path = resolved(path);
+    let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
+    folder.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok())
 }

@@ -72,7 +72,7 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
 #[ignore = "needs TCOMPACT_CORPUS"]
 fn a_query_shows_the_names_that_eval_finds_lost_at_a_tenth() {
     let corpus = PathBuf::from(std::env::var_os("TCOMPACT_CORPUS").unwrap());
-    let inputs = Inputs::find(&[corpus], &[], &[]).unwrap();
+    let inputs = Inputs::find(&[corpus], &[], &[], drop).unwrap();
     let config = CompactionConfig { target: Some(Target::Percent(10.0)), ..Default::default() };
     let engine = Engine::new(config).unwrap();
     let work = move |row: &Row| {

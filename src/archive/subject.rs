@@ -50,7 +50,7 @@ impl<'s> Subject<'s> {
     }
 
     pub(super) fn texts(&self) -> Option<Texts> {
-        let reading = format::read(self.bytes, self.shape, self.format).ok()?;
+        let reading = format::read_as_stored(self.bytes, self.shape, self.format).ok()?;
         Some(Texts::of(&reading, self.shape))
     }
 

@@ -46,7 +46,7 @@ impl Converting<'_> {
         let (mut stopped, mut has_found) = (None, false);
         let work = move |row: &Row| convert_row(&engine, row, style);
         stream(inputs, options, work, |index, event| {
-            has_found |= !matches!(event, Event::Idle | Event::End(Ending::Skipped));
+            has_found |= !matches!(event, Event::Idle | Event::End(Ending::Skipped(_)));
             let Some(input) = inputs.get(index) else { return ControlFlow::Continue(()) };
             self.handle(input, event, &mut sink).map_break(|problem| stopped = Some(problem))
         })?;
@@ -117,7 +117,7 @@ impl Converting<'_> {
         match ending {
             Ending::Complete => {}
             Ending::CutShort(problem) => self.observer.problem(&problem),
-            Ending::Skipped => self.observer.skipped(),
+            Ending::Skipped(lookalike) => self.observer.skipped(lookalike.as_ref()),
             Ending::Failed(problem) => {
                 let (status, error) = (Status::Invalid, Some(problem.cause_in(&input.name())));
                 self.record(input, ChainReport { status, error, ..self.engine.new_report() });
@@ -129,7 +129,7 @@ impl Converting<'_> {
 
     fn record(&mut self, input: &Input, report: ChainReport) {
         let report = ChainReport { source: input.name(), ..report };
-        self.journal.record(&report);
+        self.journal.write(&report);
         self.observer.transcript(&report);
     }
 }

@@ -49,7 +49,8 @@ impl Destination {
         }
     }
 
-    /// The report's place beside the output. In place, the output is `first_path`.
+    /// The report's place beside the output. In place, the output is `first_path`. The report of
+    /// a folder goes inside it if nothing can be written beside it.
     pub fn default_report(&self, first_path: &Path) -> Option<PathBuf> {
         let (output, is_folder) = match self {
             Self::Nowhere | Self::Stdout => return None,
@@ -66,13 +67,14 @@ impl Destination {
         let output = if is_folder { output } else { fs::plain_name(&output) };
         let mut name = if is_folder { output.file_name() } else { output.file_stem() }?.to_owned();
         name.push(REPORT_SUFFIX);
-        Some(output.with_file_name(name))
+        let is_inside = is_folder && output.is_dir() && !fs::may_write_beside(&output);
+        Some(if is_inside { output.join(name) } else { output.with_file_name(name) })
     }
 
-    /// Refuses to read a file that the shell appends the output to, which would never end.
-    pub fn check_stdout(inputs: &Inputs) -> Result<(), BatchError> {
+    /// Refuses to read a file that the shell sends `stream` to, where `-` is standard output.
+    pub fn check_stream(stream: &Path, inputs: &Inputs) -> Result<(), BatchError> {
         let mut files = inputs.files.iter().filter(|it| it.size.is_some() || it.is_stdin());
-        files.find(|input| fs::is_stdout(&input.path)).map_or(Ok(()), |input| {
+        files.find(|input| fs::is_same_file(stream, &input.path)).map_or(Ok(()), |input| {
             Err(BatchError(format!(
                 "{} is also where the output goes; choose another output, or use --in-place",
                 input.name()
@@ -105,9 +107,10 @@ impl Destination {
                 stream.name()
             )));
         }
-        if *self == Self::Stdout {
-            Self::check_stdout(inputs)?;
+        if matches!(self, Self::Stdout | Self::Fork) {
+            Self::check_stream(Path::new("-"), inputs)?;
         }
+        let stdin = inputs.files.iter().find(|input| input.is_stdin());
         let files = inputs.files.iter().filter(|input| input.size.is_some());
         let mut resolver = fs::Resolver::default();
         let read: HashMap<PathBuf, &Input> =
@@ -116,10 +119,13 @@ impl Destination {
             inputs.files.iter().filter_map(|input| Some((self.path_for(input)?, Some(input))));
         let mut written = HashMap::new();
         for (path, source) in outputs.chain(others.iter().map(|&path| (path.to_owned(), None))) {
+            if path == Path::new("-") || fs::is_stream(&path) {
+                Self::check_stream(&path, inputs)?;
+            }
             let resolved = resolver.resolve(&path);
-            if let Some(input) =
-                read.get(&resolved).filter(|_| *self != Self::InPlace || source.is_none())
-            {
+            let replaced = read.get(&resolved).copied();
+            let replaced = replaced.or(stdin.filter(|it| fs::is_same_file(&path, &it.path)));
+            if let Some(input) = replaced.filter(|_| *self != Self::InPlace || source.is_none()) {
                 let advice = if source.is_some() {
                     "choose another output, or use --in-place"
                 } else {

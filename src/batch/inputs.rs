@@ -47,7 +47,15 @@ pub(crate) struct Inputs {
 
 impl Inputs {
     /// Finds the files under `paths`, less those that match `excludes` and the run's `own` outputs.
-    pub fn find(paths: &[PathBuf], excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
+    /// `warn` is told of each file that is passed over for its name and looks like a transcript.
+    pub fn find(
+        paths: &[PathBuf],
+        excludes: &[String],
+        own: &[&Path],
+        mut warn: impl FnMut(BatchError),
+    ) -> Result<Self, BatchError> {
+        let mut look_at =
+            |path: &Path| super::passed_over::lookalike(path).into_iter().for_each(&mut warn);
         let excludes = glob_set(excludes)?;
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs =
@@ -57,7 +65,7 @@ impl Inputs {
                 _ if path == Path::new("-") => {
                     inputs.add(path, Path::new("stdin.jsonl"), false, None)
                 }
-                Ok(found) if found.is_dir() => inputs.walk(path, &excludes, &own),
+                Ok(found) if found.is_dir() => inputs.walk(path, &excludes, &own, &mut look_at),
                 Ok(found) => {
                     let name = path.file_name().map_or(path.as_path(), Path::new);
                     inputs.add(path, name, false, found.is_file().then_some(found.len()));
@@ -79,7 +87,7 @@ impl Inputs {
     pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs = Self::default();
-        inputs.walk(folder, &glob_set(excludes)?, &own);
+        inputs.walk(folder, &glob_set(excludes)?, &own, &mut |_| {});
         Ok(inputs)
     }
 
@@ -97,7 +105,13 @@ impl Inputs {
         });
     }
 
-    fn walk(&mut self, root: &Path, excludes: &GlobSet, own: &[PathBuf]) {
+    fn walk(
+        &mut self,
+        root: &Path,
+        excludes: &GlobSet,
+        own: &[PathBuf],
+        pass_over: &mut dyn FnMut(&Path),
+    ) {
         let resolved_root = fs::resolved(root);
         let relative =
             |entry: &DirEntry| entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned();
@@ -127,11 +141,9 @@ impl Inputs {
                         && (excludes.is_match(part)
                             || part.file_name().is_some_and(|name| excludes.is_match(name)))
                 });
-            if entry.file_type().is_file()
-                && EXTENSIONS.contains(&extension)
-                && !name.ends_with(REPORT_SUFFIX)
-                && !is_excluded
-            {
+            let may_read =
+                entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
+            if may_read && EXTENSIONS.contains(&extension) {
                 self.add(
                     entry.path(),
                     &relative,
@@ -140,6 +152,9 @@ impl Inputs {
                 );
             } else {
                 self.skipped += 1;
+                if may_read && !name.starts_with('.') {
+                    pass_over(entry.path());
+                }
             }
         }
     }

@@ -54,25 +54,17 @@ impl Journal {
         })
     }
 
-    pub(super) fn record(&mut self, report: &ChainReport) {
+    /// Adds `report` to what a resumed run would repeat.
+    pub(super) fn note(&mut self, report: &ChainReport) {
         if let Some(checkpoint) = &mut self.checkpoint {
             checkpoint.note(report);
         }
-        self.write(report);
     }
 
     /// Makes the lines of the current file outlive the process. Call it before the output gets its
     /// name, or a resumed run could compact a file in place for a second time.
     pub(super) fn save(&mut self) -> io::Result<()> {
         self.checkpoint.as_mut().map_or(Ok(()), Checkpoint::save)
-    }
-
-    /// As [`save`](Self::save), for a file that is about to change and has only this one line.
-    pub(super) fn save_ahead(&mut self, report: &ChainReport) -> io::Result<()> {
-        self.checkpoint.as_mut().map_or(Ok(()), |checkpoint| {
-            checkpoint.note(report);
-            checkpoint.save()
-        })
     }
 
     /// Repeats what an earlier run said of the finished files that come before input `index`.
@@ -104,7 +96,8 @@ impl Journal {
         }
     }
 
-    fn write(&mut self, report: &ChainReport) {
+    /// Adds `report` to the report and to the events.
+    pub(super) fn write(&mut self, report: &ChainReport) {
         if let Some(lines) = &mut self.report {
             lines.write(report);
         }

@@ -72,6 +72,18 @@ impl<R: Read> Lookahead<R> {
         Ok(found.map(|at| (at, self.seen()[at])))
     }
 
+    /// The first line, or at least `length` bytes of it.
+    pub fn opening(&mut self, length: usize) -> io::Result<&[u8]> {
+        while self.seen().len() < length && !self.seen().contains(&b'\n') && self.read_more()? {}
+        Ok(self.seen())
+    }
+
+    /// Whether `bytes` are at the offset `at`.
+    pub fn has_at(&mut self, at: usize, bytes: &[u8]) -> io::Result<bool> {
+        while self.seen().len() < at + bytes.len() && self.read_more()? {}
+        Ok(self.seen().get(at..).is_some_and(|rest| rest.starts_with(bytes)))
+    }
+
     /// The offset of the line end after `from`, or of the end of the input.
     pub fn line_end(&mut self, from: usize) -> io::Result<usize> {
         Ok(self.find(from, |bytes| memchr(b'\n', bytes))?.unwrap_or(self.seen().len()))

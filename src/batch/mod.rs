@@ -8,10 +8,12 @@ mod checkpoint;
 mod compact;
 mod convert;
 mod destination;
+mod held_reports;
 mod inputs;
 mod journal;
 mod lookahead;
 mod marks;
+mod passed_over;
 mod pipeline;
 mod rejects;
 mod reports;
@@ -22,6 +24,7 @@ mod shard;
 mod single;
 mod split;
 mod stream;
+mod writer;
 
 pub(crate) use archiver::Archiver;
 pub(crate) use carrier::marked_blocks;
@@ -59,6 +62,9 @@ impl BatchError {
         use std::io::ErrorKind::{
             FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
         };
+        if error.kind() == std::io::ErrorKind::Other && error.to_string().contains("; ") {
+            return Self(format!("{}: cannot write: {error}", path.display()));
+        }
         let advice = match error.kind() {
             StorageFull | QuotaExceeded | FileTooLarge => {
                 "free some space, or write somewhere else"

@@ -26,7 +26,7 @@ pub(crate) fn find_reports(paths: &[PathBuf]) -> Result<Inputs, BatchError> {
         all @ [Err(error), ..] if all.iter().all(Result::is_err) && files[0] != Path::new("-") => {
             Err(unreadable(&files[0], error))
         }
-        _ => Inputs::find(&files, &[], &[]),
+        _ => Inputs::find(&files, &[], &[], drop),
     }
 }
 

@@ -1,46 +1,30 @@
 //! Writing an agent's session where the agent will find it: at the end of its own file, or as a
 //! fork beside that.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::format::{Agent, Fork, Patch};
+use crate::format::{Agent, BYTE_ORDER_MARK, Fork, Patch};
 use crate::fs::{self, OutputFile};
 
-const BYTE_ORDER_MARK: usize = 3;
-
-/// Adds what `patch` has after `source` to the file that was `original` when it was read.
-pub(super) fn append(
+/// Starts the file that will have the session at `path`, whose text is `source`, and then more.
+/// Half of an append would resume with half of the context, so that file takes the session's
+/// place only once it is whole.
+pub(super) fn start_append(
     path: &Path,
     original: &Metadata,
     source: &[u8],
-    patch: &Patch,
+    file: &mut OutputFile,
 ) -> io::Result<()> {
-    if ![source.len(), source.len() + BYTE_ORDER_MARK].contains(&(original.len() as usize)) {
-        return Err(io::Error::other(
-            "it is not UTF-8 or is still being written, and was left as it is",
-        ));
+    match (original.len() as usize).checked_sub(source.len()) {
+        _ if fs::is_compressed(path) => Ok(()),
+        Some(0) => Ok(()),
+        Some(more) if more == BYTE_ORDER_MARK.len() => file.write_all(BYTE_ORDER_MARK),
+        _ => Err(io::Error::other(
+            "it is not UTF-8 or is still being written, and was left as it is; use --fork",
+        )),
     }
-    let mut skipped = source.len();
-    let added = patch.slices(source).map(|slice| {
-        let start = skipped.min(slice.len());
-        skipped -= start;
-        &slice[start..]
-    });
-    let added = added.collect::<Vec<_>>().concat();
-
-    let mut file = File::options().append(true).open(path)?;
-    if !fs::is_unchanged(original, &file.metadata()?) {
-        return Err(io::Error::other(
-            "it changed while it was being compacted, and was left as it is",
-        ));
-    }
-    // Half of an append would resume with half of the context.
-    let _no_exit = fs::hold_off_exit();
-    file.write_all(&added).and_then(|()| file.sync_all()).inspect_err(|_| {
-        let _ = file.set_len(original.len());
-    })
 }
 
 /// Writes a fork of the session at `original` to `path`, unless a file is there.

@@ -6,12 +6,16 @@ use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::lookahead::Lookahead;
-use crate::format::{self, Evidence, MaxBytes, Shape};
+use crate::format::{self, BYTE_ORDER_MARK, Evidence, MaxBytes, Shape};
 use crate::fs;
 
 /// How many values to look at for one that shows what a file holds.
 const VALUES_TO_SNIFF: usize = 200;
+/// How much of its first line shows what a file is that is not JSON.
+const BYTES_TO_NAME: usize = 1_000;
 
 /// One transcript's bytes, with the space and punctuation around them.
 pub(crate) struct Row {
@@ -76,11 +80,13 @@ enum Layout {
 }
 
 /// What the start of a file shows it to hold.
-#[derive(Clone, Copy, Eq, PartialEq)]
+#[derive(Clone, Eq, PartialEq)]
 pub(crate) enum Contents {
     Transcripts,
-    /// JSON, but of no format that we know.
-    Foreign,
+    /// JSON of no format that we read, and what it is, if it looks like a conversation.
+    Foreign(Option<String>),
+    /// A known kind of file that is not JSON.
+    Binary(&'static str),
     /// No JSON value at all. `may_be_torn` if it has the words of a transcript.
     NoJson {
         may_be_torn: bool,
@@ -116,6 +122,11 @@ impl Splitter {
             size: size.unwrap_or(0) as usize,
             contents: Contents::NoJson { may_be_torn: false },
         };
+        // A binary file may have no line end, so it is known before one is looked for.
+        if let Some(name) = format::name_of_binary(splitter.input.opening(BYTES_TO_NAME)?) {
+            splitter.contents = Contents::Binary(name);
+            return Ok(splitter);
+        }
         splitter.layout = splitter.sniff_layout()?;
         splitter.sniff_contents(size.is_none())?;
         Ok(splitter)
@@ -131,15 +142,14 @@ impl Splitter {
         let found = self.next_value(&mut layout, 0)?;
         self.layout = layout;
         let all = self.input.seen().len();
-        let (body, end) = found.unwrap_or((all..all, all));
+        let (mut body, end) = found.unwrap_or((all..all, all));
         let line = self.input.line_at(body.start);
-        Ok((end > 0).then(|| Row {
-            bytes: self.input.take(end),
-            body,
-            line,
-            shape: Shape::Row,
-            input: 0,
-        }))
+        let mut bytes = self.input.take(end);
+        while let Some(mark) = memmem::find(&bytes[..body.start], BYTE_ORDER_MARK) {
+            bytes.drain(mark..mark + BYTE_ORDER_MARK.len());
+            body = body.start - BYTE_ORDER_MARK.len()..body.end - BYTE_ORDER_MARK.len();
+        }
+        Ok((end > 0).then_some(Row { bytes, body, line, shape: Shape::Row, input: 0 }))
     }
 
     /// Whether the file ended inside an array.
@@ -158,6 +168,10 @@ impl Splitter {
             else {
                 return Ok(None);
             };
+            if byte == BYTE_ORDER_MARK[0] && self.input.has_at(start, BYTE_ORDER_MARK)? {
+                at = start + BYTE_ORDER_MARK.len();
+                continue;
+            }
             match (&mut *layout, byte) {
                 (Layout::Arrays { is_open: true }, b',') => {}
                 (Layout::Arrays { is_open: is_open @ true }, b']') => *is_open = false,
@@ -256,7 +270,11 @@ impl Splitter {
             match (evidence, &mut self.contents) {
                 (Evidence::Of(shape), contents) => {
                     *contents = Contents::Transcripts;
-                    self.layout = if shape == Shape::Records { Layout::Whole } else { self.layout };
+                    let is_stray =
+                        format::is_bare_message(value) && self.has_row_after(layout, end)?;
+                    if shape == Shape::Records && !is_stray {
+                        self.layout = Layout::Whole;
+                    }
                     break;
                 }
                 (Evidence::Unknown | Evidence::NotJson, contents) if is_pipe && at == 0 => {
@@ -266,13 +284,26 @@ impl Splitter {
                 (Evidence::NotJson, Contents::NoJson { may_be_torn }) => {
                     *may_be_torn |= [&b"\"role\""[..], b"\"from\""]
                         .iter()
-                        .any(|key| memchr::memmem::find(value, key).is_some());
+                        .any(|key| memmem::find(value, key).is_some());
                 }
                 (Evidence::NotJson, _) => {}
-                (_, contents) => *contents = Contents::Foreign,
+                (_, Contents::Foreign(Some(_))) => {}
+                (_, contents) => *contents = Contents::Foreign(format::describe(value)),
             }
             at = end;
         }
         Ok(())
+    }
+
+    /// Whether one of the next values is a whole transcript.
+    fn has_row_after(&mut self, mut layout: Layout, mut at: usize) -> io::Result<bool> {
+        for _ in 0..VALUES_TO_SNIFF {
+            let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
+            if format::evidence(&self.input.seen()[value]) == Evidence::Of(Shape::Row) {
+                return Ok(true);
+            }
+            at = end;
+        }
+        Ok(false)
     }
 }

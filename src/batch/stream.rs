@@ -46,8 +46,8 @@ pub(crate) enum Ending {
     Complete,
     /// All of it was read, but its last array never closed.
     CutShort(BatchError),
-    /// It was found in a folder and holds no transcripts.
-    Skipped,
+    /// It was found in a folder and holds no transcripts of ours. If it looks like one, this says so.
+    Skipped(Option<BatchError>),
     /// It is of no known format, or could not be read to its end.
     Failed(BatchError),
 }
@@ -95,14 +95,19 @@ fn read_input<T: Send + 'static>(
         (splitter, Some(Box::new(metadata)))
     };
     let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
-    match splitter.contents {
-        Contents::Foreign | Contents::NoJson { may_be_torn: false } if input.is_optional => {
-            return Ok(ControlFlow::Continue(Ending::Skipped));
-        }
-        Contents::Foreign if !options.has_format => {
-            return Ok(ControlFlow::Continue(Ending::Failed(refusal(&ReadError::unsupported()))));
-        }
-        _ => {}
+    let what = match &splitter.contents {
+        Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,
+        Contents::NoJson { .. } => input.is_optional.then_some(None),
+        Contents::Foreign(_) if options.has_format && !input.is_optional => None,
+        Contents::Foreign(what) => Some(what.clone()),
+        Contents::Binary(name) => Some(Some(format!("it is {name}"))),
+    };
+    if let Some(what) = what {
+        let problem = refusal(&ReadError::unsupported(what.as_deref()));
+        return Ok(ControlFlow::Continue(match input.is_optional {
+            true => Ending::Skipped(what.map(|_| problem)),
+            false => Ending::Failed(problem),
+        }));
     }
     let mut flow = feeder.pass(Event::Begin(metadata));
     while flow.is_continue()

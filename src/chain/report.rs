@@ -160,6 +160,12 @@ impl ChainReport {
         self.ungrounded = 0;
         self.edits.clear();
     }
+
+    /// Makes this the report of a transcript whose result was not written, for this `cause`.
+    pub(crate) fn fail(&mut self, cause: String) {
+        self.keep_original();
+        (self.status, self.error, self.winning_stage) = (Status::Failed, Some(cause), None);
+    }
 }
 
 impl Status {

@@ -113,7 +113,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
             Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
                 vec![Finding::new(0, INVALID, Severity::Error, problem.cause_in(&source))]
             }
-            Event::End(Ending::Skipped) => {
+            Event::End(Ending::Skipped(lookalike)) => {
+                lookalike.iter().for_each(|it| print::note(&print::skipped(it)));
                 totals.skipped += 1;
                 Vec::new()
             }
@@ -132,8 +133,17 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
         if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     printed?;
-    if totals.transcripts + totals.errors == 0 && !inputs.is_single {
-        return Err(batch::nothing_in(&args.sources.paths()?).into());
+    if totals.transcripts + totals.errors == 0 {
+        let paths = args.sources.paths()?;
+        if let [only] = &inputs.files[..]
+            && inputs.is_single
+        {
+            anyhow::bail!(
+                "{}: it is empty, so nothing was checked; name a file with transcripts",
+                only.name()
+            );
+        }
+        return Err(batch::nothing_in(&paths).into());
     }
     if !args.quiet {
         for (rule, count) in totals.warnings.iter().filter(|it| *it.1 > MOST_WARNINGS && !args.json)

@@ -178,7 +178,8 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
 
 impl Args {
     fn is_dry_run(&self) -> bool {
-        self.dry_run || (self.output.is_none() && !self.in_place && std::io::stdout().is_terminal())
+        let goes_to_stdout = self.output.is_none() && !self.in_place && !self.fork;
+        self.dry_run || (goes_to_stdout && std::io::stdout().is_terminal())
     }
 
     fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {

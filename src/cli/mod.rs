@@ -26,6 +26,7 @@ mod session_tally;
 mod settings;
 mod sheet;
 mod show;
+mod signals;
 mod sources;
 mod stats;
 mod style;
@@ -91,8 +92,7 @@ enum Verdict {
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let command = Cli::parse().command;
-    // Without a handler a signal still ends the run, and leaves only a hidden temporary file.
-    let _ = ctrlc::set_handler(|| crate::fs::abandon_outputs_and_exit(130));
+    signals::handle();
     let verdict = match command {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),

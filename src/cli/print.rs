@@ -67,3 +67,8 @@ pub(super) fn percent(part: usize, whole: usize) -> String {
         percent => format!("{percent}%"),
     }
 }
+
+/// The warning about a file that was passed over and looks like a transcript. No flag hides it.
+pub(super) fn skipped(problem: &crate::batch::BatchError) -> String {
+    format!("warning: skipped {problem}")
+}

@@ -66,7 +66,7 @@ pub(super) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let archive = Arc::new(Archive::open(&args.archive)?);
     let restored = match (&args.file, args.id.as_slice()) {
         (Some(file), chosen) => {
-            let inputs = Inputs::find(std::slice::from_ref(file), &[], &[])?;
+            let inputs = Inputs::find(std::slice::from_ref(file), &[], &[], drop)?;
             RestoredFile::of(
                 &archive,
                 &inputs.files[0],

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::limit::Limit;
+use super::print;
 use crate::batch::{Inputs, Options};
 use crate::{CompactionConfig, Engine, Format};
 
@@ -53,7 +54,7 @@ impl Sources {
     }
 
     pub fn find_in(&self, paths: &[PathBuf], own: &[&Path]) -> anyhow::Result<Inputs> {
-        Ok(Inputs::find(paths, &self.exclude, own)?)
+        Ok(Inputs::find(paths, &self.exclude, own, |it| print::note(&print::skipped(&it)))?)
     }
 
     pub fn options(&self) -> Options {

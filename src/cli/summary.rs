@@ -120,11 +120,16 @@ impl Observer for Summary {
         }
     }
 
+    fn unwritten(&mut self, report: &ChainReport) {
+        self.tally.add(report);
+    }
+
     fn progress(&mut self, bytes: usize) {
         self.progress.advance(bytes);
     }
 
-    fn skipped(&mut self) {
+    fn skipped(&mut self, lookalike: Option<&BatchError>) {
+        lookalike.iter().for_each(|it| self.progress.note(&super::print::skipped(it)));
         self.tally.skipped += 1;
     }
 

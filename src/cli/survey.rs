@@ -4,7 +4,7 @@
 use std::ops::ControlFlow;
 
 use super::Verdict;
-use super::print::place;
+use super::print::{self, place};
 use super::progress::Progress;
 use crate::batch::{self, Ending, Event, Inputs, Options, Row};
 use crate::format::ReadError;
@@ -55,7 +55,10 @@ pub(super) fn run<T: Send + 'static>(
             Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
                 survey.fail(progress, &problem);
             }
-            Event::End(Ending::Skipped) => survey.skipped += 1,
+            Event::End(Ending::Skipped(lookalike)) => {
+                survey.skipped += 1;
+                lookalike.iter().for_each(|it| progress.note(&print::skipped(it)));
+            }
             _ => {}
         }
         ControlFlow::Continue(())

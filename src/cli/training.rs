@@ -96,7 +96,7 @@ impl TrainingFlags {
                 path.display()
             ),
             (Some(_), Destination::File(path)) => others.push(path),
-            (Some(_), Destination::Stdout) => Destination::check_stdout(inputs)?,
+            (Some(_), Destination::Stdout) => Destination::check_stream(Path::new("-"), inputs)?,
             _ => return Ok(destination.check(inputs, &others)?),
         }
         Ok(Destination::Nowhere.check(inputs, &others)?)

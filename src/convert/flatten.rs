@@ -3,14 +3,16 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::part_of;
 use crate::chain::Conversion;
 use crate::format::{self, chat_row};
 use crate::text::escapes::quote;
+use crate::text::media_marks;
 use crate::transcript::{
-    CallSyntax, Host, Message, Part, PartId, PartKind, Role, Seal, Transcript,
+    Bond, CallSyntax, Host, Message, Part, PartId, PartKind, Role, Rules, Seal, Standing, Text,
+    Transcript,
 };
 
 const IMAGE_MARKER: &str = "[image omitted]";
@@ -21,23 +23,31 @@ const UNNAMED_TOOL: &str = "tool";
 
 pub(crate) fn flatten(
     transcript: &Transcript<'_>,
+    rules: Rules,
     notes: &mut Conversion,
 ) -> Vec<Message<'static>> {
     let messages = transcript.messages();
     let mut results: FxHashMap<usize, Vec<(usize, &Part<'_>)>> = FxHashMap::default();
+    let (mut last_spoken, mut running, mut late) = (0, FxHashSet::default(), FxHashSet::default());
     for (at, result) in transcript.parts(0..messages.len()) {
+        last_spoken = if messages[at.message].is_answer() { last_spoken } else { at.message };
         let Some(call) = result.call else { continue };
-        results.entry(call.message).or_default().push((call.part, result));
-        let is_late = |PartId { message, .. }| {
-            !messages[call.message + 1..message].iter().all(Message::is_answer)
-        };
-        notes.note_repair("result_moved_to_its_call", usize::from(is_late(at)));
+        let of_response = results.entry(call.message).or_default();
+        // A chat has one result for a call: the one that the next response saw.
+        if running.contains(&call) {
+            late.insert(at);
+            continue;
+        }
+        running.extend((result.bond == Bond::Interim).then_some(call));
+        of_response.push((call.part, result));
+        notes.note_repair("result_moved_to_its_call", usize::from(last_spoken > call.message));
     }
 
     let mut flattener = Flattener { flat: Vec::new(), notes, made_ids: 0 };
-    transcript.system.iter().for_each(|system| flattener.add_text(system));
+    transcript.system.iter().for_each(|system| flattener.add_text(system, |_| false));
     for (index, message) in messages.iter().enumerate() {
         match message.role() {
+            _ if message.is_ignored => {}
             Role::Assistant => {
                 flattener.add_response(message, &results.remove(&index).unwrap_or_default());
             }
@@ -47,10 +57,15 @@ pub(crate) fn flatten(
             // Such as the report of another agent, which the responses after it rest on.
             Role::Other => {
                 flattener.notes.note_repair("unknown_role_as_user", 1);
-                flattener.add_text(message);
+                flattener.add_text(message, |_| false);
             }
-            Role::System | Role::User | Role::Tool => flattener.add_text(message),
+            Role::System | Role::User | Role::Tool => {
+                flattener.add_text(message, |part| late.contains(&PartId { message: index, part }))
+            }
         }
+    }
+    if rules.has_media_marks {
+        flattener.spell_out_marks();
     }
     flattener.flat
 }
@@ -62,10 +77,20 @@ struct Flattener<'n> {
 }
 
 impl Flattener<'_> {
+    /// The lists that they stand for are not carried over.
+    fn spell_out_marks(&mut self) {
+        for part in self.flat.iter_mut().flat_map(|message| &mut message.parts) {
+            let text = part.text().into_owned();
+            self.notes.note_dropped("image", media_marks::count(&text));
+            part.text = Text::Plain(media_marks::spelled_out(text).into());
+        }
+    }
+
     /// Adds all of `message` but the results that have gone to their calls.
-    fn add_text(&mut self, message: &Message<'_>) {
+    fn add_text(&mut self, message: &Message<'_>, is_late: impl Fn(usize) -> bool) {
         let mut parts = Vec::new();
-        for part in message.parts().iter().filter(|part| part.call.is_none()) {
+        let own = message.parts().iter().enumerate();
+        for (_, part) in own.filter(|(at, part)| part.call.is_none() || is_late(*at)) {
             let is_orphan = matches!(part.kind(), PartKind::Result | PartKind::Submission);
             self.notes.note_repair("orphan_result_as_text", usize::from(is_orphan));
             let text = self.text_of(part);
@@ -80,12 +105,14 @@ impl Flattener<'_> {
         let role = if message.role() == Role::System { Role::System } else { Role::User };
         let mut flat = Message::of(role, parts, Host::List);
         flat.is_meta = message.is_meta || (role == Role::User && !message.is_prompt());
+        flat.mask.clone_from(&message.mask);
         self.flat.push(flat);
     }
 
     /// `results` has the index of each one's call among the parts of `response`.
     fn add_response(&mut self, response: &Message<'_>, results: &[(usize, &Part<'_>)]) {
         let mut flat = Message::new(Role::Assistant);
+        flat.mask.clone_from(&response.mask);
         let mut open_ids = vec![VecDeque::new(); response.parts().len()];
         for (part, ids) in response.parts().iter().zip(&mut open_ids) {
             self.notes.note_dropped("reasoning_signature", usize::from(part.seal != Seal::None));
@@ -95,6 +122,13 @@ impl Flattener<'_> {
                     ids.push_back(id.clone());
                     flat = flat.with_call(id, name, arguments);
                 }
+            } else if part.standing == Standing::Summary
+                && !self.flat.iter().any(Message::takes_a_side)
+            {
+                // It is all that the provider showed its model of what came before.
+                let mut summary = Message::new(Role::User).with_text(format::summary_in(part));
+                summary.is_meta = true;
+                self.flat.push(summary);
             } else if matches!(part.kind(), PartKind::Image | PartKind::Other) {
                 // A marker here would be words that the model never said.
                 self.text_of(part);

@@ -1,7 +1,7 @@
 //! Mending the order of roles that trainers refuse. No response is invented or reworded.
 
 use crate::chain::Conversion;
-use crate::format::chat_row;
+use crate::format::{chat_row, labels};
 use crate::transcript::{Message, PartKind, Role};
 
 /// Stands before work whose prompt is not in the file, as in a session that continues another.
@@ -14,6 +14,8 @@ pub(crate) fn repair(
     notes: &mut Conversion,
 ) -> Vec<Message<'static>> {
     let mut kept: Vec<Message<'static>> = Vec::new();
+    // Whether the last message has a call. Looking again after each join would take quadratic time.
+    let mut has_call = false;
     for mut message in messages {
         if message.role != Role::Assistant && kept.pop_if(|last| only_reasons(last)).is_some() {
             notes.note_repair("unfinished_response_dropped", 1);
@@ -22,11 +24,17 @@ pub(crate) fn repair(
             (message.role, message.is_meta) = (Role::User, true);
             notes.note_repair("late_system_as_user", 1);
         }
-        match kept.last_mut().filter(|last| may_join(last, &message)) {
+        let follows_call =
+            std::mem::replace(&mut has_call, chat_row::calls(&message).next().is_some());
+        match kept.last_mut().filter(|last| may_join(last, follows_call, &message)) {
             Some(last) => {
                 let is_system = last.role == Role::System;
                 notes.note_repair(if is_system { "system_joined" } else { "same_role_joined" }, 1);
                 last.is_meta &= message.is_meta;
+                // What must not be learned from stays so, whatever it is joined to.
+                if !last.mask.as_deref().is_some_and(labels::is_off) && message.mask.is_some() {
+                    last.mask = message.mask;
+                }
                 last.parts.append(&mut message.parts);
             }
             None => kept.push(message),
@@ -60,8 +68,8 @@ fn open_with_user(messages: &mut Vec<Message<'static>>, notes: &mut Conversion) 
 }
 
 /// Text that follows a call cannot join it, since a message's text comes before its calls.
-fn may_join(last: &Message<'_>, next: &Message<'_>) -> bool {
-    last.role == next.role && last.role != Role::Tool && chat_row::calls(last).next().is_none()
+fn may_join(last: &Message<'_>, has_call: bool, next: &Message<'_>) -> bool {
+    last.role == next.role && last.role != Role::Tool && !has_call
 }
 
 fn only_reasons(message: &Message<'_>) -> bool {

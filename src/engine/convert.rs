@@ -85,13 +85,22 @@ impl Converter<'_> {
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
-        if shape == Shape::Row {
-            self.notes.note_dropped("row_field", chat_row::unread_fields(bytes));
+        let (labels, unread) = match shape {
+            Shape::Row => chat_row::labels_and_unread_fields(bytes),
+            Shape::Records => Default::default(),
+        };
+        self.notes.note_dropped("row_field", unread);
+        if let Some(line) = reading.joint {
+            let cause = "another session starts here, and only one would be converted; give each a file of its own";
+            return Err(Refusal::Invalid(ReadError { line: line - 1, cause: cause.to_owned() }));
+        }
+        if !reading.conversation.answers.is_empty() {
+            return Err(invalid("it is a preference row, whose chosen and rejected answers a chat row cannot hold; compact it without --to".to_owned()));
         }
 
         let original = self.count(reading.conversation);
         self.report.tokens_before = original.tokens();
-        let chat = self.chat_of(&original)?;
+        let chat = self.chat_of(&original, reading.rules)?;
         let rows = if splits {
             self.split(&chat)?
         } else {
@@ -104,7 +113,7 @@ impl Converter<'_> {
         let mut lines = String::new();
         for (index, messages) in rows.iter().enumerate() {
             let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
-            let line = chat_row::write(&id, messages, tools.as_deref());
+            let line = chat_row::write(&id, messages, tools.as_deref(), &labels);
             let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
             let tokens = self.recount(&line)?;
             self.notes.rows.push(ConvertedRow { id, responses, tokens });
@@ -116,8 +125,12 @@ impl Converter<'_> {
         Ok(lines)
     }
 
-    fn chat_of(&mut self, original: &Transcript<'_>) -> Result<Transcript<'static>, Refusal> {
-        let mut messages = convert::flatten(original, &mut self.notes);
+    fn chat_of(
+        &mut self,
+        original: &Transcript<'_>,
+        rules: Rules,
+    ) -> Result<Transcript<'static>, Refusal> {
+        let mut messages = convert::flatten(original, rules, &mut self.notes);
         if self.purpose() == Purpose::Training {
             messages = convert::repair(messages, &mut self.notes);
             if messages.is_empty() {

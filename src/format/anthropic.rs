@@ -5,7 +5,16 @@ use super::json::Json;
 use super::row::{Item, Row};
 use super::{Dialect, ReadError, Reading, openai};
 
-const OWN_TYPES: [&str; 5] = ["tool_use", "tool_result", "thinking", "redacted_thinking", "image"];
+const OWN_TYPES: [&str; 8] = [
+    "tool_use",
+    "tool_result",
+    "thinking",
+    "redacted_thinking",
+    "image",
+    "document",
+    "server_tool_use",
+    "compaction",
+];
 
 pub(super) struct Anthropic;
 

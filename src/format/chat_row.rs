@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use super::json::Json;
+use super::labels;
 use super::row::Row;
 use crate::text::escapes::{minify, quote};
 use crate::transcript::{CallSyntax, Message, Part, PartKind, Role, Transcript};
@@ -34,11 +35,16 @@ const READ_FIELDS: [&str; 20] = [
 ];
 
 /// One line of JSON, without its line end. A tool message must hold one result, and a call must
-/// have an id.
-pub(crate) fn write(id: &str, messages: &[Message<'_>], tools: Option<&str>) -> String {
+/// have an id. `labels` are members of the row, each after a comma.
+pub(crate) fn write(
+    id: &str,
+    messages: &[Message<'_>],
+    tools: Option<&str>,
+    labels: &str,
+) -> String {
     let messages: Vec<String> = messages.iter().map(write_message).collect();
     let tools = tools.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default();
-    format!(r#"{{"id":{},"messages":[{}]{tools}}}"#, quote(id), messages.join(","))
+    format!(r#"{{"id":{},"messages":[{}]{tools}{labels}}}"#, quote(id), messages.join(","))
 }
 
 /// The size of `message` once it is written, when its texts have become one.
@@ -78,10 +84,11 @@ pub(crate) fn open_envelope(envelope: &str) -> Option<Vec<(String, String)>> {
     calls.into_iter().map(open).collect::<Option<Vec<_>>>().filter(|calls| !calls.is_empty())
 }
 
-/// How many fields of a row, such as a reward or a model's name, no converted row has.
-pub(crate) fn unread_fields(row: &[u8]) -> usize {
+/// The labels of a row, and how many other fields, such as a reward, no converted row has.
+pub(crate) fn labels_and_unread_fields(row: &[u8]) -> (String, usize) {
     let fields = Row::parse(row).map(|row| row.fields).unwrap_or_default();
-    fields.members().filter(|(key, _)| !READ_FIELDS.contains(key)).count()
+    let is_read = |key: &str| READ_FIELDS.contains(&key) || labels::ROW_LABELS.contains(&key);
+    (labels::of_row(&fields), fields.members().filter(|(key, _)| !is_read(key)).count())
 }
 
 fn function_tool(tool: Json<'_>) -> Option<String> {
@@ -120,7 +127,7 @@ fn write_message(message: &Message<'_>) -> String {
     if message.role() == Role::Tool {
         add("tool_call_id", &json!(message.parts().iter().find_map(Part::call_id)).to_string());
     }
-    written + "}"
+    written + message.mask.as_deref().unwrap_or("") + "}"
 }
 
 fn write_call(call: &Part<'_>) -> String {

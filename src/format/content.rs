@@ -5,10 +5,9 @@
 use std::borrow::Cow;
 
 use super::json::{Json, Object};
+use super::provider_items;
 use super::site::{Located, Site};
-use crate::transcript::{Host, Message, Part, PartKind, Role, Seal, Text};
-
-const IMAGE_TYPES: [&str; 3] = ["image", "image_url", "input_image"];
+use crate::transcript::{Bond, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
 
 /// The role that `name` stands for, in any letter case.
 pub(super) fn role_named(name: &str) -> Role {
@@ -53,7 +52,11 @@ pub(super) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, elemen
         (_, "tool_result") => {
             let ids = fields.id(&["tool_use_id"]).into_iter().collect();
             read_output(located, PartKind::Result, ids, fields.get("content"), None);
-            return located.note_failure(fields.is_true("is_error"));
+            if fields.raw("status") == Some("running") {
+                located.message.parts.last_mut().into_iter().for_each(|it| it.bond = Bond::Interim);
+            }
+            let has_failed = fields.is_true("is_error") || fields.raw("status") == Some("failed");
+            return located.note_failure(has_failed);
         }
         (_, "thinking") => {
             let is_signed = fields.first_of(&["signature"]).is_some();
@@ -63,7 +66,7 @@ pub(super) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, elemen
             return located.push(part, Site::Element { list, element, string });
         }
         (_, "redacted_thinking") => Part::reasoning(Text::default(), Seal::Signed),
-        _ => attachment(element, &fields),
+        _ => provider_items::read(element, &fields),
     };
     located.push(part, Site::Element { list, element, string });
 }
@@ -85,10 +88,13 @@ pub(super) fn read_output<'a>(
             let fields = element.fields();
             match text_in(element, &fields) {
                 Some(string) => pieces.push(string.text()),
-                None => part.attachments.push(attachment(element, &fields)),
+                None => part.attachments.push(provider_items::read(element, &fields)),
             }
         }
         part.text = Text::Pieces(pieces);
+        if part.attachments.iter().any(|attached| attached.standing != Standing::None) {
+            (part.standing, part.is_fixed) = (Standing::Needed, true);
+        }
     } else {
         part.text = content.text();
     }
@@ -124,9 +130,9 @@ fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
     string.filter(|string| string.escaped().is_some())
 }
 
-fn attachment<'a>(element: Json<'a>, fields: &Object<'a>) -> Part<'a> {
-    match IMAGE_TYPES.contains(&fields.kind()) {
-        true => Part::new(PartKind::Image, Text::default()),
-        false => Part::new(PartKind::Other, element.text()),
-    }
+/// Whether this reader knows what `element` is.
+pub(super) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
+    matches!(fields.kind(), "tool_use" | "tool_result" | "thinking" | "redacted_thinking")
+        || text_in(element, fields).is_some()
+        || provider_items::is_known(fields)
 }

@@ -10,7 +10,7 @@ use super::json::{self, Json, Object};
 const LINKS: [(&str, &str); 2] = [("uuid", "parentUuid"), ("id", "parentId")];
 
 /// `records` and then `added`. An added record whose parent is in neither is given the last of
-/// `records` as its parent; all other bytes stay as they are.
+/// `records` as its parent, and one whose ordinal would not rise is given the next. All other bytes stay as they are.
 pub(crate) fn continued(records: &[u8], added: &[u8]) -> Vec<u8> {
     let mut known = FxHashSet::default();
     let mut leaf = None;
@@ -24,15 +24,31 @@ pub(crate) fn continued(records: &[u8], added: &[u8]) -> Vec<u8> {
     if !records.ends_with(b"\n") && !added.starts_with(b"\n") && !added.starts_with(b"\r\n") {
         whole.push(b'\n');
     }
+    let mut last_ordinal = lines(records).filter_map(ordinal).map(|(_, own)| own).max();
     for line in lines(added) {
         let parent = links(line).and_then(|(_, parent, _)| parent);
         let lost = parent.filter(|parent| !known.contains(parent.0)).zip(leaf);
-        whole.extend_from_slice(&lost.map_or(Cow::Borrowed(line), |(parent, leaf)| {
-            let start = parent.0.as_ptr().addr() - line.as_ptr().addr();
-            [&line[..start], leaf.as_bytes(), &line[start + parent.0.len()..]].concat().into()
-        }));
+        let relinked = lost.map(|(parent, leaf)| (parent, leaf.to_owned()));
+        let renumbered = ordinal(line).and_then(|(json, own)| {
+            let next = own.max(last_ordinal.map_or(0, |last| last.saturating_add(1)));
+            last_ordinal = Some(next);
+            (next != own).then(|| (json, next.to_string()))
+        });
+        whole.extend_from_slice(&relinked.or(renumbered).map_or(
+            Cow::Borrowed(line),
+            |(old, new)| {
+                let start = old.0.as_ptr().addr() - line.as_ptr().addr();
+                [&line[..start], new.as_bytes(), &line[start + old.0.len()..]].concat().into()
+            },
+        ));
     }
     whole
+}
+
+/// The ordinal of a record of Codex, as JSON and as a number.
+fn ordinal(line: &[u8]) -> Option<(Json<'_>, usize)> {
+    let fields: Object<'_> = json::parse(line).ok()?;
+    fields.get("ordinal").zip(fields.number("ordinal"))
 }
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -83,7 +83,7 @@ impl<'a> Json<'a> {
 impl<'a> Object<'a> {
     /// The members of the object that `walk` has entered.
     fn walked(walk: &mut Walk<'a>) -> Self {
-        let mut members = Vec::with_capacity(8);
+        let mut members = Vec::new();
         while let Some(key) = walk.value()
             && let Some(value) = walk.value()
         {
@@ -131,15 +131,19 @@ impl<'a> Object<'a> {
         self.get(key).is_some_and(|value| value.0 == "true")
     }
 
-    /// The whole number at `key`, which a data frame may have saved as `3.0`.
+    /// The whole number at `key`, which a data frame may have saved as `3.0` or `"3"`.
     pub fn number(&self, key: &str) -> Option<usize> {
-        let digits = self.get(key)?.0;
+        let digits = self.get(key)?.0.trim_matches('"');
         digits.strip_suffix(".0").unwrap_or(digits).parse().ok()
     }
 
     /// The sum of the whole numbers at `keys`.
     pub fn sum(&self, keys: &[&str]) -> usize {
         keys.iter().filter_map(|key| self.number(key)).fold(0, usize::saturating_add)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// Every member, the null ones included.
@@ -169,6 +173,11 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadEr
         let problem = message.rsplit_once(" at line ").map_or(&*message, |(problem, _)| problem);
         let cause = match error.classify() {
             Category::Eof => "the JSON is cut short; complete or remove the row".to_owned(),
+            _ if has_non_number_at(text, &error) => format!(
+                "NaN or Infinity at column {} is not JSON; write null, as Python's \
+                 json.dumps(allow_nan=False) demands",
+                error.column()
+            ),
             _ => format!(
                 "invalid JSON at column {}: {problem}; fix or remove the row",
                 error.column()
@@ -176,6 +185,12 @@ pub(super) fn parse<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, ReadEr
         };
         ReadError { line: error.line().saturating_sub(1), cause }
     })
+}
+
+fn has_non_number_at(text: &str, error: &serde_json::Error) -> bool {
+    let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or("");
+    let rest = line.get(error.column().saturating_sub(1)..).unwrap_or("");
+    rest.starts_with("NaN") || rest.starts_with("Infinity")
 }
 
 /// The complete values that `bytes` start with, and the rest.

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::json::{Json, Object};
+use super::media_lists::MediaList;
 use super::row::{Item, Row};
 use super::site::{Located, MessageSite, text_element};
 use super::splice::{ElementEdit, Splices};
-use super::{Reading, WriteBack};
+use super::{Reading, WriteBack, labels};
 use crate::text::escapes;
 use crate::transcript::{Conversation, Draft, Host, Message, Role, Rules, Transcript};
 
@@ -41,6 +42,7 @@ pub(super) struct ListWriter<'a> {
     style: Style,
     is_lines: bool,
     lists: Vec<Vec<Json<'a>>>,
+    media: Vec<MediaList<'a>>,
     /// For each message, its items, counted through all the lists.
     sites: Vec<(Range<usize>, MessageSite<'a>)>,
 }
@@ -55,24 +57,29 @@ pub(super) struct ListReader<'r, 'a> {
 
 impl<'r, 'a> ListReader<'r, 'a> {
     pub fn new(row: &'r Row<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
-        Self { row, lists, messages: Vec::new(), sites: Vec::new() }
+        let most = lists.iter().map(|list| list.len()).sum();
+        Self { row, lists, messages: Vec::with_capacity(most), sites: Vec::with_capacity(most) }
     }
 
     /// Adds a message that is made of the next `items` items.
-    pub fn push(&mut self, located: Located<'a>, items: usize) {
+    pub fn push(&mut self, mut located: Located<'a>, items: usize) {
         let start = self.sites.last().map_or(0, |(items, _)| items.end);
+        let mut all = self.lists.iter().flat_map(|list| list.iter());
+        let last = all.nth((start + items).saturating_sub(1)).filter(|_| items > 0);
+        located.message.mask = last.and_then(|item| labels::mask_of(&item.fields));
         self.sites.push((start..start + items, located.site));
         self.messages.push(located.message);
     }
 
     /// The reading. `request` is the object that holds the system prompt and the tools.
     pub fn finish(
-        self,
+        mut self,
         format: &'static str,
         request: &Object<'a>,
         style: Style,
         rules: Rules,
     ) -> Reading<'a> {
+        let media = MediaList::all_of(&self.row.fields, &mut self.messages);
         let items = self.lists.iter().flat_map(|list| list.iter());
         let holders = items.map(|item| &item.fields).chain([&self.row.fields]);
         let is_filled = |name: &&str| {
@@ -87,12 +94,14 @@ impl<'r, 'a> ListReader<'r, 'a> {
                 system: super::content::system_message(system),
                 tools: request.first_of(&["tools", "functions"]).map(Json::text),
                 messages: self.messages,
+                answers: labels::answers_of(&self.row.fields),
                 ..Conversation::default()
             },
-            rules,
+            rules: Rules { has_media_marks: !media.is_empty(), ..rules },
             warnings: Vec::new(),
             token_id_fields: TOKEN_ID_FIELDS.into_iter().filter(is_filled).collect(),
             lines: self.sites.iter().filter_map(line_of).collect(),
+            joint: None,
             last_activity: None,
             write_back: Box::new(ListWriter {
                 source: self.row.source,
@@ -103,6 +112,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
                     .iter()
                     .map(|list| list.iter().map(|item| item.json).collect())
                     .collect(),
+                media,
                 sites: self.sites,
             }),
         }
@@ -114,7 +124,7 @@ impl ListWriter<'_> {
     /// infer a schema refuse a column of mixed types.
     fn user_message(&self, transcript: &Transcript<'_>, text: &str) -> String {
         let mut users = transcript.messages().iter().filter(|message| message.role() == Role::User);
-        let content = match users.all(|message| message.host == Host::List) {
+        let content = match users.all(|message| message.host != Host::String) {
             true => format!("[{}]", text_element(self.style.text_type, text)),
             false => escapes::quote(text),
         };
@@ -147,6 +157,7 @@ impl WriteBack for ListWriter<'_> {
                 site.write(message, edit, self.style.text_type, &mut splices);
             }
         }
+        self.media.iter().for_each(|list| list.write(draft, &mut splices));
         let mut item_edits = item_edits.into_iter();
         for list in &self.lists {
             let edits = item_edits.by_ref().take(list.len());

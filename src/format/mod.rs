@@ -7,12 +7,16 @@ mod anthropic;
 pub(crate) mod chat_row;
 mod content;
 mod continuation;
+mod foreign;
 mod json;
+pub(crate) mod labels;
 mod limit;
 mod list_writer;
+mod media_lists;
 mod message_lists;
 mod openai;
 mod patch;
+mod provider_items;
 mod records;
 mod responses;
 mod row;
@@ -27,11 +31,13 @@ use std::io::{self, Write};
 use std::str::FromStr;
 
 pub(crate) use continuation::continued;
+pub(crate) use foreign::{describe, name_of_binary};
 use json::Json;
 pub(crate) use json::split_values;
 pub(crate) use limit::MaxBytes;
 pub(crate) use message_lists::MessageLists;
 pub(crate) use patch::Patch;
+pub(crate) use provider_items::summary_in;
 use records::Records;
 use row::Row;
 pub(crate) use row::opens_chat;
@@ -39,6 +45,9 @@ use session::Extent;
 pub(crate) use session::{Agent, Fork, Sequel, SessionFile};
 
 use crate::transcript::{Conversation, Draft, Rules, Transcript};
+
+/// Files that were joined have one where each began.
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// In the order of detection: the most particular first.
 const DIALECTS: [&dyn Dialect; 4] =
@@ -77,6 +86,8 @@ pub(crate) struct Reading<'a> {
     pub token_id_fields: Vec<&'static str>,
     /// The line of each message, where the file has one a line.
     pub lines: Vec<usize>,
+    /// The line on which a second session starts, in a file that was joined from several.
+    pub joint: Option<usize>,
     /// The time of the last response or tool result.
     pub last_activity: Option<jiff::Timestamp>,
     pub write_back: Box<dyn WriteBack + 'a>,
@@ -94,14 +105,6 @@ pub(crate) struct ReadError {
 impl ReadError {
     pub fn new(cause: impl Into<String>) -> Self {
         Self { line: 0, cause: cause.into() }
-    }
-
-    /// The refusal of a format that we do not know.
-    pub fn unsupported() -> Self {
-        Self::new(
-            "not a supported transcript format; convert it to OpenAI chat, Anthropic Messages, \
-             ShareGPT or OpenAI Responses, or give a Claude Code, Codex or pi session",
-        )
     }
 }
 
@@ -162,6 +165,12 @@ pub(crate) fn evidence(value: &[u8]) -> Evidence {
     }
 }
 
+/// Whether `value` is one message of a chat, and no record of an agent's.
+pub(crate) fn is_bare_message(value: &[u8]) -> bool {
+    Row::parse(value)
+        .is_ok_and(|it| row::is_message(&it.fields) && Agent::of_record(&it.fields).is_none())
+}
+
 /// The shape of bytes that are known to hold one transcript.
 pub(crate) fn shape_of(bytes: &[u8]) -> Shape {
     match json::leading_value(bytes).map(|(first, _)| evidence(first)) {
@@ -176,21 +185,52 @@ pub(crate) fn read(
     shape: Shape,
     format: Option<Format>,
 ) -> Result<Reading<'_>, ReadError> {
-    if let Some(agent) = agent_of(bytes, shape, format) {
-        return Ok(agent.read(bytes, Extent::Live));
+    let mut reading = read_as_stored(bytes, shape, format)?;
+    provider_items::start_at_summary(&mut reading.conversation.messages);
+    Ok(reading)
+}
+
+/// As [`read`], but with the messages that a provider's own summary has taken the place of.
+pub(crate) fn read_as_stored(
+    bytes: &[u8],
+    shape: Shape,
+    format: Option<Format>,
+) -> Result<Reading<'_>, ReadError> {
+    read_as_far_as(Extent::Live, bytes, shape, format)
+}
+
+fn read_as_far_as(
+    extent: Extent,
+    bytes: &[u8],
+    shape: Shape,
+    format: Option<Format>,
+) -> Result<Reading<'_>, ReadError> {
+    match agent_of(bytes, shape, format) {
+        Some(agent) => Ok(agent.read(bytes, extent)),
+        None => read_row(bytes, shape, format),
     }
+}
+
+fn read_row(bytes: &[u8], shape: Shape, format: Option<Format>) -> Result<Reading<'_>, ReadError> {
     let (row, warnings) = match shape {
         Shape::Row => (Row::parse(bytes)?, Vec::new()),
         Shape::Records => {
             let records = Records::parse(bytes);
-            (Row::of_records(bytes, &records), records.warnings)
+            (Row::of_records(bytes, records.records)?, records.warnings)
         }
     };
     let dialect = DIALECTS.into_iter().find(|dialect| match format {
         Some(Format(name)) => dialect.name() == name,
         None => dialect.detects(&row),
     });
-    let mut reading = dialect.ok_or_else(ReadError::unsupported)?.read(&row)?;
+    let refusal = || match row::is_message(&row.fields) {
+        true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
+        false => ReadError::unsupported(foreign::describe_row(&row).as_deref()),
+    };
+    let dialect = dialect.ok_or_else(refusal)?;
+    // Whoever names a format has not left it to a guess.
+    format.is_none().then(|| foreign::misfit(&row)).flatten().map_or(Ok(()), Err)?;
+    let mut reading = dialect.read(&row)?;
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
     reading.last_activity = activity::last(&row, &reading.conversation.messages);
     reading.warnings.extend(warnings);
@@ -204,10 +244,7 @@ pub(crate) fn read_history(
     shape: Shape,
     format: Option<Format>,
 ) -> Result<Reading<'_>, ReadError> {
-    match agent_of(bytes, shape, format) {
-        Some(agent) => Ok(agent.read(bytes, Extent::History)),
-        None => read(bytes, shape, format),
-    }
+    read_as_far_as(Extent::History, bytes, shape, format)
 }
 
 fn agent_of(bytes: &[u8], shape: Shape, format: Option<Format>) -> Option<Agent> {

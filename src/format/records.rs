@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 
+use super::BYTE_ORDER_MARK;
 use super::json::{self, Json, Object, split_values};
 
 /// One JSON object of the file.
@@ -48,6 +49,7 @@ impl<'a> Records<'a> {
         let mut start = 0;
         for (line, end) in (1..).zip(ends).take_while(|_| !is_done.get()) {
             let Some(text) = bytes.get(start..end).map(<[u8]>::trim_ascii) else { continue };
+            let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
             let pretty = (text == b"{").then(|| json::leading_value(&bytes[start..])).flatten();
             start = pretty.map_or(end + 1, |(_, length)| start + length);
             if text.is_empty() || push(line, pretty.map_or(text, |(record, _)| record)) {
@@ -59,7 +61,10 @@ impl<'a> Records<'a> {
                 warnings.push(format!("line {line} holds {read} records; all were read"));
             }
             if read == 0 || !rest.is_empty() {
-                warnings.push(format!("line {line} is not a whole record; its bytes are kept"));
+                let cause = Json::parse(text).err().filter(|error| error.cause.starts_with("NaN"));
+                let cause = cause
+                    .map_or("is not a whole record", |_| "has NaN or Infinity, which is not JSON");
+                warnings.push(format!("line {line} {cause}; its bytes are kept"));
             }
         }
         warnings

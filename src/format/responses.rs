@@ -1,29 +1,24 @@
 //! OpenAI Responses: a list of items, often split between a request's `input` and a response's
 //! `output`. The reasoning, messages and calls that follow each other are one response.
 
-use super::content::{read_content, read_output, role_named};
+use super::content::{is_part_list, read_content, read_output, role_named};
 use super::json::{Json, Object};
 use super::list_writer::{ListReader, Style};
 use super::row::{Item, Row};
-use super::site::{Located, Site};
-use super::{Dialect, ReadError, Reading};
-use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+use super::site::{Located, Site, streams};
+use super::{Dialect, ReadError, Reading, provider_items};
+use crate::transcript::{
+    CallSyntax, Part, PartKind, Role, Rules, Seal, Standing, Text, sealed_tokens,
+};
 
 const STYLE: Style = Style {
     user_opening: r#"{"type":"message","role":"user","content":"#,
     text_type: "input_text",
 };
 
-/// Calls that the client runs and answers. The provider's own tools get no output item.
-const CLIENT_CALLS: [&str; 7] = [
-    "function_call",
-    "custom_tool_call",
-    "computer_call",
-    "local_shell_call",
-    "shell_call",
-    "apply_patch_call",
-    "tool_search_call",
-];
+/// Items of a response whose type does not end in `_call`.
+const MODELS_ITEMS: [&str; 5] =
+    ["reasoning", "program", "program_output", "mcp_approval_request", "mcp_list_tools"];
 
 pub(super) struct Responses;
 
@@ -97,10 +92,18 @@ fn starts_with_own_element(content: Json<'_>) -> bool {
 /// Whether an object is a call, an output or reasoning.
 pub(super) fn is_roleless_item(fields: &Object<'_>) -> bool {
     let kind = fields.kind();
-    let call = kind.strip_suffix("_output").unwrap_or(kind);
+    let is_call = kind.strip_suffix("_output").unwrap_or(kind).ends_with("_call");
     fields.get("role").is_none()
         && ((kind == "reasoning" && fields.get("summary").is_some())
-            || (CLIENT_CALLS.contains(&call) && fields.get("call_id").is_some()))
+            || (is_call && fields.get("call_id").is_some())
+            || (kind == "compaction" && fields.get("encrypted_content").is_some())
+            || provider_items::is_item(fields))
+}
+
+/// Whether a call gets an output item, or an output has a call. Those that the provider runs
+/// within one response have no id.
+fn is_paired(fields: &Object<'_>) -> bool {
+    fields.get("call_id").is_some() || fields.raw("execution") != Some("server")
 }
 
 /// The messages that `items` make, each with the number of items in it.
@@ -109,7 +112,13 @@ pub(super) fn read_items<'i, 'a: 'i>(
 ) -> Vec<(Located<'a>, usize)> {
     let mut messages: Vec<(Located<'a>, usize)> = Vec::new();
     for (item, fields) in items {
-        let role = role_of(fields);
+        let is_reasoning = |part: &Part<'_>| part.kind == PartKind::Reasoning;
+        let last_part = messages.last().and_then(|(last, _)| last.message.parts.last());
+        let role = match role_of(fields) {
+            // Whatever it is, it is what that reasoning led to.
+            Role::Other if last_part.is_some_and(is_reasoning) => Role::Assistant,
+            role => role,
+        };
         match messages.last_mut() {
             Some((response, count))
                 if role == Role::Assistant && response.message.role() == role =>
@@ -130,8 +139,10 @@ pub(super) fn read_items<'i, 'a: 'i>(
 fn role_of(fields: &Object<'_>) -> Role {
     match (fields.string("role"), fields.kind()) {
         (Some(role), _) => role_named(&role),
-        (None, kind) if kind.ends_with("_output") => Role::Tool,
-        (None, kind) if kind == "reasoning" || kind.ends_with("_call") => Role::Assistant,
+        (None, kind) if MODELS_ITEMS.contains(&kind) || kind.ends_with("_call") => Role::Assistant,
+        (None, "mcp_approval_response") => Role::Tool,
+        (None, kind) if kind.ends_with("_output") && is_paired(fields) => Role::Tool,
+        (None, kind) if kind.ends_with("_output") => Role::Assistant,
         _ => Role::Other,
     }
 }
@@ -139,18 +150,10 @@ fn role_of(fields: &Object<'_>) -> Role {
 fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>) {
     let id = fields.id(&["call_id"]);
     match fields.kind() {
-        _ if located.message.role() == Role::Tool => {
-            let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
-            match output.filter(|output| output.fields().kind() == "computer_screenshot") {
-                Some(_) => {
-                    read_output(located, PartKind::Result, id.into_iter().collect(), None, None);
-                    located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed);
-                }
-                None => {
-                    read_output(located, PartKind::Result, id.into_iter().collect(), output, None)
-                }
-            }
+        kind if located.message.role() == Role::Tool && kind != "mcp_approval_response" => {
+            read_result(located, fields)
         }
+        "additional_tools" => located.push(provider_items::read(item, fields), Site::Fixed),
         _ if fields.get("role").is_some() => read_content(located, fields.get("content")),
         "reasoning" => {
             let lists = ["summary", "content"].into_iter().filter_map(|key| fields.get(key));
@@ -159,7 +162,7 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
             located
                 .push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
         }
-        kind if CLIENT_CALLS.contains(&kind) && id.is_some() => {
+        kind if kind.ends_with("_call") && id.is_some() => {
             let input = ["arguments", "input", "action", "operation"]
                 .iter()
                 .find_map(|key| fields.get(key));
@@ -169,12 +172,39 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
                 if kind == "function_call" { CallSyntax::Arguments } else { CallSyntax::Free };
             located.push(call, Site::Fixed);
         }
-        "image_generation_call" => {
-            located.push(Part::new(PartKind::Image, Text::default()), Site::Fixed)
+        _ => {
+            let mut part = provider_items::read(item, fields);
+            if let Some(sealed) = fields.raw("encrypted_content") {
+                (part.text, part.allowance) = (Text::default(), sealed_tokens(sealed.len()));
+            }
+            located.push(part, Site::Fixed);
         }
-        _ if fields.get("encrypted_content").is_some() => {
-            located.push(Part::new(PartKind::Other, Text::default()), Site::Fixed);
-        }
-        _ => located.push(Part::new(PartKind::Other, item.text()), Site::Fixed),
     }
+}
+
+/// Each type of output has a schema of its own. Only text is shortened, in the place where it is.
+fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
+    let ids = fields.id(&["call_id"]).into_iter().collect();
+    let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
+    let takes_text = matches!(
+        fields.kind(),
+        "" | "message" | "function_call_output" | "custom_tool_call_output"
+    );
+    let typed = output.filter(|output| !takes_text && output.escaped().is_none());
+    let Some(typed) = typed.filter(|typed| !is_part_list(*typed) || fields.get("tools").is_some())
+    else {
+        return read_output(located, PartKind::Result, ids, output, None);
+    };
+    let mut result = Part::new(PartKind::Result, Text::default());
+    result.ids = ids;
+    if fields.kind() == "shell_call_output" {
+        result.text = Text::Pieces(streams(typed).into_iter().map(Json::text).collect());
+        return located.push(result, Site::Streams(typed));
+    }
+    result.is_fixed = true;
+    result.attachments.push(provider_items::read(typed, &typed.fields()));
+    if fields.kind() == "tool_search_output" {
+        result.standing = Standing::Needed;
+    }
+    located.push(result, Site::Fixed);
 }

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 
 use super::ReadError;
 use super::json::{self, Json, Object};
-use super::records::Records;
+use super::records::Record;
 use super::walk::Walk;
 
 const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "history"];
@@ -52,18 +52,19 @@ impl<'a> Row<'a> {
     }
 
     /// A file with a message a line. Other records are not messages, and stay where they are.
-    pub fn of_records(source: &'a [u8], records: &Records<'a>) -> Self {
-        let messages = records.records.iter().filter(|record| is_message(&record.fields));
-        let item = |record: &super::records::Record<'a>| Item {
-            json: record.json,
-            fields: record.fields.clone(),
+    pub fn of_records(source: &'a [u8], mut records: Vec<Record<'a>>) -> Result<Self, ReadError> {
+        let is_row = |Record { fields, .. }: &&Record<'a>| {
+            let first = fields.first_of(&LIST_KEYS).and_then(|it| it.elements_with_fields().next());
+            !is_message(fields) && first.is_some_and(|(_, first)| is_message(&first))
         };
-        Self {
-            source,
-            fields: Object::default(),
-            lines: messages.clone().map(|record| record.line).collect(),
-            items: Some(messages.map(item).collect()).into(),
+        if let Some(row) = records.iter().find(is_row) {
+            let cause = "it is a whole transcript, in a file with a message a line; move it to a file of its own";
+            return Err(ReadError { line: row.line - 1, cause: cause.to_owned() });
         }
+        records.retain(|record| is_message(&record.fields));
+        let lines = records.iter().map(|record| record.line).collect();
+        let items = records.into_iter().map(|Record { json, fields, .. }| Item { json, fields });
+        Ok(Self { source, fields: Object::default(), lines, items: Some(items.collect()).into() })
     }
 
     /// The list of messages, if the row has one.

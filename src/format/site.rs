@@ -24,6 +24,8 @@ pub(super) enum Site<'a> {
         content: Json<'a>,
         copy: Option<Json<'a>>,
     },
+    /// A shell's output: a list of objects, each with two streams and an outcome.
+    Streams(Json<'a>),
 }
 
 #[derive(Default)]
@@ -45,6 +47,11 @@ impl<'a> Located<'a> {
     }
 
     pub fn push(&mut self, part: Part<'a>, site: Site<'a>) {
+        // Most messages have one part, and a list would start with room for four.
+        if self.site.parts.is_empty() {
+            self.message.parts.reserve_exact(1);
+            self.site.parts.reserve_exact(1);
+        }
         self.message.parts.push(part);
         self.site.parts.push(site);
     }
@@ -58,6 +65,14 @@ impl<'a> Located<'a> {
 /// A content element with `text`, whose `type` is `kind`.
 pub(super) fn text_element(kind: &str, text: &str) -> String {
     format!(r#"{{"type":"{kind}","text":{}}}"#, escapes::quote(text))
+}
+
+/// The strings in a shell's output that have any text.
+pub(super) fn streams(list: Json<'_>) -> Vec<Json<'_>> {
+    let entries = list.elements_with_fields();
+    let all =
+        entries.flat_map(|(_, it)| ["stdout", "stderr"].map(|key| it.first_of(&[key]))).flatten();
+    all.filter(|stream| stream.escaped().is_some()).collect()
 }
 
 impl MessageSite<'_> {
@@ -86,6 +101,11 @@ impl MessageSite<'_> {
                     write_output(content, new, kind, splices);
                     if let Some(copy) = copy {
                         write_copy(copy, &part.text(), &new.text, splices);
+                    }
+                }
+                (Site::Streams(list), Change::Rewrite(new)) => {
+                    for (nth, stream) in streams(list).into_iter().enumerate() {
+                        splices.set_string(stream, if nth == 0 { &new.text } else { "" });
                     }
                 }
                 (Site::Element { list, element, .. }, Change::Remove) => {

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::TempPath;
 
 use super::compression::Encoder;
-use super::{access, is_stream, is_unchanged, leftovers};
+use super::{access, is_stream, is_unchanged, leftovers, writers};
 
 /// The temporary files that exist now. A signal ends the process without running any `Drop`.
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -22,11 +22,6 @@ pub(crate) fn abandon_outputs_and_exit(code: i32) -> ! {
         let _ = fs::remove_file(path);
     }
     std::process::exit(code)
-}
-
-/// Keeps a signal from ending the process until the guard is dropped.
-pub(crate) fn hold_off_exit() -> impl Sized {
-    temporary_files()
 }
 
 fn temporary_files() -> MutexGuard<'static, BTreeSet<PathBuf>> {
@@ -67,7 +62,8 @@ pub(crate) struct OutputFile {
 struct Temporary(Option<TempPath>);
 
 impl OutputFile {
-    /// Starts `path`, making its folder. It will be no more readable than the file of `source`.
+    /// Starts `path`, making its folder. It will be no more readable than the file of `source`, or
+    /// than one that it replaces.
     pub fn create(path: &Path, source: Option<&Metadata>) -> io::Result<Self> {
         Self::start(path, source, |file| Encoder::new(file, path))
     }
@@ -92,19 +88,25 @@ impl OutputFile {
         fs::create_dir_all(folder)?;
         let (mut builder, prefix) = (tempfile::Builder::new(), leftovers::prefix(&path));
         builder.prefix(&prefix).suffix(leftovers::SUFFIX);
-        access::open_like(&mut builder, source);
+        let source = access::most_private(path.metadata().into_iter().chain(source.cloned()));
+        access::open_like(&mut builder, source.as_ref());
         let mut registry = temporary_files();
         let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
         registry.insert(temporary.to_path_buf());
         drop(registry);
         let temporary = Some(Temporary(Some(temporary)));
-        source.map(|source| access::match_group(&file, source)).transpose()?;
+        source.map(|source| access::match_group(&file, &source)).transpose()?;
         Ok(Self { writer: buffered(file)?, temporary, path })
+    }
+
+    /// Whether it is written directly, with no later step that could fail.
+    pub fn is_stream(&self) -> bool {
+        self.temporary.is_none()
     }
 
     /// Passes on what has been written, if this is a stream, whose reader may be waiting for it.
     pub fn flush_stream(&mut self) -> io::Result<()> {
-        if self.temporary.is_none() { self.writer.flush() } else { Ok(()) }
+        if self.is_stream() { self.writer.flush() } else { Ok(()) }
     }
 
     /// Writes all that is still held back.
@@ -144,8 +146,14 @@ impl OutputFile {
         file.sync_all()?;
         if !is_unchanged(original, &fs::metadata(&self.path)?) {
             return Err(io::Error::other(
-                "it changed while it was being compacted, and was left as it is",
+                "it changed while it was being compacted, and was left as it is; run again",
             ));
+        }
+        if let Some(process) = writers::of(original) {
+            return Err(io::Error::other(format!(
+                "process {process} has it open for writing and would lose what it adds, so it was \
+                 left as it is; stop that process, or write to another file"
+            )));
         }
         self.commit()
     }

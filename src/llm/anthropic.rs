@@ -1,7 +1,5 @@
 //! Anthropic's Messages API.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 
 use super::http::{Dialect, Http};
@@ -18,7 +16,7 @@ pub(super) static DIALECT: Dialect = Dialect {
     key_env: "ANTHROPIC_API_KEY",
     key_header: ("x-api-key", ""),
     headers: &[("anthropic-version", "2023-06-01")],
-    longest_retry_after: Duration::from_secs(60),
+    token_env: Some("ANTHROPIC_AUTH_TOKEN"),
 };
 
 pub(super) struct Anthropic {

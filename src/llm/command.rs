@@ -1,14 +1,26 @@
 //! A shell command as a model. The prompt goes to its standard input, never into its arguments.
 
 use std::io::{self, Write};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use subprocess::{Exec, ExitStatus, Job, Redirection};
+use subprocess::{Exec, ExitStatus, Job, Process, Redirection};
 
-use super::{MOST_REPLY_BYTES, ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest};
+use super::{
+    MOST_REPLY_BYTES, ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest, lock,
+};
 
 /// How a shell says that it cannot run a program, or cannot find it.
 const NOT_RUN: [u32; 2] = [126, 127];
+
+/// The shells that are running; none once the run is ending. Each has a process group of its own,
+/// which Ctrl-C does not reach.
+static RUNNING: Mutex<Option<Vec<Process>>> = Mutex::new(Some(Vec::new()));
+
+/// Ends every command that is running, and lets no other start.
+pub(crate) fn end_commands() {
+    lock(&RUNNING).take().iter().flatten().for_each(kill);
+}
 
 pub(super) struct Command {
     pub model: String,
@@ -24,7 +36,10 @@ impl Command {
         // With a group of its own, a time-out also ends whatever the shell has started.
         #[cfg(unix)]
         let shell = subprocess::ExecExt::setpgid(shell);
+        let mut running = lock(&RUNNING);
+        let running = running.as_mut().ok_or(io::ErrorKind::Interrupted)?;
         let mut job = shell.start()?;
+        running.extend(job.processes.iter().cloned());
         // A command may exit without reading, which `communicate` would report as a time-out.
         let (stdin, prompt) =
             (job.stdin.take(), format!("{}\n\n{}\n", request.system, request.user));
@@ -55,15 +70,16 @@ impl ModelClient for Command {
         let mut job = self.start(request).map_err(|error| {
             ModelError::new(Fatal, format!("cannot start a shell for --llm-command: {error}"))
         })?;
-        let (output, status) = self.finish(&mut job).map_err(|error| {
-            kill(&job);
-            match error.kind() {
-                io::ErrorKind::TimedOut => {
-                    let cause = format!("no reply within {:?} (--llm-timeout)", self.timeout);
-                    ModelError::new(Transient, cause)
-                }
-                kind => ModelError::new(Failed, format!("cannot read the command's reply: {kind}")),
+        let finished = self.finish(&mut job).inspect_err(|_| job.processes.iter().for_each(kill));
+        if let Some(running) = lock(&RUNNING).as_mut() {
+            running.retain(|it| job.processes.iter().all(|own| own.pid() != it.pid()));
+        }
+        let (output, status) = finished.map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut => {
+                let cause = format!("no reply within {:?} (--llm-timeout)", self.timeout);
+                ModelError::new(Transient, cause)
             }
+            kind => ModelError::new(Failed, format!("cannot read the command's reply: {kind}")),
         })?;
         match status.code() {
             Some(0) => String::from_utf8(output)
@@ -79,11 +95,11 @@ impl ModelClient for Command {
     }
 }
 
-fn kill(job: &Job) {
+fn kill(shell: &Process) {
     #[cfg(unix)]
     {
         const SIGKILL: i32 = 9;
-        let _ = subprocess::unix::JobExt::send_signal_group(job, SIGKILL);
+        let _ = subprocess::unix::ProcessExt::send_signal_group(shell, SIGKILL);
     }
-    let _ = job.kill();
+    let _ = shell.kill();
 }

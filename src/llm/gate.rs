@@ -8,6 +8,8 @@ use super::{ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest, l
 
 /// This many failures in a row are an outage. It is more than the tries of one bad row.
 const OUTAGE_FAILURES: usize = 8;
+/// No row waits longer than this for the end of a `Retry-After`.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 
 /// Holds every request during a `Retry-After`, and sends none after a fatal error. In an outage
 /// one request at a time probes. The others wait until the patience runs out, since offline
@@ -53,6 +55,10 @@ impl<C> Gate<C> {
             }
             let now = Instant::now();
             let pause = health.paused_until.map_or(Duration::ZERO, |until| until - now.min(until));
+            if pause > LONGEST_PAUSE {
+                let cause = "the endpoint asked for a pause of over 5 minutes (Retry-After)";
+                return Err(ModelError::new(ModelErrorKind::Failed, cause));
+            }
             let wait = match &health.outage {
                 None if pause.is_zero() => return Ok(None),
                 None => pause,

@@ -15,6 +15,7 @@ use super::{
     Endpoint, MOST_REPLY_BYTES, ModelError, ModelErrorKind, ModelReply, ModelRequest, Tokens,
 };
 
+pub(super) const BEARER: (&str, &str) = ("authorization", "Bearer ");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A shorter key is a placeholder such as `ollama`, which a summary may hold by chance.
 const SHORTEST_SECRET: usize = 12;
@@ -29,7 +30,8 @@ pub(super) struct Dialect {
     /// The header's name, and what stands before the key.
     pub key_header: (&'static str, &'static str),
     pub headers: &'static [(&'static str, &'static str)],
-    pub longest_retry_after: Duration,
+    /// The variable of a bearer token that may stand in for the key, as gateways want.
+    pub token_env: Option<&'static str>,
 }
 
 pub(super) struct Http {
@@ -39,7 +41,8 @@ pub(super) struct Http {
     pub dialect: &'static Dialect,
     /// Where the key comes from, worded for a message.
     pub key_source: String,
-    pub key: Option<String>,
+    key: Option<String>,
+    token: Option<String>,
     needs_key: bool,
     timeout: Duration,
     agent: Agent,
@@ -61,6 +64,10 @@ impl Http {
         }
         let path = (dialect.path)(uri.path().trim_end_matches('/'));
         let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
+        let key = env(endpoint.api_key_env.unwrap_or(dialect.key_env));
+        let token_env = dialect.token_env.filter(|_| endpoint.api_key_env.is_none());
+        let token = token_env.and_then(env);
+        let usual_source = token_env.filter(|_| key.is_none() && token.is_some());
         Ok(Self {
             url: format!("{scheme}://{host}{path}{query}"),
             host: host.to_string(),
@@ -68,9 +75,13 @@ impl Http {
             // What was given as a name may be the key itself, by mistake.
             key_source: endpoint
                 .api_key_env
-                .map_or(dialect.key_env, |_| "the variable that --api-key-env names")
+                .map_or(
+                    usual_source.unwrap_or(dialect.key_env),
+                    |_| "the variable that --api-key-env names",
+                )
                 .to_owned(),
-            key: env(endpoint.api_key_env.unwrap_or(dialect.key_env)),
+            key,
+            token,
             needs_key: base_url.is_none() || endpoint.api_key_env.is_some(),
             timeout: endpoint.timeout,
             agent: agent(host.host(), endpoint.timeout),
@@ -83,8 +94,8 @@ impl Http {
         for &(name, value) in self.dialect.headers {
             post = post.header(name, value);
         }
-        if let Some(key) = self.key_header()? {
-            post = post.header(self.dialect.key_header.0, key);
+        for (name, value) in self.key_headers()? {
+            post = post.header(name, value);
         }
         let response = post.send(body.to_string()).map_err(|error| self.broken(&error))?;
         let (head, mut body) = response.into_parts();
@@ -102,9 +113,9 @@ impl Http {
         text: Result<String, ModelError>,
         tokens: Option<Tokens>,
     ) -> Result<ModelReply, ModelError> {
-        let secret = self.key.as_deref().filter(|key| key.len() >= SHORTEST_SECRET);
+        let mut secrets = self.secrets().filter(|key| key.len() >= SHORTEST_SECRET);
         let error = match text {
-            Ok(text) if secret.is_none_or(|key| !text.contains(key)) => {
+            Ok(text) if secrets.all(|key| !text.contains(key)) => {
                 return Ok(ModelReply { text, tokens });
             }
             Ok(_) => ModelError::new(ModelErrorKind::Failed, "the reply holds the API key"),
@@ -113,20 +124,28 @@ impl Http {
         Err(ModelError { tokens: tokens.or(Some(request.expected)), ..error })
     }
 
-    fn key_header(&self) -> Result<Option<HeaderValue>, ModelError> {
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.key.iter().chain(&self.token).map(String::as_str)
+    }
+
+    fn key_headers(&self) -> Result<Vec<(&'static str, HeaderValue)>, ModelError> {
         let fatal = |problem: &str| {
             let cause = format!("{} {problem}; set it to the API key", self.key_source);
             ModelError::new(ModelErrorKind::Fatal, cause)
         };
-        let Some(key) = &self.key else {
-            return if self.needs_key { Err(fatal("is not set")) } else { Ok(None) };
+        if self.needs_key && self.secrets().next().is_none() {
+            return Err(fatal("is not set"));
+        }
+        let header = |(key, (name, opening)): (&String, (&'static str, &str))| {
+            let mut value = HeaderValue::try_from([opening, key].concat())
+                .ok()
+                .filter(|_| key.is_ascii())
+                .ok_or_else(|| fatal("has a character that no header may hold"))?;
+            value.set_sensitive(true);
+            Ok((name, value))
         };
-        let mut value = HeaderValue::try_from([self.dialect.key_header.1, key].concat())
-            .ok()
-            .filter(|_| key.is_ascii())
-            .ok_or_else(|| fatal("has a character that no header may hold"))?;
-        value.set_sensitive(true);
-        Ok(Some(value))
+        let key = self.key.iter().zip([self.dialect.key_header]);
+        key.chain(self.token.iter().zip([BEARER])).map(header).collect()
     }
 
     /// The error for an exchange that gave no whole response.

@@ -9,22 +9,9 @@ use ureq::http::HeaderMap;
 
 use super::http::Http;
 use super::{ModelError, ModelErrorKind, ModelRequest};
+use crate::text::overflow::is_overflow;
 
-const OVERFLOW: &[&str] = &[
-    "context_length_exceeded",
-    "exceed_context_size",
-    "context length",
-    "context size",
-    "context window",
-    "context limit",
-    "prompt is too long",
-    "input is too long",
-    "maximum prompt length",
-    "maximum model length",
-    "exceeds the maximum number of tokens",
-    "reduce the length",
-    "request too large",
-];
+const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
     "billing_error",
@@ -61,7 +48,7 @@ impl Response {
 
     /// Whether the server refused the request for having the field `name`.
     pub fn rejects_field(&self, name: &str) -> bool {
-        matches!(self.status, 400 | 422) && self.says(&[name]) && !self.says(OVERFLOW)
+        matches!(self.status, 400 | 422) && self.says(&[name]) && !self.tells_of_overflow()
     }
 
     /// The error that this response stands for, if it is one.
@@ -77,7 +64,7 @@ impl Response {
             let cause = format!("{title} from {}: {advice}", http.host);
             return Some(ModelError::new(ModelErrorKind::Fatal, cause));
         }
-        if status == 413 || self.says(OVERFLOW) {
+        if status == 413 || self.tells_of_overflow() {
             let cause = format!("{title}: the request does not fit the model's window");
             return Some(ModelError::new(ModelErrorKind::Overflow, cause));
         }
@@ -85,8 +72,7 @@ impl Response {
         if !should_retry.unwrap_or(matches!(status, 200..300 | 408 | 409 | 429 | 500..)) {
             return Some(ModelError::new(ModelErrorKind::Failed, title));
         }
-        let retry_after =
-            self.retry_after().filter(|&wait| wait <= http.dialect.longest_retry_after);
+        let retry_after = self.retry_after().map(|wait| wait.min(A_DAY));
         Some(ModelError { retry_after, ..ModelError::new(ModelErrorKind::Transient, title) })
     }
 
@@ -104,7 +90,7 @@ impl Response {
             "redirects are not followed; give the final address as --base-url".to_owned()
         } else if status == 402 || reports(NO_CREDIT) {
             "the account has no credit left; add some, or name another model".to_owned()
-        } else if status == 401 && http.key.is_none() {
+        } else if status == 401 && http.secrets().next().is_none() {
             format!("the server wants a key; set {key}")
         } else if status == 401 || reports(WRONG_KEY) {
             format!("the key was refused; check {key}")
@@ -121,6 +107,10 @@ impl Response {
         self.complaint.iter().any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
     }
 
+    fn tells_of_overflow(&self) -> bool {
+        self.complaint.as_deref().is_some_and(is_overflow)
+    }
+
     fn codes(&self) -> impl Iterator<Item = &str> {
         ["code", "type"].into_iter().filter_map(|field| self.body["error"][field].as_str())
     }
@@ -130,7 +120,7 @@ impl Response {
         self.codes().find(|&code| {
             (1..=40).contains(&code.len())
                 && code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
-                && http.key.iter().all(|key| !key.contains(code) && !code.contains(key))
+                && http.secrets().all(|key| !key.contains(code) && !code.contains(key))
                 && !request.user.contains(code)
         })
     }

@@ -31,6 +31,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use client::Tokens;
 pub use client::{ModelClient, ModelReply, ModelRequest};
+#[cfg(feature = "llm")]
+pub(crate) use command::end_commands;
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::Provider;
 pub use error::{ModelError, ModelErrorKind};

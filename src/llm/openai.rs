@@ -2,11 +2,10 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::http::{Dialect, Http};
+use super::http::{BEARER, Dialect, Http};
 use super::http_error::{Response, malformed, stopped};
 use super::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
@@ -18,27 +17,31 @@ pub(super) static DIALECT: Dialect = Dialect {
         base => format!("{base}/chat/completions"),
     },
     key_env: "OPENAI_API_KEY",
-    key_header: ("authorization", "Bearer "),
+    key_header: BEARER,
     headers: &[],
-    longest_retry_after: Duration::from_secs(120),
+    token_env: None,
 };
 
 pub(super) struct OpenAi {
     model: String,
     http: Http,
-    /// Compatible servers may know neither field. The first refusal settles it for the run.
+    /// Compatible servers may lack any of these fields, and some, such as Ollama, ignore the new
+    /// name of the cap in silence. So all are sent until a refusal settles it for the run.
     knows_new_cap: AtomicBool,
+    knows_old_cap: AtomicBool,
     knows_schemas: AtomicBool,
 }
 
 impl OpenAi {
     pub fn new(model: String, http: Http) -> Self {
-        Self { model, http, knows_new_cap: true.into(), knows_schemas: true.into() }
+        let knows_old_cap = (!http.url.starts_with(DIALECT.base_url)).into();
+        Self { model, http, knows_new_cap: true.into(), knows_old_cap, knows_schemas: true.into() }
     }
 
     fn post(&self, request: &ModelRequest<'_>) -> Result<Response, ModelError> {
         loop {
             let has_new_cap = self.knows_new_cap.load(Relaxed);
+            let has_old_cap = self.knows_old_cap.load(Relaxed) || !has_new_cap;
             let schema = request.schema.filter(|_| self.knows_schemas.load(Relaxed));
             let mut body = json!({
                 "model": self.model,
@@ -46,8 +49,14 @@ impl OpenAi {
                     {"role": "system", "content": request.system},
                     {"role": "user", "content": request.user},
                 ],
-                (if has_new_cap { "max_completion_tokens" } else { "max_tokens" }): request.max_tokens,
             });
+            for (cap, is_sent) in
+                [("max_completion_tokens", has_new_cap), ("max_tokens", has_old_cap)]
+            {
+                if is_sent {
+                    body[cap] = request.max_tokens.into();
+                }
+            }
             if let Some(schema) = schema {
                 body["response_format"] = json!({
                     "type": "json_schema",
@@ -58,6 +67,12 @@ impl OpenAi {
             let rejects = |names: &[&str]| names.iter().any(|name| response.rejects_field(name));
             if schema.is_some() && rejects(&["response_format", "json_schema"]) {
                 self.knows_schemas.store(false, Relaxed);
+            } else if has_new_cap
+                && has_old_cap
+                && rejects(&["max_tokens"])
+                && rejects(&["support", "same time", "both", "unknown", "unrecognized"])
+            {
+                self.knows_old_cap.store(false, Relaxed);
             } else if has_new_cap
                 && rejects(&["max_completion_tokens"])
                 && rejects(&["unrecognized", "unknown", "unsupported", "unexpected", "extra"])

@@ -32,7 +32,7 @@ const KEYS: &[(&str, &str, &str)] = &[
     (
         "when",
         "The triggers that may fire. Default: all.",
-        "[\"forced\", \"target\", \"threshold\", \"idle\", \"pressure\"]",
+        "[\"forced\", \"overflow\", \"target\", \"threshold\", \"idle\", \"pressure\"]",
     ),
     ("keep_first_turns", "Turns kept verbatim from the start.", "2"),
     ("keep_recent_turns", "Turns kept from the end.", "10"),

@@ -6,10 +6,17 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 
 use super::Zones;
-use crate::transcript::{Part, Role, Transcript};
+use crate::transcript::{Part, Role, Standing, Transcript};
 
 /// They may take one part in this many of the target. Some harnesses write one on every turn.
 const SHARE: usize = 3;
+
+/// The indices of the messages of no side that later requests need. They stay whatever the target.
+pub(super) fn needed(transcript: &Transcript<'_>) -> BTreeSet<usize> {
+    let messages = transcript.messages().iter().enumerate();
+    let needed = messages.filter(|(_, it)| !it.takes_a_side() && it.standing() != Standing::None);
+    needed.map(|(index, _)| index).collect()
+}
 
 /// The indices of those that stay: the newest copy of each, from the smallest.
 pub(super) fn outliving(
@@ -23,6 +30,7 @@ pub(super) fn outliving(
     let mut found: Vec<usize> = (first..messages.len())
         .rev()
         .filter(|&index| messages[index].role() == Role::System && !messages[index].is_meta)
+        .filter(|&index| messages[index].standing() == Standing::None)
         .filter(|&index| {
             // A counter or a clock makes no new instruction.
             let text: String = messages[index].parts().iter().map(Part::text).collect();
@@ -37,5 +45,5 @@ pub(super) fn outliving(
         spent += messages[*index].tokens();
         spent <= target / SHARE
     };
-    found.into_iter().take_while(fits).collect()
+    found.into_iter().take_while(fits).chain(needed(transcript)).collect()
 }

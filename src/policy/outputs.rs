@@ -53,7 +53,8 @@ impl<'t> Outputs<'t> {
                 let is_submission = part.kind() == PartKind::Submission;
                 let is_answer = transcript.answer_in(part).is_some();
                 let output = Output { at, turn, tokens: part.tokens(), is_submission, is_answer };
-                (is_submission || part.kind() == PartKind::Result).then_some(output)
+                let is_output = is_submission || part.kind() == PartKind::Result;
+                (is_output && !part.is_fixed).then_some(output)
             })
         });
         let exact = if is_forced { usual } else { set };

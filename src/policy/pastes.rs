@@ -122,6 +122,7 @@ impl Layout<'_> {
             message.role() == Role::User
                 && message.host != Host::Closed
                 && matches!(part.kind(), PartKind::Text | PartKind::Image)
+                && !part.is_fixed
                 && part.tokens() >= LEAST_TOKENS
                 && may_edit()
         })

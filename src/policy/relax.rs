@@ -1,7 +1,7 @@
 //! How defaults give way to a tight target: shorter outputs, then fewer turns, and then the last
 //! resorts. What the user set never gives way.
 
-use super::Layout;
+use super::{Layout, instructions};
 use crate::transcript::block::{FRAME_TOKENS, PROMPT_LABEL_TOKENS};
 use crate::transcript::{Message, Part, Role};
 
@@ -48,7 +48,7 @@ impl Layout<'_> {
             self.least = self.least_plan().1;
         }
         if self.least > self.target && !self.groundwork.outliving.is_empty() {
-            self.groundwork.outliving.clear();
+            self.groundwork.outliving = instructions::needed(self.transcript);
             self.least = self.least_plan().1;
         }
         let submissions = self.outputs.all().iter().filter(|it| it.is_submission || it.is_answer);

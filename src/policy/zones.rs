@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Policy;
-use crate::transcript::{Message, PartKind, Purpose, Seal, Transcript, Turn};
+use crate::transcript::{Message, PartKind, Purpose, Seal, Standing, Transcript, Turn};
 
 /// All ranges and indices are of turns.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub(crate) struct Zones {
     /// The same for a closing submission, and for a person's answer.
     pub submission_cap: Option<usize>,
     pinned: Vec<bool>,
+    /// By turn: later requests need a part of it, so it is never folded.
+    needed: Vec<bool>,
 }
 
 impl Zones {
@@ -43,6 +45,7 @@ impl Zones {
             in_scope,
             output_cap: None,
             submission_cap: None,
+            needed: turns.iter().map(|turn| is_needed(transcript, turn)).collect(),
             pinned: turns.iter().map(|turn| is_pinned(transcript, turn, policy)).collect(),
         }
     }
@@ -53,7 +56,8 @@ impl Zones {
     }
 
     pub fn is_middle(&self, turn: usize) -> bool {
-        turn < self.recent && !self.first.contains(&turn) && !self.is_pinned(turn)
+        let stays = self.is_pinned(turn) || self.needed.get(turn) == Some(&true);
+        turn < self.recent && !self.first.contains(&turn) && !stays
     }
 
     /// Whether nothing in `turn` may be shortened.
@@ -69,6 +73,12 @@ impl Zones {
     pub(super) fn is_pinned(&self, turn: usize) -> bool {
         self.pinned.get(turn) == Some(&true)
     }
+}
+
+/// A message that takes no side can outlive its turn, and holds none.
+fn is_needed(transcript: &Transcript<'_>, turn: &Turn) -> bool {
+    let messages = &transcript.messages()[turn.messages()];
+    messages.iter().any(|message| message.takes_a_side() && message.standing() != Standing::None)
 }
 
 fn is_pinned(transcript: &Transcript<'_>, turn: &Turn, policy: &Policy) -> bool {

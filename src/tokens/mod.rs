@@ -100,7 +100,10 @@ fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
 }
 
 fn built_in_counter(encoding_or_model: &str) -> Option<Arc<dyn TokenCounter>> {
-    let of_model = encoding_of_model(encoding_or_model);
+    // Every model since GPT-5 has had its encoding, and tiktoken-rs cannot know those to come.
+    let version = encoding_or_model.strip_prefix("gpt-").map(|it| it.split(['.', '-']).next());
+    let is_newer = version.flatten().and_then(|it| it.parse().ok()).is_some_and(|it: u8| it >= 5);
+    let of_model = encoding_of_model(encoding_or_model).or(is_newer.then_some(Encoding::O200kBase));
     let (name, encoding) = ENCODINGS
         .into_iter()
         .find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)?;

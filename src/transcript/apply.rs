@@ -73,6 +73,7 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 && self.transcript.messages()[at.message].role == Role::Assistant
                 && part.seal == Seal::None;
             match part.kind {
+                _ if part.is_fixed => return Err(refusal("its format allows no other text there")),
                 PartKind::Result | PartKind::Submission => {}
                 PartKind::Text | PartKind::Reasoning if may_edit_response => {}
                 _ => return Err(refusal("it must be kept whole or not at all")),

@@ -122,9 +122,7 @@ impl Draft {
             });
             let parts = edit.prepended.as_deref().map(text_part).into_iter().chain(kept);
             let parts = parts.chain(edit.appended.as_deref().map(text_part));
-            let mut message = Message::of(original.role, parts.collect(), original.host);
-            (message.is_meta, message.speaker) = (original.is_meta, original.speaker.clone());
-            messages.push(message);
+            messages.push(original.with_parts(parts.collect()));
         }
         messages
     }

@@ -67,11 +67,6 @@ fn wanted_gaps(transcript: &Transcript<'_>, plan: &Plan) -> Vec<Range<usize>> {
     gaps
 }
 
-/// Whether chat templates give `message` a place in the alternation.
-pub(super) fn takes_a_side(message: &Message<'_>) -> bool {
-    !matches!(message.role, Role::System | Role::Other)
-}
-
 /// Whether a block or a prompt can be added to `message`.
 pub(super) fn can_host(message: &Message<'_>, rules: Rules) -> bool {
     message.role == Role::User
@@ -133,8 +128,8 @@ impl Edges<'_, '_> {
         if earlier.last().is_some_and(|message| message.parts.iter().any(is_text_call)) {
             return None;
         }
-        let before = role(earlier.iter().rfind(|message| takes_a_side(message)));
-        let after = role(later.iter().find(|message| takes_a_side(message)));
+        let before = role(earlier.iter().rfind(|message| message.takes_a_side()));
+        let after = role(later.iter().find(|message| message.takes_a_side()));
         match (before, after) {
             (None | Some(Role::Assistant), Some(Role::Assistant)) => {
                 return Some(Seam::UserMessage);
@@ -144,7 +139,7 @@ impl Edges<'_, '_> {
             _ => return Some(Seam::Nothing),
         }
         let (previous, next) = (earlier.last()?, later.first()?);
-        if !takes_a_side(previous) || !takes_a_side(next) {
+        if !previous.takes_a_side() || !next.takes_a_side() {
             return None;
         }
         let mut neighbours = messages[gap.start - 1..=gap.end].windows(2);
@@ -155,7 +150,7 @@ impl Edges<'_, '_> {
         }
         // An image that is removed leaves text.
         let is_text = |(at, part): (_, &Part<'_>)| {
-            part.kind == PartKind::Text || self.plan.pastes.contains_key(&at)
+            (part.kind == PartKind::Text && !part.is_fixed) || self.plan.pastes.contains_key(&at)
         };
         let is_all_text = next.host != Host::Closed
             && self.transcript.parts(gap.end..gap.end + 1).all(is_text)

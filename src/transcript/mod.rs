@@ -4,11 +4,13 @@
 
 mod apply;
 pub(crate) mod block;
+mod bonds;
 mod draft;
 mod fold;
 pub(crate) mod grounding;
 mod message;
 mod pairing;
+mod part;
 mod placement;
 mod plan;
 mod prefix;
@@ -30,8 +32,10 @@ pub(crate) use block::Block;
 pub(crate) use draft::{Change, Draft, MessageEdit};
 pub use draft::{Edit, EditAction};
 pub(crate) use fold::Fold;
-pub(crate) use message::{CallSyntax, Host, Seal};
-pub use message::{Message, Part, PartId, PartKind, Role};
+pub(crate) use message::Host;
+pub use message::{Message, Role};
+pub(crate) use part::{Bond, CallSyntax, IMAGE_TOKENS, Seal, Standing, sealed_tokens};
+pub use part::{Part, PartId, PartKind};
 pub use plan::Plan;
 pub(crate) use plan::{Merge, Replacement};
 pub(crate) use prompt::is_prompt;
@@ -51,6 +55,8 @@ pub(crate) struct Conversation<'a> {
     pub system: Option<Message<'a>>,
     pub tools: Option<Text<'a>>,
     pub messages: Vec<Message<'a>>,
+    /// The responses that a preference row compares. Each follows the messages in turn.
+    pub answers: Vec<Message<'a>>,
     pub recorded: Recorded,
 }
 
@@ -67,6 +73,8 @@ pub struct Transcript<'a> {
     turns: Vec<Turn>,
     latest_prompt: Option<usize>,
     outside_tokens: usize,
+    /// The size of the longest answer, if the row compares some.
+    pub(crate) answer_tokens: Option<usize>,
     tokens: usize,
     counter: Arc<dyn TokenCounter>,
 }
@@ -77,8 +85,8 @@ impl<'a> Transcript<'a> {
         counter: Arc<dyn TokenCounter>,
         overhead: usize,
     ) -> Self {
-        let Conversation { mut system, tools, mut messages, recorded } = conversation;
-        for message in system.iter_mut().chain(&mut messages) {
+        let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
+        for message in system.iter_mut().chain(&mut messages).chain(&mut answers) {
             message.count(&*counter, overhead);
         }
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
@@ -86,10 +94,14 @@ impl<'a> Transcript<'a> {
         let blocks = block::find_all(&mut messages);
         prompt::mark_all(&mut messages);
         pairing::link_results(&mut messages);
+        bonds::close_to_text(&mut messages);
+        let answer_tokens = answers.iter().map(Message::tokens).max();
+        let own_tokens: usize = messages.iter().map(Message::tokens).sum();
         Self {
+            answer_tokens,
             turns: turn::divide(&messages, &blocks),
             latest_prompt: messages.iter().rposition(Message::is_prompt),
-            tokens: outside_tokens + messages.iter().map(Message::tokens).sum::<usize>(),
+            tokens: outside_tokens + own_tokens + answer_tokens.unwrap_or(0),
             system,
             tools,
             blocks,

@@ -3,13 +3,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Message, Part, PartId, PartKind, Role};
+use super::{Bond, Message, Part, PartId, PartKind, Role};
 
 /// The calls seen so far, and whether each has been answered.
 #[derive(Default)]
 pub(super) struct OpenCalls<'m> {
     calls: Vec<Call>,
     by_id: FxHashMap<&'m str, Vec<usize>>,
+    /// The calls that have had only interim results. Any later message may bring the next.
+    running: FxHashMap<&'m str, PartId>,
     /// No call of the latest response before this index is open.
     first_open: usize,
     latest_response: usize,
@@ -43,11 +45,14 @@ impl<'m> OpenCalls<'m> {
     }
 
     /// Closes the calls that `result` answers, and gives the first of them.
-    pub fn answer(&mut self, result: &Part<'_>) -> Option<PartId> {
+    pub fn answer(&mut self, result: &'m Part<'_>) -> Option<PartId> {
         let mut first = None;
         for id in &result.ids {
             let call = self.by_id.get_mut(id.as_ref()).and_then(Vec::pop);
-            first = first.or(call.map(|call| self.close(call)));
+            let call = call.map(|call| self.close(call)).or(self.running.remove(id.as_ref()));
+            self.running
+                .extend(call.filter(|_| result.bond == Bond::Interim).map(|it| (&**id, it)));
+            first = first.or(call);
         }
         first.or_else(|| self.answer_by_position(result))
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::block::{self, Body, Header};
-use super::fold::{Seam, can_host, takes_a_side};
+use super::fold::{Seam, can_host};
 use super::{Fold, Message, Plan, Role, Rules, Transcript, TurnSet};
 use crate::text::calls;
 
@@ -117,7 +117,7 @@ impl Placer<'_, '_> {
             self.retire(&everything, id);
         }
         self.placement.new_block = Some(id);
-        Some(header.render(&plan.block))
+        Some(self.rules.inert(header.render(&plan.block)))
     }
 
     fn merge(&mut self, indices: &[usize], body: &Body) {
@@ -125,7 +125,7 @@ impl Placer<'_, '_> {
         let headers = indices.iter().filter_map(|&index| Some(&blocks.get(index)?.header));
         // The highest id goes on, so that a new block never gets an id that was used before.
         let Some(id) = headers.clone().map(|header| header.id).max() else { return };
-        let text = Header::merged(id, headers).render(body);
+        let text = self.rules.inert(Header::merged(id, headers).render(body));
         if let [first, others @ ..] = indices {
             self.placement.rewritten.insert(*first, Some(text));
             self.retire(others, id);
@@ -189,7 +189,7 @@ impl Placer<'_, '_> {
         let stays = |index: &usize| {
             !self.fold.removes(*index)
                 && !self.placement.joined.contains(index)
-                && takes_a_side(&messages[*index])
+                && messages[*index].takes_a_side()
         };
         let mut earlier = (0..gap.start).rev().filter(stays);
         let mut later = (gap.end..messages.len()).filter(stays);

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::text::media_marks;
+
 /// What the compacted transcript is for.
 #[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -28,9 +30,16 @@ pub(crate) struct Rules {
     pub continues_stored_history: bool,
     /// It is an agent's session, where neighbours of one role are normal.
     pub is_session: bool,
+    /// Each mark such as `<image>` in its text stands for one entry of a list beside the messages.
+    pub has_media_marks: bool,
 }
 
 impl Rules {
+    /// `text`, which we wrote, without anything that the format would take for more than text.
+    pub fn inert(self, text: String) -> String {
+        if self.has_media_marks { media_marks::spelled_out(text) } else { text }
+    }
+
     /// Whether only a response may follow a result.
     pub fn is_strict(self) -> bool {
         self.alternates || self.purpose == Purpose::Training

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Block, Conversation, Message, Role, Transcript, TurnSet};
+use super::{Block, Conversation, Message, Role, Transcript, TurnSet, bonds};
 
 /// One model response, the results that answer its calls, and the user messages directly
 /// before it.
@@ -55,6 +55,11 @@ pub(super) fn divide(messages: &[Message<'_>], blocks: &[Block]) -> Vec<Turn> {
         for call in message.parts.iter().filter_map(|part| part.call) {
             last_result[call.message] = index;
         }
+    }
+
+    for span in bonds::spans(messages) {
+        let opened = span.opened.unwrap_or(span.last);
+        last_result[opened] = last_result[opened].max(span.last);
     }
 
     let mut starts = vec![first];

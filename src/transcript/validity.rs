@@ -5,7 +5,8 @@ use serde::de::IgnoredAny;
 
 use super::pairing::{OpenCalls, answers_a_call};
 use super::{
-    CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Transcript,
+    CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Standing,
+    Transcript, bonds,
 };
 use crate::text::calls;
 
@@ -16,6 +17,7 @@ pub(crate) enum Rule {
     InvalidArguments,
     EmptyMessage,
     ResultAfterText,
+    TextDuringServerCall,
     DanglingReasoning,
     LoneSurrogate,
     OpenCall,
@@ -28,12 +30,13 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::OrphanResult,
         Self::UnansweredCall,
         Self::InvalidArguments,
         Self::EmptyMessage,
         Self::ResultAfterText,
+        Self::TextDuringServerCall,
         Self::DanglingReasoning,
         Self::LoneSurrogate,
         Self::OpenCall,
@@ -61,6 +64,9 @@ impl Rule {
             Self::InvalidArguments => ("invalid-arguments", "has call arguments that are not JSON"),
             Self::EmptyMessage => ("empty-message", "has no content, or an empty text part"),
             Self::ResultAfterText => ("result-after-text", "has a tool result after its text"),
+            Self::TextDuringServerCall => {
+                ("text-during-server-call", "has text while a call that the server runs is open")
+            }
             Self::DanglingReasoning => ("dangling-reasoning", "has reasoning that nothing follows"),
             Self::LoneSurrogate => ("lone-surrogate", "has half of a \\u surrogate pair"),
             Self::OpenCall => ("open-call", "has a call that is still open at the end"),
@@ -95,8 +101,9 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
     if rules.is_session && rules.purpose == Purpose::Replay {
         found.retain(|&(rule, _)| rule != Rule::SameRole);
     }
+    found.extend(bonds::violations(messages, rules.continues_stored_history));
     for (index, message) in messages.iter().enumerate() {
-        let is_last = index + 1 == messages.len();
+        let is_last = index + 1 == messages.len() && transcript.answer_tokens.is_none();
         let has_system_before = index > 0 || transcript.system.is_some();
         let is_training = rules.purpose == Purpose::Training;
         let has_lone_surrogate = message.parts.iter().any(|part| part.text.has_lone_surrogate());
@@ -112,7 +119,7 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
             (Rule::DanglingReasoning, rules.results_may_lag && ends_in_reasoning),
             (Rule::LoneSurrogate, has_lone_surrogate),
             (Rule::LateSystem, is_training && message.role == Role::System && has_system_before),
-            (Rule::UnknownRole, is_training && message.role == Role::Other),
+            (Rule::UnknownRole, is_training && message.role == Role::Other && !message.is_ignored),
             (Rule::NoFinalResponse, is_training && is_last && message.role != Role::Assistant),
         ];
         found.extend(
@@ -176,6 +183,7 @@ fn order_violations<'m>(
                 found.push((Rule::OrphanResult, index));
             }
         }
+        has_begun |= message.standing() == Standing::Summary;
         if !has_begun && matches!(role, Role::Assistant | Role::Tool) {
             found.push((Rule::UserFirst, index));
         }

@@ -182,7 +182,7 @@ impl Watch<'_> {
             Found::Transcripts(source) => source,
             Found::Foreign if !input.is_optional => {
                 let note =
-                    format!("{}: skipped for now: {}", input.name(), ReadError::unsupported());
+                    format!("{}: skipped for now: {}", input.name(), ReadError::unsupported(None));
                 if file.complains_anew(&note) {
                     listener.note(&note);
                 }

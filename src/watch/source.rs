@@ -34,7 +34,8 @@ pub(super) fn read(
     let (mut splitter, metadata) = Splitter::open(path, limit)?;
     match splitter.contents {
         Contents::NoJson { .. } => return Ok(Found::NothingYet),
-        Contents::Foreign if !has_format => return Ok(Found::Foreign),
+        Contents::Binary(_) => return Ok(Found::Foreign),
+        Contents::Foreign(_) if !has_format => return Ok(Found::Foreign),
         _ => {}
     }
     let mut rows = Vec::new();

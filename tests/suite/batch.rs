@@ -72,7 +72,7 @@ fn a_folder_is_mirrored_and_what_is_skipped_is_counted() {
     scratch.write("runs/package.json", r#"{"name": "x"}"#);
     let args = ["compact", "runs", "-o", "runs/small", "--exclude", "old"];
     assert!(scratch.run(&args).exits(0).stderr.contains("4 compacted; 3 other files skipped"));
-    assert!(scratch.run(&args).exits(0).stderr.starts_with("4 transcripts"), "its own output");
+    assert!(scratch.run(&args).exits(0).stderr.contains("\n4 transcripts"), "its own output");
     let written = files(&scratch);
     let written = written.iter().filter_map(|name| name.strip_prefix("runs/small/"));
     assert_eq!(Vec::from_iter(written), ["a.jsonl", "c.traj", "d.json", "deep/b.ndjson"]);

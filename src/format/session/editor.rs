@@ -42,8 +42,9 @@ impl<'a> Editor<'a> {
     pub fn reset(&mut self, usage: Option<Json<'a>>, kept: &[&str]) {
         let mut pending: Vec<_> = usage.into_iter().map(|usage| (usage, 0)).collect();
         while let Some((value, depth)) = pending.pop() {
-            if value.0.starts_with(|first: char| first.is_ascii_digit()) && value.0 != "0" {
-                self.splices.replace(value.0, "0".to_owned());
+            let digits = value.escaped().unwrap_or(value.0);
+            if digits.parse::<f64>().is_ok_and(|count| count.is_finite() && count > 0.0) {
+                self.splices.replace(digits, "0".to_owned());
             } else if depth < DEEPEST {
                 let fields = value.fields();
                 let members = fields.members().filter(|(key, _)| !kept.contains(key));

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::joined::Joints;
 use crate::format::json::{Json, Object};
 use crate::format::records::{Record, Records};
 
@@ -14,6 +15,8 @@ pub(super) struct Log<'a> {
     records: Vec<(usize, Json<'a>)>,
     latest: Timestamp,
     line_end: &'static str,
+    /// The line on which a second session starts, if one does.
+    pub joint: Option<usize>,
 }
 
 impl<'a> Log<'a> {
@@ -24,12 +27,24 @@ impl<'a> Log<'a> {
     ) -> (Self, Vec<String>) {
         let first_line = &source[..memchr::memchr(b'\n', source).unwrap_or(0)];
         let line_end = if first_line.ends_with(b"\r") { "\r\n" } else { "\n" };
-        let mut log = Self { source, records: Vec::new(), latest: Timestamp::UNIX_EPOCH, line_end };
-        let warnings = Records::each(source, |Record { line, json, fields }| {
+        let mut log = Self {
+            source,
+            records: Vec::new(),
+            latest: Timestamp::UNIX_EPOCH,
+            line_end,
+            joint: None,
+        };
+        let mut joints = Joints::default();
+        let mut warnings = Records::each(source, |Record { line, json, fields }| {
             visit(log.records.len(), &fields);
+            joints.add(line, &fields);
             log.records.push((line, json));
             log.latest = log.latest.max(time_of(&fields).unwrap_or(log.latest));
         });
+        log.joint = joints.found;
+        warnings.extend(log.joint.map(|line| {
+            format!("line {line} starts another session, and an agent resumes only one; split the file there")
+        }));
         (log, warnings)
     }
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashSet;
 
 use super::prompts;
 use crate::stage::extract;
-use crate::text::{one_line, plural};
+use crate::text::{media_marks, one_line, plural};
 use crate::transcript::block::Label;
 use crate::transcript::{Block, Draft, Transcript, TurnSet};
 
@@ -18,7 +18,7 @@ pub(crate) fn lost_prompts(
     draft: &Draft,
     blocks: &[Block],
 ) -> Option<String> {
-    let flat = |text: &str| one_line(text, usize::MAX);
+    let flat = |text: &str| media_marks::spelled_out(one_line(text, usize::MAX));
     let bodies: Vec<_> = blocks.iter().map(Block::body).collect();
     let mut kept = FxHashSet::default();
     for section in bodies.iter().flat_map(|body| &body.sections) {

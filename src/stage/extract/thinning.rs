@@ -138,7 +138,8 @@ impl Thinnings {
         for (at, part) in
             turns.flat_map(|turn| transcript.parts(transcript.turns()[turn].messages()))
         {
-            let is_open = part.kind() == PartKind::Reasoning && part.seal == Seal::None;
+            let is_open =
+                part.kind() == PartKind::Reasoning && part.seal == Seal::None && !part.is_fixed;
             if is_open
                 && part.tokens() > SMALL_OUTPUT
                 && self.passages.contains_key(&at)

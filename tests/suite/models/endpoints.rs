@@ -17,8 +17,8 @@ fn each_wire_format_has_its_path_key_header_and_output_cap() {
     let openai = sent(Wire::OpenAi);
     assert_eq!(openai.path, "/v1/chat/completions");
     assert_eq!(openai.headers["authorization"], format!("Bearer {KEY}"));
-    assert_eq!(keys(&openai), ["max_completion_tokens", "messages", "model"]);
-    assert_eq!(openai.body["max_completion_tokens"], 777);
+    assert_eq!(keys(&openai), ["max_completion_tokens", "max_tokens", "messages", "model"]);
+    assert_eq!([&openai.body["max_completion_tokens"], &openai.body["max_tokens"]], [777, 777]);
 
     let anthropic = sent(Wire::Anthropic);
     assert_eq!(anthropic.path, "/v1/messages");

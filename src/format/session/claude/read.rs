@@ -8,10 +8,10 @@ use super::{Session, record};
 use crate::format::Reading;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
-use crate::format::session::overflow::is_overflow;
 use crate::format::session::slots::Assembly;
 use crate::format::session::tree::Tree;
 use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
 
 pub(super) const USAGE_KEYS: [&str; 4] =
@@ -67,6 +67,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
         warnings,
         token_id_fields: Vec::new(),
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
+        joint: session.log.joint,
         last_activity,
         write_back: Box::new(session),
     }

@@ -1,4 +1,5 @@
-//! Compacting a Codex rollout by appending: a `compacted` record with the whole new history, and
+//! Compacting a Codex rollout by appending: a `compacted` record with the whole new history; the
+//! records of what that history has told the model, without which Codex would tell it all again; and
 //! a token count without which Codex would take the window for as full as before.
 
 use std::io::{self, Write};
@@ -27,9 +28,18 @@ pub(super) fn write(session: &Session<'_>, draft: &Draft, out: &mut dyn Write) -
     out.write_all(b"]}}")?;
     log.end_line(out)?;
 
+    let mut number = 2;
+    for &entry in replay.world_states.iter().chain(&replay.turn_context) {
+        let fields = log.fields(entry);
+        open_record(session, number, fields.kind(), out)?;
+        write!(out, "{}}}", fields.get("payload").map_or("{}", |payload| payload.0))?;
+        log.end_line(out)?;
+        number += 1;
+    }
+
     let Some((_, info)) = &replay.token_count else { return Ok(()) };
     let total = replay.sound_count.as_ref().and_then(|info| info.get("total_token_usage"));
-    open_record(session, 2, "event_msg", out)?;
+    open_record(session, number, "event_msg", out)?;
     write!(
         out,
         r#"{{"type":"token_count","info":{{"total_token_usage":{},"last_token_usage":{},"model_context_window":{}}},"rate_limits":null}}}}"#,
@@ -43,13 +53,13 @@ pub(super) fn write(session: &Session<'_>, draft: &Draft, out: &mut dyn Write) -
 /// Writes the `number`th new record, up to where its payload goes.
 fn open_record(
     session: &Session<'_>,
-    number: u8,
+    number: u32,
     kind: &str,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     write!(out, r#"{{"timestamp":{},"#, time_json(session.log.time_after(number.into())))?;
     if let Some(last) = session.replay.last_ordinal {
-        write!(out, r#""ordinal":{},"#, last.saturating_add(number.into()))?;
+        write!(out, r#""ordinal":{},"#, last.saturating_add(number as usize))?;
     }
     write!(out, r#""type":"{kind}","payload":"#)
 }

@@ -6,12 +6,11 @@ use super::Session;
 use super::item::Item;
 use super::replay::{Echo, Replay};
 use crate::format::Reading;
-use crate::format::json::Object;
 use crate::format::session::log::Log;
 use crate::format::session::slots::Assembly;
 use crate::format::session::{Agent, Extent};
 use crate::transcript::{
-    Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Usage,
+    Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
 
 pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
@@ -24,7 +23,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     let nested = replay.items.iter_mut().filter(|item| Some(item.entry) <= compaction);
     nested.zip(log.len()..).for_each(|(item, slot)| item.slot = slot);
 
-    let mut system: Vec<Part<'_>> = base_instructions(&replay.meta).into_iter().collect();
+    let mut system: Vec<Part<'_>> = base_instructions(&replay).into_iter().collect();
     let standing = standing_instructions(&replay);
     let (mut assembly, mut entries) = (Assembly::default(), Vec::new());
     for item in &replay.items {
@@ -53,6 +52,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
             system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),
             tools: replay.meta.first_of(&["dynamic_tools"]).map(|tools| tools.text()),
             messages,
+            answers: Vec::new(),
             recorded: Recorded {
                 usage: usage.and_then(|(tokens, response)| Usage::of(tokens, response)),
                 has_overflowed: !replay.overflows.is_empty(),
@@ -62,29 +62,40 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
         warnings,
         token_id_fields: Vec::new(),
         lines: entries.iter().map(|&entry| log.line(entry)).collect(),
+        joint: log.joint,
         last_activity: std::mem::take(&mut replay.activity).pop().map(|(_, time)| time),
         write_back: Box::new(Session { log, replay, slots }),
     }
 }
 
-fn base_instructions<'a>(meta: &Object<'a>) -> Option<Part<'a>> {
-    let text = meta.object("base_instructions").first_of(&["text"])?;
-    Some(Part::new(PartKind::Text, text.text()))
+/// None where the history has them as a message, since they are sent only once.
+fn base_instructions<'a>(replay: &Replay<'a>) -> Option<Part<'a>> {
+    let text = replay.meta.object("base_instructions").first_of(&["text"])?.text();
+    let opening = replay.items.iter().map_while(|item| {
+        item.locate().map(|located| located.message).filter(|it| it.role == Role::System)
+    });
+    let is_repeated = opening.flat_map(|message| message.parts).any(|it| it.text() == text.get());
+    (!is_repeated).then(|| Part::new(PartKind::Text, text))
 }
 
-/// The slots of the newest developer message on each subject, such as permissions or the mode.
+/// The slots of the newest developer message on each subject, such as permissions or the mode, and
+/// of every declaration of tools.
 /// Codex sends a change only once, so a fold must not take it and leave an older one in force.
 fn standing_instructions(replay: &Replay<'_>) -> FxHashSet<usize> {
-    let mut newest = FxHashMap::default();
+    let (mut newest, mut declarations) = (FxHashMap::default(), Vec::new());
     let is_developers = |item: &&Item<'_>| item.json.fields().role() == "developer";
     for item in replay.items.iter().filter(is_developers) {
         for part in item.locate().iter().flat_map(|located| &located.message.parts) {
+            if part.standing != Standing::None {
+                declarations.push(item.slot);
+                continue;
+            }
             let text = part.text();
             let tag = text.trim_start().strip_prefix('<').and_then(|rest| rest.split_once('>'));
             newest.insert(tag.map(|(tag, _)| tag.to_owned()), item.slot);
         }
     }
-    newest.into_values().collect()
+    newest.into_values().chain(declarations).collect()
 }
 
 /// Ties each event to the result of its call, or else to the nearest message of its role.

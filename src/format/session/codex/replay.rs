@@ -6,7 +6,7 @@ use super::item::Item;
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
 use crate::format::session::log::time_of;
-use crate::format::session::overflow::is_overflow;
+use crate::text::overflow::is_overflow;
 use crate::transcript::{Role, is_prompt};
 
 /// The prompts that outlive a compaction with no history: 20,000 tokens, as Codex counts them.
@@ -37,6 +37,10 @@ pub(super) struct Replay<'a> {
     pub last_ordinal: Option<usize>,
     /// The entry and the time of each response item and tool result.
     pub activity: Vec<(usize, Timestamp)>,
+    /// The entries that say what Codex has told its model of its tools and settings: the last whole
+    /// `world_state`, the changes to it, and the last `turn_context`.
+    pub world_states: Vec<usize>,
+    pub turn_context: Option<usize>,
     has_response: bool,
     is_full: bool,
 }
@@ -49,6 +53,8 @@ impl<'a> Replay<'a> {
             "session_meta" if self.meta.get("id").is_none() => self.meta = json.fields(),
             "response_item" => self.add_item(entry, json, time_of(fields)),
             "compacted" if extent == Extent::Live => self.compact(entry, &json.fields()),
+            "world_state" => self.add_world_state(entry, json.fields().is_true("full")),
+            "turn_context" => self.turn_context = Some(entry),
             "event_msg" => self.add_event(entry, &json.fields()),
             _ => {}
         }
@@ -72,6 +78,15 @@ impl<'a> Replay<'a> {
         }
     }
 
+    fn add_world_state(&mut self, entry: usize, is_whole: bool) {
+        if is_whole {
+            self.world_states.clear();
+        }
+        if is_whole || !self.world_states.is_empty() {
+            self.world_states.push(entry);
+        }
+    }
+
     fn compact(&mut self, entry: usize, payload: &Object<'a>) {
         let item = |json| Item { entry, slot: entry, json };
         if let Some(history) = payload.get("replacement_history") {
@@ -89,6 +104,7 @@ impl<'a> Replay<'a> {
             self.items.extend(payload.first_of(&["message"]).map(item));
         }
         self.compaction = Some(entry);
+        (self.world_states, self.turn_context) = (Vec::new(), None);
         self.echoes.clear();
         self.forget_size();
     }
@@ -142,6 +158,7 @@ impl<'a> Replay<'a> {
         let prompts = self.items.iter().enumerate().rev().filter(|(_, item)| is_typed(item));
         let Some((kept, &Item { entry, .. })) = prompts.take(turns).last() else { return };
         self.items.truncate(kept);
+        self.world_states.retain(|&state| state < entry);
         self.echoes.truncate(self.echoes.partition_point(|echo| echo.entry < entry));
         self.activity.truncate(self.activity.partition_point(|&(at, _)| at < entry));
         self.forget_size();

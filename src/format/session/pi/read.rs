@@ -8,10 +8,10 @@ use super::{Session, entry, has_ids};
 use crate::format::Reading;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
-use crate::format::session::overflow::is_overflow;
 use crate::format::session::slots::{Assembly, Slots};
 use crate::format::session::tree::Tree;
 use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -72,10 +72,12 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
             system: system.message(),
             tools: system.tools(),
             messages: assembly.messages,
+            answers: Vec::new(),
             recorded: Recorded { usage, has_overflowed: !overflows.is_empty() },
         },
         rules: Rules { is_session: true, ..Rules::default() },
         warnings,
+        joint: session.log.joint,
         token_id_fields: Vec::new(),
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         last_activity,
