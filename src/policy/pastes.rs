@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Layout, zones};
+use super::{Layout, Target, zones};
 use crate::text::pasted;
 use crate::transcript::{
     Host, IMAGE_MARKER, Message, Part, PartId, PartKind, Purpose, Replacement, Role,
@@ -44,9 +44,13 @@ impl Layout<'_> {
     pub fn thin_guarded_pastes(&mut self) -> bool {
         let first = self.first_prompt().map_or(0..0, |first| first..first + 1);
         let latest = self.transcript.latest_prompt().start..self.transcript.messages().len();
+        // A percentage can rise instead, so for one nothing goes that no response has seen.
+        let last_response = self.transcript.messages().iter().rposition(|it| it.role() == Role::Assistant);
+        let may_rise = matches!(self.policy.config.target, Some(Target::Percent(_)));
+        let may_go = |at: &PartId| !may_rise || Some(at.message) < last_response;
         let mut guarded = Vec::new();
         for messages in [first, latest] {
-            guarded.extend(self.pasted_parts(messages).map(|(at, _)| at));
+            guarded.extend(self.pasted_parts(messages).map(|(at, _)| at).filter(may_go));
             let before = self.groundwork.pastes.clone();
             if self.thin_to(&guarded, 0) && self.least <= self.target {
                 // A byte for each free token gives the pastes about a third of the room.
