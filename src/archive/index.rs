@@ -38,16 +38,20 @@ impl Index {
         self.names[first..].iter().take_while(|name| name.starts_with(id)).cloned().collect()
     }
 
-    /// The names of the entries of the latest compaction of `subject`. Bytes are better evidence
+    /// The names at these indices.
+    pub fn names(&self, indices: &[usize]) -> Vec<String> {
+        indices.iter().map(|&at| self.names[at].clone()).collect()
+    }
+
+    /// The indices of the entries of the latest compaction of `subject`. Bytes are better evidence
     /// than texts, and a longer start is a later compaction than a shorter one.
-    pub fn leading_to(&self, subject: &Subject<'_>) -> Vec<String> {
+    pub fn leading_to(&self, subject: &Subject<'_>) -> &[usize] {
         if self.names.is_empty() {
-            return Vec::new();
+            return &[];
         }
         let by_texts = || subject.texts()?.fingerprints().filter_map(|key| self.get(&key)).last();
         let found = self.get(&hash(subject.bytes)).or_else(|| self.by_start(subject));
-        let found = found.or_else(by_texts).unwrap_or_default();
-        found.iter().map(|&at| self.names[at].clone()).collect()
+        found.or_else(by_texts).unwrap_or_default()
     }
 
     fn by_start(&self, subject: &Subject<'_>) -> Option<&[usize]> {

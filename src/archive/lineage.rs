@@ -1,13 +1,34 @@
 //! The compactions that a transcript has been through, newest first. Two originals can have the
 //! same output, when they differ only in what was cut, and then nothing is guessed.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 use super::entry::{Entry, Name};
 use super::{Archive, ArchiveError, Subject};
 
 /// The entries that may stand for one compaction, each with its name.
 type Candidates = Vec<(String, Entry)>;
+
+/// The entries that have one output. A dataset of equal rows has one for each row, so they are
+/// read once and not for each row again.
+#[derive(Default)]
+struct Rivals {
+    by_line: FxHashMap<usize, Vec<String>>,
+    /// One for each original and destination.
+    unlike: Vec<String>,
+    /// They stay in, and are reported by whoever needs them.
+    unreadable: Vec<String>,
+}
+
+/// The first of the entries and their number, the file that is being read, and the chosen ids.
+type Lookup = (usize, usize, Option<PathBuf>, Vec<String>);
+
+#[derive(Default)]
+pub(super) struct KnownRivals(Mutex<FxHashMap<Lookup, Rivals>>);
 
 /// One compaction. It has several entries if it was run for several destinations.
 pub(super) struct Step {
@@ -18,20 +39,33 @@ pub(super) struct Step {
 impl Archive {
     /// The names of the entries that may be those of the latest compaction of `subject`.
     pub(super) fn latest_of(&self, subject: &Subject<'_>, chosen: &[String]) -> Vec<String> {
-        let mut names = self.index.leading_to(subject);
+        let found = self.index.leading_to(subject);
+        let [first, _, ..] = found else { return self.index.names(found) };
+        let key = (*first, found.len(), subject.path.map(Path::to_owned), chosen.to_vec());
+        let mut known = self.rivals.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let sort_out = || self.sort_out(self.index.names(found), subject.path, chosen);
+        let Rivals { by_line, unlike, unreadable } = known.entry(key).or_insert_with(sort_out);
+        [by_line.get(&subject.line).unwrap_or(unlike).as_slice(), unreadable].concat()
+    }
+
+    fn sort_out(&self, mut names: Vec<String>, path: Option<&Path>, chosen: &[String]) -> Rivals {
         narrow(&mut names, |name| is_chosen(name, chosen));
-        if names.len() > 1 {
-            // One that cannot be read stays in, and is reported by whoever needs it.
-            let was_written = |name: &String, line: Option<usize>| {
-                self.entry(name).map_or(true, |Entry { output, .. }| {
-                    let is_here = output.path.as_deref().map(Path::new) == subject.path;
-                    line.map_or(is_here, |line| line == output.line)
-                })
-            };
-            narrow(&mut names, |name| was_written(name, None));
-            narrow(&mut names, |name| was_written(name, Some(subject.line)));
+        let (mut rivals, mut entries) = (Rivals::default(), Vec::new());
+        for name in names {
+            match self.entry(&name) {
+                Ok(Entry { original, file, parents, output, .. }) => {
+                    entries.push((name, output.line, (output.path, original, file, parents.len())));
+                }
+                Err(_) => rivals.unreadable.push(name),
+            }
         }
-        names
+        narrow(&mut entries, |(.., (written_to, ..))| written_to.as_deref().map(Path::new) == path);
+        let mut seen = BTreeSet::new();
+        for (name, line, origin) in entries {
+            rivals.unlike.extend(seen.insert(origin).then(|| name.clone()));
+            rivals.by_line.entry(line).or_default().push(name);
+        }
+        rivals
     }
 
     /// The names of the entries with this `id`.
@@ -91,10 +125,9 @@ fn is_chosen(name: &str, chosen: &[String]) -> bool {
     chosen.iter().any(|id| name.starts_with(id.as_str()))
 }
 
-/// Keeps the names that `fit`, if any does.
-fn narrow(names: &mut Vec<String>, fits: impl Fn(&String) -> bool) {
-    let fitting: Vec<String> = names.iter().filter(|name| fits(name)).cloned().collect();
-    if !fitting.is_empty() {
-        *names = fitting;
+/// Keeps those of `found` that `fit`, if any does.
+fn narrow<T>(found: &mut Vec<T>, fits: impl Fn(&T) -> bool) {
+    if found.iter().any(&fits) {
+        found.retain(fits);
     }
 }

@@ -4,7 +4,6 @@
 use std::borrow::Cow;
 
 use super::entry::{Entry, WholeFile};
-use super::lineage::Step;
 use super::{Archive, ArchiveError, Subject, hash};
 use crate::format::{self, MessageLists, Shape};
 
@@ -31,25 +30,24 @@ impl Archive {
         chosen: &[String],
     ) -> Result<Restored, ArchiveError> {
         let mut restored = Restored::default();
-        let mut current = Cow::Borrowed(subject.bytes);
-        let mut undone = 0;
+        let (mut known, mut broken) = (Vec::new(), None);
         let lineage = self.lineage(self.latest_of(subject, chosen), chosen);
         for step in lineage.take(steps.unwrap_or(usize::MAX)) {
-            let undo = |step: Step| {
-                let original = self.original(&step.entry.original)?;
-                let file = step.agreed(|entry| &entry.file)?.clone();
-                if hash(&current) == step.entry.output.hash {
-                    return Ok((original, file, false));
+            match step.and_then(|step| Ok((step.agreed(|entry| &entry.file)?.clone(), step.entry)))
+            {
+                Ok((file, entry)) => {
+                    restored.file = file;
+                    known.push(entry);
                 }
-                let grown = with_additions(&step.entry, &original, &current);
-                Ok((grown.ok_or_else(|| cannot_add(&step.entry))?, file, true))
-            };
-            let (earlier, file, has_additions) =
-                step.and_then(undo).map_err(|error| after(undone, error))?;
-            (current, restored.file) = (Cow::Owned(earlier), file);
-            restored.has_additions |= has_additions;
-            undone += 1;
+                Err(error) => {
+                    broken = Some(after(known.len(), error));
+                    break;
+                }
+            }
         }
+        let undone = known.len();
+        let current = self.undo(&known, 0, subject.bytes.into(), &mut restored.has_additions)?;
+        broken.map_or(Ok(()), Err)?;
         if Some(undone) != steps {
             let traces = Subject { bytes: &current, ..*subject }.traces();
             if let Some(id) = traces.ids.last() {
@@ -62,6 +60,30 @@ impl Archive {
             restored.is_still_compacted = traces.is_compacted;
         }
         Ok(Restored { bytes: (undone > 0).then(|| current.into_owned()), ..restored })
+    }
+
+    /// `current` without the compactions of `entries`, which are newest first and come after
+    /// `undone` others. It works by halves, since one at a time would read all that was added
+    /// again for each of them.
+    fn undo<'c>(
+        &self,
+        entries: &[Entry],
+        undone: usize,
+        current: Cow<'c, [u8]>,
+        has_additions: &mut bool,
+    ) -> Result<Cow<'c, [u8]>, ArchiveError> {
+        let (newer, rest) = entries.split_at(entries.len() / 2);
+        let Some((entry, older)) = rest.split_first() else { return Ok(current) };
+        let current = self.undo(newer, undone, current, has_additions)?;
+        let undone = undone + newer.len();
+        let original = self.original(&entry.original).map_err(|error| after(undone, error))?;
+        let original = self.undo(older, undone + 1, original.into(), has_additions)?;
+        if hash(&current) == entry.output.hash {
+            return Ok(original.into_owned().into());
+        }
+        *has_additions = true;
+        let grown = with_additions(entry, &original, &current);
+        Ok(grown.ok_or_else(|| after(undone, cannot_add(entry)))?.into())
     }
 
     /// The transcript that the compaction with this `id` was given.

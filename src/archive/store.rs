@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
 use super::index::Index;
+use super::lineage::KnownRivals;
 use super::{ArchiveError, hash};
 use crate::fs::{resolved, sync_folder, write_durably};
 
@@ -25,6 +26,7 @@ pub(crate) struct Archive {
     folder: PathBuf,
     /// The entries that there were when it was opened.
     pub(super) index: Index,
+    pub(super) rivals: KnownRivals,
 }
 
 impl Archive {
@@ -58,7 +60,11 @@ impl Archive {
             files.map(|file| Ok(file?.file_name().to_string_lossy().into_owned())).collect()
         };
         let names = list().map_err(|error| unreadable(&entries, &error))?;
-        Ok(Self { folder: folder.to_owned(), index: Index::of(names) })
+        Ok(Self {
+            folder: folder.to_owned(),
+            index: Index::of(names),
+            rivals: KnownRivals::default(),
+        })
     }
 
     pub fn folder(&self) -> &Path {

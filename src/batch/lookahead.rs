@@ -10,6 +10,8 @@ use crate::format::MaxBytes;
 const CHUNK: usize = 1 << 16;
 /// With this much room the buffer is neither moved nor grown, so a small file needs one chunk.
 const LEAST_READ: usize = CHUNK / 4;
+/// A longer row takes the buffer with it, so that it is not in memory twice.
+const LARGEST_COPY: usize = 4 << 20;
 
 /// The error of a row that has not ended within the limit.
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +48,15 @@ impl<R: Read> Lookahead<R> {
 
     pub fn take(&mut self, length: usize) -> Vec<u8> {
         self.line = self.line_at(length);
+        if length > LARGEST_COPY && length > self.seen().len() / 2 {
+            let rest = self.seen()[length..].to_vec();
+            let mut taken = std::mem::replace(&mut self.buffer, rest);
+            taken.truncate(self.start + length);
+            taken.drain(..self.start);
+            taken.shrink_to_fit();
+            (self.start, self.end) = (0, self.buffer.len());
+            return taken;
+        }
         self.start += length;
         self.buffer[self.start - length..self.start].to_vec()
     }

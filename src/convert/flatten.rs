@@ -105,14 +105,14 @@ impl Flattener<'_> {
         let role = if message.role() == Role::System { Role::System } else { Role::User };
         let mut flat = Message::of(role, parts, Host::List);
         flat.is_meta = message.is_meta || (role == Role::User && !message.is_prompt());
-        flat.mask.clone_from(&message.mask);
+        flat.set_mask(message.mask());
         self.flat.push(flat);
     }
 
     /// `results` has the index of each one's call among the parts of `response`.
     fn add_response(&mut self, response: &Message<'_>, results: &[(usize, &Part<'_>)]) {
         let mut flat = Message::new(Role::Assistant);
-        flat.mask.clone_from(&response.mask);
+        flat.set_mask(response.mask());
         let mut open_ids = vec![VecDeque::new(); response.parts().len()];
         for (part, ids) in response.parts().iter().zip(&mut open_ids) {
             self.notes.note_dropped("reasoning_signature", usize::from(part.seal != Seal::None));

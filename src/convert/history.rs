@@ -20,6 +20,8 @@ use crate::transcript::{Message, PartKind, Purpose, Role, Rules, Text, Transcrip
 /// The size of each of an excerpt's three parts, in blocks: the newest turns whole, older ones
 /// without their outputs, and any that introduce a name which the row's calls use.
 const BLOCKS_READ: usize = 10;
+/// However small the turns, the first part has at most this many, and the second twice as many.
+const MOST_WHOLE_TURNS: usize = 40;
 /// How many of the newest prompts are candidates for quoting.
 const MOST_PROMPTS: usize = 200;
 
@@ -152,10 +154,10 @@ impl<'t> History<'t> {
         let (mut whole, mut outlined, mut named) = (0, 0, 0);
         for turn in (0..row.start).rev() {
             if whole <= size {
-                whole += turns[turn].tokens();
+                whole += turns[turn].tokens().max(size / MOST_WHOLE_TURNS);
                 read.insert(turn, None);
             } else if outlined <= size {
-                outlined += without_outputs(turn);
+                outlined += without_outputs(turn).max(size / MOST_WHOLE_TURNS / 2);
                 read.insert(turn, Some(Vec::new()));
             } else {
                 break;

@@ -32,8 +32,8 @@ pub(crate) fn repair(
                 notes.note_repair(if is_system { "system_joined" } else { "same_role_joined" }, 1);
                 last.is_meta &= message.is_meta;
                 // What must not be learned from stays so, whatever it is joined to.
-                if !last.mask.as_deref().is_some_and(labels::is_off) && message.mask.is_some() {
-                    last.mask = message.mask;
+                if !last.mask().is_some_and(labels::is_off) {
+                    last.set_mask(message.mask());
                 }
                 last.parts.append(&mut message.parts);
             }

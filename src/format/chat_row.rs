@@ -127,7 +127,7 @@ fn write_message(message: &Message<'_>) -> String {
     if message.role() == Role::Tool {
         add("tool_call_id", &json!(message.parts().iter().find_map(Part::call_id)).to_string());
     }
-    written + message.mask.as_deref().unwrap_or("") + "}"
+    written + message.mask().unwrap_or("") + "}"
 }
 
 fn write_call(call: &Part<'_>) -> String {

@@ -80,18 +80,18 @@ pub(super) fn read_output<'a>(
     copy: Option<Json<'a>>,
 ) {
     let mut part = Part::new(kind, Text::default());
-    part.ids = ids;
+    part.ids = ids.into();
     let Some(content) = content else { return located.push(part, Site::Fixed) };
     if is_part_list(content) {
-        let mut pieces = Vec::new();
+        let (mut pieces, mut attachments) = (Vec::new(), Vec::new());
         for element in content.elements() {
             let fields = element.fields();
             match text_in(element, &fields) {
                 Some(string) => pieces.push(string.text()),
-                None => part.attachments.push(provider_items::read(element, &fields)),
+                None => attachments.push(provider_items::read(element, &fields)),
             }
         }
-        part.text = Text::Pieces(pieces);
+        (part.text, part.attachments) = (Text::Pieces(pieces.into()), attachments.into());
         if part.attachments.iter().any(|attached| attached.standing != Standing::None) {
             (part.standing, part.is_fixed) = (Standing::Needed, true);
         }

@@ -61,3 +61,17 @@ fn links(line: &[u8]) -> Option<(Json<'_>, Option<Json<'_>>, bool)> {
     let is_main = fields.get("isSidechain").is_none_or(|flag| flag.0 != "true");
     LINKS.iter().find_map(|(id, parent)| Some((fields.get(id)?, fields.get(parent), is_main)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::continued;
+
+    #[test]
+    fn ordinals_go_on_rising() {
+        let records = |ordinals: &[usize]| -> String {
+            ordinals.iter().map(|ordinal| format!("{{\"ordinal\":{ordinal}}}\n")).collect()
+        };
+        let whole = continued(records(&[0, 7]).as_bytes(), records(&[6, 7, 12]).as_bytes());
+        assert_eq!(whole, records(&[0, 7, 8, 9, 12]).as_bytes());
+    }
+}

@@ -17,9 +17,9 @@ use crate::transcript::Text;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Json<'a>(pub &'a str);
 
-/// The members of an object, in order.
+/// The members of an object, in order, with their keys as the file spells them.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Object<'a>(Vec<(Cow<'a, str>, Json<'a>)>);
+pub(super) struct Object<'a>(Box<[(&'a str, Json<'a>)]>);
 
 impl<'a> Json<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
@@ -83,18 +83,22 @@ impl<'a> Json<'a> {
 impl<'a> Object<'a> {
     /// The members of the object that `walk` has entered.
     fn walked(walk: &mut Walk<'a>) -> Self {
-        let mut members = Vec::new();
+        let mut members = Vec::with_capacity(2);
         while let Some(key) = walk.value()
             && let Some(value) = walk.value()
         {
-            members.push((Json(key).string().unwrap_or_default(), Json(value)));
+            members.push((Json(key).escaped().unwrap_or_default(), Json(value)));
         }
-        Self(members)
+        Self(members.into())
     }
 
     /// The value of `key`, unless it is null. Of two equal keys the last counts, as in most readers.
     pub fn get(&self, key: &str) -> Option<Json<'a>> {
-        let member = self.0.iter().rfind(|(name, _)| name == key);
+        // An escape in a key is five bytes longer than its letter.
+        let is_escaped =
+            |name: &str| name.len() >= key.len() + 5 && name.as_bytes().contains(&b'\\');
+        let is_key = |name: &str| name == key || is_escaped(name) && escapes::unescape(name) == key;
+        let member = self.0.iter().rfind(|(name, _)| is_key(name));
         member.map(|&(_, value)| value).filter(|value| value.0 != "null")
     }
 
@@ -148,7 +152,7 @@ impl<'a> Object<'a> {
 
     /// Every member, the null ones included.
     pub fn members(&self) -> impl DoubleEndedIterator<Item = (&str, Json<'a>)> {
-        self.0.iter().map(|(key, value)| (&**key, *value))
+        self.0.iter().copied()
     }
 
     /// The value of `role` in lower case, or nothing.
@@ -229,11 +233,11 @@ impl<'de> Deserialize<'de> for Object<'de> {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Object<'de>, A::Error> {
-                let mut members = Vec::with_capacity(8);
+                let mut members = Vec::with_capacity(2);
                 while let Some((key, value)) = map.next_entry::<Json<'de>, Json<'de>>()? {
-                    members.push((key.string().unwrap_or_default(), value));
+                    members.push((key.escaped().unwrap_or_default(), value));
                 }
-                Ok(Object(members))
+                Ok(Object(members.into()))
             }
         }
 

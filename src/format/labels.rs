@@ -13,9 +13,9 @@ pub(super) const ROW_LABELS: [&str; 5] =
 const ANSWERS: [&str; 4] = ["chosen", "rejected", "rejected_response", "rejected_messages"];
 
 /// The members of a message that mask it, each after a comma.
-pub(super) fn mask_of(message: &Object<'_>) -> Option<Box<str>> {
+pub(super) fn mask_of(message: &Object<'_>) -> Option<String> {
     let is_scalar = |value: Json<'_>| !value.0.starts_with(['{', '[']);
-    Some(members(message, &MASKS, is_scalar)).filter(|it| !it.is_empty()).map(Box::from)
+    Some(members(message, &MASKS, is_scalar)).filter(|it| !it.is_empty())
 }
 
 /// The members of a row that label it, each after a comma.

@@ -34,3 +34,13 @@ impl FromStr for MaxBytes {
         Ok(Self(bytes.try_into().unwrap_or(usize::MAX)))
     }
 }
+
+/// The most messages, or records, of one transcript. Each takes memory however short it is.
+pub(super) const MOST_MESSAGES: usize = 1_000_000;
+
+/// Refuses a transcript with this many messages, if they are too many.
+pub(super) fn admit(messages: usize) -> Result<(), super::ReadError> {
+    let cause =
+        "the transcript has over 1,000,000 messages or records, which is the limit; split it";
+    if messages > MOST_MESSAGES { Err(super::ReadError::new(cause)) } else { Ok(()) }
+}

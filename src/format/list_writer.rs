@@ -24,17 +24,16 @@ const TOKEN_ID_FIELDS: [&str; 8] = [
     "attention_mask",
 ];
 
-/// How a dialect spells what we add.
+/// How a dialect spells what we add, and finds what we change.
 #[derive(Clone, Copy)]
 pub(super) struct Style {
     /// A user message, up to where its content goes.
     pub user_opening: &'static str,
     /// The `type` of a text element.
     pub text_type: &'static str,
+    /// Reads a message again from its items. Few are edited, so no sites are kept for the others.
+    pub locate: for<'a> fn(&[Json<'a>]) -> Located<'a>,
 }
-
-pub(super) const CHAT_STYLE: Style =
-    Style { user_opening: r#"{"role":"user","content":"#, text_type: "text" };
 
 /// Collects the messages of a row, and then writes its draft.
 pub(super) struct ListWriter<'a> {
@@ -43,8 +42,10 @@ pub(super) struct ListWriter<'a> {
     is_lines: bool,
     lists: Vec<Vec<Json<'a>>>,
     media: Vec<MediaList<'a>>,
-    /// For each message, its items, counted through all the lists.
-    sites: Vec<(Range<usize>, MessageSite<'a>)>,
+    /// A string that is the first message, and in no list.
+    opening: Option<Json<'a>>,
+    /// For each message, where its items end, counted through all the lists.
+    ends: Vec<usize>,
 }
 
 /// The messages of a row as its dialect reads them, in order.
@@ -52,22 +53,35 @@ pub(super) struct ListReader<'r, 'a> {
     row: &'r Row<'a>,
     lists: Vec<&'r [Item<'a>]>,
     messages: Vec<Message<'a>>,
-    sites: Vec<(Range<usize>, MessageSite<'a>)>,
+    opening: Option<Json<'a>>,
+    ends: Vec<usize>,
 }
 
 impl<'r, 'a> ListReader<'r, 'a> {
     pub fn new(row: &'r Row<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
         let most = lists.iter().map(|list| list.len()).sum();
-        Self { row, lists, messages: Vec::with_capacity(most), sites: Vec::with_capacity(most) }
+        Self {
+            row,
+            lists,
+            messages: Vec::with_capacity(most),
+            opening: None,
+            ends: Vec::with_capacity(most),
+        }
+    }
+
+    /// Starts with a message that is one `string`.
+    pub fn open_with(&mut self, string: Json<'a>, located: Located<'a>) {
+        self.opening = Some(string);
+        self.push(located, 0);
     }
 
     /// Adds a message that is made of the next `items` items.
     pub fn push(&mut self, mut located: Located<'a>, items: usize) {
-        let start = self.sites.last().map_or(0, |(items, _)| items.end);
+        let start = self.ends.last().copied().unwrap_or(0);
         let mut all = self.lists.iter().flat_map(|list| list.iter());
         let last = all.nth((start + items).saturating_sub(1)).filter(|_| items > 0);
-        located.message.mask = last.and_then(|item| labels::mask_of(&item.fields));
-        self.sites.push((start..start + items, located.site));
+        located.message.set_mask(last.and_then(|item| labels::mask_of(&item.fields)).as_deref());
+        self.ends.push(start + items);
         self.messages.push(located.message);
     }
 
@@ -86,7 +100,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
             holders.clone().any(|fields| fields.first_of(&[name]).is_some_and(Json::is_array))
         };
         let system = request.first_of(&["system", "system_prompt", "instructions"]);
-        let line_of = |(items, _): &(Range<usize>, _)| self.row.lines.get(items.start).copied();
+        let line_of = |message| self.row.lines.get(items_of(&self.ends, message).start).copied();
         Reading {
             format,
             id: self.row.id(),
@@ -100,7 +114,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
             rules: Rules { has_media_marks: !media.is_empty(), ..rules },
             warnings: Vec::new(),
             token_id_fields: TOKEN_ID_FIELDS.into_iter().filter(is_filled).collect(),
-            lines: self.sites.iter().filter_map(line_of).collect(),
+            lines: (0..self.ends.len()).filter_map(line_of).collect(),
             joint: None,
             last_activity: None,
             write_back: Box::new(ListWriter {
@@ -113,13 +127,26 @@ impl<'r, 'a> ListReader<'r, 'a> {
                     .map(|list| list.iter().map(|item| item.json).collect())
                     .collect(),
                 media,
-                sites: self.sites,
+                opening: self.opening,
+                ends: self.ends,
             }),
         }
     }
 }
 
-impl ListWriter<'_> {
+fn items_of(ends: &[usize], message: usize) -> Range<usize> {
+    let end = |message: Option<usize>| message.and_then(|at| ends.get(at)).copied().unwrap_or(0);
+    end(message.checked_sub(1))..end(Some(message))
+}
+
+impl<'a> ListWriter<'a> {
+    fn site_of(&self, items: Range<usize>) -> MessageSite<'a> {
+        let listed = self.lists.iter().flatten().skip(items.start).take(items.len()).copied();
+        let own: Vec<Json<'a>> =
+            self.opening.filter(|_| items.is_empty()).into_iter().chain(listed).collect();
+        (self.style.locate)(&own).site
+    }
+
     /// A new user message. Its content has the type of its neighbours', since loaders that
     /// infer a schema refuse a column of mixed types.
     fn user_message(&self, transcript: &Transcript<'_>, text: &str) -> String {
@@ -140,25 +167,19 @@ impl WriteBack for ListWriter<'_> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let mut splices = Splices::new(self.source);
-        let mut item_edits = vec![ElementEdit::default(); self.lists.iter().map(Vec::len).sum()];
-        for (&index, edit) in &draft.messages {
-            let (Some((items, site)), Some(message)) =
-                (self.sites.get(index), transcript.messages().get(index))
-            else {
-                continue;
-            };
-            let mut inserted =
-                edit.inserted_before.as_ref().map(|text| self.user_message(transcript, text));
-            for item in item_edits.get_mut(items.clone()).unwrap_or_default() {
-                *item =
-                    ElementEdit { inserted_before: inserted.take(), is_removed: edit.is_removed };
-            }
-            if !edit.is_removed {
-                site.write(message, edit, self.style.text_type, &mut splices);
-            }
+        for (&index, edit) in draft.messages.iter().filter(|(_, edit)| !edit.is_removed) {
+            let Some(message) = transcript.messages().get(index) else { continue };
+            let site = self.site_of(items_of(&self.ends, index));
+            site.write(message, edit, self.style.text_type, &mut splices);
         }
         self.media.iter().for_each(|list| list.write(draft, &mut splices));
-        let mut item_edits = item_edits.into_iter();
+        let mut item_edits = (0..self.ends.len()).flat_map(|index| {
+            let text = draft.messages.get(&index).and_then(|edit| edit.inserted_before.as_ref());
+            let mut inserted = text.map(|text| self.user_message(transcript, text));
+            let is_removed = draft.removes(index);
+            let edit = move |_| ElementEdit { inserted_before: inserted.take(), is_removed };
+            items_of(&self.ends, index).map(edit)
+        });
         for list in &self.lists {
             let edits = item_edits.by_ref().take(list.len());
             if self.is_lines {

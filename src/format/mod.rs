@@ -205,6 +205,9 @@ fn read_as_far_as(
     shape: Shape,
     format: Option<Format>,
 ) -> Result<Reading<'_>, ReadError> {
+    if shape == Shape::Records {
+        limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
+    }
     match agent_of(bytes, shape, format) {
         Some(agent) => Ok(agent.read(bytes, extent)),
         None => read_row(bytes, shape, format),
@@ -219,6 +222,7 @@ fn read_row(bytes: &[u8], shape: Shape, format: Option<Format>) -> Result<Readin
             (Row::of_records(bytes, records.records)?, records.warnings)
         }
     };
+    limit::admit(row.items().map_or(0, <[_]>::len))?;
     let dialect = DIALECTS.into_iter().find(|dialect| match format {
         Some(Format(name)) => dialect.name() == name,
         None => dialect.detects(&row),

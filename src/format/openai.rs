@@ -3,11 +3,14 @@
 
 use super::content::{read_content, read_output, role_named};
 use super::json::{Json, Object};
-use super::list_writer::{CHAT_STYLE, ListReader};
+use super::list_writer::{ListReader, Style};
 use super::row::Row;
 use super::site::{Located, Site};
 use super::{Dialect, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+
+const STYLE: Style =
+    Style { user_opening: r#"{"role":"user","content":"#, text_type: "text", locate };
 
 pub(super) struct OpenAi;
 
@@ -40,7 +43,12 @@ pub(super) fn read_chat<'a>(format: &'static str, row: &Row<'a>) -> Result<Readi
         })?;
         reader.push(read_message(&role, &item.fields), 1);
     }
-    Ok(reader.finish(format, &row.fields, CHAT_STYLE, Rules::default()))
+    Ok(reader.finish(format, &row.fields, STYLE, Rules::default()))
+}
+
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
+    read_message(&fields.string("role").unwrap_or_default(), &fields)
 }
 
 fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
@@ -66,7 +74,7 @@ fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
         _ => {
             read_content(&mut located, content);
             let speaker = fields.string("name").filter(|name| role_named(name) != role);
-            located.message.speaker = speaker.filter(|name| !name.is_empty()).map(Box::from);
+            located.message.set_speaker(speaker.as_deref().filter(|name| !name.is_empty()));
             // Where tools are written as text, this message may prove to be a result.
             let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
             if let ([site @ Site::String(_)], Some(content), Some(_)) =

@@ -48,7 +48,7 @@ pub(super) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'a> {
     if let Some((bond, id)) =
         bond_of(fields).and_then(|(bond, key)| Some((bond, fields.id(&[key])?)))
     {
-        (part.bond, part.ids) = (bond, vec![id]);
+        (part.bond, part.ids) = (bond, [id].into());
     }
     match (kind, fields.first_of(&["content"])) {
         ("compaction", Some(_)) => part.standing = Standing::Summary,

@@ -8,12 +8,13 @@ use super::row::{Item, Row};
 use super::site::{Located, Site, streams};
 use super::{Dialect, ReadError, Reading, provider_items};
 use crate::transcript::{
-    CallSyntax, Part, PartKind, Role, Rules, Seal, Standing, Text, sealed_tokens,
+    CallSyntax, Message, Part, PartKind, Role, Rules, Seal, Standing, Text, sealed_tokens,
 };
 
 const STYLE: Style = Style {
     user_opening: r#"{"type":"message","role":"user","content":"#,
     text_type: "input_text",
+    locate,
 };
 
 /// Items of a response whose type does not end in `_call`.
@@ -47,21 +48,19 @@ impl Dialect for Responses {
         let (request, response) = halves(row);
         let (input, output) = (request.get("input"), response.get("output"));
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
-        let lists = match row.items() {
+        let lists: Vec<_> = match row.items() {
             None if input.or(output).is_some() => split.iter().map(Vec::as_slice).collect(),
             _ => vec![row.required_items()?],
         };
+        super::limit::admit(lists.iter().map(|list| list.len()).sum())?;
         let items = lists.iter().flat_map(|list| list.iter()).map(|item| (item.json, &item.fields));
-        let messages = read_items(items);
-        let mut reader = ListReader::new(row, lists);
+        let mut reader = ListReader::new(row, lists.clone());
         if let Some(prompt) =
             input.filter(|input| row.items().is_none() && input.escaped().is_some())
         {
-            let mut located = Located::new(Role::User);
-            read_content(&mut located, Some(prompt));
-            reader.push(located, 0);
+            reader.open_with(prompt, locate(&[prompt]));
         }
-        for (located, items) in messages {
+        for (located, items) in read_items(items) {
             reader.push(located, items);
         }
         let rules = Rules {
@@ -73,6 +72,17 @@ impl Dialect for Responses {
         };
         Ok(reader.finish(self.name(), &request, STYLE, rules))
     }
+}
+
+/// The message that `items` make, or that a string is.
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields: Vec<Object<'a>> = items.iter().map(|item| item.fields()).collect();
+    let read = read_items(items.iter().copied().zip(&fields)).next();
+    read.filter(|_| items[0].escaped().is_none()).map(|(located, _)| located).unwrap_or_else(|| {
+        let mut located = Located::new(Role::User);
+        read_content(&mut located, items.first().copied());
+        located
+    })
 }
 
 /// The request and the response. A row that has neither as a field is both.
@@ -109,31 +119,28 @@ fn is_paired(fields: &Object<'_>) -> bool {
 /// The messages that `items` make, each with the number of items in it.
 pub(super) fn read_items<'i, 'a: 'i>(
     items: impl Iterator<Item = (Json<'a>, &'i Object<'a>)>,
-) -> Vec<(Located<'a>, usize)> {
-    let mut messages: Vec<(Located<'a>, usize)> = Vec::new();
-    for (item, fields) in items {
-        let is_reasoning = |part: &Part<'_>| part.kind == PartKind::Reasoning;
-        let last_part = messages.last().and_then(|(last, _)| last.message.parts.last());
-        let role = match role_of(fields) {
-            // Whatever it is, it is what that reasoning led to.
-            Role::Other if last_part.is_some_and(is_reasoning) => Role::Assistant,
-            role => role,
-        };
-        match messages.last_mut() {
-            Some((response, count))
-                if role == Role::Assistant && response.message.role() == role =>
-            {
-                read_item(response, item, fields);
-                *count += 1;
-            }
-            _ => {
-                let mut located = Located::new(role);
-                read_item(&mut located, item, fields);
-                messages.push((located, 1));
-            }
+) -> impl Iterator<Item = (Located<'a>, usize)> {
+    let mut items = items.peekable();
+    std::iter::from_fn(move || {
+        let (item, fields) = items.next()?;
+        let (mut located, mut count) = (Located::new(role_of(fields)), 1);
+        read_item(&mut located, item, fields);
+        while let Some((item, fields)) =
+            items.next_if(|(_, next)| continues(&located.message, next))
+        {
+            read_item(&mut located, item, fields);
+            count += 1;
         }
-    }
-    messages
+        Some((located, count))
+    })
+}
+
+fn continues(response: &Message<'_>, item: &Object<'_>) -> bool {
+    // Whatever an unknown item is, it is what the reasoning before it led to.
+    let has_reasoned = response.parts.last().is_some_and(|it| it.kind == PartKind::Reasoning);
+    let role = role_of(item);
+    response.role == Role::Assistant
+        && (role == Role::Assistant || role == Role::Other && has_reasoned)
 }
 
 fn role_of(fields: &Object<'_>) -> Role {
@@ -184,7 +191,7 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
 
 /// Each type of output has a schema of its own. Only text is shortened, in the place where it is.
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
-    let ids = fields.id(&["call_id"]).into_iter().collect();
+    let ids: Vec<_> = fields.id(&["call_id"]).into_iter().collect();
     let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
     let takes_text = matches!(
         fields.kind(),
@@ -196,13 +203,13 @@ fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
         return read_output(located, PartKind::Result, ids, output, None);
     };
     let mut result = Part::new(PartKind::Result, Text::default());
-    result.ids = ids;
+    result.ids = ids.into();
     if fields.kind() == "shell_call_output" {
         result.text = Text::Pieces(streams(typed).into_iter().map(Json::text).collect());
         return located.push(result, Site::Streams(typed));
     }
     result.is_fixed = true;
-    result.attachments.push(provider_items::read(typed, &typed.fields()));
+    result.attachments = Box::new([provider_items::read(typed, &typed.fields())]);
     if fields.kind() == "tool_search_output" {
         result.standing = Standing::Needed;
     }

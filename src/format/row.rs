@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 
 use super::ReadError;
 use super::json::{self, Json, Object};
+use super::limit::MOST_MESSAGES;
 use super::records::Record;
 use super::walk::Walk;
 
@@ -28,7 +29,8 @@ pub(super) struct Item<'a> {
 
 impl<'a> Item<'a> {
     pub fn list(array: Json<'a>) -> Vec<Self> {
-        array.elements_with_fields().map(|(json, fields)| Self { json, fields }).collect()
+        let elements = array.elements_with_fields().take(MOST_MESSAGES + 1);
+        elements.map(|(json, fields)| Self { json, fields }).collect()
     }
 
     fn of(json: Json<'a>) -> Self {
@@ -44,7 +46,9 @@ impl<'a> Row<'a> {
             Some(b'{') => row.fields = json::parse(source)?,
             Some(b'[') => {
                 let elements: Vec<Json<'a>> = json::parse(source)?;
-                row.items = Some(elements.into_iter().map(Item::of).collect()).into();
+                row.items =
+                    Some(elements.into_iter().take(MOST_MESSAGES + 1).map(Item::of).collect())
+                        .into();
             }
             _ => drop(Json::parse(source)?),
         }

@@ -2,6 +2,7 @@
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
 use super::content::{read_content, read_output, role_named};
+use super::json::{Json, Object};
 use super::list_writer::{ListReader, Style};
 use super::row::Row;
 use super::site::{Located, Site};
@@ -31,29 +32,38 @@ impl Dialect for ShareGpt {
                     "message {index} has no \"from\"; give it one, or remove the row"
                 ))
             })?;
-            let mut located = Located::new(role_named(&from));
-            match item.fields.get("value") {
-                Some(value) if from.eq_ignore_ascii_case("function_call") => {
-                    let mut call = Part::new(PartKind::Call, value.text());
-                    call.syntax = CallSyntax::Envelope;
-                    located.push(call, Site::Fixed);
-                }
-                value if located.message.role() == Role::Tool => {
-                    read_output(&mut located, PartKind::Result, Vec::new(), value, None);
-                }
-                value => read_content(&mut located, value),
-            }
             if from == "user" {
                 user_opening = r#"{"from":"user","value":"#;
             }
-            reader.push(located, 1);
+            reader.push(read_message(&from, &item.fields), 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
         Ok(reader.finish(
             self.name(),
             &row.fields,
-            Style { user_opening, text_type: "text" },
+            Style { user_opening, text_type: "text", locate },
             rules,
         ))
     }
+}
+
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
+    read_message(&fields.string("from").unwrap_or_default(), &fields)
+}
+
+fn read_message<'a>(from: &str, fields: &Object<'a>) -> Located<'a> {
+    let mut located = Located::new(role_named(from));
+    match fields.get("value") {
+        Some(value) if from.eq_ignore_ascii_case("function_call") => {
+            let mut call = Part::new(PartKind::Call, value.text());
+            call.syntax = CallSyntax::Envelope;
+            located.push(call, Site::Fixed);
+        }
+        value if located.message.role() == Role::Tool => {
+            read_output(&mut located, PartKind::Result, Vec::new(), value, None);
+        }
+        value => read_content(&mut located, value),
+    }
+    located
 }

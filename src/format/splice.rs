@@ -56,7 +56,7 @@ impl<'a> Splices<'a> {
                 has_written = true;
             }
             if edit.is_removed {
-                self.edits.push((gap.start..element.end, String::new()));
+                self.remove(gap.start..element.end);
             } else if !std::mem::replace(&mut has_written, true) {
                 self.edits.push((gap, String::new()));
             }
@@ -92,7 +92,17 @@ impl<'a> Splices<'a> {
             let rest = &self.source[range.end..];
             let line_end = ["\r\n", "\n"].into_iter().find(|end| rest.starts_with(end.as_bytes()));
             range.end += line_end.filter(|_| starts_line).map_or(0, str::len);
-            self.edits.push((range, String::new()));
+            self.remove(range);
+        }
+    }
+
+    /// Removals that follow each other are one edit, since a fold can make very many.
+    fn remove(&mut self, range: Range<usize>) {
+        match self.edits.last_mut() {
+            Some((last, text)) if last.end == range.start && text.is_empty() => {
+                last.end = range.end
+            }
+            _ => self.edits.push((range, String::new())),
         }
     }
 

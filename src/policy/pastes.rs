@@ -45,7 +45,8 @@ impl Layout<'_> {
         let first = self.first_prompt().map_or(0..0, |first| first..first + 1);
         let latest = self.transcript.latest_prompt().start..self.transcript.messages().len();
         // A percentage can rise instead, so for one nothing goes that no response has seen.
-        let last_response = self.transcript.messages().iter().rposition(|it| it.role() == Role::Assistant);
+        let last_response =
+            self.transcript.messages().iter().rposition(|it| it.role() == Role::Assistant);
         let may_rise = matches!(self.policy.config.target, Some(Target::Percent(_)));
         let may_go = |at: &PartId| !may_rise || Some(at.message) < last_response;
         let mut guarded = Vec::new();

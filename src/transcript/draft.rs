@@ -132,7 +132,7 @@ fn rewritten<'a>(part: &Part<'a>, replacement: &Replacement) -> Part<'a> {
     let mut part = part.clone();
     part.text = owned(&replacement.text);
     if replacement.drops_attachments {
-        part.attachments.clear();
+        part.attachments = Box::default();
     }
     part
 }

@@ -50,12 +50,17 @@ pub struct Message<'a> {
     pub(crate) is_meta: bool,
     /// The provider's own summary has taken its place, so it has no parts and no size.
     pub(crate) is_ignored: bool,
-    /// Who of several people typed it.
-    pub(crate) speaker: Option<Box<str>>,
-    /// The members of its JSON that tell a trainer whether to learn from it, each after a comma.
-    pub(crate) mask: Option<Box<str>>,
+    /// Boxed, since few messages have any and a transcript can have very many.
+    notes: Option<Box<Notes>>,
     pub(super) is_prompt: bool,
     tokens: usize,
+}
+
+/// What a format says of a message beside its role and its parts.
+#[derive(Clone, Debug, Default)]
+struct Notes {
+    speaker: Option<String>,
+    mask: Option<String>,
 }
 
 impl<'a> Message<'a> {
@@ -66,24 +71,36 @@ impl<'a> Message<'a> {
 
     pub(crate) const fn of(role: Role, parts: Vec<Part<'a>>, host: Host) -> Self {
         let (is_meta, is_ignored, is_prompt) = (false, false, false);
-        Self {
-            role,
-            parts,
-            host,
-            is_meta,
-            is_ignored,
-            speaker: None,
-            mask: None,
-            is_prompt,
-            tokens: 0,
-        }
+        Self { role, parts, host, is_meta, is_ignored, notes: None, is_prompt, tokens: 0 }
     }
 
     /// This message with other `parts`.
     pub(crate) fn with_parts<'b>(&self, parts: Vec<Part<'b>>) -> Message<'b> {
-        let (speaker, mask) = (self.speaker.clone(), self.mask.clone());
         let Self { role, host, is_meta, is_ignored, .. } = *self;
-        Message { is_meta, is_ignored, speaker, mask, ..Message::of(role, parts, host) }
+        Message { is_meta, is_ignored, notes: self.notes.clone(), ..Message::of(role, parts, host) }
+    }
+
+    /// Who of several people typed it.
+    pub(crate) fn speaker(&self) -> Option<&str> {
+        self.notes.as_ref()?.speaker.as_deref()
+    }
+
+    pub(crate) fn set_speaker(&mut self, speaker: Option<&str>) {
+        if let Some(speaker) = speaker {
+            self.notes.get_or_insert_default().speaker = Some(speaker.to_owned());
+        }
+    }
+
+    /// The members of its JSON that tell a trainer whether to learn from it, each after a comma.
+    pub(crate) fn mask(&self) -> Option<&str> {
+        self.notes.as_ref()?.mask.as_deref()
+    }
+
+    /// Gives it `mask`, if that is one.
+    pub(crate) fn set_mask(&mut self, mask: Option<&str>) {
+        if let Some(mask) = mask {
+            self.notes.get_or_insert_default().mask = Some(mask.to_owned());
+        }
     }
 
     /// Adds prose.
@@ -110,7 +127,7 @@ impl<'a> Message<'a> {
     /// Adds the output of the call with this `id`.
     pub fn with_result(self, id: impl Into<Cow<'a, str>>, output: impl Into<Cow<'a, str>>) -> Self {
         let mut result = Part::new(PartKind::Result, Text::Plain(output.into()));
-        result.ids.push(id.into());
+        result.ids = Box::new([id.into()]);
         self.with(result)
     }
 
@@ -170,7 +187,7 @@ impl<'a> Message<'a> {
     pub(crate) fn count(&mut self, counter: &dyn TokenCounter, overhead: usize) {
         let overhead = if self.is_ignored { 0 } else { overhead };
         for part in &mut self.parts {
-            part.ours.clear();
+            part.ours = Box::default();
             part.count(counter);
         }
         self.tokens = overhead + self.parts.iter().map(Part::tokens).sum::<usize>();

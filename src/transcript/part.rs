@@ -99,7 +99,7 @@ pub struct Part<'a> {
     pub(crate) text: Text<'a>,
     pub(crate) name: Text<'a>,
     /// A call's id, or the ids of the calls that a result answers.
-    pub(crate) ids: Vec<Cow<'a, str>>,
+    pub(crate) ids: Box<[Cow<'a, str>]>,
     pub(crate) syntax: CallSyntax,
     pub(crate) seal: Seal,
     pub(crate) bond: Bond,
@@ -109,14 +109,15 @@ pub struct Part<'a> {
     /// What it counts as in place of its text, if it is media or sealed. Otherwise 0.
     pub(crate) allowance: u16,
     /// The images and unknown content inside a result.
-    pub(crate) attachments: Vec<Part<'a>>,
+    pub(crate) attachments: Box<[Part<'a>]>,
     /// The call that a result answers.
     pub(crate) call: Option<PartId>,
     /// The format marks this result as a failure.
     pub(crate) is_error: bool,
     /// Where in the text earlier compactions wrote.
-    pub(crate) ours: Vec<Range<usize>>,
-    tokens: usize,
+    pub(crate) ours: Box<[Range<usize>]>,
+    /// Narrow, since a transcript can have very many parts.
+    tokens: u32,
 }
 
 impl<'a> Part<'a> {
@@ -125,17 +126,17 @@ impl<'a> Part<'a> {
             kind,
             text,
             name: Text::default(),
-            ids: Vec::new(),
+            ids: Box::default(),
             syntax: CallSyntax::default(),
             seal: Seal::default(),
             bond: Bond::default(),
             standing: Standing::default(),
             is_fixed: false,
             allowance: 0,
-            attachments: Vec::new(),
+            attachments: Box::default(),
             call: None,
             is_error: false,
-            ours: Vec::new(),
+            ours: Box::default(),
             tokens: 0,
         }
     }
@@ -200,7 +201,7 @@ impl<'a> Part<'a> {
     /// About the size of [`Self::prose`].
     pub(crate) fn prose_tokens(&self) -> usize {
         match (self.kind, self.syntax) {
-            (PartKind::Text, _) => self.tokens,
+            (PartKind::Text, _) => self.tokens(),
             (PartKind::Call, CallSyntax::Prose) => self.prose().len() / 4,
             _ => 0,
         }
@@ -208,7 +209,7 @@ impl<'a> Part<'a> {
 
     /// The part's size, with any images inside it.
     pub fn tokens(&self) -> usize {
-        self.tokens
+        self.tokens as usize
     }
 
     pub(crate) fn attachment_tokens(&self) -> usize {
@@ -242,12 +243,13 @@ impl<'a> Part<'a> {
         for attachment in &mut self.attachments {
             attachment.count(counter);
         }
-        self.tokens = match self.kind {
+        let tokens = match self.kind {
             PartKind::Image => IMAGE_TOKENS.into(),
             _ if self.allowance > 0 => self.allowance.into(),
             PartKind::Other => count_without_blobs(&self.text(), counter),
             _ => self.text.count(counter) + self.name.count(counter) + self.attachment_tokens(),
         };
+        self.tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) enum Text<'a> {
     /// A JSON value that the model sees as JSON.
     Json(&'a str),
     /// Several texts that make one output.
-    Pieces(Vec<Text<'a>>),
+    Pieces(Box<[Text<'a>]>),
 }
 
 impl Default for Text<'_> {
@@ -28,7 +28,7 @@ impl Text<'_> {
             Self::Plain(text) => Cow::Borrowed(text),
             Self::Escaped(raw) => escapes::unescape(raw),
             Self::Json(json) => Cow::Owned(escapes::minify(json)),
-            Self::Pieces(pieces) => match pieces.as_slice() {
+            Self::Pieces(pieces) => match &**pieces {
                 [only] => only.get(),
                 _ => Cow::Owned(pieces.iter().map(Self::get).collect::<Vec<_>>().join("\n")),
             },

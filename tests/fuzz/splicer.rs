@@ -10,7 +10,7 @@ mod script;
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
 use script::{Call, Dialect, STAGES, Step, compacted_twice, reply, without_damage};
 use serde_json::json;
-use tcompact::{CompactionConfig, Purpose, Scope, Target};
+use tcompact::{CompactionConfig, Engine, Purpose, Scope, Target};
 
 /// The checker does not know a harness's tags or calls written as text, unless it wrote them.
 const MARKUP: [char; 3] = ['<', '[', '`'];
@@ -57,8 +57,8 @@ fn settings(data: &mut Unstructured<'_>) -> Result<CompactionConfig> {
     Ok(config)
 }
 
-/// A row, its settings, and whether it may break a rule.
-fn case(data: &mut Unstructured<'_>) -> Result<(String, CompactionConfig, bool)> {
+/// A row, and its settings.
+fn case(data: &mut Unstructured<'_>) -> Result<(String, CompactionConfig)> {
     let (config, dialect) = (settings(data)?, *data.choose(&Dialect::ALL)?);
     let (is_damaged, is_pretty, is_ascii): (bool, bool, bool) = data.arbitrary()?;
     let mut steps = Vec::new();
@@ -74,14 +74,22 @@ fn case(data: &mut Unstructured<'_>) -> Result<(String, CompactionConfig, bool)>
         Ok(byte) if byte.is_ascii() => char::from(byte).to_string(),
         _ => format!("\\u{unit:04x}"),
     });
-    Ok((if is_ascii { escaped.collect() } else { row }, config, is_damaged))
+    Ok((if is_ascii { escaped.collect() } else { row }, config))
+}
+
+/// The exception that docs/limits.md gives: a row that breaks a rule shrinks in a second run.
+fn is_known_exception(row: &str, config: &CompactionConfig, fault: &str) -> bool {
+    let engine = Engine::new(config.clone()).unwrap();
+    let second = engine.compact(&engine.compact(row.as_bytes()).unwrap().output).unwrap().report;
+    fault.starts_with("a second run made it")
+        && second.tokens_after < second.tokens_before
+        && checker::Original::new(row).is_damaged(config.purpose == Some(Purpose::Training))
 }
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    if let Ok((row, config, is_damaged)) = case(&mut Unstructured::new(bytes))
+    if let Ok((row, config)) = case(&mut Unstructured::new(bytes))
         && let Err(fault) = compacted_twice(&row, &config)
     {
-        // The exception that docs/limits.md gives.
-        assert!(is_damaged && fault.starts_with("a second run made it"), "{fault}");
+        assert!(is_known_exception(&row, &config, &fault), "{fault}");
     }
 });

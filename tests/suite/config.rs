@@ -77,3 +77,19 @@ fn an_unknown_key_or_a_value_out_of_range_is_named() {
     }
     assert!(scratch.run(&["config", "--config=gone.toml"]).exits(2).stderr.contains("gone.toml"));
 }
+
+#[test]
+fn the_printed_default_has_every_trigger() {
+    let printed = Scratch::new().run(&["config"]).exits(0).stdout;
+    assert!(
+        printed.contains(
+            r#"when = ["forced", "overflow", "target", "threshold", "idle", "pressure"]"#
+        )
+    );
+}
+
+#[test]
+fn a_model_newer_than_the_tokenizer_crate_has_the_newest_encoding() {
+    assert_eq!(tcompact::load_counter("gpt-6.2-sol").unwrap().name(), "o200k_base");
+    assert!(tcompact::load_counter("gpt-six").is_err());
+}

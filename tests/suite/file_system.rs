@@ -152,3 +152,14 @@ fn an_output_is_never_more_readable_than_its_input() {
         assert_eq!(mode(&scratch, "piped.jsonl") & 0o077 & !private, 0);
     }
 }
+
+#[test]
+fn a_report_goes_inside_a_folder_beside_which_nothing_can_be_written() {
+    let scratch = with_input();
+    fs::create_dir_all(scratch.path("mount/out")).unwrap();
+    set_mode(&scratch, "mount/out", 0o777);
+    set_mode(&scratch, "mount", 0o555);
+    run_unprivileged(&scratch, &["compact", "runs", "-o", "mount/out"]).exits(0);
+    assert_eq!(scratch.json_lines("mount/out/out.report.ndjson")[0]["status"], "compacted");
+    set_mode(&scratch, "mount", 0o755);
+}

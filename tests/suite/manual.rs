@@ -2,6 +2,8 @@
 //! any text, and on a line of its own for any lines.
 #![cfg(unix)]
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::process::Command;
 
@@ -29,7 +31,27 @@ fn pattern(expected: &str) -> Regex {
     Regex::new(&format!("^{}$", expected.lines().map(line).collect::<String>())).unwrap()
 }
 
-fn runs_as_shown(page: &str) {
+/// Runs `shell` with a terminal for its output, and gives whether it succeeded and what it wrote.
+fn in_a_terminal(mut shell: Command) -> (bool, String) {
+    use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+
+    let terminal = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
+    grantpt(&terminal).and_then(|()| unlockpt(&terminal)).unwrap();
+    let name = ptsname(&terminal, Vec::new()).unwrap().into_string().unwrap();
+    let mut child = shell.stdout(File::options().write(true).open(name).unwrap()).spawn().unwrap();
+    drop(shell);
+    let mut written = Vec::new();
+    // It ends with an error, once nothing has the other side open.
+    let _ = File::from(terminal).read_to_end(&mut written);
+    (child.wait().unwrap().success(), String::from_utf8_lossy(&written).replace('\r', ""))
+}
+
+fn in_a_pipe(mut shell: Command) -> (bool, String) {
+    let output = shell.output().unwrap();
+    (output.status.success(), String::from_utf8(output.stdout).unwrap())
+}
+
+fn runs_as_shown(page: &str, run: fn(Command) -> (bool, String)) {
     let scratch = Scratch::new();
     std::os::unix::fs::symlink(fixture(""), scratch.path("fixtures")).unwrap();
     let session = std::fs::read(fixture("sessions/claude-code.jsonl")).unwrap();
@@ -44,18 +66,18 @@ fn runs_as_shown(page: &str) {
         shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(scratch.path(""));
         shell.env_clear().env("HOME", scratch.path("home")).env("GITHUB_STEP_SUMMARY", "summary");
         shell.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
-        let output = shell.output().unwrap();
-        let text = String::from_utf8(output.stdout).unwrap();
-        assert!(output.status.success() && pattern(&expected).is_match(&text), "{command}\n{text}");
+        let (has_succeeded, text) = run(shell);
+        assert!(has_succeeded && pattern(&expected).is_match(&text), "{command}\n{text}");
     }
 }
 
 #[test]
 fn the_readme_runs_as_shown() {
-    runs_as_shown("README.md");
+    runs_as_shown("README.md", in_a_pipe);
+    runs_as_shown("README.md", in_a_terminal);
 }
 
 #[test]
 fn the_recipes_run_as_shown() {
-    runs_as_shown("docs/recipes.md");
+    runs_as_shown("docs/recipes.md", in_a_pipe);
 }

@@ -86,10 +86,7 @@ pub(in crate::stage) fn words_in(
         }
         Some((
             at,
-            message
-                .speaker
-                .as_ref()
-                .map_or(text.clone(), |it| format!("{}: {text}", one_line(it, 60))),
+            message.speaker().map_or(text.clone(), |it| format!("{}: {text}", one_line(it, 60))),
         ))
     })
 }

@@ -18,6 +18,8 @@ use crate::transcript::{CallSyntax, Part, PartId, PartKind, Role, Seal, Transcri
 const HORIZON_TOKENS: usize = 1_000_000;
 /// The model's prose is a small part of a run and holds most of its facts, so it is read further back.
 const PROSE_HORIZON_TOKENS: usize = 4 * HORIZON_TOKENS;
+/// Short messages take more memory than their tokens show, so no more than this many are read.
+const HORIZON_MESSAGES: usize = 40_000;
 
 /// Whose words a passage holds.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -119,6 +121,9 @@ pub(super) fn of<'t>(
     for (index, message) in transcript.messages().iter().enumerate() {
         let (is_near, reads_prose) = (ahead <= HORIZON_TOKENS, ahead <= PROSE_HORIZON_TOKENS);
         ahead = ahead.saturating_sub(message.tokens());
+        if transcript.messages().len() - index > HORIZON_MESSAGES {
+            continue;
+        }
         let is_past =
             !is_near && transcript.turn_of(index).is_some_and(|it| it < reach && may_fold(it));
         let turn = transcript.turn_number_of(index);
@@ -175,7 +180,7 @@ pub(super) fn of<'t>(
                 _ => {}
             }
         }
-        let named = message.speaker.as_ref().filter(|_| message.is_prompt());
+        let named = message.speaker().filter(|_| message.is_prompt());
         passages.extend(words.drain(..).map(|prompt| {
             let speaker_bytes = named.and(prompt.text.find(": ")).map_or(0, |end| end + 2);
             Passage { speaker_bytes, ..Passage::of_prompt(prompt) }

@@ -133,7 +133,7 @@ pub(crate) fn find_all(messages: &mut [Message<'_>]) -> Vec<Block> {
         let is_user = found.role == Role::User;
         for (part, found) in found.parts.iter_mut().enumerate() {
             if is_user && found.kind == PartKind::Text {
-                found.ours = find_in(&found.text(), PartId { message, part }, &mut blocks);
+                found.ours = find_in(&found.text(), PartId { message, part }, &mut blocks).into();
             }
         }
     }

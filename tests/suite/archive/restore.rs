@@ -131,3 +131,25 @@ fn a_compaction_from_before_the_archive_is_named() {
     assert!(restore.stderr.contains("warning: 1 transcript had also been compacted"));
     assert!(run(&scratch, "restore chat.jsonl").exits(2).stderr.contains("has no entry"));
 }
+
+#[test]
+fn a_long_chain_with_additions_at_each_step_comes_back() {
+    for kind in [Kind::OpenAi, Kind::Lines] {
+        let scratch = folded(kind);
+        for first in (31..=61).step_by(5) {
+            scratch.write("out.jsonl", grown(kind, &scratch.read("out.jsonl"), first..=first + 4));
+            run(&scratch, "compact out.jsonl --in-place").exits(0);
+        }
+        let whole = String::from_utf8(restored(&scratch, "out.jsonl")).unwrap();
+        assert_eq!(grown(kind, &whole, 66..=66), grown(kind, &kind.file(65), 66..=66), "{kind:?}");
+    }
+}
+
+#[test]
+fn equal_rows_come_back_wherever_they_have_moved() {
+    let (scratch, rows) = (Scratch::new(), Kind::OpenAi.file(30).repeat(5));
+    scratch.write("data.jsonl", &rows);
+    run(&scratch, "compact data.jsonl -o out.jsonl").exits(0);
+    scratch.write("twice.jsonl", scratch.read("out.jsonl").repeat(2));
+    assert!(restored(&scratch, "twice.jsonl") == rows.repeat(2).as_bytes());
+}

@@ -47,6 +47,13 @@ impl<'a> Original<'a> {
         self.chat.tokens(3)
     }
 
+    /// Whether it has damage that a fold can move or take away.
+    #[allow(dead_code, reason = "only the fuzzer asks")]
+    pub fn is_damaged(&self, is_training: bool) -> bool {
+        let is_strict = is_training || self.chat.is_sharegpt || self.chat.has_text_tools;
+        !rules::is_sound(&self.chat, is_strict)
+    }
+
     /// Judges `output`, made by a chain that ends in `truncate`.
     pub fn judge(&self, output: &str, config: &CompactionConfig, report: &ChainReport) -> Verdict {
         let is_same = output == self.source;

@@ -127,13 +127,17 @@ fn mark_text_tools(messages: &mut [Message]) -> bool {
             || (text.len() < 100 && text.contains(" cut]"))
     };
     let has_harness = messages.iter().any(|it| it.role == Role::User && is_harness(it));
+    let has_call = |message: &Message| {
+        let text = message.prose.concat();
+        let is_tagged = text.contains("</function>") || text.contains("</tool_call>");
+        message.role == Role::Assistant && (is_tagged || has_harness && text.contains("```"))
+    };
+    // With no call anywhere, text that looks like an output is something that a person pasted.
+    let is_run = messages.windows(2).any(|pair| has_call(&pair[0]) && pair[1].role == Role::User);
     let mut found = false;
     for index in 0..messages.len() {
-        let text = messages[index].prose.concat();
-        let is_call = text.contains("</function>")
-            || text.contains("</tool_call>")
-            || (has_harness && text.contains("```"))
-            || (has_harness && messages.get(index + 1).is_some_and(is_harness));
+        let is_answered = is_run && has_harness && messages.get(index + 1).is_some_and(is_harness);
+        let is_call = has_call(&messages[index]) || is_answered;
         if messages[index].role == Role::Assistant && is_call {
             found = true;
             messages[index].calls.push((String::new(), "{}".to_owned()));

@@ -3,6 +3,7 @@
 use serde_json::json;
 use tcompact::{CompactionConfig, Engine, Message, Role, Status};
 
+use super::Compacted;
 use super::{Run, assert_in_order, compact_row};
 
 fn with_log(before: &str, after: &str) -> String {
@@ -71,4 +72,27 @@ fn old_screenshots_go_in_every_format_and_their_words_and_the_latest_stay() {
         assert!((1..=2).contains(&output.matches("iVBOR").count()), "{output}");
         assert_in_order(&output, &["[image removed]", "Page 21"]);
     }
+}
+
+#[test]
+fn a_summary_of_no_tokens_ends() {
+    let compacted = Run::new().filler(40, 8).compact("target = 900\nmax_summary_tokens = 0");
+    assert_eq!(compacted.block().lines().count(), 2);
+}
+
+#[test]
+fn the_messages_of_a_result_have_their_own_sizes() {
+    let Compacted { mut messages, report } = Run::new().filler(40, 30).compact("target = 3000");
+    assert_eq!(messages.iter().map(Message::tokens).sum::<usize>(), report.tokens_after);
+    let edited = messages.remove(0).with_text(" And mind the ledger.");
+    assert_eq!(edited.tokens(), 0);
+}
+
+#[test]
+fn a_percentage_takes_no_paste_that_is_still_unanswered() {
+    let pasted: String =
+        (0..300).map(|line| format!("2026-03-02 10:00:{line} ERROR shard={line}\n")).collect();
+    let compacted =
+        Run::new().filler(30, 8).reply("Done.").prompt(&pasted).compact("target = '10%'");
+    assert!(compacted.text().contains(&pasted));
 }

@@ -192,3 +192,40 @@ fn settings_that_cannot_work_are_refused_by_name() {
         );
     }
 }
+
+#[test]
+fn a_server_that_refuses_the_old_cap_gets_only_the_new_one() {
+    let bench = Bench::new(Wire::OpenAi, |request| match request.body["max_tokens"].is_null() {
+        true => request.good(),
+        false => Reply::error(
+            400,
+            "invalid",
+            "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens'.",
+        ),
+    });
+    assert_eq!(bench.report(&[])["winning_stage"], QA);
+    let requests = bench.mock.requests();
+    assert!(requests.len() == 4 && requests[3].body["max_completion_tokens"].is_u64());
+}
+
+#[test]
+fn a_bearer_token_stands_in_for_anthropics_key() {
+    let bench = Bench::new(Wire::Anthropic, Request::good);
+    let mut command = bench.command(&[]);
+    Run::of(command.env_remove("ANTHROPIC_API_KEY").env("ANTHROPIC_AUTH_TOKEN", KEY), b"").exits(0);
+    let headers = bench.mock.requests().swap_remove(0).headers;
+    assert!(
+        headers["authorization"] == format!("Bearer {KEY}") && !headers.contains_key("x-api-key")
+    );
+}
+
+#[test]
+fn nothing_is_sent_during_a_pause_that_is_too_long_to_wait_for() {
+    for wire in WIRES {
+        let headers = vec![("retry-after", "3600".to_owned())];
+        let reply = Reply::Status { code: 429, headers, body: json!({}) };
+        let bench = Bench::new(wire, move |_| reply.clone());
+        assert!(error_of(&bench.report(&[]), 0).contains("Retry-After"));
+        assert_eq!(bench.mock.requests().len(), 1);
+    }
+}

@@ -87,3 +87,18 @@ fn a_rollout_that_continues_another_file_is_not_appended_to() {
     assert_eq!(written.text, lines(&records));
     assert!(written.run.exits(2).stderr.contains("use --fork"));
 }
+
+#[test]
+fn an_append_says_again_what_the_history_has_told_the_model() {
+    let record = |kind: &str, payload: Value| json!({"type": kind, "payload": payload});
+    let told = [
+        record("world_state", json!({"full": true, "state": {"tools": "a"}})),
+        record("world_state", json!({"full": false, "state": {"tools": "b"}})),
+        record("turn_context", json!({"model": "newest"})),
+    ];
+    let original = session("codex") + &lines(&told);
+    let written = compact(&original, Way::InPlace, &[]);
+    let added = resume::records(&written.text[original.len()..]);
+    assert_eq!(added[0]["type"], "compacted");
+    assert!(added[1..4].iter().zip(&told).all(|(new, old)| new["payload"] == old["payload"]));
+}

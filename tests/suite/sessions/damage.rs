@@ -117,3 +117,33 @@ fn a_result_that_would_start_with_a_broken_line_is_not_written() {
     assert_eq!(outcome.report.status, tcompact::Status::Failed);
     assert!(outcome.output == session.as_bytes());
 }
+
+#[test]
+fn sessions_that_were_joined_are_not_converted_as_one() {
+    let scratch = Scratch::new();
+    for agent in AGENTS {
+        let first = session(agent);
+        let id = measure(&first)["id"].as_str().unwrap().to_owned();
+        let second = first
+            .replace(&id, "another")
+            .replace("uuid\":\"", "uuid\":\"b")
+            .replace("Uuid\":\"", "Uuid\":\"b");
+        scratch.write("both.jsonl", [&*first, &second].concat());
+        let error = scratch.run(&["compact", "both.jsonl", "--to=openai"]).exits(2).stderr;
+        assert!(error.contains("another session starts here"), "{error}");
+        assert!(scratch.run(&["check", "both.jsonl"]).stderr.contains("starts another session"));
+    }
+}
+
+#[test]
+fn counts_that_were_saved_as_strings_are_read_and_reset() {
+    let counts =
+        regex::Regex::new(r#"("(?:\w+_tokens|input|output|cacheRead|totalTokens)":)(\d+)"#)
+            .unwrap();
+    for agent in AGENTS {
+        let quoted = counts.replace_all(&session(agent), "$1\"$2\"").into_owned();
+        let size = |session: &str| measure(session)["agent_tokens_before"].as_u64();
+        assert!(quoted != session(agent) && size(&quoted) == size(&session(agent)));
+        assert_eq!(size(&compact(&quoted, Way::Copy, &[]).text), None);
+    }
+}

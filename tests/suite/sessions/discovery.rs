@@ -74,3 +74,18 @@ fn a_fork_is_found_by_the_id_in_its_command() {
         scratch.read(&format!("home/.codex/{name}"))
     );
 }
+
+#[test]
+fn a_reverted_thread_is_found_in_its_newest_file_and_a_compressed_one_is_appended_to() {
+    let scratch = usual_home();
+    let live = CODEX.replace(".jsonl", "_01990000-0000-7000-8000-000000000000.jsonl.zst");
+    let live = format!("home/.codex/{live}");
+    let reverted = session("codex").replace(LATEST_PROMPT, "Revert that.");
+    scratch.write(&live, zstd::encode_all(reverted.as_bytes(), 0).unwrap());
+    for id in ["22222222", "last"] {
+        assert!(found(&scratch, id, &[]).exits(0).stdout == reverted);
+    }
+    scratch.run(&["compact", "--session=last", "--in-place"]).exits(0);
+    let now = found(&scratch, "last", &[]).exits(0).stdout;
+    assert!(now.strip_prefix(&reverted).unwrap().contains(r#""type":"compacted""#));
+}

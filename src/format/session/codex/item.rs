@@ -43,7 +43,7 @@ impl<'a> Item<'a> {
                 located.message.host = Host::Closed;
                 located
             }
-            _ => read_items([(self.json, &fields)].into_iter()).pop()?.0,
+            _ => read_items([(self.json, &fields)].into_iter()).next()?.0,
         };
         let message = &mut located.message;
         message.is_meta = message.role == Role::User

@@ -29,7 +29,8 @@ pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Optio
         }
         ("message", "bashexecution") if !message.is_true("excludeFromContext") => {
             let mut located = user(None, true);
-            let text = Text::Pieces(vec![message.text(&["command"]), message.text(&["output"])]);
+            let text =
+                Text::Pieces(vec![message.text(&["command"]), message.text(&["output"])].into());
             located.push(Part::new(PartKind::Text, text), Site::Fixed);
             Some(located)
         }
