@@ -34,5 +34,6 @@ isolated() {
         "$cache/venv/bin/python" -u "$@"
 }
 isolated .ci/real.d/agents_resume.py "$binary" "$corpus"
+isolated .ci/real.d/agents_rollouts.py "$binary"
 isolated .ci/real.d/agents_watch.py "$binary"
 isolated .ci/real.d/agents_claude.py "$binary" "$corpus"

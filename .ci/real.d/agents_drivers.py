@@ -121,11 +121,12 @@ class Pi(Agent):
 
 class Codex(Agent):
     name = "codex"
+    model_name = "mock"
     nearly_full = 255_000
 
     def configure(self, compacts: bool) -> None:
         lines = [
-            'model = "mock"',
+            f'model = "{self.model_name}"',
             'model_provider = "mock"',
             'sandbox_mode = "read-only"',
             'web_search = "disabled"',
@@ -157,5 +158,25 @@ class Codex(Agent):
         return path
 
     def command(self, session: Path | None) -> list[str]:
-        resume = ["resume", session.stem[-36:]] if session else []
-        return ["codex", "exec", *resume, "--skip-git-repo-check", "--model", "mock"]
+        resume = ["resume", session.stem.partition("_")[0][-36:]] if session else []
+        return [
+            "codex",
+            "exec",
+            *resume,
+            "--skip-git-repo-check",
+            "--model",
+            self.model_name,
+        ]
+
+
+class CodexWithTools(Codex):
+    """Codex knows this name, and sends the model its tools beside the history."""
+
+    model_name = "gpt-5.5"
+
+
+class CodexWithScripts(Codex):
+    """For this name, its tools and its instructions are part of the history."""
+
+    model_name = "gpt-6.2-sol"
+    nearly_full = 900_000

@@ -54,6 +54,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send(400, "application/json", json.dumps({"error": OVERFLOW}))
         else:
             events = responses_events if is_responses else chat_events
+            if is_responses and not request.get("tools"):
+                events = script_events
             self.stream(list(events(model.replies, command_for(request), tokens)))
 
     def stream(self, events: list[Json]) -> None:
@@ -78,7 +80,8 @@ def items_of(request: Json) -> list[Json]:
 def command_for(request: Json) -> str | None:
     last = items_of(request)[-1]
     wanted = re.search(r"show (\w+\.txt)", json.dumps(last))
-    if wanted and request.get("tools") and last.get("role") == "user":
+    declared = any(item.get("type") == "additional_tools" for item in items_of(request))
+    if wanted and (declared or request.get("tools")) and last.get("role") == "user":
         return f"cat {wanted[1]}"
     return None
 
@@ -136,3 +139,13 @@ def responses_events(number: int, command: str | None, tokens: int) -> Iterator[
         "type": "response.completed",
         "response": {"id": f"resp_{number}", "usage": usage},
     }
+
+
+def script_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+    """The same for a model whose tools are in its history, and are called from a script."""
+    for event in responses_events(number, command, tokens):
+        call = event.get("item", {})
+        if call.get("type") == "function_call":
+            script = f"text((await tools.exec_command({call.pop('arguments')})).output)"
+            call.update(type="custom_tool_call", name="exec", input=script)
+        yield event

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from agents_drivers import Agent, Codex, Pi
+from agents_drivers import Agent, Codex, CodexWithScripts, CodexWithTools, Pi
 from agents_mock import Json, MockModel, items_of
 
 TASK = "Audit the ledger for missing cents, and first show part0.txt"
@@ -54,6 +54,15 @@ def assert_paired(request: Json) -> None:
             calls.append(item["call_id"])
         calls.extend(call["id"] for call in item.get("tool_calls", []))
     assert not calls, f"no result for {calls}"
+
+
+def assert_told_once(request: Json) -> None:
+    told = [
+        json.dumps(item.get("content") or item["tools"])
+        for item in items_of(request)
+        if item.get("role") in ("developer", "system")
+    ]
+    assert len(told) == len(set(told)), "instructions or tools are sent twice"
 
 
 def invented_results(request: Json) -> int:
@@ -117,6 +126,7 @@ def check_own_session(agent: Agent) -> None:
             request = resume(agent, compacted)
             assert_paired(request)
             assert_holds(request, [TASK, LATEST_PROMPT, *holds])
+            assert_told_once(request)
             assert invented_results(request) == 0
             assert size(request) < whole and "part2 line100" not in json.dumps(request)
             print(
@@ -215,6 +225,11 @@ def check_corpus_session(agent: Agent, source: Path) -> None:
 
 def main() -> None:
     model = MockModel()
+    for named in (CodexWithTools, CodexWithScripts):
+        print(f"== {named.model_name}")
+        with tempfile.TemporaryDirectory() as home:
+            check_own_session(named(Path(home), model))
+    print("== mock")
     for kind in (Pi, Codex):
         with tempfile.TemporaryDirectory() as home:
             check_own_session(kind(Path(home), model))

@@ -33,8 +33,14 @@ with open("session.jsonl", "wb") as file:
 deep = b"[" * 10**7 + b"]" * 10**7
 open("deep.jsonl", "wb").write(opening + b'Hello."}],"meta":' + deep + b"}\n")
 open("unclosed.jsonl", "wb").write(opening + b'Hello."}],"meta":' + b"[" * 10**7)
+pair = b'{"role":"user","content":"Question %d?"},{"role":"assistant","content":"Answer %d."}'
+for name, pairs in [("short.jsonl", 200_000), ("too-many.jsonl", 600_000)]:
+    messages = b",".join(pair % (number, number) for number in range(pairs))
+    open(name, "wb").write(b'{"messages":[' + messages + b"]}\n")
 PYTHON
 
+ends 0 '1 compacted' $(($(stat --format=%s short.jsonl) / 100000)) 20 short.jsonl --target=8k
+ends 2 'over 1,000,000 messages' 300 10 too-many.jsonl
 ends 2 'raise --max-bytes' 2500 20 endless.jsonl.gz
 ends 2 'raise --max-bytes' 300 5 endless.jsonl.gz --max-bytes=10MB
 ends 2 'does not fit in memory' 300 20 endless.jsonl.gz

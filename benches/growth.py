@@ -1,0 +1,91 @@
+"""How long four times the input takes, for work that could grow faster than its input.
+
+Usage: growth.py TCOMPACT. It exits 1 if any ratio is nearer to 16 than to 4.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Message = dict[str, Any]
+BINARY = str(Path(sys.argv[1]).resolve())
+TRAINING = ["compact", "in.jsonl", "--to=openai", "--for=training"]
+ARCHIVED = ["compact", "in.jsonl", "--in-place", "--target=900", "--archive=kept"]
+RESTORE = ["restore", "in.jsonl", "--archive=kept"]
+MOST = 8
+
+
+def run(folder: Path, arguments: list[str]) -> float:
+    started = time.perf_counter()
+    subprocess.run(
+        [BINARY, *arguments],
+        cwd=folder,
+        env={"HOME": str(folder)},
+        capture_output=True,
+        check=True,
+    )
+    return time.perf_counter() - started
+
+
+def write(folder: Path, messages: list[Message], rows: int = 1) -> None:
+    (folder / "in.jsonl").write_text((json.dumps({"messages": messages}) + "\n") * rows)
+
+
+def say(role: str, number: int, words: int = 3) -> Message:
+    return {"role": role, "content": f"item {number} " * words}
+
+
+def chat(numbers: range) -> list[Message]:
+    return [say(role, it, 30) for it in numbers for role in ("user", "assistant")]
+
+
+def equal_rows(folder: Path, scale: int) -> list[str]:
+    write(folder, chat(range(12)), 500 * scale)
+    run(folder, ARCHIVED)
+    return RESTORE
+
+
+def long_chain(folder: Path, scale: int) -> list[str]:
+    write(folder, [])
+    for step in range(100 * scale):
+        kept = json.loads((folder / "in.jsonl").read_text())["messages"]
+        write(folder, kept + chat(range(step * 10, step * 10 + 10)))
+        run(folder, ARCHIVED)
+    return RESTORE
+
+
+def prompts_after_results(folder: Path, scale: int) -> list[str]:
+    messages = []
+    for number in range(500 * scale):
+        call = {"id": f"c{number}", "function": {"name": "ls", "arguments": "{}"}}
+        messages += [
+            say("user", number),
+            {"role": "assistant", "tool_calls": [call]},
+            {**say("tool", number), "tool_call_id": f"c{number}"},
+        ]
+    write(folder, messages)
+    return [*TRAINING, "--split", "--target=2k"]
+
+
+def one_role(folder: Path, scale: int) -> list[str]:
+    roles = ("user", "assistant")
+    write(folder, [say(role, it) for role in roles for it in range(20_000 * scale)])
+    return [*TRAINING, "--target=10m"]
+
+
+def seconds(prepare: Callable[[Path, int], list[str]], scale: int) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        arguments = prepare(Path(folder), scale)
+        return min(run(Path(folder), arguments) for _ in range(3))
+
+
+ratios = []
+for case in (equal_rows, long_chain, prompts_after_results, one_role):
+    ratios.append(seconds(case, 4) / seconds(case, 1))
+    print(f"{case.__name__}: {ratios[-1]:.1f} times as long")
+sys.exit(max(ratios) > MOST)
