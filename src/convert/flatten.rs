@@ -95,7 +95,9 @@ impl Flattener<'_> {
             self.notes.note_repair("orphan_result_as_text", usize::from(is_orphan));
             let text = self.text_of(part);
             // Anything beside a result in a tool message would come between it and the next.
-            if (is_orphan || message.role() != Role::Tool) && !text.trim().is_empty() {
+            // A declaration is no part of the talk, and gets no marker.
+            let is_said = message.role() != Role::Tool && part.standing == Standing::None;
+            if (is_orphan || is_said) && !text.trim().is_empty() {
                 parts.push(part_of(PartKind::Text, text));
             }
         }

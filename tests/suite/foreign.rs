@@ -62,6 +62,10 @@ fn one_new_type_is_carried_and_a_named_format_is_trusted() {
         row_with(json!({"role": "assistant", "content": [{"type": "hologram"}]})),
     );
     scratch.run(&["check", "new.jsonl"]).exits(0);
+    let action = json!({"name": "bash", "args": "ls"});
+    let copied = json!({"role": "assistant", "content": "```bash\nls\n```", "action": action});
+    scratch.write("copied.jsonl", row_with(copied));
+    scratch.run(&["check", "copied.jsonl"]).exits(0);
     scratch.write("odd.jsonl", row_with(json!({"role": "tool_call", "content": "{}"})));
     scratch.run(&["check", "odd.jsonl", "--format=openai"]).exits(0);
 }

@@ -6,6 +6,7 @@ use crate::format::ReadError;
 use crate::format::content::{is_known, role_named};
 use crate::format::json::{Json, Object};
 use crate::format::row::{Item, Row};
+use crate::text::calls;
 use crate::transcript::Role;
 
 /// The keys of a message whose calls some dialect reads, or that hold no calls.
@@ -50,7 +51,8 @@ fn look_at(Item { fields, .. }: &Item<'_>) -> Result<(), &'static str> {
         return Err("has a call in a form that is not known");
     }
     let content = fields.first_of(&["content", "value"]);
-    let (mut known, mut unknown, mut has_calls) = (0, 0, calls.is_some());
+    let (mut known, mut unknown, mut has_calls) =
+        (0, 0, calls.is_some() || role_name == "function_call");
     for (element, members) in content.into_iter().flat_map(Json::elements_with_fields) {
         has_calls |= members.kind() == "tool_use";
         if is_known(element, &members) {
@@ -62,11 +64,16 @@ fn look_at(Item { fields, .. }: &Item<'_>) -> Result<(), &'static str> {
         }
     }
     let mut others = fields.members().filter(|(key, _)| !READ_KEYS.contains(key));
-    if role == Role::Assistant && !has_calls && others.any(holds_calls) {
+    // A field may be a harness's parsed copy of a call that is written in the text.
+    let is_written = |text: &str| calls::has_tagged_call(text) || calls::has_loose_call(text);
+    let is_copy = |key: &str| {
+        !tells_of_tools(key) && content.and_then(Json::string).is_some_and(|it| is_written(&it))
+    };
+    if role == Role::Assistant && !has_calls && others.any(|it| holds_calls(it) && !is_copy(it.0)) {
         return Err("has calls in a field that is not known");
     }
     let is_elsewhere = content.is_none() && !has_calls && fields.first_of(&["parts"]).is_some();
-    let is_object = content.is_some_and(|content| content.0.starts_with('{'));
+    let is_object = !has_calls && content.is_some_and(|content| content.0.starts_with('{'));
     // A tool may return data of any shape.
     let is_unread =
         role != Role::Tool && (is_elsewhere || is_object || (unknown > 0 && known == 0));
@@ -103,5 +110,7 @@ fn is_call(fields: &Object<'_>) -> bool {
 
 fn tells_of_tools(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
-    ["tool", "function", "call"].iter().any(|word| name.contains(word))
+    name.contains("tool")
+        || name.contains("function")
+        || name.trim_end_matches('s').ends_with("call")
 }
