@@ -102,3 +102,10 @@ fn an_append_says_again_what_the_history_has_told_the_model() {
     assert_eq!(added[0]["type"], "compacted");
     assert!(added[1..4].iter().zip(&told).all(|(new, old)| new["payload"] == old["payload"]));
 }
+
+#[test]
+fn counts_inside_an_item_are_text_and_are_not_reset() {
+    let item = json!({"type": "novel", "info": {"last_token_usage": {"total_tokens": 14_000}}});
+    let original = session("codex") + &lines(&[json!({"type": "response_item", "payload": item})]);
+    assert!(compact(&original, Way::Copy, &[]).text.contains(&item.to_string()));
+}

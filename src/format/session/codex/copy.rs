@@ -78,7 +78,7 @@ impl<'s, 'a> Copier<'s, 'a> {
             "event_msg" => self.shrink_event(entry, &mut editor),
             _ => {}
         }
-        if entry >= self.first_stale {
+        if entry >= self.first_stale && editor.fields.kind() != "response_item" {
             editor.reset(payload.object("info").get("last_token_usage"), &[]);
         }
         self.rename(&payload, &mut editor);
