@@ -33,6 +33,8 @@
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "cli")]
+mod agents;
+#[cfg(feature = "cli")]
 mod archive;
 #[cfg(feature = "cli")]
 mod batch;
@@ -40,6 +42,7 @@ mod chain;
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
+mod config;
 mod convert;
 mod engine;
 #[cfg(feature = "cli")]
@@ -59,22 +62,22 @@ mod transcript;
 mod watch;
 
 pub use chain::{
-    ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, FallbackCompactor,
-    FallbackConfig, FatalError, StageError, StageOutcome, Status, TerminalCapture,
-    TruncatingCompactor,
+    ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, Conversion,
+    ConvertedRow, FallbackCompactor, FallbackConfig, FatalError, StageError, StageOutcome, Status,
+    TerminalCapture, TruncatingCompactor,
 };
-pub use chain::{Conversion, ConvertedRow};
+pub use config::{CompactionConfig, ConfigError, Scope, Target, Trigger};
 pub use engine::Engine;
 pub use format::Format;
 pub use llm::{
     Model, ModelClient, ModelError, ModelErrorKind, ModelOptions, ModelReply, ModelRequest,
     ModelUsage, Provider,
 };
-pub use policy::{CompactionConfig, ConfigError, Scope, Target, Tier, Trigger};
+pub use policy::Tier;
 pub use stage::{
-    Excerpt, ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, Summarizer, SummaryStage,
+    Excerpt, ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, QaSummarizer,
+    StructuredSummarizer, Summarizer, SummaryStage,
 };
-pub use stage::{QaSummarizer, StructuredSummarizer};
 pub use tokens::{TokenCounter, TokenizerError, load_counter};
 pub use transcript::{
     Edit, EditAction, Message, Part, PartId, PartKind, Plan, PlanError, Purpose, Role, Transcript,

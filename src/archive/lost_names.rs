@@ -9,7 +9,7 @@ use super::{Archive, Compaction, Page, RecallLine, Subject, search};
 use crate::batch::{self, Event, Inputs, Options, Row};
 use crate::eval::{Case, Score};
 use crate::format::Shape;
-use crate::policy::Occasion;
+use crate::policy::CallOptions;
 use crate::transcript::{Message, PartKind, Role};
 use crate::{CompactionConfig, Engine, Target};
 
@@ -49,8 +49,9 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
     let original = Subject::new(original.as_bytes(), Shape::Row, None);
     let folder = tempfile::tempdir().unwrap();
     let line = RecallLine::new(folder.path(), &engine.new_report().config_hash).unwrap();
-    let occasion = Occasion { recall_line: &line.of(original.bytes), ..engine.occasion() };
-    let (output, report) = engine.compact_on(occasion, original.bytes, Shape::Row).unwrap();
+    let call_options =
+        CallOptions { recall_line: &line.of(original.bytes), ..engine.call_options() };
+    let (output, report) = engine.compact_on(call_options, original.bytes, Shape::Row).unwrap();
     let (output, report) = (&output.unwrap(), &report);
     let compaction = Compaction { original, output, destination: None, file: None, report };
     Archive::create(folder.path()).unwrap().keep(&compaction).unwrap();

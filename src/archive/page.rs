@@ -2,7 +2,8 @@
 
 use super::Piece;
 use super::search::Hit;
-use crate::text::{boundary_before, cut};
+use crate::text::boundary_before;
+use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
 
 const ELLIPSIS: &str = "…";

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::fingerprint::Texts;
 use super::recall_line;
 use crate::format::{self, Format, Shape};
-use crate::text::gaps;
+use crate::text::shorten::gaps;
 use crate::tokens::TokenCounter;
 use crate::transcript::Transcript;
 

@@ -3,11 +3,12 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use super::writer::Writer;
-use super::{Archiver, BatchError, Destination, Input, Journal, Options, Row, carrier, stream};
+use super::output::mark_transfer;
+use super::output::writer::Writer;
+use super::{Archiver, BatchError, Destination, Input, Journal, Options, Row, stream};
 use crate::chain::{ChainReport, FatalError, Status};
-use crate::engine::{Engine, Output, Way};
-use crate::policy::Occasion;
+use crate::engine::{Engine, Output, WriteMode};
+use crate::policy::CallOptions;
 use crate::transcript::Block;
 
 /// Follows a run, for the progress bar and the closing summary.
@@ -41,19 +42,19 @@ pub(crate) fn compact(
     archiver: Option<Archiver>,
     observer: &mut dyn Observer,
 ) -> Result<(), BatchError> {
-    let marks = carrier::marks_of(inputs, observer);
+    let marks = mark_transfer::marks_of(inputs, observer);
     let mut writer = Writer::new(destination, journal, observer, engine.new_report());
     let (files, wanted) = (inputs.to_vec(), destination.clone());
     let work = move |row: &Row| {
         let path = &files[row.input].path;
         let file_name = &path.file_name().unwrap_or_default().to_string_lossy();
         let is_taken = &|name: &str| path.with_file_name(name).symlink_metadata().is_ok();
-        let way = match wanted {
-            Destination::InPlace => Way::InPlace,
-            Destination::Fork => Way::Fork { file_name, is_taken },
-            _ => Way::Copy,
+        let mode = match wanted {
+            Destination::InPlace => WriteMode::InPlace,
+            Destination::Fork => WriteMode::Fork { file_name, is_taken },
+            _ => WriteMode::Copy,
         };
-        compact_row(&engine, way, row, &marks[row.input].at(row.line), archiver.as_ref())
+        compact_row(&engine, mode, row, &marks[row.input].at(row.line), archiver.as_ref())
     };
     stream(inputs, options, work, |index, event| {
         writer.replay(index);
@@ -65,24 +66,24 @@ pub(crate) fn compact(
 
 fn compact_row(
     engine: &Engine,
-    way: Way<'_>,
+    mode: WriteMode<'_>,
     row: &Row,
     marks: &[String],
     archiver: Option<&Archiver>,
 ) -> Result<Vec<Compacted>, FatalError> {
-    let occasion = Occasion { marks, ..engine.occasion() };
+    let call_options = CallOptions { marks, ..engine.call_options() };
     let compact = |range: Range<usize>| {
         let original = &row.bytes[range.clone()];
         let recall_line = &archiver.map(|it| it.recall_line(original)).unwrap_or_default();
-        let occasion = Occasion { recall_line, ..occasion };
-        let (output, report) = engine.compact_as(way, occasion, original, row.shape)?;
+        let call_options = CallOptions { recall_line, ..call_options };
+        let (output, report) = engine.compact_as(mode, call_options, original, row.shape)?;
         if let (Some(archiver), Some(output)) = (archiver, &output) {
             archiver.keep(row, range.clone(), output, &report)?;
         }
         let with_marks = output.as_ref().filter(|_| !marks.is_empty());
         let edited = with_marks.map(|output| output.patch.to_vec(original));
         let marked = [original, &edited.unwrap_or_default()]
-            .map(|bytes| carrier::marked_blocks(engine, bytes, row.shape, marks));
+            .map(|bytes| mark_transfer::marked_blocks(engine, bytes, row.shape, marks));
         Ok(Compacted { range, output, report, marked })
     };
     let is_invalid = |result: &Result<Compacted, _>| {

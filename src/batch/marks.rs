@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::BatchError;
-use super::inputs::unreadable;
+use super::input::files::unreadable;
 use crate::fs::{self, OutputFile};
 use crate::policy::nudge;
 use crate::transcript::Block;

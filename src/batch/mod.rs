@@ -2,45 +2,31 @@
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
 //! [`compact`] is the run that writes them to a [`Destination`].
 
-mod archiver;
-mod carrier;
-mod checkpoint;
 mod compact;
 mod convert;
-mod destination;
-mod held_reports;
-mod inputs;
+mod input;
 mod journal;
-mod lookahead;
 mod marks;
-mod passed_over;
+mod output;
 mod pipeline;
-mod rejects;
-mod reports;
 mod restore;
-mod resume;
-mod sessions;
-mod shard;
-mod single;
-mod split;
 mod stream;
-mod writer;
 
-pub(crate) use archiver::Archiver;
-pub(crate) use carrier::marked_blocks;
 pub(crate) use compact::{Observer, compact};
 pub(crate) use convert::Converting;
-pub(crate) use destination::Destination;
-pub(crate) use inputs::{Input, Inputs, nothing_in, read_failure, shared_file, unreadable};
+pub(crate) use input::files::{Input, Inputs, nothing_in, read_failure, shared_file, unreadable};
+pub(crate) use input::shard::Shard;
+pub(crate) use input::single::row_at;
+pub(crate) use input::split::{Contents, Row, Splitter};
 pub(crate) use journal::Journal;
+pub(crate) use journal::reports::{find_reports, incomplete_runs};
+pub(crate) use journal::resume::Run;
 pub(crate) use marks::{Marks, addressed};
-pub(crate) use rejects::Rejects;
-pub(crate) use reports::{find_reports, incomplete_runs};
+pub(crate) use output::archiver::Archiver;
+pub(crate) use output::destination::Destination;
+pub(crate) use output::mark_transfer::marked_blocks;
+pub(crate) use output::rejects::Rejects;
 pub(crate) use restore::RestoredFile;
-pub(crate) use resume::Run;
-pub(crate) use shard::Shard;
-pub(crate) use single::row_at;
-pub(crate) use split::{Contents, Row, Splitter};
 pub(crate) use stream::{Ending, Event, Options, stream};
 
 /// A problem with a file or with the command, worded for the user: what, where, and what to do.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use tempfile::SpooledTempFile;
 
-use super::inputs::unreadable;
+use super::input::files::unreadable;
 use super::{BatchError, Ending, Event, Input, Options, Row, stream};
 use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
 use crate::format::{self, MaxBytes};

@@ -5,9 +5,9 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::inputs::read_failure;
+use super::input::files::read_failure;
+use super::input::split::{Contents, Row, Splitter};
 use super::pipeline::{self, Feeder};
-use super::split::{Contents, Row, Splitter};
 use super::{BatchError, Input};
 use crate::format::{MaxBytes, ReadError};
 use crate::fs;

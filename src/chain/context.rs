@@ -1,30 +1,30 @@
 //! What a stage is given.
 
 use crate::llm::Meter;
-use crate::policy::Layout;
+use crate::policy::Budget;
 use crate::transcript::{Draft, Plan, PlanError, Purpose, Transcript, apply};
 
 /// One transcript, its zones and its target. Every stage of a chain gets the same.
 pub struct Context<'a> {
-    pub(crate) layout: Layout<'a>,
+    pub(crate) budget: Budget<'a>,
     pub(crate) meter: Meter,
     base: Plan,
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(layout: Layout<'a>) -> Self {
-        Self { base: layout.base_plan(), layout, meter: Meter::default() }
+    pub(crate) fn new(budget: Budget<'a>) -> Self {
+        Self { base: budget.base_plan(), budget, meter: Meter::default() }
     }
 
     /// The original transcript.
     pub fn transcript(&self) -> &'a Transcript<'a> {
-        self.layout.transcript
+        self.budget.transcript
     }
 
     /// The size to land at or under. It is less than the transcript's, since a stage wins only
     /// by making it smaller.
     pub fn target(&self) -> usize {
-        self.layout.target.min(self.transcript().tokens().saturating_sub(1))
+        self.budget.target.min(self.transcript().tokens().saturating_sub(1))
     }
 
     /// The plan to extend. It has what no stage may leave out: the turns that a forced compaction
@@ -35,27 +35,27 @@ impl<'a> Context<'a> {
 
     /// The indices of the turns that may be folded, oldest first.
     pub fn middle(&self) -> Vec<usize> {
-        self.layout.zones.middle().collect()
+        self.budget.zones.middle().collect()
     }
 
     /// Whether anything in the turn with this index may be shortened.
     pub fn may_shorten(&self, turn: usize) -> bool {
-        !self.layout.zones.is_verbatim(turn)
+        !self.budget.zones.is_verbatim(turn)
     }
 
     /// What the user wants kept above all.
     pub fn focus(&self) -> Option<&'a str> {
-        self.layout.policy.config.focus()
+        self.budget.policy.config.focus()
     }
 
     /// The budget for a whole block, quoted prompts aside.
     pub fn summary_tokens(&self) -> usize {
-        self.layout.policy.config.summary_tokens()
+        self.budget.policy.config.summary_tokens()
     }
 
     /// What the result is for.
     pub fn purpose(&self) -> Purpose {
-        self.layout.rules.purpose
+        self.budget.rules.purpose
     }
 
     /// The exact size that `plan` leaves, or why the chain would reject it.
@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn judge(&self, plan: &Plan) -> Result<Draft, PlanError> {
-        let (transcript, zones) = (self.transcript(), &self.layout.zones);
+        let (transcript, zones) = (self.transcript(), &self.budget.zones);
         let number = |turn: usize| transcript.turns().get(turn).map(|turn| turn.number());
         let mut protected = plan.folded.iter().filter(|&&turn| !zones.is_middle(turn));
         if let Some((&turn, Some(number))) = protected.next_back().map(|turn| (turn, number(*turn)))
@@ -80,7 +80,7 @@ impl<'a> Context<'a> {
                 at.message
             )));
         }
-        apply(transcript, plan, self.layout.rules)
+        apply(transcript, plan, self.budget.rules)
     }
 }
 

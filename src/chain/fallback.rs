@@ -79,7 +79,7 @@ impl FallbackCompactor {
             report.error = Some("all compactor stages failed".to_owned());
             return Ok(original);
         };
-        if original.tokens > context.layout.target {
+        if original.tokens > context.budget.target {
             report.status = Status::OverBudget;
         }
         if draft.tokens >= original.tokens {

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::Conversion;
+use crate::config::Trigger;
 use crate::llm::ModelUsage;
-use crate::policy::{Tier, Trigger};
+use crate::policy::Tier;
 use crate::transcript::Edit;
 
 /// A compacted transcript, and the report of this run alone.

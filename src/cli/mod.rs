@@ -1,45 +1,23 @@
 //! The command line. [`main`] parses the flags, hands them to the file of their subcommand, and
 //! maps the [`Verdict`] to an exit code. This module is not part of the library's API.
 
-mod auto;
-mod blocks;
-mod check;
-mod compact;
-mod completions;
-mod config;
-mod discovery;
-mod eval;
+mod commands;
+mod flags;
 #[cfg(test)]
 mod generated;
-mod growth_hints;
-mod hints;
-mod limit;
-mod model_flags;
-mod model_summary;
-mod print;
-mod progress;
-mod recall;
-mod report;
-mod restore;
-mod schema;
-mod session_tally;
-mod settings;
-mod sheet;
-mod show;
 mod signals;
-mod sources;
-mod stats;
-mod style;
 mod summary;
 mod survey;
-mod sweep;
-mod training;
-mod training_tally;
-mod watch;
+mod term;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use commands::{
+    auto, blocks, check, compact, completions, config, eval, recall, report, restore, schema, show,
+    stats, watch,
+};
+use term::print;
 
 const EXAMPLES: &str = "\
 Examples:

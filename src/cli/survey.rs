@@ -4,8 +4,8 @@
 use std::ops::ControlFlow;
 
 use super::Verdict;
-use super::print::{self, place};
-use super::progress::Progress;
+use super::term::print::{self, place};
+use super::term::progress::Progress;
 use crate::batch::{self, Ending, Event, Inputs, Options, Row};
 use crate::format::ReadError;
 use crate::text::plural;

@@ -1,7 +1,7 @@
 //! The results of the response before a row, which close that row's block.
 
 use crate::text::calls::split_at_call;
-use crate::text::cut::{self, Limits};
+use crate::text::shorten::cut::{self, Limits};
 use crate::transcript::{CallSyntax, Part, Transcript, Turn, block};
 
 /// How much of a call is repeated above its result, to say what that answers.

@@ -8,11 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::part_of;
 use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
-use crate::policy::{CompactionConfig, Layout, Policy};
+use crate::config::CompactionConfig;
+use crate::policy::{Budget, Policy};
 use crate::stage;
-use crate::text::cut::{self, Limits};
-use crate::text::gaps;
 use crate::text::names::names;
+use crate::text::shorten::cut::{self, Limits};
+use crate::text::shorten::gaps;
 use crate::transcript::block::{self, Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
 use crate::transcript::grounding::readable;
 use crate::transcript::{Message, PartKind, Purpose, Role, Rules, Text, Transcript};
@@ -131,9 +132,9 @@ impl<'t> History<'t> {
         let removed: usize = excerpt.messages()[folded].iter().map(Message::tokens).sum();
         let target = excerpt.tokens() - removed + FRAME_TOKENS + room;
         let rules = Rules { purpose: Purpose::Training, ..Rules::default() };
-        let mut layout = Layout::new(&excerpt, policy, rules, target, true, own.len());
-        layout.least = layout.least_plan().1;
-        let mut draft = chain.run(&Context::new(layout), report)?;
+        let mut budget = Budget::new(&excerpt, policy, rules, target, true, own.len());
+        budget.least = budget.least_plan().1;
+        let mut draft = chain.run(&Context::new(budget), report)?;
 
         let text =
             draft.messages.remove(&host).and_then(|edit| edit.appended.clone()).unwrap_or_default();

@@ -1,7 +1,8 @@
 //! Mending the order of roles that trainers refuse. No response is invented or reworded.
 
 use crate::chain::Conversion;
-use crate::format::{chat_row, labels};
+use crate::format::chat_row;
+use crate::format::dialect::labels;
 use crate::transcript::{Message, PartKind, Role};
 
 /// Stands before work whose prompt is not in the file, as in a session that continues another.

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::{Engine, hash};
 use crate::chain::{ChainReport, Conversion, ConvertedRow, FatalError, Status};
+use crate::config::{CompactionConfig, Target, Trigger};
 use crate::convert::{self, Splitter};
 use crate::format::{self, ReadError, Shape, chat_row};
-use crate::policy::{CompactionConfig, Occasion, Policy, Target, Trigger, trigger};
+use crate::policy::{CallOptions, Policy, trigger};
 use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
@@ -104,8 +105,9 @@ impl Converter<'_> {
         let rows = if splits {
             self.split(&chat)?
         } else {
-            let occasion = Occasion { last_activity: reading.last_activity, ..engine.occasion() };
-            vec![self.compact(&chat, occasion)?]
+            let call_options =
+                CallOptions { last_activity: reading.last_activity, ..engine.call_options() };
+            vec![self.compact(&chat, call_options)?]
         };
 
         let tools = chat.tools.as_ref().map(Text::get);
@@ -150,7 +152,7 @@ impl Converter<'_> {
     fn compact(
         &mut self,
         chat: &Transcript<'static>,
-        occasion: Occasion<'_>,
+        call_options: CallOptions<'_>,
     ) -> Result<Vec<Message<'static>>, Refusal> {
         let (config, purpose) = (self.engine.config(), self.purpose());
         if purpose == Purpose::Training
@@ -163,7 +165,7 @@ impl Converter<'_> {
         let rules = Rules { purpose, alternates, ..Rules::default() };
         let tools = chat.tools.as_ref().map_or(0, |tools| tools.count(&*self.counter));
         let run = |engine: &Engine, report: &mut ChainReport| {
-            let draft = engine.draft(chat, rules, occasion, report).map_err(Refusal::Fatal)?;
+            let draft = engine.draft(chat, rules, call_options, report).map_err(Refusal::Fatal)?;
             let messages = draft.to_messages(chat);
             let counted = self.count(Conversation { messages, ..Conversation::default() });
             let sizes = counted.messages().iter().map(|it| chat_row::written_size(it, chat));

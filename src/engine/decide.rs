@@ -1,9 +1,10 @@
 //! From a counted transcript to a draft: the triggers, the zones, and then the chain.
 
-use super::growth::{self, Growth};
+use super::window_pressure::{self, WindowPressure};
 use super::{Engine, session};
 use crate::chain::{ChainReport, Context, FatalError};
-use crate::policy::{Layout, Occasion, Target, Trigger, trigger};
+use crate::config::{Target, Trigger};
+use crate::policy::{Budget, CallOptions, trigger};
 use crate::stage;
 use crate::transcript::grounding::Grounding;
 use crate::transcript::{Change, Draft, PartId, PartKind, Plan, Rules, Transcript, validity};
@@ -14,33 +15,38 @@ impl Engine {
         &self,
         transcript: &Transcript<'_>,
         rules: Rules,
-        occasion: Occasion<'_>,
+        call_options: CallOptions<'_>,
         report: &mut ChainReport,
     ) -> Result<Draft, FatalError> {
         let used = trigger::window_use(self.config(), transcript);
-        let growth = Growth { config: self.config(), transcript, rules, occasion, used };
-        let draft = self.decide(&growth, report)?;
-        growth.assess(&draft, report);
+        let pressure =
+            WindowPressure { config: self.config(), transcript, rules, call_options, used };
+        let draft = self.decide(&pressure, report)?;
+        pressure.assess(&draft, report);
         session::compare_counts(self.config(), transcript, report);
         Ok(draft)
     }
 
-    fn decide(&self, growth: &Growth<'_>, report: &mut ChainReport) -> Result<Draft, FatalError> {
-        let &Growth { transcript, rules, occasion, .. } = growth;
+    fn decide(
+        &self,
+        pressure: &WindowPressure<'_>,
+        report: &mut ChainReport,
+    ) -> Result<Draft, FatalError> {
+        let &WindowPressure { transcript, rules, call_options, .. } = pressure;
         let (config, tokens) = (self.config(), transcript.tokens());
         (report.tokens_before, report.tokens_after) = (tokens, tokens);
         report.last_turn = transcript.turns().last().map_or(0, |turn| turn.number());
-        report.target_tokens = trigger::target(config, transcript, occasion);
-        report.trigger = trigger::first_fired(config, transcript, occasion);
+        report.target_tokens = trigger::target(config, transcript, call_options);
+        report.trigger = trigger::first_fired(config, transcript, call_options);
         report.warnings.extend(validity::damage(transcript, rules));
         let is_forced = report.trigger == Some(Trigger::Forced);
         let has_no_target = matches!(report.trigger, None | Some(Trigger::Pressure));
         if has_no_target || (!is_forced && tokens <= report.target_tokens) {
-            return Ok(growth.relieve(report));
+            return Ok(pressure.relieve(report));
         }
 
         let min_recent = self.chain.min_recent().max(config.terminal_min_recent.unwrap_or(1));
-        let mut layout = Layout::new(
+        let mut budget = Budget::new(
             transcript,
             &self.policy,
             rules,
@@ -48,35 +54,35 @@ impl Engine {
             is_forced,
             min_recent,
         );
-        if let Some((tier, plan)) = growth.tier_plan(true) {
-            (report.tier, layout.groundwork.merges) = (Some(tier), plan.merges);
+        if let Some((tier, plan)) = pressure.tier_plan(true) {
+            (report.tier, budget.groundwork.merges) = (Some(tier), plan.merges);
         }
-        make_room(&mut layout);
-        if layout.least > layout.target && !matches!(config.target, Some(Target::Percent(_))) {
-            drop_recall_line(&mut layout);
+        make_room(&mut budget);
+        if budget.least > budget.target && !matches!(config.target, Some(Target::Percent(_))) {
+            drop_recall_line(&mut budget);
         }
-        report.relaxed = layout.relaxed();
-        report.pinned_turns = layout.zones.pinned_turns();
+        report.relaxed = budget.relaxed();
+        report.pinned_turns = budget.zones.pinned_turns();
         // A target that was lowered for the agent's sake gives way as a percentage does.
         let may_rise = matches!(config.target, Some(Target::Percent(_)))
             || (report.trigger != Some(Trigger::Overflow)
-                && layout.least <= config.target().of(tokens));
-        if may_rise && layout.least > layout.target {
-            layout.target = layout.least.min(tokens);
-            report.target_tokens = layout.target;
+                && budget.least <= config.target().of(tokens));
+        if may_rise && budget.least > budget.target {
+            budget.target = budget.least.min(tokens);
+            report.target_tokens = budget.target;
             report.relaxed.push("target".to_owned());
         }
-        if layout.least >= tokens && tokens <= layout.target {
+        if budget.least >= tokens && tokens <= budget.target {
             return Ok(Draft::unchanged(transcript));
         }
 
         report.warnings.extend(self.chain.warning().map(str::to_owned));
-        if layout.has_thinned_guarded_paste() {
+        if budget.has_thinned_guarded_paste() {
             report.warnings.push(
                 "what was pasted into the first or the latest prompt was thinned; raise the target to keep it".to_owned(),
             );
         }
-        let mut draft = self.chain.run(&Context::new(layout), report)?;
+        let mut draft = self.chain.run(&Context::new(budget), report)?;
         report.tokens_after = draft.tokens;
         if !draft.is_unchanged() {
             report.ungrounded = Grounding::of(transcript, &draft).ungrounded;
@@ -93,35 +99,35 @@ impl Engine {
 }
 
 /// Settles the zones. Earlier blocks keep their bytes unless they leave too little of the target.
-fn make_room(layout: &mut Layout<'_>) {
-    let mut fits = layout.settle();
-    if (!fits || layout.zones.output_cap.is_some() || layout.is_forced) && layout.thin_old_pastes()
+fn make_room(budget: &mut Budget<'_>) {
+    let mut fits = budget.settle();
+    if (!fits || budget.zones.output_cap.is_some() || budget.is_forced) && budget.thin_old_pastes()
     {
-        fits = layout.settle();
+        fits = budget.settle();
     }
-    if (!fits && !layout.transcript.blocks.is_empty()) || growth::is_crowded(layout) {
-        stage::merge_to_fit(layout);
-        layout.reopens_blocks = true;
-        fits = layout.settle();
+    if (!fits && !budget.transcript.blocks.is_empty()) || window_pressure::is_crowded(budget) {
+        stage::merge_to_fit(budget);
+        budget.reopens_blocks = true;
+        fits = budget.settle();
     }
-    if !fits && layout.transcript.tokens() > layout.target {
-        let before = layout.groundwork.clone();
-        layout.squeeze();
-        if layout.least > layout.target && layout.thin_guarded_pastes() {
+    if !fits && budget.transcript.tokens() > budget.target {
+        let before = budget.groundwork.clone();
+        budget.squeeze();
+        if budget.least > budget.target && budget.thin_guarded_pastes() {
             // What was squeezed in vain may now fit.
-            let pastes = std::mem::take(&mut layout.groundwork.pastes);
-            layout.groundwork = Plan { pastes, ..before };
-            if !layout.settle() {
-                layout.squeeze();
+            let pastes = std::mem::take(&mut budget.groundwork.pastes);
+            budget.groundwork = Plan { pastes, ..before };
+            if !budget.settle() {
+                budget.squeeze();
             }
         }
     }
 }
 
 /// The budget comes before the line on how to recall.
-fn drop_recall_line(layout: &mut Layout<'_>) {
-    if !std::mem::take(&mut layout.groundwork.block.recall).is_empty() {
-        make_room(layout);
+fn drop_recall_line(budget: &mut Budget<'_>) {
+    if !std::mem::take(&mut budget.groundwork.block.recall).is_empty() {
+        make_room(budget);
     }
 }
 

@@ -3,9 +3,9 @@
 use std::io;
 
 use crate::chain::ChainReport;
+use crate::config::{CompactionConfig, Target};
 use crate::format::{Fork, Patch, WriteBack};
 use crate::policy::trigger::rescaled;
-use crate::policy::{CompactionConfig, Target};
 use crate::transcript::{Draft, Transcript};
 
 /// Past this many forks of one input, the name is left for the writer to refuse.
@@ -13,7 +13,7 @@ const MOST_FORKS: usize = 10_000;
 
 /// How a transcript is written.
 #[derive(Clone, Copy)]
-pub(crate) enum Way<'w> {
+pub(crate) enum WriteMode<'w> {
     Copy,
     /// A session is appended to, and anything else is replaced by its copy.
     InPlace,
@@ -32,7 +32,7 @@ pub(crate) struct Output {
     pub is_append: bool,
 }
 
-impl Way<'_> {
+impl WriteMode<'_> {
     /// Why a transcript cannot be written this way, and what to do.
     pub(super) fn refusal(self, write_back: &dyn WriteBack) -> Option<String> {
         match (self, write_back.session()) {

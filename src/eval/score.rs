@@ -9,7 +9,7 @@ use super::Case;
 use super::probes::single_spaced;
 use crate::chain::FatalError;
 use crate::engine::Engine;
-use crate::policy::Occasion;
+use crate::policy::CallOptions;
 use crate::transcript::Rules;
 use crate::transcript::grounding::{Grounding, result_texts};
 
@@ -40,7 +40,7 @@ impl Score {
         let rules = Rules { purpose: engine.config().purpose.unwrap_or_default(), ..rules };
         let started = Instant::now();
         let draft =
-            engine.draft(&case.past, rules, Occasion::default(), &mut engine.new_report())?;
+            engine.draft(&case.past, rules, CallOptions::default(), &mut engine.new_report())?;
         let duration = started.elapsed();
         // The budget is the share as it was asked for, even where the run raised it.
         let budget = engine.config().target().of(case.past.tokens());

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 
+use super::container::row::{Item, Row};
+use super::dialect::responses;
 use super::json::Object;
-use super::responses;
-use super::row::{Item, Row};
 use crate::text::time::parse_time;
 use crate::transcript::{Message, Role};
 

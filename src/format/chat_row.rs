@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::json;
 
+use super::container::row::Row;
+use super::dialect::labels;
 use super::json::Json;
-use super::labels;
-use super::row::Row;
 use crate::text::escapes::{minify, quote};
 use crate::transcript::{CallSyntax, Message, Part, PartKind, Role, Transcript};
 

@@ -3,46 +3,31 @@
 //! edits into the original bytes, so that everything else is copied as it was.
 
 mod activity;
-mod anthropic;
 pub(crate) mod chat_row;
-mod content;
-mod continuation;
+mod container;
+pub(crate) mod dialect;
 mod foreign;
 mod json;
-pub(crate) mod labels;
-mod limit;
-mod list_writer;
-mod media_lists;
-mod message_lists;
-mod openai;
-mod patch;
-mod provider_items;
-mod records;
-mod responses;
-mod row;
 mod session;
-mod sharegpt;
-mod site;
-mod splice;
-mod text_tools;
-mod walk;
 
 use std::io::{self, Write};
 use std::str::FromStr;
 
-pub(crate) use continuation::continued;
+pub(crate) use container::continuation::continued;
+pub(crate) use container::limit::MaxBytes;
+pub(crate) use container::message_lists::MessageLists;
+use container::records::Records;
+use container::row::Row;
+pub(crate) use container::row::opens_chat;
+use container::{limit, row};
+pub(crate) use dialect::provider_items::summary_in;
+use dialect::{anthropic, openai, provider_items, responses, sharegpt, text_tools};
 pub(crate) use foreign::{describe, name_of_binary};
 use json::Json;
+pub(crate) use json::patch::Patch;
 pub(crate) use json::split_values;
-pub(crate) use limit::MaxBytes;
-pub(crate) use message_lists::MessageLists;
-pub(crate) use patch::Patch;
-pub(crate) use provider_items::summary_in;
-use records::Records;
-use row::Row;
-pub(crate) use row::opens_chat;
 use session::Extent;
-pub(crate) use session::{Agent, Fork, Sequel, SessionFile};
+pub(crate) use session::{Agent, CompactedCopy, Fork, SessionFile};
 
 use crate::transcript::{Conversation, Draft, Rules, Transcript};
 

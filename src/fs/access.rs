@@ -5,7 +5,11 @@
 use std::fs::{File, Metadata, Permissions};
 use std::io;
 #[cfg(unix)]
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::os::unix::fs::MetadataExt;
+#[cfg(unix)]
+use std::os::unix::fs::PermissionsExt;
+#[cfg(unix)]
+use std::os::unix::fs::fchown;
 
 /// The one of `files` that the fewest can read.
 pub(crate) fn most_private(files: impl Iterator<Item = Metadata>) -> Option<Metadata> {

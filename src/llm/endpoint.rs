@@ -54,7 +54,9 @@ impl Endpoint<'_> {
 
         use etcetera::BaseStrategy;
 
-        use super::{ModelClient, anthropic, command, http::Http, openai};
+        use super::ModelClient;
+        use super::clients::http::Http;
+        use super::clients::{anthropic, command, openai};
 
         let model = self.model.to_owned();
         let client: Arc<dyn ModelClient> = match (self.command, self.provider) {

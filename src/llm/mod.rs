@@ -5,34 +5,20 @@
 // Some of the inner items serve only the built-in endpoints.
 #![cfg_attr(not(feature = "llm"), allow(dead_code))]
 
-#[cfg(feature = "llm")]
-mod anthropic;
-mod budget;
-mod cache;
 mod client;
-#[cfg(feature = "llm")]
-mod command;
-mod dry_run;
+mod clients;
 mod endpoint;
 mod error;
-mod gate;
-#[cfg(feature = "llm")]
-mod http;
-#[cfg(feature = "llm")]
-mod http_error;
-mod limit;
 mod model;
-#[cfg(feature = "llm")]
-mod openai;
-mod retry;
 mod usage;
+mod wrappers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use client::Tokens;
 pub use client::{ModelClient, ModelReply, ModelRequest};
 #[cfg(feature = "llm")]
-pub(crate) use command::end_commands;
+pub(crate) use clients::command::end_commands;
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::Provider;
 pub use error::{ModelError, ModelErrorKind};

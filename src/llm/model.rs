@@ -4,13 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::budget::Budgeted;
-use super::cache::Cached;
-use super::dry_run::DryRun;
-use super::gate::Gate;
-use super::limit::Limited;
-use super::retry::Retrying;
 use super::usage::Metered;
+use super::wrappers::budget::Budgeted;
+use super::wrappers::cache::Cached;
+use super::wrappers::dry_run::DryRun;
+use super::wrappers::gate::Gate;
+use super::wrappers::limit::Limited;
+use super::wrappers::retry::Retrying;
 use super::{ModelClient, ModelError, ModelReply, ModelRequest};
 
 /// How a [`Model`] uses its client.

@@ -1,37 +1,27 @@
 //! When to compact, and what must stay. [`CompactionConfig`] is what the user set; a [`Policy`]
 //! is that config, validated. [`trigger`] says whether a transcript is compacted, and a
-//! [`Layout`] settles its [`Zones`] and how far each tool output may be cut.
+//! [`Budget`] settles its [`Zones`] and how far each tool output may be cut.
 
-mod config;
-mod config_file;
+mod budget;
+mod call_options;
 mod instructions;
-mod layout;
-mod model_settings;
 pub(crate) mod nudge;
-mod occasion;
 mod outputs;
 mod pastes;
 mod relax;
 mod scope;
-#[cfg(feature = "cli")]
-mod switch;
 pub(crate) mod tier;
 pub(crate) mod trigger;
-mod units;
 mod zones;
 
-use regex::RegexSet;
-
-pub use config::{CompactionConfig, ConfigError};
-pub(crate) use layout::Layout;
-pub(crate) use occasion::Occasion;
+pub(crate) use budget::Budget;
+pub(crate) use call_options::CallOptions;
 pub(crate) use outputs::Output;
-pub use scope::Scope;
+use regex::RegexSet;
 pub use tier::Tier;
-pub use trigger::Trigger;
-pub use units::Target;
-pub(crate) use units::{parse_share, parse_size};
 pub(crate) use zones::Zones;
+
+use crate::config::{CompactionConfig, ConfigError};
 
 /// A config whose values are all in range.
 pub(crate) struct Policy {

@@ -1,6 +1,7 @@
 //! The words that tell an agent, or a person, what to do about a filling window.
 
-use super::{CompactionConfig, Occasion, Tier};
+use super::{CallOptions, Tier};
+use crate::config::CompactionConfig;
 use crate::transcript::Block;
 
 /// Stands for the transcript in the command that a nudge gives, until a caller can name it.
@@ -14,13 +15,13 @@ pub(crate) fn of(
     config: &CompactionConfig,
     blocks: &[Block],
     used: usize,
-    occasion: Occasion<'_>,
+    call_options: CallOptions<'_>,
 ) -> Option<String> {
     if !Tier::Nudge.is_reached(config, used) {
         return None;
     }
     let (marked, unmarked): (Vec<&Block>, Vec<&Block>) =
-        blocks.iter().partition(|block| occasion.is_marked(block));
+        blocks.iter().partition(|block| call_options.is_marked(block));
     let invitation = |first: &Block, which: &str| {
         format!(
             "Candidates: {}. Mark {which} whose details are no longer needed, as in \

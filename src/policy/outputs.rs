@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::CompactionConfig;
-use crate::text::cut::{self, Limits, MARKER_TOKENS};
-use crate::text::gaps;
+use crate::config::CompactionConfig;
+use crate::text::shorten::cut::{self, Limits, MARKER_TOKENS};
+use crate::text::shorten::gaps;
 use crate::transcript::{PartId, PartKind, Replacement, Transcript};
 
 /// A tool's output or a closing submission.

@@ -4,8 +4,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Layout, Target, zones};
-use crate::text::pasted;
+use super::{Budget, zones};
+use crate::config::Target;
+use crate::text::shorten::pasted;
 use crate::transcript::{
     Host, IMAGE_MARKER, Message, Part, PartId, PartKind, Purpose, Replacement, Role,
 };
@@ -15,7 +16,7 @@ const OLD_PASTE_BYTES: usize = 800;
 /// No part with fewer tokens is looked at.
 const LEAST_TOKENS: usize = 300;
 
-impl Layout<'_> {
+impl Budget<'_> {
     /// The pastes among `messages` whose loop is over, thinned. The first prompt's are not among them.
     pub fn old_pastes(&self, messages: Range<usize>) -> Vec<(PartId, Arc<Replacement>)> {
         let (first, latest) = (self.first_prompt(), self.transcript.latest_prompt().start);

@@ -1,7 +1,7 @@
 //! How defaults give way to a tight target: shorter outputs, then fewer turns, and then the last
 //! resorts. What the user set never gives way.
 
-use super::{Layout, instructions};
+use super::{Budget, instructions};
 use crate::transcript::block::{FRAME_TOKENS, PROMPT_LABEL_TOKENS};
 use crate::transcript::{Message, Part, Role};
 
@@ -11,7 +11,7 @@ const USEFUL_OUTPUT: usize = 250;
 /// A record of calls and their results is worth its room up to this many times the model's prose.
 const PROSE_SHARE: usize = 4;
 
-impl Layout<'_> {
+impl Budget<'_> {
     /// Relaxes the zones until they leave room for a useful middle, or can give no more.
     /// Returns whether the target can then be met.
     pub fn settle(&mut self) -> bool {
@@ -40,8 +40,8 @@ impl Layout<'_> {
     /// The last resorts, each only as far as needed: outputs down to their markers, earlier
     /// blocks down to their turn numbers, later system messages, and the closing submission.
     pub fn squeeze(&mut self) {
-        self.largest_cap_that_fits(USEFUL_OUTPUT, |layout, cap| {
-            layout.zones.output_cap = Some(cap)
+        self.largest_cap_that_fits(USEFUL_OUTPUT, |budget, cap| {
+            budget.zones.output_cap = Some(cap)
         });
         if self.least > self.target && !self.transcript.blocks.is_empty() {
             self.groundwork.absorbs_blocks = true;
@@ -56,7 +56,7 @@ impl Layout<'_> {
             submissions.map(|output| output.tokens).max().filter(|_| self.least > self.target)
         {
             let most = largest.min(self.target);
-            self.largest_cap_that_fits(most, |layout, cap| layout.zones.submission_cap = Some(cap));
+            self.largest_cap_that_fits(most, |budget, cap| budget.zones.submission_cap = Some(cap));
         }
     }
 
@@ -154,10 +154,10 @@ impl Layout<'_> {
 
     /// Sets the largest cap up to `most` at which the target is met, or 0, and measures `least`.
     fn largest_cap_that_fits(&mut self, most: usize, set: fn(&mut Self, usize)) {
-        let measure = |layout: &mut Self, cap: usize| {
-            set(layout, cap);
-            layout.least = layout.least_plan().1;
-            layout.least <= layout.target
+        let measure = |budget: &mut Self, cap: usize| {
+            set(budget, cap);
+            budget.least = budget.least_plan().1;
+            budget.least <= budget.target
         };
         if !measure(self, 0) {
             return;

@@ -1,50 +1,10 @@
 //! Whether a transcript is compacted, and why.
 
-use std::str::FromStr;
-
 use jiff::Timestamp;
-use serde::de::IntoDeserializer;
-use serde::{Deserialize, Serialize};
 
-use super::{CompactionConfig, Occasion, tier};
+use super::{CallOptions, tier};
+use crate::config::{CompactionConfig, Trigger};
 use crate::transcript::Transcript;
-
-/// A reason to compact. When several fire, the report names the first in this order.
-#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Trigger {
-    /// It was asked for, or nothing was set about when. The whole middle is folded.
-    Forced,
-    /// A session's last request was refused as too long. It lands at no more than half its size.
-    Overflow,
-    /// The transcript is over a target that the user set.
-    Target,
-    /// The window is nearly full.
-    Threshold,
-    /// The transcript is over its target, and has had no response for so long that its cache is cold.
-    Idle,
-    /// The window is full enough for a [`Tier`](super::Tier), which has blocks to merge or shrink.
-    /// Alone it does only that, and promises no size.
-    Pressure,
-}
-
-impl Trigger {
-    /// In the order in which they are tried.
-    pub(crate) const ALL: &[Self] =
-        &[Self::Forced, Self::Overflow, Self::Target, Self::Threshold, Self::Idle, Self::Pressure];
-}
-
-impl FromStr for Trigger {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        Self::deserialize(name.trim().into_deserializer()).map_err(
-            |error: serde::de::value::Error| error.to_string().replace("variant", "trigger"),
-        )
-    }
-}
 
 /// Whether `trigger` can fire at all under `config`.
 pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
@@ -72,20 +32,20 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
     }
 }
 
-/// Whether `trigger` is armed, and not muted on this `occasion`.
+/// Whether `trigger` is armed, and not muted on this `call_options`.
 pub(crate) fn may_fire(
     config: &CompactionConfig,
     trigger: Trigger,
-    occasion: Occasion<'_>,
+    call_options: CallOptions<'_>,
 ) -> bool {
-    is_armed(config, trigger) && !occasion.muted.contains(&trigger)
+    is_armed(config, trigger) && !call_options.muted.contains(&trigger)
 }
 
 /// The first trigger that fires for `transcript`.
 pub(crate) fn first_fired(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
-    occasion: Occasion<'_>,
+    call_options: CallOptions<'_>,
 ) -> Option<Trigger> {
     let tokens = transcript.tokens();
     let fires = |trigger: &Trigger| match trigger {
@@ -94,25 +54,29 @@ pub(crate) fn first_fired(
         Trigger::Target => tokens > config.target().of(tokens),
         Trigger::Threshold => window_use(config, transcript) > threshold(config),
         Trigger::Idle => {
-            let idle_from = occasion.last_activity.and_then(|last| idle_from(config, last));
+            let idle_from = call_options.last_activity.and_then(|last| idle_from(config, last));
             tokens > scaled_target(config, transcript)
-                && idle_from.is_some_and(|from| from <= occasion.now)
+                && idle_from.is_some_and(|from| from <= call_options.now)
         }
         Trigger::Pressure => {
-            tier::due(config, transcript, window_use(config, transcript), occasion).is_some()
+            tier::due(config, transcript, window_use(config, transcript), call_options).is_some()
         }
     };
-    Trigger::ALL.iter().copied().filter(|&trigger| may_fire(config, trigger, occasion)).find(fires)
+    Trigger::ALL
+        .iter()
+        .copied()
+        .filter(|&trigger| may_fire(config, trigger, call_options))
+        .find(fires)
 }
 
 /// The size to land at. An overflow shows that the window is smaller than our count suggests.
 pub(crate) fn target(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
-    occasion: Occasion<'_>,
+    call_options: CallOptions<'_>,
 ) -> usize {
     let target = scaled_target(config, transcript);
-    match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, occasion) {
+    match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, call_options) {
         true => target.min(transcript.tokens() / 2),
         false => target,
     }

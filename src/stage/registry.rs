@@ -7,8 +7,8 @@ use super::{
     SummaryStage,
 };
 use crate::chain::{ChainBuilder, FallbackCompactor, FallbackConfig, TruncatingCompactor};
+use crate::config::{CompactionConfig, ConfigError};
 use crate::llm::{Model, ModelClient, ModelOptions};
-use crate::policy::{CompactionConfig, ConfigError};
 
 const DEFAULT_CHAIN: [&str; 2] = ["extract", "truncate"];
 /// With a model, these come before the default chain.

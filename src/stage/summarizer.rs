@@ -121,9 +121,9 @@ impl<S: Summarizer> SummaryStage<S> {
 
 impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
     fn compact(&self, context: &Context<'_>) -> Result<Plan, StageError> {
-        let (transcript, layout) = (context.transcript(), &context.layout);
-        let Some(most_room) = context.target().checked_sub(layout.least) else {
-            return Ok(layout.least_plan().0);
+        let (transcript, budget) = (context.transcript(), &context.budget);
+        let Some(most_room) = context.target().checked_sub(budget.least) else {
+            return Ok(budget.least_plan().0);
         };
         let for_prompts = |room| carry::room_for_prompts(context, room);
         let prompts = prompts::of_middle(context);
@@ -135,7 +135,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         let for_state = most_room.min(carry::body_budget(context)) / 2;
         let mut whole = context.plan();
         whole.fold(middle.iter().copied());
-        let whole = Fold::of(transcript, &whole, layout.rules);
+        let whole = Fold::of(transcript, &whole, budget.rules);
         let state = carry::state_after(context, &steps, &whole, for_state);
         let state_size = state.map_or(0, |(_, tokens)| tokens);
         let reminder = prompts::reminder(transcript, &whole, false).map_or(0, |it| it.tokens);
@@ -153,9 +153,9 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         }
         let mut plan = context.fold_fewest(&middle, |count| block_sizes[count]);
 
-        let fold = Fold::of(transcript, &plan, layout.rules);
+        let fold = Fold::of(transcript, &plan, budget.rules);
         if !fold.turns.is_empty() {
-            let mut room = context.target().saturating_sub(layout.size_of(&plan));
+            let mut room = context.target().saturating_sub(budget.size_of(&plan));
             room -= carry::quote_prompts(context, &mut plan, &fold, &prompts, for_prompts(room));
             room = room.min(carry::body_budget(context));
             if let Some((state, tokens)) = carry::state_after(context, &steps, &fold, room / 2) {
@@ -163,7 +163,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
                 room = room.saturating_sub(tokens);
             }
             let turns: Vec<usize> =
-                fold.turns.into_iter().filter(|&turn| turn >= layout.zones.in_scope).collect();
+                fold.turns.into_iter().filter(|&turn| turn >= budget.zones.in_scope).collect();
             let tokens = turns.iter().map(|&turn| transcript.turns()[turn].tokens()).sum();
             let room = room.min(self.body_size(context, turns.len(), tokens));
             self.write_block(context, &mut plan, turns, room)?;

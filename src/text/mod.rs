@@ -3,18 +3,15 @@
 
 pub(crate) mod arguments;
 pub(crate) mod calls;
-pub(crate) mod cut;
 pub(crate) mod escapes;
 pub(crate) mod failure;
 pub(crate) mod focus;
-pub(crate) mod gaps;
 pub(crate) mod ids;
 pub(crate) mod media_marks;
 pub(crate) mod names;
 pub(crate) mod overflow;
-pub(crate) mod pasted;
 pub(crate) mod prose;
-pub(crate) mod segments;
+pub(crate) mod shorten;
 pub(crate) mod time;
 
 /// The largest character boundary of `text` at or before `offset`.

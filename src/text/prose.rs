@@ -5,7 +5,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::focus::is_unspaced;
-use super::segments::segments;
+use super::shorten::segments::segments;
 
 /// A sentence with fewer bytes, such as "Good!" or "2.", goes with the next on its line.
 const LEAST_SENTENCE: usize = 20;

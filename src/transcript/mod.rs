@@ -2,17 +2,13 @@
 //! grouped into [`Turn`]s. A [`Plan`] lists edits against it, and [`apply`] resolves a plan into
 //! a [`Draft`], which is counted and valid and is all that a format ever writes.
 
-mod apply;
 pub(crate) mod block;
 mod bonds;
-mod draft;
-mod fold;
+mod edit;
 pub(crate) mod grounding;
 mod message;
 mod pairing;
 mod part;
-mod placement;
-mod plan;
 mod prefix;
 mod prompt;
 mod recorded;
@@ -26,18 +22,18 @@ pub(crate) mod validity;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use apply::PlanError;
-pub(crate) use apply::{IMAGE_MARKER, apply};
 pub(crate) use block::Block;
-pub(crate) use draft::{Change, Draft, MessageEdit};
-pub use draft::{Edit, EditAction};
-pub(crate) use fold::Fold;
+pub use edit::apply::PlanError;
+pub(crate) use edit::apply::{IMAGE_MARKER, apply};
+pub(crate) use edit::draft::{Change, Draft, MessageEdit};
+pub use edit::draft::{Edit, EditAction};
+pub(crate) use edit::fold::Fold;
+pub use edit::plan::Plan;
+pub(crate) use edit::plan::{Merge, Replacement};
 pub(crate) use message::Host;
 pub use message::{Message, Role};
 pub(crate) use part::{Bond, CallSyntax, IMAGE_TOKENS, Seal, Standing, sealed_tokens};
 pub use part::{Part, PartId, PartKind};
-pub use plan::Plan;
-pub(crate) use plan::{Merge, Replacement};
 pub(crate) use prompt::is_prompt;
 pub(crate) use recorded::{Recorded, Usage};
 pub use rules::Purpose;

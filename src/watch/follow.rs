@@ -13,9 +13,10 @@ use super::source::Source;
 use super::state::{Progress, StateFile, Taken, hash};
 use crate::batch::{self, BatchError, Input, Marks, Row};
 use crate::chain::{ChainReport, FatalError};
+use crate::config::Trigger;
 use crate::format::Shape;
 use crate::fs::OutputFile;
-use crate::policy::{Occasion, Trigger, trigger};
+use crate::policy::{CallOptions, trigger};
 
 const NEVER_IDLE: &str = "the last response has no timestamp, so the transcript is never idle";
 const MADE_AGAIN: &str = "the source no longer continues the copy, so the copy was made again";
@@ -149,9 +150,13 @@ impl Follower<'_> {
             .filter(|&from| from <= self.now && !taken.has_idled);
         if !bytes.is_empty() && (has_news || idle_from > Some(self.judged_until)) {
             let muted = self.muted(has_news, idle_from.is_some());
-            let occasion =
-                Occasion { now: self.now, marks: &marks, muted: &muted, ..engine.occasion() };
-            let (output, mut report) = engine.compact_on(occasion, &bytes, row.shape)?;
+            let call_options = CallOptions {
+                now: self.now,
+                marks: &marks,
+                muted: &muted,
+                ..engine.call_options()
+            };
+            let (output, mut report) = engine.compact_on(call_options, &bytes, row.shape)?;
             bytes = output.unwrap_or(bytes);
             let before = report.agent_tokens_before.unwrap_or(report.tokens_before);
             let after = report.agent_tokens_after.unwrap_or(report.tokens_after);

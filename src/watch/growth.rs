@@ -7,7 +7,7 @@ use memchr::{memchr_iter, memrchr};
 
 use super::state::{Taken, hash};
 use crate::engine::{Engine, Opened};
-use crate::format::{self, MessageLists, Sequel, Shape};
+use crate::format::{self, CompactedCopy, MessageLists, Shape};
 use crate::transcript::{Draft, MessageEdit};
 
 /// A transcript's copy, and how much of the source it stands for.
@@ -43,11 +43,12 @@ pub(super) fn of_records(engine: &Engine, source: &[u8], earlier: Option<Earlier
     let length = from + end - copy.len();
     bytes.truncate(end);
     if let Some((_, taken)) = continued.filter(|_| copy != &source[..from] && length > from) {
-        let sequel = Sequel { session: &source[..from], copy, tokens_saved: taken.tokens_saved };
-        let Some(fitted) = sequel.fit(&source[from..length]) else {
+        let compacted =
+            CompactedCopy { session: &source[..from], copy, tokens_saved: taken.tokens_saved };
+        let Some(rebased) = compacted.rebase_records(&source[from..length]) else {
             return of_records(engine, source, None);
         };
-        bytes = joined(copy, &fitted);
+        bytes = joined(copy, &rebased);
     }
     let prefix_hash = hash(&source[..length]);
     Grown { bytes, length, prefix_hash, last_activity, is_fresh: continued.is_none() }

@@ -14,8 +14,7 @@ use super::source::{self, Found};
 use super::state::{self, StateFile};
 use super::{Listener, Settings, report};
 use crate::batch::{self, BatchError, Input, Inputs, Marks};
-use crate::format::MaxBytes;
-use crate::format::ReadError;
+use crate::format::{MaxBytes, ReadError};
 use crate::fs;
 use crate::policy::trigger;
 

@@ -2,9 +2,9 @@
 
 use super::Listener;
 use crate::batch::BatchError;
+use crate::config::{CompactionConfig, Target, Trigger};
 use crate::engine::Engine;
 use crate::format::{Format, MaxBytes};
-use crate::policy::{CompactionConfig, Target, Trigger};
 
 type Load<'s> = Box<dyn Fn() -> Result<CompactionConfig, String> + 's>;
 

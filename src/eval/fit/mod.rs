@@ -12,6 +12,7 @@ mod logistic;
 
 use std::sync::Arc;
 
+use examples::Example;
 use rayon::prelude::*;
 
 use super::{Average, Case, Probe, Score};
@@ -23,7 +24,6 @@ use crate::{
     ChainBuilder, CompactionConfig, Context, ContextCompactor, Engine, StageError,
     TruncatingCompactor,
 };
-use examples::Example;
 
 const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/stage/extract/worth/weights.tsv");
 /// Each target, and the least share of facts that must survive it out of sample.

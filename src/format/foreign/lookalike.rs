@@ -3,9 +3,9 @@
 
 use super::names;
 use crate::format::ReadError;
-use crate::format::content::{is_known, role_named};
+use crate::format::container::row::{Item, Row};
+use crate::format::dialect::content::{is_known, role_named};
 use crate::format::json::{Json, Object};
-use crate::format::row::{Item, Row};
 use crate::text::calls;
 use crate::transcript::Role;
 

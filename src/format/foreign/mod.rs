@@ -8,7 +8,7 @@ pub(super) use lookalike::misfit;
 pub(crate) use names::name_of_binary;
 
 use super::ReadError;
-use super::row::Row;
+use super::container::row::Row;
 
 const ADVICE: &str = "convert it to OpenAI chat, Anthropic Messages, ShareGPT or OpenAI \
                       Responses, or give a Claude Code, Codex or pi session";

@@ -1,7 +1,7 @@
 //! The names of formats that we do not read, by what only they have.
 
+use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::row::{Item, Row};
 use crate::format::session::Agent;
 
 /// The keys that a row has, all of them, and what it is then.

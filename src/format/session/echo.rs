@@ -3,7 +3,7 @@
 
 use super::editor::DEEPEST;
 use crate::format::json::Json;
-use crate::format::splice::{ElementEdit, Splices};
+use crate::format::json::splice::{ElementEdit, Splices};
 use crate::text::escapes;
 
 /// A value of up to this many bytes is a name, a path or a status, and stays.

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use crate::format::json::splice::Splices;
 use crate::format::json::{Json, Object};
-use crate::format::splice::Splices;
 
 /// How far into a value an edit looks. Each level parses its value again.
 pub(super) const DEEPEST: usize = 12;

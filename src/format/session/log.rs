@@ -6,8 +6,8 @@ use std::io::{self, Write};
 use jiff::{SignedDuration, Timestamp};
 
 use super::joined::Joints;
+use crate::format::container::records::{Record, Records};
 use crate::format::json::{Json, Object};
-use crate::format::records::{Record, Records};
 
 pub(super) struct Log<'a> {
     source: &'a [u8],

@@ -11,16 +11,16 @@ mod ids;
 mod joined;
 mod log;
 mod pi;
-mod sequel;
+mod rebase;
 mod slots;
 mod tree;
 
 use std::io::{self, Write};
 
-pub(crate) use sequel::Sequel;
+pub(crate) use rebase::CompactedCopy;
 
+use super::container::records::Records;
 use super::json::Object;
-use super::records::Records;
 use super::{Reading, WriteBack};
 use crate::transcript::{Draft, Transcript};
 
@@ -110,7 +110,7 @@ impl Agent {
         let mut agent = None;
         Records::until(bytes, |record| {
             agent = Self::of_record(&record.fields);
-            agent.is_some() || super::row::is_message(&record.fields)
+            agent.is_some() || super::container::row::is_message(&record.fields)
         });
         agent
     }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::echo::Shortened;
-use crate::format::site::Located;
-use crate::format::splice::Splices;
+use crate::format::dialect::site::Located;
+use crate::format::json::splice::Splices;
 use crate::transcript::{Change, Draft, Message, MessageEdit, PartKind, Role};
 
 #[derive(Clone, Debug, Default)]

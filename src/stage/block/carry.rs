@@ -7,7 +7,8 @@ use super::prompts::{self, Prompt};
 use crate::chain::Context;
 use crate::stage::summarizer::LEAST_SUMMARY;
 use crate::stage::work::{State, Step};
-use crate::text::{cut, ids};
+use crate::text::ids;
+use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, FRAME_TOKENS, Label, Section};
 use crate::transcript::{Fold, PartKind, Plan};
@@ -49,7 +50,7 @@ pub(in crate::stage) fn state_after(
 ) -> Option<(Section, usize)> {
     let transcript = context.transcript();
     let state =
-        State::after(transcript, steps, fold, context.layout.zones.in_scope, context.purpose());
+        State::after(transcript, steps, fold, context.budget.zones.in_scope, context.purpose());
     state.section(room, transcript.counter()).filter(|(_, tokens)| *tokens <= room + room / 8)
 }
 
@@ -112,14 +113,14 @@ pub(in crate::stage) fn carry_ids(
 
 /// What `max_summary_tokens` leaves for the inside of a block.
 pub(in crate::stage) fn body_budget(context: &Context<'_>) -> usize {
-    let recall_line = context.transcript().counter().count(&context.layout.groundwork.block.recall);
+    let recall_line = context.transcript().counter().count(&context.budget.groundwork.block.recall);
     context.summary_tokens().saturating_sub(FRAME_TOKENS + recall_line)
 }
 
 /// Takes from the block whatever an estimate let in over the target.
 pub(in crate::stage) fn trim_block(context: &Context<'_>, plan: &mut Plan) {
     loop {
-        let excess = context.layout.size_of(plan).saturating_sub(context.target());
+        let excess = context.budget.size_of(plan).saturating_sub(context.target());
         if excess == 0 || !trim(&mut plan.block, excess, context.transcript().counter()) {
             return;
         }

@@ -2,11 +2,12 @@
 
 use rustc_hash::FxHashSet;
 
-use super::summaries::Digest;
+use super::merge_summaries::MergedSummary;
 use super::{carry, prompts};
-use crate::policy::Layout;
+use crate::policy::Budget;
 use crate::stage::extract;
-use crate::text::{cut, ids};
+use crate::text::ids;
+use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, FRAME_TOKENS, Header, Label, Section};
 use crate::transcript::{Merge, PartId, Transcript};
@@ -17,13 +18,13 @@ const FOCUS_SEPARATOR: &str = "; ";
 
 /// Merges all earlier blocks, for a target that cannot be met beside them. They get half of the
 /// room that there would be without them, so that the next compaction need not merge again.
-pub(crate) fn merge_to_fit(layout: &mut Layout<'_>) {
-    layout.groundwork.absorbs_blocks = true;
-    let room = layout.target.saturating_sub(layout.least_plan().1 + FRAME_TOKENS) / 2;
-    layout.groundwork.absorbs_blocks = false;
-    let budget = layout.block_limit().unwrap_or(usize::MAX);
-    let blocks = (0..layout.transcript.blocks.len()).collect();
-    layout.groundwork.merges = vec![merged(layout.transcript, blocks, budget, room)];
+pub(crate) fn merge_to_fit(budget: &mut Budget<'_>) {
+    budget.groundwork.absorbs_blocks = true;
+    let room = budget.target.saturating_sub(budget.least_plan().1 + FRAME_TOKENS) / 2;
+    budget.groundwork.absorbs_blocks = false;
+    let most = budget.block_limit().unwrap_or(usize::MAX);
+    let blocks = (0..budget.transcript.blocks.len()).collect();
+    budget.groundwork.merges = vec![merged(budget.transcript, blocks, most, room)];
 }
 
 /// The block at `index` with nothing inside but the ids that it carries.
@@ -85,7 +86,8 @@ pub(crate) fn merged(
     let for_summary =
         (for_turns as f64 * summaries as f64 / (summaries + lines).max(1) as f64) as usize;
 
-    let digest = Digest::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
+    let digest =
+        MergedSummary::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
     body.summary = digest.within(for_summary);
     let for_lines = for_turns.saturating_sub(counter.count(&body.summary));
     body.sections = extract::condense(&bodies, for_lines, &body.focus, counter);

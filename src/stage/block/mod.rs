@@ -5,5 +5,5 @@
 pub(super) mod carry;
 pub(super) mod losses;
 pub(super) mod merge;
+mod merge_summaries;
 pub(super) mod prompts;
-mod summaries;

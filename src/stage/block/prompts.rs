@@ -5,7 +5,8 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use crate::chain::Context;
-use crate::text::{one_line, pasted, prose};
+use crate::text::shorten::pasted;
+use crate::text::{one_line, prose};
 use crate::tokens::TokenCounter;
 use crate::transcript::block::PROMPT_LABEL_TOKENS;
 use crate::transcript::{Block, Fold, PartId, Transcript};
@@ -114,7 +115,7 @@ fn turn_of(transcript: &Transcript<'_>, at: PartId) -> usize {
 
 /// The prompts of the middle that are in scope and that a fold would remove, oldest first.
 pub(in crate::stage) fn of_middle(context: &Context<'_>) -> Vec<Prompt> {
-    let (transcript, zones) = (context.transcript(), &context.layout.zones);
+    let (transcript, zones) = (context.transcript(), &context.budget.zones);
     let turns = zones.middle().filter(|&turn| turn >= zones.in_scope);
     let prompts = turns.flat_map(|turn| among(transcript, transcript.turns()[turn].messages()));
     let latest = transcript.latest_prompt();

@@ -33,16 +33,16 @@ struct Claim {
 impl Folder {
     pub fn new(context: &Context<'_>, material: &Material<'_>, thinnings: &Thinnings) -> Self {
         let Thinnings { skeletons, room, .. } = thinnings;
-        let due = context.layout.due_turns().count();
+        let due = context.budget.due_turns().count();
         let mut order = context.middle();
         order[due..].sort_by_key(|&turn| skeletons[turn] <= (room / 2).max(BULKY_TOKENS));
 
         let (claims, earlier) = claims(context, material);
         let limit =
-            context.layout.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
+            context.budget.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
         let staying = |turn: usize| skeletons[turn] + claims[turn].outputs;
         let mut kept: usize = order.iter().map(|&turn| staying(turn)).sum();
-        let mut block = if context.layout.reopens_blocks { earlier } else { Claim::default() };
+        let mut block = if context.budget.reopens_blocks { earlier } else { Claim::default() };
         let mut sizes = Vec::new();
         for count in 0..=order.len() {
             let frame = if count > 0 { BLOCK_TOKENS } else { 0 };
@@ -57,7 +57,7 @@ impl Folder {
             }
         }
         // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
-        let least = due.max(usize::from(context.layout.reopens_blocks)).min(order.len());
+        let least = due.max(usize::from(context.budget.reopens_blocks)).min(order.len());
         // A turn is better than its record, so the newest stay while folding them gains little.
         let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
         let enough = (sizes[order.len()] + spared).max(*room);
@@ -83,7 +83,7 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
     for (index, passage) in material.passages.iter().enumerate() {
         let claim = match transcript.turn_of(passage.at.message) {
             _ if passage.is_earlier => &mut earlier,
-            Some(turn) if turn >= context.layout.zones.in_scope => &mut claims[turn],
+            Some(turn) if turn >= context.budget.zones.in_scope => &mut claims[turn],
             _ => continue,
         };
         if let Some(prompt) = &passage.prompt {

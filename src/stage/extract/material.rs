@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use super::passages::{Passage, Voice};
 use super::worth::{self, Class, Index, Item, Setting, Weights};
 use crate::text::names::without_line_number;
-use crate::text::segments::segments;
-use crate::text::{gaps, prose};
+use crate::text::prose;
+use crate::text::shorten::gaps;
+use crate::text::shorten::segments::segments;
 use crate::tokens::TokenCounter;
 
 /// In a chat, calls and outputs are less than one part in this many.

@@ -48,21 +48,21 @@ impl ContextCompactor for ExtractiveCompactor {
 
 /// The stage's plan, with any `weights`.
 pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
-    let (layout, transcript) = (&context.layout, context.transcript());
-    let mut base = layout.groundwork.clone();
-    let reopens = layout.reopens_blocks && !base.absorbs_blocks;
-    let mut least = layout.least;
+    let (budget, transcript) = (&context.budget, context.transcript());
+    let mut base = budget.groundwork.clone();
+    let reopens = budget.reopens_blocks && !base.absorbs_blocks;
+    let mut least = budget.least;
     if reopens {
         (base.merges, base.absorbs_blocks) = (Vec::new(), true);
         let mut folded = base.clone();
-        folded.fold(layout.zones.middle());
-        least = least.min(layout.size_of(&layout.tightened(folded)));
+        folded.fold(budget.zones.middle());
+        least = least.min(budget.size_of(&budget.tightened(folded)));
     }
-    let Some(room) = context.target().checked_sub(least) else { return layout.least_plan().0 };
+    let Some(room) = context.target().checked_sub(least) else { return budget.least_plan().0 };
 
     let steps = steps_of(transcript);
     let mut passages =
-        passages::of(transcript, &steps, |turn| layout.zones.is_middle(turn), context.target());
+        passages::of(transcript, &steps, |turn| budget.zones.is_middle(turn), context.target());
     earlier::add_to(&mut passages, transcript, reopens);
     let material = Material::new(&passages, weights, context.focus(), transcript.counter());
     let thinnings = Thinnings::new(context, &material, room, &mut base);
@@ -71,7 +71,7 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         Stage { context, material: &material, thinnings: &thinnings, steps: &steps, reopens };
     let tried = folder.worth_trying().find_map(|folded| stage.select(base.clone(), folded));
     tried.map_or_else(
-        || layout.least_plan().0,
+        || budget.least_plan().0,
         |(plan, selection)| thin::write(context, plan, selection),
     )
 }
@@ -117,11 +117,11 @@ impl<'s> Stage<'s> {
     /// `plan` with `folded` gone and every output blank, and the best use of the room that it leaves.
     fn select(&self, mut plan: Plan, folded: &[usize]) -> Option<(Plan, Selection<'s>)> {
         let Self { context, material, thinnings, .. } = *self;
-        let layout = &context.layout;
+        let budget = &context.budget;
         plan.fold(folded.iter().copied());
-        let fold = Fold::of(layout.transcript, &plan, layout.rules);
+        let fold = Fold::of(budget.transcript, &plan, budget.rules);
         let assured = thinnings.blank_all(context, material, &fold, &mut plan);
-        let mut room = context.target().checked_sub(layout.size_of(&plan))?;
+        let mut room = context.target().checked_sub(budget.size_of(&plan))?;
         let places =
             material.passages.iter().enumerate().map(|(index, it)| self.place(index, it, &fold));
         let mut selection =
@@ -135,11 +135,11 @@ impl<'s> Stage<'s> {
         let spare = room.saturating_sub(assured);
         let quoted =
             self.quote_prompts(&mut selection, &fold, carry::room_for_prompts(context, spare));
-        selection.record_at = fold.place_of_block(layout.transcript, &plan, layout.rules);
+        selection.record_at = fold.place_of_block(budget.transcript, &plan, budget.rules);
         selection.cover_what_stays();
         let mut for_block = (spare - quoted).min(self.block_limit(&fold));
         let mut turns = fold.turns.clone();
-        turns.retain(|&turn| turn >= layout.zones.in_scope);
+        turns.retain(|&turn| turn >= budget.zones.in_scope);
         let mut carried = carry::open_with_focus(context, &mut plan, for_block);
         let unclaimed = for_block.saturating_sub(selection.ungrounded_tokens());
         let state_room = unclaimed.saturating_sub(carried) * 2 / 3;
@@ -162,7 +162,7 @@ impl<'s> Stage<'s> {
     }
 
     fn place(&self, index: usize, passage: &Passage<'_>, fold: &Fold) -> Place {
-        let (transcript, zones) = (self.context.transcript(), &self.context.layout.zones);
+        let (transcript, zones) = (self.context.transcript(), &self.context.budget.zones);
         if passage.is_earlier {
             if self.reopens { Place::Recorded } else { Place::Stays }
         } else if !fold.removes(passage.at.message) {
@@ -204,7 +204,7 @@ impl<'s> Stage<'s> {
         let tokens: usize =
             fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
         let in_proportion = tokens / 3 + 120 + context.focus().map_or(0, str::len);
-        match context.layout.block_limit() {
+        match context.budget.block_limit() {
             None => usize::MAX,
             Some(_) if self.reopens => carry::body_budget(context),
             Some(_) => carry::body_budget(context).min(in_proportion),

@@ -10,7 +10,7 @@ use super::paths::ShortPaths;
 use crate::stage::block::prompts::{self, Prompt};
 use crate::stage::work::{Action, Step};
 use crate::text::arguments::Argument;
-use crate::text::segments::as_displayed;
+use crate::text::shorten::segments::as_displayed;
 use crate::transcript::{CallSyntax, Part, PartId, PartKind, Role, Seal, Transcript, Turn};
 
 /// Only the newest this many tokens, more than any context holds, are read line by line. Older

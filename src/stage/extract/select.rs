@@ -1,15 +1,14 @@
 //! Filling the room greedily, by worth not yet covered per token. A candidate's gain only falls as
 //! others are taken, so a lazy heap keeps this near linear.
 
-use super::essentials;
 use super::material::Material;
 use super::passages::Voice;
 use super::queue::Queue;
-use super::record;
 use super::thinning::Thinnings;
 use super::worth::{Class, Setting};
+use super::{essentials, record};
 use crate::stage::block::prompts::Prompt;
-use crate::text::gaps::LATER_MARKER_TOKENS as GAP_TOKENS;
+use crate::text::shorten::gaps::LATER_MARKER_TOKENS as GAP_TOKENS;
 use crate::transcript::Purpose;
 use crate::transcript::block::Section;
 

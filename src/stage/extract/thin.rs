@@ -12,7 +12,7 @@ use super::select::{Place, Selection};
 use crate::chain::Context;
 use crate::stage::block::carry;
 use crate::stage::gist;
-use crate::text::{cut, gaps};
+use crate::text::shorten::{cut, gaps};
 use crate::transcript::block::{Header, Label};
 use crate::transcript::{Plan, Replacement, TurnSet};
 
@@ -37,7 +37,7 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
         }
         plan.block.sections = record::sections(&selection);
         fit_to_limit(context, &mut plan, &mut selection);
-        let excess = context.layout.size_of(&plan).saturating_sub(context.target());
+        let excess = context.budget.size_of(&plan).saturating_sub(context.target());
         if excess == 0 {
             return plan;
         } else if selection.picks.is_empty() {
@@ -60,7 +60,7 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
 /// Gives up the record's last picks until a block whose size is limited is within that.
 fn fit_to_limit(context: &Context<'_>, plan: &mut Plan, selection: &mut Selection<'_>) {
     let (transcript, material) = (context.transcript(), selection.material);
-    let Some(limit) = context.layout.block_limit().filter(|_| !plan.block.sections.is_empty())
+    let Some(limit) = context.budget.block_limit().filter(|_| !plan.block.sections.is_empty())
     else {
         return;
     };
@@ -100,8 +100,8 @@ fn thinned(
     if picked.is_empty() {
         return Some(thinning.blank.clone());
     } else if source.voice == Voice::Opaque {
-        let output = context.layout.outputs.find(source.at)?;
-        return context.layout.exact_cut(output);
+        let output = context.budget.outputs.find(source.at)?;
+        return context.budget.exact_cut(output);
     }
 
     let turn = source.turns.0;

@@ -8,8 +8,8 @@ use super::material::Material;
 use super::passages::Voice;
 use crate::chain::Context;
 use crate::policy::Output;
-use crate::text::cut::Limits;
-use crate::text::gaps;
+use crate::text::shorten::cut::Limits;
+use crate::text::shorten::gaps;
 use crate::transcript::{Fold, PartId, PartKind, Plan, Purpose, Replacement, Seal};
 
 /// An output this small is kept whole, since a marker would save next to nothing.
@@ -45,9 +45,9 @@ impl Thinnings {
         room: usize,
         plan: &mut Plan,
     ) -> Self {
-        let (transcript, layout) = (context.transcript(), &context.layout);
+        let (transcript, budget) = (context.transcript(), &context.budget);
         let skeletons = (0..transcript.turns().len())
-            .map(|turn| transcript.turns()[turn].tokens() - layout.lost_reasoning(turn));
+            .map(|turn| transcript.turns()[turn].tokens() - budget.lost_reasoning(turn));
         let thinnable = material.passages.iter().enumerate().filter(|(_, passage)| {
             matches!(passage.voice, Voice::Output | Voice::Opaque) && !passage.is_earlier
         });
@@ -58,7 +58,7 @@ impl Thinnings {
             passages: thinnable.map(|(index, passage)| (passage.at, index)).collect(),
         };
         thinnings.allow_thinning_outputs(context, material);
-        let middle: usize = layout.zones.middle().map(|turn| thinnings.skeletons[turn]).sum();
+        let middle: usize = budget.zones.middle().map(|turn| thinnings.skeletons[turn]).sum();
         if context.purpose() == Purpose::Replay
             && middle as f64 > thinnings.room as f64 * COMFORTABLE_SHARE
         {
@@ -90,8 +90,8 @@ impl Thinnings {
         }
         // A turn that was out of reach can still stay, to keep the roles in order.
         let stays = |at: PartId| !fold.removes(at.message) && !self.passages.contains_key(&at);
-        for output in context.layout.outputs.all().iter().filter(|output| stays(output.at)) {
-            plan.replaced.extend(context.layout.tightest_cut(output).map(|cut| (output.at, cut)));
+        for output in context.budget.outputs.all().iter().filter(|output| stays(output.at)) {
+            plan.replaced.extend(context.budget.tightest_cut(output).map(|cut| (output.at, cut)));
         }
         assured
     }
@@ -99,29 +99,29 @@ impl Thinnings {
     /// In the middle any output may go. In a kept zone one keeps as many tokens as its head and
     /// tail would have. Zones that had to give way assure only their newest outputs of that.
     fn allow_thinning_outputs(&mut self, context: &Context<'_>, material: &Material<'_>) {
-        let layout = &context.layout;
+        let budget = &context.budget;
         let is_guarded = |output: &Output| output.is_submission || output.is_answer;
         let is_kept = |output: &Output| {
-            !layout.zones.is_middle(output.turn) || layout.is_forced || is_guarded(output)
+            !budget.zones.is_middle(output.turn) || budget.is_forced || is_guarded(output)
         };
         let allowed =
-            |output: &Output| layout.outputs.size(output, layout.tightest_cut(output).as_ref());
+            |output: &Output| budget.outputs.size(output, budget.tightest_cut(output).as_ref());
         let gives_way = |output: &Output| {
-            layout.zones.output_cap.is_some()
-                && !layout.zones.is_middle(output.turn)
+            budget.zones.output_cap.is_some()
+                && !budget.zones.is_middle(output.turn)
                 && !is_guarded(output)
                 && context.may_shorten(output.turn)
         };
         let negotiable: usize =
-            layout.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
+            budget.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
         let mut for_newest = (self.room + negotiable) / 16;
-        for output in layout.outputs.all().iter().rev() {
+        for output in budget.outputs.all().iter().rev() {
             let Some(&passage) = self.passages.get(&output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
             let assured = if gives_way(output) { allowance.min(for_newest) } else { allowance };
             for_newest -= if gives_way(output) { assured } else { 0 };
-            let is_cut_anyway = is_kept(output) && layout.tightest_cut(output).is_some()
-                || layout.exact_cut(output).is_some();
+            let is_cut_anyway = is_kept(output) && budget.tightest_cut(output).is_some()
+                || budget.exact_cut(output).is_some();
             let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
                 .then(|| thinning_of(context, output, &material.passages[passage].text, assured));
             if let Some(thinning) = thinning.flatten() {
@@ -134,7 +134,7 @@ impl Thinnings {
     /// Old reasoning is worth less than the turns that would otherwise be folded for it.
     fn allow_cutting_reasoning(&mut self, context: &Context<'_>) {
         let transcript = context.transcript();
-        let turns = context.layout.zones.middle();
+        let turns = context.budget.zones.middle();
         for (at, part) in
             turns.flat_map(|turn| transcript.parts(transcript.turns()[turn].messages()))
         {
@@ -152,8 +152,8 @@ impl Thinnings {
 
     fn thin_old_pastes(&mut self, context: &Context<'_>, plan: &mut Plan) {
         let transcript = context.transcript();
-        for turn in context.layout.zones.middle() {
-            for (at, thinned) in context.layout.old_pastes(transcript.turns()[turn].messages()) {
+        for turn in context.budget.zones.middle() {
+            for (at, thinned) in context.budget.old_pastes(transcript.turns()[turn].messages()) {
                 let Some(part) = transcript.part(at) else { continue };
                 let saved = part.tokens().saturating_sub(thinned.size(part, transcript.counter()));
                 self.skeletons[turn] = self.skeletons[turn].saturating_sub(saved);
@@ -181,16 +181,16 @@ fn thinning_of(
     decoded: &str,
     assured: usize,
 ) -> Option<Thinning> {
-    let layout = &context.layout;
-    let limits = layout.exact_limits(output);
+    let budget = &context.budget;
+    let limits = budget.exact_limits(output);
     let mut thinning = blank_of(context, output.at, decoded, assured, limits)?;
     let has_attachments = context.transcript().part(output.at)?.attachment_tokens() > 0;
     if has_attachments || thinning.blank_tokens > limits.tokens {
         // These have rules of their own, which the policy's cut knows.
         let cap = if has_attachments { assured } else { 0 };
-        let tightest = layout.tightest_cut(output).filter(|_| assured > 0);
-        thinning.blank = tightest.or_else(|| layout.outputs.cut(output, limits.capped(cap)))?;
-        thinning.blank_tokens = layout.outputs.size(output, Some(&thinning.blank));
+        let tightest = budget.tightest_cut(output).filter(|_| assured > 0);
+        thinning.blank = tightest.or_else(|| budget.outputs.cut(output, limits.capped(cap)))?;
+        thinning.blank_tokens = budget.outputs.size(output, Some(&thinning.blank));
         thinning.assured = 0;
     }
     Some(thinning)

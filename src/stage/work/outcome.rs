@@ -4,7 +4,8 @@ use memchr::memmem;
 
 use super::Action;
 use crate::stage::gist;
-use crate::text::{boundary_before, failure, gaps, one_line};
+use crate::text::shorten::gaps;
+use crate::text::{boundary_before, failure, one_line};
 
 const VERDICT_CHARS: usize = 140;
 /// How many of an output's last lines may hold its verdict.

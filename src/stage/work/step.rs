@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::shell;
 use crate::text::arguments::Argument;
 use crate::text::escapes::{string_length, unescape};
-use crate::text::segments::as_displayed;
+use crate::text::shorten::segments::as_displayed;
 use crate::text::{boundary_before, name_words, one_line};
 use crate::transcript::{Part, PartId, PartKind, Transcript};
 

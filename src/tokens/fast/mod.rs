@@ -13,10 +13,11 @@ mod window;
 use std::cell::RefCell;
 use std::thread::LocalKey;
 
-use super::TokenCounter;
 use cache::PieceCache;
 use split::Pattern;
 use vocabulary::Vocabulary;
+
+use super::TokenCounter;
 
 /// Below this many bytes, setting up a window costs more than it saves.
 const SHORTEST_WINDOW: usize = 16;

@@ -4,14 +4,14 @@
 mod append;
 mod branch;
 mod copy;
+mod grammar;
 mod read;
 mod record;
-mod sequel;
 
 use std::io::{self, Write};
 
+pub(super) use grammar::GRAMMAR;
 pub(super) use read::read;
-pub(super) use sequel::GRAMMAR;
 
 use super::log::Log;
 use super::slots::Slots;

@@ -1,12 +1,12 @@
 //! One record of Claude Code: the message in it, the draft's edits to it, and new ones like it.
 
 use super::Session;
-use crate::format::content::read_content;
+use crate::format::dialect::content::read_content;
+use crate::format::dialect::site::Located;
 use crate::format::json::Object;
 use crate::format::session::OUR_KEY;
 use crate::format::session::editor::Editor;
 use crate::format::session::slots::Fates;
-use crate::format::site::Located;
 use crate::text::escapes;
 use crate::transcript::{Host, PartKind, Role};
 

@@ -7,11 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::Session;
 use super::item::{self, Item};
+use crate::format::json::splice::ElementEdit;
 use crate::format::json::{Json, Object};
 use crate::format::session::Fork;
 use crate::format::session::editor::{Editor, id_json};
 use crate::format::session::slots::Fates;
-use crate::format::splice::ElementEdit;
 use crate::transcript::Draft;
 
 struct Copier<'s, 'a> {

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::format::content::read_content;
+use crate::format::dialect::content::read_content;
+use crate::format::dialect::responses::read_items;
+use crate::format::dialect::site::{Located, text_element};
 use crate::format::json::Json;
-use crate::format::responses::read_items;
+use crate::format::json::splice::Splices;
 use crate::format::session::slots::Fates;
-use crate::format::site::{Located, text_element};
-use crate::format::splice::Splices;
 use crate::transcript::{Host, Role};
 
 const USER_OPENING: &str = r#"{"type":"message","role":"user","content":["#;

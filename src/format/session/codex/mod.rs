@@ -4,15 +4,15 @@
 
 mod append;
 mod copy;
+mod grammar;
 mod item;
 mod read;
 mod replay;
-mod sequel;
 
 use std::io::{self, Write};
 
+pub(super) use grammar::GRAMMAR;
 pub(super) use read::read;
-pub(super) use sequel::GRAMMAR;
 
 use super::log::{Log, time_of};
 use super::slots::Slots;

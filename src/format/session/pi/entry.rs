@@ -1,13 +1,13 @@
 //! One entry of pi: the message in it, the draft's edits to it, and new ones like it.
 
 use super::Session;
-use crate::format::content::{read_content, read_element, read_output};
+use crate::format::dialect::content::{read_content, read_element, read_output};
+use crate::format::dialect::site::{Located, Site, text_element};
 use crate::format::json::{Json, Object};
 use crate::format::session::OUR_KEY;
 use crate::format::session::editor::Editor;
 use crate::format::session::log::{time_json, time_of};
 use crate::format::session::slots::Fates;
-use crate::format::site::{Located, Site, text_element};
 use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
 
 /// The message that pi sends for an entry, with the content of a `context_edit` if one is given.

@@ -4,14 +4,14 @@
 mod append;
 mod copy;
 mod entry;
+mod grammar;
 mod read;
-mod sequel;
 mod system;
 
 use std::io::{self, Write};
 
+pub(super) use grammar::GRAMMAR;
 pub(super) use read::read;
-pub(super) use sequel::GRAMMAR;
 
 use super::log::{Log, time_of};
 use super::slots::Slots;

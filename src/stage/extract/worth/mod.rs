@@ -15,7 +15,9 @@ mod words;
 
 pub(super) use index::{Class, Index, Item};
 #[cfg(all(test, feature = "cli"))]
-pub(crate) use weights::{Feature, Features};
+pub(crate) use weights::Feature;
+#[cfg(all(test, feature = "cli"))]
+pub(crate) use weights::Features;
 pub(crate) use weights::{Setting, Weights};
 
 use super::material::Material;

@@ -1,0 +1,210 @@
+//! From the paths on a command line to the files to read.
+
+use std::path::{Path, PathBuf};
+
+use globset::{Glob, GlobSet, GlobSetBuilder};
+use walkdir::{DirEntry, WalkDir};
+
+use super::lookahead::TooLarge;
+use crate::batch::BatchError;
+use crate::fs::{self, OutputFile};
+
+const EXTENSIONS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
+pub(in crate::batch) const REPORT_SUFFIX: &str = ".report.ndjson";
+
+/// One file to read, or standard input.
+#[derive(Clone, Debug)]
+pub(crate) struct Input {
+    /// `-` for standard input.
+    pub path: PathBuf,
+    /// Its place in an output folder.
+    pub relative: PathBuf,
+    /// It is a `.json` file found in a folder, which is skipped if it holds no transcript.
+    pub is_optional: bool,
+    pub size: Option<u64>,
+}
+
+impl Input {
+    pub fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    pub fn name(&self) -> String {
+        self.path.to_string_lossy().into_owned()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Inputs {
+    pub files: Vec<Input>,
+    /// The files in folders that were passed over for their names.
+    pub skipped: usize,
+    /// The user named just one thing, and it is not a folder.
+    pub is_single: bool,
+    /// What could not be looked at. The rest is still processed.
+    pub problems: Vec<BatchError>,
+}
+
+impl Inputs {
+    /// Finds the files under `paths`, less those that match `excludes` and the run's `own` outputs.
+    /// `warn` is told of each file that is passed over for its name and looks like a transcript.
+    pub fn find(
+        paths: &[PathBuf],
+        excludes: &[String],
+        own: &[&Path],
+        mut warn: impl FnMut(BatchError),
+    ) -> Result<Self, BatchError> {
+        let mut look_at =
+            |path: &Path| super::passed_over::lookalike(path).into_iter().for_each(&mut warn);
+        let excludes = glob_set(excludes)?;
+        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
+        let mut inputs =
+            Self { is_single: matches!(paths, [only] if !only.is_dir()), ..Self::default() };
+        for path in paths {
+            match std::fs::metadata(path) {
+                _ if path == Path::new("-") => {
+                    inputs.add(path, Path::new("stdin.jsonl"), false, None)
+                }
+                Ok(found) if found.is_dir() => inputs.walk(path, &excludes, &own, &mut look_at),
+                Ok(found) => {
+                    let name = path.file_name().map_or(path.as_path(), Path::new);
+                    inputs.add(path, name, false, found.is_file().then_some(found.len()));
+                }
+                Err(error) => inputs.problems.push(unreadable(path, &error)),
+            }
+        }
+        if inputs.files.is_empty() {
+            return Err(inputs
+                .problems
+                .pop()
+                .filter(|_| paths.len() == 1)
+                .unwrap_or_else(|| nothing_in(paths)));
+        }
+        Ok(inputs)
+    }
+
+    /// As [`find`](Self::find) for one folder, which may be empty.
+    pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
+        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
+        let mut inputs = Self::default();
+        inputs.walk(folder, &glob_set(excludes)?, &own, &mut |_| {});
+        Ok(inputs)
+    }
+
+    /// The bytes to read, if every size is known.
+    pub fn size(&self) -> Option<u64> {
+        self.files.iter().map(|input| input.size.filter(|_| !fs::is_compressed(&input.path))).sum()
+    }
+
+    fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
+        self.files.push(Input {
+            path: path.to_owned(),
+            relative: relative.to_owned(),
+            is_optional,
+            size,
+        });
+    }
+
+    fn walk(
+        &mut self,
+        root: &Path,
+        excludes: &GlobSet,
+        own: &[PathBuf],
+        pass_over: &mut dyn FnMut(&Path),
+    ) {
+        let resolved_root = fs::resolved(root);
+        let relative =
+            |entry: &DirEntry| entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned();
+        let is_own = |entry: &DirEntry| {
+            entry.depth() > 0 && own.contains(&resolved_root.join(relative(entry)))
+        };
+        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
+        for entry in walk.filter_entry(|entry| !is_own(entry)) {
+            let entry = match entry {
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) => entry,
+                Err(error) => {
+                    let cause = error
+                        .io_error()
+                        .map_or("it links to a folder above it".to_owned(), ToString::to_string);
+                    self.problems.push(unreadable(error.path().unwrap_or(root), &cause));
+                    continue;
+                }
+            };
+            let relative = relative(&entry);
+            let name = fs::plain_name(Path::new(entry.file_name()));
+            let name = name.to_string_lossy().to_ascii_lowercase();
+            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+            let is_excluded = excludes.is_match(entry.path())
+                || relative.ancestors().any(|part| {
+                    !part.as_os_str().is_empty()
+                        && (excludes.is_match(part)
+                            || part.file_name().is_some_and(|name| excludes.is_match(name)))
+                });
+            let may_read =
+                entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
+            if may_read && EXTENSIONS.contains(&extension) {
+                self.add(
+                    entry.path(),
+                    &relative,
+                    extension == "json",
+                    entry.metadata().ok().map(|found| found.len()),
+                );
+            } else {
+                self.skipped += 1;
+                if may_read && !name.starts_with('.') {
+                    pass_over(entry.path());
+                }
+            }
+        }
+    }
+}
+
+/// Starts a file for the text of any of `inputs`. It is as private as the most private of them.
+pub(crate) fn shared_file(path: &Path, inputs: &[Input]) -> Result<OutputFile, BatchError> {
+    let file_of = |input: &Input| match input.is_stdin() {
+        true => fs::stdin_file(),
+        false => input.size.and_then(|_| input.path.metadata().ok()),
+    };
+    let source = fs::most_private(inputs.iter().filter_map(file_of));
+    OutputFile::create(path, source.as_ref()).map_err(|error| BatchError::unwritable(path, &error))
+}
+
+/// The error for a run that found no transcript under `paths`.
+pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
+    let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    BatchError(format!(
+        "found no transcripts in {}; name files that exist, or a folder with .jsonl, .ndjson, .traj or .json files",
+        names.join(", ")
+    ))
+}
+
+pub(crate) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
+    BatchError(format!(
+        "{}: cannot read: {cause}; check the path and its permissions",
+        path.display()
+    ))
+}
+
+/// As [`unreadable`], for the errors of reading rows, some of which have their own advice.
+pub(crate) fn read_failure(path: &Path, error: &std::io::Error) -> BatchError {
+    let has_advice =
+        error.get_ref().is_some_and(|it| it.is::<fs::Damaged>() || it.is::<TooLarge>());
+    match error.kind() {
+        _ if has_advice => BatchError(format!("{}: {error}", path.display())),
+        std::io::ErrorKind::OutOfMemory => BatchError(format!(
+            "{}: a transcript does not fit in memory; allow the run more, or remove it",
+            path.display()
+        )),
+        _ => unreadable(path, error),
+    }
+}
+
+fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {
+    let refusal = |error: globset::Error| BatchError(format!("--exclude: {error}"));
+    let mut set = GlobSetBuilder::new();
+    for pattern in patterns {
+        set.add(Glob::new(pattern.trim_end_matches('/')).map_err(refusal)?);
+    }
+    set.build().map_err(refusal)
+}

@@ -1,0 +1,88 @@
+//! A run's side of `--archive`. An original is kept by the thread that compacted it, so it is on
+//! disk before the writer has its output.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use crate::archive::{Archive, ArchiveError, Compaction, RecallLine, Subject, WholeFile};
+use crate::batch::{Destination, Input, Row};
+use crate::chain::{ChainReport, Status};
+use crate::engine::{Engine, Output};
+use crate::fs;
+use crate::transcript::Purpose;
+
+pub(crate) struct Archiver {
+    /// None in a dry run, which has the same sizes and keeps nothing.
+    archive: Option<Archive>,
+    /// None for training, where a command and a local path would be learned.
+    recall_line: Option<RecallLine>,
+    is_in_place: bool,
+    files: Vec<Paths>,
+}
+
+/// One input, and its output if that is a file whose name is known by now.
+struct Paths {
+    /// None for a pipe.
+    input: Option<PathBuf>,
+    output: Option<PathBuf>,
+    /// What was kept of the input as a whole, once one of its transcripts has changed.
+    encoded: OnceLock<Result<Option<WholeFile>, ArchiveError>>,
+}
+
+impl Archiver {
+    pub fn new(
+        folder: &Path,
+        engine: &Engine,
+        inputs: &[Input],
+        destination: &Destination,
+    ) -> Result<Self, ArchiveError> {
+        let recall_line = (engine.config().purpose != Some(Purpose::Training))
+            .then(|| RecallLine::new(folder, &engine.new_report().config_hash))
+            .transpose()?;
+        let archive =
+            (*destination != Destination::Nowhere).then(|| Archive::create(folder)).transpose()?;
+        let paths = |input: &Input| Paths {
+            input: input.size.map(|_| input.path.clone()),
+            output: destination.path_for(input),
+            encoded: OnceLock::new(),
+        };
+        let (is_in_place, files) = (*destination == Destination::InPlace, inputs.iter().map(paths));
+        Ok(Self { archive, recall_line, is_in_place, files: files.collect() })
+    }
+
+    /// The line for the blocks that compacting `original` makes.
+    pub(in crate::batch) fn recall_line(&self, original: &[u8]) -> String {
+        self.recall_line.as_ref().map(|line| line.of(original)).unwrap_or_default()
+    }
+
+    /// Keeps the transcript at `range` of `row`, if `output` is going to be written.
+    pub(in crate::batch) fn keep(
+        &self,
+        row: &Row,
+        range: Range<usize>,
+        output: &Output,
+        report: &ChainReport,
+    ) -> std::io::Result<()> {
+        let is_left = self.is_in_place && report.status == Status::OverBudget;
+        let Some(archive) = self.archive.as_ref().filter(|_| !is_left) else { return Ok(()) };
+        let failure = |error: &ArchiveError| std::io::Error::other(error.to_string());
+        let Paths { input, output: destination, encoded } = &self.files[row.input];
+        let keep_whole = || input.as_deref().map_or(Ok(None), |path| archive.keep_encoded(path));
+        let file = encoded.get_or_init(keep_whole).as_ref().map_err(failure)?;
+
+        let fork = input.as_ref().zip(output.fork.as_ref());
+        let fork = fork.map(|(input, fork)| input.with_file_name(&fork.file_name));
+        let [path, destination] = [input.as_ref(), fork.as_ref().or(destination.as_ref())]
+            .map(|path| path.map(|path| fs::resolved(path)));
+        let original = Subject::new(&row.bytes[range], row.shape, report.format.as_deref());
+        let compaction = Compaction {
+            original: Subject { path: path.as_deref(), line: row.line, ..original },
+            output: &output.patch.to_vec(original.bytes),
+            destination: destination.as_deref(),
+            file: file.as_ref(),
+            report,
+        };
+        archive.keep(&compaction).map_err(|error| failure(&error))
+    }
+}

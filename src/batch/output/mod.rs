@@ -1,0 +1,9 @@
+//! Where the rows of a run go, with their archives and their marks.
+
+pub(super) mod archiver;
+pub(super) mod destination;
+pub(super) mod held_reports;
+pub(super) mod mark_transfer;
+pub(super) mod rejects;
+pub(super) mod sessions;
+pub(super) mod writer;

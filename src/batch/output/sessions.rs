@@ -1,0 +1,52 @@
+//! Writing an agent's session where the agent will find it: at the end of its own file, or as a
+//! fork beside that.
+
+use std::fs::Metadata;
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::format::{Agent, BYTE_ORDER_MARK, Fork, Patch};
+use crate::fs::{self, OutputFile};
+
+/// Starts the file that will have the session at `path`, whose text is `source`, and then more.
+/// Half of an append would resume with half of the context, so that file takes the session's
+/// place only once it is whole.
+pub(in crate::batch) fn start_append(
+    path: &Path,
+    original: &Metadata,
+    source: &[u8],
+    file: &mut OutputFile,
+) -> io::Result<()> {
+    match (original.len() as usize).checked_sub(source.len()) {
+        _ if fs::is_compressed(path) => Ok(()),
+        Some(0) => Ok(()),
+        Some(more) if more == BYTE_ORDER_MARK.len() => file.write_all(BYTE_ORDER_MARK),
+        _ => Err(io::Error::other(
+            "it is not UTF-8 or is still being written, and was left as it is; use --fork",
+        )),
+    }
+}
+
+/// Writes a fork of the session at `original` to `path`, unless a file is there.
+pub(in crate::batch) fn fork(
+    original: &Path,
+    path: &Path,
+    source: &[u8],
+    patch: &Patch,
+) -> io::Result<()> {
+    let mut file = OutputFile::create(path, Some(&original.metadata()?))?;
+    patch.write(source, &mut file)?;
+    file.commit_new()
+}
+
+/// The shell command that resumes `fork`, whose file is at `path`.
+pub(in crate::batch) fn resume_command(fork: &Fork, path: &Path) -> Option<String> {
+    Some(match fork.resumed_by? {
+        Agent::ClaudeCode => format!("claude --resume {}", fork.id),
+        Agent::Codex => format!("codex resume {}", fork.id),
+        Agent::Pi => {
+            let path = std::path::absolute(path).ok()?;
+            format!("pi --session {}", shlex::try_quote(&path.to_string_lossy()).ok()?)
+        }
+    })
+}

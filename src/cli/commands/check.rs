@@ -1,0 +1,278 @@
+//! `tcompact check`, the CI gate.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use clap::builder::PossibleValuesParser;
+use serde::Serialize;
+
+use crate::batch::{self, Ending, Event, Row};
+use crate::cli::Verdict;
+use crate::cli::flags::settings::Counting;
+use crate::cli::flags::sources::Sources;
+use crate::cli::term::print::{self, figure, place};
+use crate::config::parse_size;
+use crate::engine::Opened;
+use crate::text::plural;
+use crate::transcript::validity::{self, Rule};
+use crate::{Engine, Target};
+
+const OVER_TARGET: &str = "over-target";
+/// The input cannot be read at all. It is no rule, and cannot be waived.
+const INVALID: &str = "invalid";
+
+/// How many warnings of one rule are printed for a person. Good data can have one in every row.
+const MOST_WARNINGS: usize = 10;
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact check data/ --target 32k                          Valid, and within budget?
+  tcompact check sft.jsonl --for training                    Will strict chat templates take it?
+  tcompact check runs/ --allow unanswered-call --json";
+
+/// Find what a provider or a chat template would refuse
+///
+/// Prints file:line: rule: problem for each broken rule, and exits 1. What good data often has is
+/// only a warning, unless the purpose is training.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Args {
+    /// Also fail each transcript that has more tokens than this
+    #[arg(short, long, value_name = "N", value_parser = parse_size)]
+    target: Option<usize>,
+
+    /// Waive a rule; may be repeated
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names())]
+    allow: Vec<String>,
+
+    /// Print a JSON line for each finding
+    #[arg(long)]
+    json: bool,
+
+    /// Print only errors
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    #[command(flatten)]
+    counting: Counting,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    version: u32,
+    source: String,
+    line: usize,
+    id: Option<String>,
+    /// The index of the message, from 0.
+    message: Option<usize>,
+    rule: &'static str,
+    severity: Severity,
+    problem: String,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Severity {
+    Warning,
+    Error,
+}
+
+#[derive(Default)]
+struct Totals {
+    transcripts: usize,
+    errors: usize,
+    /// By rule.
+    warnings: BTreeMap<&'static str, usize>,
+    skipped: usize,
+    verdict: Verdict,
+}
+
+pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let mut config = args.counting.config()?;
+    config.target = args.target.map(Target::Tokens).or(config.target);
+    let engine = args.sources.engine(config)?;
+    let inputs = args.sources.find(&[])?;
+    let mut totals = Totals { skipped: inputs.skipped, ..Totals::default() };
+    for problem in &inputs.problems {
+        print::note(&format!("error: {problem}"));
+        totals.verdict = Verdict::Trouble;
+    }
+
+    let mut printed = Ok(());
+    let work = move |row: &Row| check_row(&engine, row);
+    batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
+        let source = inputs.files[index].name();
+        let findings = match event {
+            Event::Row(_, transcripts) => {
+                totals.transcripts += transcripts.len();
+                transcripts.into_iter().flatten().collect()
+            }
+            Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
+                vec![Finding::new(0, INVALID, Severity::Error, problem.cause_in(&source))]
+            }
+            Event::End(Ending::Skipped(lookalike)) => {
+                lookalike.iter().for_each(|it| print::note(&print::skipped(it)));
+                totals.skipped += 1;
+                Vec::new()
+            }
+            Event::Begin(_) | Event::End(Ending::Complete) | Event::Idle => Vec::new(),
+        };
+        let mut findings = findings
+            .into_iter()
+            .filter(|finding| !args.allow.iter().any(|rule| rule == finding.rule));
+        printed = findings.try_for_each(|finding| {
+            let nth = totals.add(&finding);
+            if finding.severity == Severity::Warning && nth > MOST_WARNINGS && !args.json {
+                return Ok(());
+            }
+            Finding { source: source.clone(), ..finding }.print(args)
+        });
+        if printed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    })?;
+    printed?;
+    if totals.transcripts + totals.errors == 0 {
+        let paths = args.sources.paths()?;
+        if let [only] = &inputs.files[..]
+            && inputs.is_single
+        {
+            anyhow::bail!(
+                "{}: it is empty, so nothing was checked; name a file with transcripts",
+                only.name()
+            );
+        }
+        return Err(batch::nothing_in(&paths).into());
+    }
+    if !args.quiet {
+        for (rule, count) in totals.warnings.iter().filter(|it| *it.1 > MOST_WARNINGS && !args.json)
+        {
+            let more = figure(count - MOST_WARNINGS);
+            print::note(&format!("{rule}: {more} more not shown; --json lists every warning"));
+        }
+        print::note(&totals.line());
+    }
+    Ok(totals.verdict)
+}
+
+/// The findings of each transcript in `row`.
+fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
+    let check = |bytes: &[u8]| match engine.open(bytes, row.shape) {
+        Ok(opened) => check_transcript(engine, &opened, row.line),
+        Err(error) => {
+            vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
+        }
+    };
+    row.each_transcript(
+        |range| check(&row.bytes[range]),
+        |findings| findings.iter().any(|finding| finding.rule == INVALID),
+    )
+}
+
+fn check_transcript(
+    engine: &Engine,
+    Opened { transcript, reading }: &Opened<'_>,
+    line: usize,
+) -> Vec<Finding> {
+    let broken =
+        validity::violations(transcript, reading.rules).into_iter().map(|(rule, message)| {
+            let severity = if rule.is_error(reading.rules.purpose) {
+                Severity::Error
+            } else {
+                Severity::Warning
+            };
+            let line = reading.lines.get(message).copied().unwrap_or(line);
+            let problem = format!("message {message} {}", rule.problem());
+            Finding { message: Some(message), ..Finding::new(line, rule.name(), severity, problem) }
+        });
+    let damage = reading
+        .warnings
+        .iter()
+        .map(|warning| Finding::new(line, "damaged-file", Severity::Warning, warning.clone()));
+    let over_target = match engine.config().target {
+        Some(Target::Tokens(target)) if transcript.tokens() > target => {
+            let problem = format!(
+                "{} tokens, for a target of {}",
+                figure(transcript.tokens()),
+                figure(target)
+            );
+            Some(Finding::new(line, OVER_TARGET, Severity::Error, problem))
+        }
+        _ => None,
+    };
+    damage
+        .chain(broken)
+        .chain(over_target)
+        .map(|finding| Finding { id: reading.id.clone(), ..finding })
+        .collect()
+}
+
+fn rule_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(
+        Rule::ALL.map(Rule::name).into_iter().chain([OVER_TARGET, "damaged-file"]),
+    )
+}
+
+impl Finding {
+    fn new(line: usize, rule: &'static str, severity: Severity, problem: String) -> Self {
+        Self {
+            version: 1,
+            source: String::new(),
+            line,
+            id: None,
+            message: None,
+            rule,
+            severity,
+            problem,
+        }
+    }
+
+    fn print(&self, args: &Args) -> anyhow::Result<()> {
+        let is_warning = self.severity == Severity::Warning;
+        if is_warning && args.quiet {
+            Ok(())
+        } else if args.json {
+            print::data(&(serde_json::to_string(self)? + "\n"))
+        } else {
+            let mark = if is_warning { "warning: " } else { "" };
+            let line = format!(
+                "{}: {}: {mark}{}\n",
+                place(&self.source, self.line),
+                self.rule,
+                self.problem
+            );
+            // Only faults go to stdout, so that a passing check prints no data.
+            if !is_warning {
+                return print::data(&print::inert(&line));
+            }
+            print::note(line.trim_end());
+            Ok(())
+        }
+    }
+}
+
+impl Totals {
+    /// Gives the number of errors so far, or of warnings of this rule.
+    fn add(&mut self, finding: &Finding) -> usize {
+        let (count, verdict) = match finding.severity {
+            Severity::Warning => (self.warnings.entry(finding.rule).or_default(), Verdict::Fine),
+            Severity::Error if finding.rule == INVALID => (&mut self.errors, Verdict::Trouble),
+            Severity::Error => (&mut self.errors, Verdict::Faults),
+        };
+        self.verdict = self.verdict.max(verdict);
+        *count += 1;
+        *count
+    }
+
+    fn line(&self) -> String {
+        let skipped = if self.skipped > 0 {
+            format!("; {} skipped", plural(self.skipped, "other file"))
+        } else {
+            String::new()
+        };
+        let (errors, warnings) =
+            (plural(self.errors, "error"), plural(self.warnings.values().sum(), "warning"));
+        format!("{} checked: {errors}, {warnings}{skipped}", plural(self.transcripts, "transcript"))
+    }
+}

@@ -1,0 +1,198 @@
+//! `tcompact compact`.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::batch::{self, Archiver, Converting, Destination, Inputs, Observer, Run, Shard};
+use crate::cli::Verdict;
+use crate::cli::flags::settings::Settings;
+use crate::cli::flags::sources::Sources;
+use crate::cli::flags::training::TrainingFlags;
+use crate::cli::summary::{Summary, hints};
+use crate::cli::term::print;
+use crate::cli::term::progress::Progress;
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact compact chat.jsonl -o short.jsonl           First turns, one summary, recent turns
+  tcompact compact runs/ -o small/ --target 32k        A folder; the report is small.report.ndjson
+  tcompact compact sft.jsonl --in-place --target 16k --for training
+  tcompact compact runs/ -o sft.jsonl --to openai --for training --target 16k --split
+  tcompact compact --session last --target 30% --fork  A coding agent's session, ready to resume
+  cat chat.jsonl | tcompact compact --target 25% > short.jsonl";
+
+/// Shrink transcripts, and report what was done to each
+///
+/// With a target, a transcript that is over it loses no more than it must, oldest first. With
+/// nothing set about when, the whole middle of each transcript is folded into one summary.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Args {
+    /// A file for one input, or a folder for several [default: stdout; on a terminal, a dry run]
+    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    output: Option<PathBuf>,
+
+    /// Replace each input, or append to it if it is a session. A transcript that cannot fit is left as it was
+    #[arg(long, conflicts_with = "output", help_heading = "Output")]
+    in_place: bool,
+
+    /// Write a session's copy beside it under a new id, and print the command that resumes it
+    #[arg(long, conflicts_with_all = ["output", "in_place"], help_heading = "Output")]
+    fork: bool,
+
+    /// Keep each changed original in this folder first, for restore and recall
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    archive: Option<PathBuf>,
+
+    /// Write no transcripts, and send nothing to a model: estimate its calls and tokens
+    #[arg(long, help_heading = "Output")]
+    dry_run: bool,
+
+    /// Where to write a JSON line for each transcript [default: beside the output]
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    report: Option<PathBuf>,
+
+    /// Write a JSON line for each win, and for each stage passed over
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    events: Option<PathBuf>,
+
+    /// Exit 1 if the first stage loses on any transcript
+    #[arg(long, help_heading = "Output")]
+    fail_on_fallback: bool,
+
+    /// Print only errors
+    #[arg(short, long, help_heading = "Output")]
+    quiet: bool,
+
+    /// Skip files whose output is complete for the same input and settings
+    #[arg(long, help_heading = "Large runs")]
+    resume: bool,
+
+    /// Do only share I of N of the files, counting from 0, with a report of its own
+    #[arg(long, value_name = "I/N", help_heading = "Large runs")]
+    shard: Option<Shard>,
+
+    #[command(flatten)]
+    training: TrainingFlags,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let mut config = args.settings.config()?;
+    config.is_dry_run = args.is_dry_run();
+    args.training.validate(&config)?;
+    let engine = Arc::new(args.sources.engine(config)?);
+    let paths = args.sources.paths()?;
+    let own: Vec<&Path> =
+        [&args.output, &args.report, &args.events, &args.archive, &args.training.rejects]
+            .into_iter()
+            .filter_map(Option::as_deref)
+            .collect();
+    let mut inputs = args.sources.find(&own)?;
+    args.training.name_outputs(&mut inputs);
+
+    let wanted = args.destination(&inputs)?;
+    let report = args.report.clone().or_else(|| {
+        let shared = wanted.default_report(paths.first()?)?;
+        Some(args.shard.map(|shard| shard.report(&shared)).unwrap_or(shared))
+    });
+    let journals: Vec<&Path> =
+        [&report, &args.events].into_iter().filter_map(Option::as_deref).collect();
+    args.training.check(&wanted, &inputs, &journals, args.shard)?;
+    if wanted == Destination::Stdout && journals.contains(&Path::new("-")) {
+        anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
+    }
+    let destination = if args.is_dry_run() { Destination::Nowhere } else { wanted };
+    args.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
+    let files = inputs.files.len();
+    let run = Run {
+        engine: &engine,
+        destination: &destination,
+        options: args.sources.options(),
+        report: report.as_deref(),
+        events: args.events.as_deref(),
+    };
+    let mut journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
+    journal.rejects = args.training.start_rejects(&inputs, args.shard, args.is_dry_run())?;
+    let archiver = |folder| Archiver::new(folder, &engine, &inputs.files, &destination);
+    let archiver = args.archive.as_deref().map(archiver).transpose()?;
+
+    let mut summary = Summary::new(
+        Progress::new(inputs.size(), args.quiet),
+        args.quiet,
+        inputs.skipped,
+        engine.chain().warning(),
+    );
+    inputs.problems.iter().for_each(|problem| summary.problem(problem));
+    let options = args.sources.options().with_waiting(engine.config().model_concurrency());
+    let ran = if args.training.to.is_some() {
+        let (engine, style, destination) = (engine.clone(), args.training.style(), &destination);
+        Converting { engine, style, destination, journal, observer: &mut summary }
+            .run(&inputs.files, options)
+    } else {
+        let (engine, files) = (engine.clone(), &inputs.files);
+        batch::compact(engine, files, &destination, options, journal, archiver, &mut summary)
+    };
+    let tally = summary.finish();
+    ran?;
+    if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single && args.shard.is_none()
+    {
+        return Err(batch::nothing_in(&paths).into());
+    }
+
+    let lost_first_stage = args.fail_on_fallback && tally.fell_back > 0;
+    if !args.quiet {
+        let mut lines = tally.lines();
+        if args.resume {
+            let skipped = crate::text::plural(files - inputs.files.len(), "finished file");
+            lines.push(format!("resumed: kept {skipped} of {}", print::figure(files)));
+        }
+        lines.extend(match args.training.split {
+            true => hints::of_split(engine.config(), &tally),
+            false => hints::of(engine.config(), &tally, destination == Destination::InPlace),
+        });
+        lines.extend(tally.sessions.notes(&destination));
+        lines.extend(report.as_ref().map(|path| format!("report: {}", path.display())));
+        if destination == Destination::Nowhere {
+            let advice = if args.dry_run { "" } else { "; give -o PATH to keep the result" };
+            lines.push(format!("dry run: no transcript was written{advice}"));
+        }
+        lines.iter().for_each(|line| print::note(line));
+    }
+    if !journals.contains(&Path::new("-")) {
+        print::data(&print::inert(&tally.sessions.resume_commands))?;
+    }
+    if lost_first_stage {
+        print::note(&format!(
+            "error: the first stage lost on {} (--fail-on-fallback)",
+            crate::text::plural(tally.fell_back, "transcript")
+        ));
+    }
+    Ok(tally.verdict().max(if lost_first_stage { Verdict::Faults } else { Verdict::Fine }))
+}
+
+impl Args {
+    fn is_dry_run(&self) -> bool {
+        let goes_to_stdout = self.output.is_none() && !self.in_place && !self.fork;
+        self.dry_run || (goes_to_stdout && std::io::stdout().is_terminal())
+    }
+
+    fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {
+        Ok(match &self.output {
+            Some(path) => match self.training.shared_file(path) {
+                Some(file) => file,
+                None => Destination::at(path, inputs)?,
+            },
+            None if self.in_place => Destination::InPlace,
+            None if self.fork => Destination::Fork,
+            None if self.is_dry_run() => Destination::Nowhere,
+            None => Destination::Stdout,
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! The totals of a report, as tables.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use crate::cli::term::print::{figure, percent, place, quantity};
+use crate::cli::term::sheet::{Cell, Section};
+use crate::inspect::{Causes, ReportLine, Sizes, Totals, steps};
+
+const THE_REST: &str = "the page that --html writes has them all";
+
+#[derive(Serialize)]
+pub(super) struct Summary {
+    pub headline: String,
+    pub transcripts: usize,
+    pub tokens_before: usize,
+    pub tokens_after: usize,
+    pub troubled: usize,
+    pub cautions: Vec<String>,
+    pub sections: Vec<Section>,
+}
+
+impl Summary {
+    pub fn of(mut totals: Totals, cautions: Vec<String>) -> Self {
+        let all = totals.all;
+        let mut headline = quantity(all.transcripts, "transcript");
+        if all.before > 0 {
+            let (before, after) = (figure(all.before), figure(all.after));
+            headline +=
+                &format!(", {before} -> {after} tokens ({})", percent(all.after, all.before));
+        }
+        if totals.rejected > 0 {
+            headline += &format!("; {} rejected", figure(totals.rejected));
+        }
+        let mut sections = vec![statuses(&totals)];
+        if !totals.sizes_before.is_empty() {
+            let before = Sizes::new(std::mem::take(&mut totals.sizes_before));
+            let after = Sizes::new(std::mem::take(&mut totals.sizes_after));
+            let rows = [("before", before.percentiles()), ("after", after.percentiles())];
+            sections.extend([Section::percentiles("Size", rows), histogram(&before, &after)]);
+        }
+        sections.extend([
+            stages(&totals),
+            edits(&totals),
+            relaxed(&totals),
+            models(&totals),
+            causes("Why stages failed", &totals.stage_errors),
+            causes("Warnings", &totals.warnings),
+            troubled(&totals),
+        ]);
+        sections.retain(|section| !section.rows.is_empty());
+        Self {
+            headline,
+            transcripts: all.transcripts,
+            tokens_before: all.before,
+            tokens_after: all.after,
+            troubled: totals.troubled,
+            cautions,
+            sections,
+        }
+    }
+}
+
+fn statuses(totals: &Totals) -> Section {
+    let mut statuses: Vec<_> = totals.statuses.iter().collect();
+    statuses.sort_by_key(|(_, change)| Reverse(change.transcripts));
+    let rows = statuses.into_iter().map(|(status, change)| {
+        vec![
+            Cell::Text(status.clone()),
+            Cell::count(change.transcripts),
+            Cell::share(change.transcripts, totals.all.transcripts),
+            Cell::count(change.before),
+            Cell::count(change.after),
+        ]
+    });
+    Section::new("Status", &["status", "transcripts", "share", "tokens before", "after"], rows)
+}
+
+fn histogram(before: &Sizes, after: &Sizes) -> Section {
+    let (old, new) = (before.percentiles(), after.percentiles());
+    let steps = steps(old.min.min(new.min), old.max.max(new.max));
+    let (before, after) = (before.histogram(&steps), after.histogram(&steps));
+    let longest = before.iter().chain(&after).copied().max().unwrap_or(0);
+    let rows = steps.iter().zip(before).zip(after).map(|((&step, before), after)| {
+        let [before, after] = [before, after].map(|it| [Cell::count(it), Cell::bar(it, longest)]);
+        std::iter::once(Cell::step(step)).chain(before).chain(after).collect()
+    });
+    Section::new("Transcripts by size", &["up to", "before", "", "after", ""], rows)
+}
+
+fn stages(totals: &Totals) -> Section {
+    let mut stages: Vec<_> = totals.stages.iter().collect();
+    stages.sort_by_key(|(_, stage)| stage.position);
+    let rows = stages.into_iter().map(|(name, stage)| {
+        let counts = [stage.won, stage.missed, stage.failed].map(Cell::count);
+        let time = Cell::Number(format!("{:.1} s", stage.milliseconds as f64 / 1e3));
+        std::iter::once(Cell::Text(name.clone())).chain(counts).chain([time]).collect()
+    });
+    Section::new("Stages", &["stage", "won", "missed target", "failed", "time"], rows)
+}
+
+fn edits(totals: &Totals) -> Section {
+    let mut actions: Vec<_> = totals.actions.iter().collect();
+    actions.sort_by_key(|(_, action)| Reverse(action.tokens));
+    let rows = actions.into_iter().map(|(name, action)| {
+        let sign = ["+", "", "-"][(action.tokens.signum() + 1) as usize];
+        let tokens = format!("{sign}{}", figure(action.tokens.unsigned_abs() as usize));
+        vec![Cell::Text(name.clone()), Cell::count(action.transcripts), Cell::Number(tokens)]
+    });
+    Section::new("Edits", &["action", "transcripts", "tokens"], rows)
+}
+
+fn relaxed(totals: &Totals) -> Section {
+    let row = |(key, &count): (&String, _)| vec![Cell::Text(key.clone()), Cell::count(count)];
+    let rows = totals.relaxed.iter().map(row);
+    Section::new("Defaults that gave way to the target", &["setting", "transcripts"], rows)
+}
+
+fn models(totals: &Totals) -> Section {
+    let rows = totals.models.values().map(|it| {
+        let counts = [it.calls, it.cached, it.input_tokens, it.output_tokens].map(Cell::count);
+        std::iter::once(Cell::Text(it.model.clone())).chain(counts).collect()
+    });
+    let is_estimate = totals.models.values().any(|usage| usage.dry_run);
+    Section {
+        note: is_estimate.then(|| "estimates from a dry run, which sent nothing".to_owned()),
+        ..Section::new("Models", &["model", "calls", "cached", "tokens in", "out"], rows)
+    }
+}
+
+fn causes(title: &str, causes: &Causes) -> Section {
+    let ranked = causes.ranked();
+    let row = |&(count, cause): &(_, &str)| vec![Cell::count(count), Cell::Text(cause.to_owned())];
+    Section::new(title, &["times", "for example"], ranked.iter().take(Totals::LISTED).map(row))
+        .out_of(ranked.len(), THE_REST)
+}
+
+fn troubled(totals: &Totals) -> Section {
+    let rows = totals.first_troubled.iter().map(|line| {
+        [line.status.clone(), place(&line.source, line.line), problem(line)].map(Cell::Text).into()
+    });
+    Section::new("Needs a look", &["status", "transcript", "why"], rows)
+        .out_of(totals.troubled, THE_REST)
+}
+
+/// What is wrong with a transcript that needs a look.
+fn problem(line: &ReportLine) -> String {
+    line.error.clone().unwrap_or_else(|| {
+        let (after, target) = (figure(line.tokens_after), figure(line.target_tokens));
+        format!("{after} tokens, for a target of {target}")
+    })
+}

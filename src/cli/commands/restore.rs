@@ -1,0 +1,114 @@
+//! `tcompact restore`.
+
+use std::io::IsTerminal;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{bail, ensure};
+
+use crate::archive::Archive;
+use crate::batch::{Inputs, RestoredFile};
+use crate::cli::Verdict;
+use crate::cli::flags::limit::Limit;
+use crate::cli::term::print;
+use crate::text::plural;
+
+const EXAMPLES: &str = "\
+Examples:
+  tcompact restore short.jsonl --archive kept/ -o chat.jsonl            Undo every compaction
+  tcompact restore chat.jsonl --archive kept/ -o chat.jsonl --steps 1   Undo the last, in place
+  tcompact restore --id 3fa9c0d2e1b4 --archive kept/ -o before.jsonl    What one compaction was given";
+
+/// Give back the original of a file that was compacted with --archive
+///
+/// Each transcript comes back byte for byte, through any number of compactions. Turns that were
+/// added since are put after it; where they cannot be, nothing is written.
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub(in crate::cli) struct Args {
+    /// The compacted file, or - for standard input
+    #[arg(required_unless_present = "id")]
+    file: Option<PathBuf>,
+
+    /// The folder that compact --archive was given
+    #[arg(long, value_name = "DIR")]
+    archive: PathBuf,
+
+    /// Where to write, which may be FILE itself [default: stdout]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+
+    /// Undo only the last N compactions of each transcript
+    #[arg(long, value_name = "N", requires = "file")]
+    steps: Option<NonZeroUsize>,
+
+    /// Without FILE, the compaction whose input to write. With it, which of several originals that match to take; may be repeated
+    #[arg(long, value_name = "ID", value_parser = parse_id)]
+    id: Vec<String>,
+
+    /// Print only errors and warnings
+    #[arg(short, long)]
+    quiet: bool,
+
+    #[command(flatten)]
+    limit: Limit,
+}
+
+pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    let output = args.output.as_deref().filter(|path| *path != Path::new("-"));
+    ensure!(
+        args.output.is_some() || !std::io::stdout().is_terminal(),
+        "a transcript is not written to a terminal; give -o PATH"
+    );
+    if let Some(folder) = args.file.iter().chain(&args.output).find(|path| path.is_dir()) {
+        bail!("{} is a folder; restore reads one file and writes one", folder.display());
+    }
+    let archive = Arc::new(Archive::open(&args.archive)?);
+    let restored = match (&args.file, args.id.as_slice()) {
+        (Some(file), chosen) => {
+            let inputs = Inputs::find(std::slice::from_ref(file), &[], &[], drop)?;
+            RestoredFile::of(
+                &archive,
+                &inputs.files[0],
+                args.steps.map(usize::from),
+                chosen,
+                args.limit.max_bytes(),
+            )?
+        }
+        (None, [id]) => RestoredFile::of_id(&archive, id)?,
+        (None, _) => bail!("without a file, give one --id"),
+    };
+
+    let (summary, still_compacted) = (summary(&restored), restored.still_compacted);
+    match output {
+        Some(path) => restored.save(path, args.file.as_deref())?,
+        None => restored.print()?,
+    }
+    if still_compacted > 0 {
+        print::note(&format!(
+            "warning: {} had also been compacted without an entry in {}, and that is not undone",
+            plural(still_compacted, "transcript"),
+            archive.folder().display()
+        ));
+    }
+    if !args.quiet {
+        print::note(&summary);
+    }
+    Ok(Verdict::Fine)
+}
+
+fn summary(file: &RestoredFile) -> String {
+    match (plural(file.restored, "transcript"), file.with_additions) {
+        _ if file.restored == 0 => "nothing in it was compacted, so it is as it was".to_owned(),
+        (restored, 0) => format!("restored {restored}"),
+        (restored, grown) => format!("restored {restored}; {grown} kept what was added since"),
+    }
+}
+
+pub(in crate::cli) fn parse_id(id: &str) -> Result<String, &'static str> {
+    let is_id = id.len() >= 6 && id.bytes().all(|digit| digit.is_ascii_hexdigit() || digit == b'-');
+    is_id
+        .then(|| id.to_ascii_lowercase())
+        .ok_or("an id is six or more hex digits, as a block or an error gives it")
+}

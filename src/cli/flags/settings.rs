@@ -1,0 +1,270 @@
+//! Flags and the config file, made into one [`CompactionConfig`].
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use anyhow::Context as _;
+use etcetera::BaseStrategy;
+
+use super::model::ModelFlags;
+use crate::config::{parse_share, parse_size};
+use crate::text::time::{parse_seconds, parse_time};
+use crate::{CompactionConfig, Purpose, Scope, Target, Trigger};
+
+const COUNTING: &str = "Counting";
+const WHEN: &str = "When to compact";
+const KEEP: &str = "What to keep";
+
+/// Which config file to read.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Config")]
+pub(in crate::cli) struct ConfigFile {
+    /// A TOML or JSON config [default: $TCOMPACT_CONFIG, else tcompact/config.toml in your config folder]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Read no config file
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+/// The settings of every command that measures transcripts.
+#[derive(clap::Args)]
+pub(in crate::cli) struct Counting {
+    /// What the transcripts are for: replay (a provider) or training [default: replay]
+    #[arg(long = "for", value_name = "PURPOSE", value_parser = parse_purpose, help_heading = COUNTING)]
+    purpose: Option<Purpose>,
+
+    /// An encoding, an OpenAI model name, or a tokenizer.json [default: o200k_base]
+    #[arg(long, value_name = "NAME|FILE", help_heading = COUNTING)]
+    tokenizer: Option<String>,
+
+    /// Tokens that the chat template adds to each message [default: 3]
+    #[arg(long, value_name = "N", help_heading = COUNTING)]
+    message_overhead: Option<usize>,
+
+    #[command(flatten)]
+    file: ConfigFile,
+}
+
+/// The settings that say when to compact.
+#[derive(clap::Args)]
+#[command(next_help_heading = WHEN)]
+pub(in crate::cli) struct When {
+    /// The size to land at or under: 16000, 16k, or 25% of each transcript [default: half the window]
+    #[arg(short, long, value_name = "N|P%")]
+    target: Option<Target>,
+
+    /// Fold the whole middle, whatever the size. Implied when nothing else says when
+    #[arg(long)]
+    force: bool,
+
+    /// The model's context window [default: 100k]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    window: Option<usize>,
+
+    /// Room assumed for the system prompt and tools, in judging how full the window is [default: 4k]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    reserve: Option<usize>,
+
+    /// The share of the window at which to have compacted [default: 0.90]
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    compact_at: Option<f64>,
+
+    /// How far below that share to start [default: 0.05]
+    #[arg(long, value_name = "SHARE", value_parser = parse_share)]
+    headroom: Option<f64>,
+
+    /// Compact what is over the target and has had no response for this long, as in 30m [default: off]
+    #[arg(long, value_name = "DURATION", value_parser = parse_seconds)]
+    idle_after: Option<u64>,
+
+    /// Judge idleness as of this time, as in 2026-01-31T09:00:00Z [default: the clock]
+    #[arg(long, value_name = "TIME", value_parser = parse_now)]
+    now: Option<SystemTime>,
+
+    /// The triggers that may fire: forced, overflow, target, threshold, idle, pressure [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    when: Option<Vec<Trigger>>,
+}
+
+/// The settings that say what a compaction keeps.
+#[derive(clap::Args)]
+#[command(next_help_heading = KEEP)]
+pub(in crate::cli) struct Keep {
+    /// Turns kept verbatim from the start [default: 2]
+    #[arg(long, value_name = "N")]
+    keep_first: Option<usize>,
+
+    /// Turns kept from the end [default: 10]
+    #[arg(long, value_name = "N")]
+    keep_recent: Option<usize>,
+
+    /// The floor: newest messages, widened to whole turns, that survive every stage [default: 4]
+    #[arg(long, value_name = "N")]
+    min_recent: Option<usize>,
+
+    /// Most lines in a tool output after the first turns; 0 is no limit [default: 50, as needed]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    tool_lines: Option<usize>,
+
+    /// Most tokens in such an output; 0 is no limit [default: 4000, as needed]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    tool_tokens: Option<usize>,
+
+    /// The budget for a whole block, quoted prompts aside [default: 2000; under a target,
+    /// extract takes what keeps most]
+    #[arg(long, value_name = "N", value_parser = parse_size)]
+    summary_tokens: Option<usize>,
+
+    /// Opens the block, and steers what is kept
+    #[arg(long, value_name = "TEXT")]
+    focus: Option<String>,
+
+    /// all; or keep the latest loop, fold N before it (or token-budget) and drop the rest [default: all]
+    #[arg(long, value_name = "SCOPE")]
+    scope: Option<Scope>,
+
+    /// Keep verbatim each turn with a message that matches; may be repeated
+    #[arg(long, value_name = "REGEX")]
+    pin: Option<Vec<String>>,
+
+    /// Keep verbatim each turn that calls this tool; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pin_tool: Option<Vec<String>>,
+}
+
+/// All the settings of a compaction.
+#[derive(clap::Args)]
+pub(in crate::cli) struct Settings {
+    #[command(flatten)]
+    when: When,
+
+    /// The stages to try, best first: qa, structured, extract, outline, mask, truncate [default: extract,truncate, after qa,structured with a model]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = KEEP)]
+    chain: Option<Vec<String>>,
+
+    #[command(flatten)]
+    keep: Keep,
+
+    #[command(flatten)]
+    model: ModelFlags,
+
+    #[command(flatten)]
+    counting: Counting,
+}
+
+impl ConfigFile {
+    /// The file to read, and whether it must exist. None is ever taken from the working folder,
+    /// since a checkout could then choose settings for whoever runs in it.
+    pub fn path(&self) -> Option<(PathBuf, bool)> {
+        let from_environment = || {
+            std::env::var_os("TCOMPACT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from)
+        };
+        let named = self.config.clone().or_else(from_environment).map(|path| (path, true));
+        let usual = || {
+            Some((
+                etcetera::choose_base_strategy().ok()?.config_dir().join("tcompact/config.toml"),
+                false,
+            ))
+        };
+        named.or_else(usual).filter(|_| !self.no_config)
+    }
+
+    pub fn load(&self) -> anyhow::Result<CompactionConfig> {
+        let Some((path, _)) = self.path().filter(|(path, is_named)| *is_named || path.exists())
+        else {
+            return Ok(CompactionConfig::default());
+        };
+        let text = crate::fs::read_text(&path).with_context(|| {
+            format!(
+                "{}: cannot read the config; check the path, or use --no-config",
+                path.display()
+            )
+        })?;
+        CompactionConfig::parse(&text).with_context(|| path.display().to_string())
+    }
+}
+
+impl Counting {
+    /// The config file, overlaid with these flags.
+    pub fn config(&self) -> anyhow::Result<CompactionConfig> {
+        let mut config = self.file.load()?;
+        overlay(&mut config.purpose, &self.purpose);
+        overlay(&mut config.tokenizer, &self.tokenizer);
+        overlay(&mut config.message_overhead, &self.message_overhead);
+        Ok(config)
+    }
+}
+
+impl When {
+    pub fn overlay(&self, config: &mut CompactionConfig) {
+        config.force = self.force;
+        overlay(&mut config.target, &self.target);
+        overlay(&mut config.max_context_tokens, &self.window);
+        overlay(&mut config.system_prompt_tokens, &self.reserve);
+        overlay(&mut config.compact_at_pct, &self.compact_at);
+        overlay(&mut config.compact_budget_threshold_pct, &self.headroom);
+        overlay(&mut config.idle_compact_after_seconds, &self.idle_after);
+        overlay(&mut config.now, &self.now);
+        overlay(&mut config.when, &self.when);
+    }
+}
+
+impl Keep {
+    pub fn overlay(&self, config: &mut CompactionConfig) {
+        overlay(&mut config.keep_first_turns, &self.keep_first);
+        overlay(&mut config.keep_recent_turns, &self.keep_recent);
+        overlay(&mut config.terminal_min_recent, &self.min_recent);
+        overlay(&mut config.tool_output_max_lines, &self.tool_lines);
+        overlay(&mut config.tool_output_max_tokens, &self.tool_tokens);
+        overlay(&mut config.max_summary_tokens, &self.summary_tokens);
+        overlay(&mut config.focus_message, &self.focus);
+        overlay(&mut config.compaction_scope, &self.scope);
+        overlay(&mut config.pin, &self.pin);
+        overlay(&mut config.pin_tools, &self.pin_tool);
+    }
+}
+
+impl Settings {
+    /// The config file, overlaid with every flag.
+    pub fn config(&self) -> anyhow::Result<CompactionConfig> {
+        let mut config = self.counting.config()?;
+        self.overlay(&mut config);
+        Ok(config)
+    }
+
+    /// Whether any flag says when or how to compact, as opposed to how to count.
+    pub fn has_compaction_flags(&self) -> bool {
+        let mut config = CompactionConfig::default();
+        self.overlay(&mut config);
+        config != CompactionConfig::default()
+    }
+
+    fn overlay(&self, config: &mut CompactionConfig) {
+        self.when.overlay(config);
+        self.keep.overlay(config);
+        self.model.overlay(config);
+        overlay(&mut config.chain, &self.chain);
+    }
+}
+
+pub(in crate::cli) fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
+    if flag.is_some() {
+        setting.clone_from(flag);
+    }
+}
+
+fn parse_now(time: &str) -> Result<SystemTime, &'static str> {
+    parse_time(time)
+        .and_then(|time| time.try_into().ok())
+        .ok_or("write it as 2026-01-31T09:00:00Z, or as Unix seconds")
+}
+
+fn parse_purpose(name: &str) -> Result<Purpose, &'static str> {
+    match name {
+        "replay" => Ok(Purpose::Replay),
+        "training" => Ok(Purpose::Training),
+        _ => Err("use replay or training"),
+    }
+}

@@ -1,0 +1,88 @@
+//! The flags that say what to read, shared by every command that reads transcripts.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+
+use super::limit::Limit;
+use crate::batch::{Inputs, Options};
+use crate::cli::term::print;
+use crate::{CompactionConfig, Engine, Format};
+
+#[derive(clap::Args)]
+pub(in crate::cli) struct Sources {
+    /// Files, folders, or - for standard input, which is also the default in a pipe
+    #[arg(value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+
+    /// Read the Claude Code, Codex or pi session with this id, or the one that changed last
+    #[arg(long, value_name = "ID|last", conflicts_with = "inputs", help_heading = "Input")]
+    session: Option<String>,
+
+    /// Skip what matches GLOB when walking a folder; may be repeated
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    exclude: Vec<String>,
+
+    /// Read as openai, anthropic, sharegpt, responses, claude-code, codex or pi, in place of detecting it
+    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    format: Option<Format>,
+
+    /// Threads to use [default: one for each core]
+    #[arg(short, long, value_name = "N", help_heading = "Input", value_parser = clap::value_parser!(u16).range(..=1024))]
+    jobs: Option<u16>,
+
+    #[command(flatten)]
+    limit: Limit,
+}
+
+impl Sources {
+    pub fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
+        if let Some(session) = &self.session {
+            return Ok(vec![crate::agents::discovery::find(session)?]);
+        }
+        match self.inputs.as_slice() {
+            [] if std::io::stdin().is_terminal() => {
+                anyhow::bail!("no input; name a file or a folder, or pipe transcripts in")
+            }
+            [] => Ok(vec![PathBuf::from("-")]),
+            paths => Ok(paths.to_vec()),
+        }
+    }
+
+    /// The files to read, leaving out the run's `own` outputs.
+    pub fn find(&self, own: &[&Path]) -> anyhow::Result<Inputs> {
+        self.find_in(&self.paths()?, own)
+    }
+
+    pub fn find_in(&self, paths: &[PathBuf], own: &[&Path]) -> anyhow::Result<Inputs> {
+        Ok(Inputs::find(paths, &self.exclude, own, |it| print::note(&print::skipped(&it)))?)
+    }
+
+    pub fn options(&self) -> Options {
+        Options {
+            threads: self.jobs.map_or(0, usize::from),
+            has_format: self.format.is_some(),
+            max_bytes: self.limit.max_bytes(),
+        }
+    }
+
+    pub fn engine(&self, config: CompactionConfig) -> anyhow::Result<Engine> {
+        Ok(self.reading_with(Engine::new(config)?))
+    }
+
+    fn reading_with(&self, engine: Engine) -> Engine {
+        self.format
+            .into_iter()
+            .fold(engine, Engine::with_format)
+            .with_max_bytes(self.limit.max_bytes())
+    }
+
+    /// Engines that share the first config's model, and so one budget and one limit on requests.
+    pub fn engines(&self, configs: Vec<CompactionConfig>) -> anyhow::Result<Vec<Engine>> {
+        let model = configs.first().map(CompactionConfig::open_model).transpose()?.flatten();
+        let engine = |config: CompactionConfig| {
+            let chain = crate::stage::chain_with(&config, model.as_ref())?;
+            Ok(self.reading_with(Engine::with_chain(config, chain)?))
+        };
+        configs.into_iter().map(engine).collect()
+    }
+}

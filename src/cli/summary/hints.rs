@@ -1,0 +1,157 @@
+//! The end of the closing summary: why nothing happened, or why a setting had no effect, and
+//! which flag would change that.
+
+use super::{Tally, growth_hints};
+use crate::cli::term::print::figure;
+use crate::policy::trigger::{is_armed, threshold};
+use crate::{CompactionConfig, Status, Trigger};
+
+pub(in crate::cli) fn of(
+    config: &CompactionConfig,
+    tally: &Tally,
+    is_in_place: bool,
+) -> Vec<String> {
+    let mut hints = Vec::new();
+    if tally.transcripts() == tally.count(Status::Invalid) {
+        return hints;
+    }
+    if tally.count(Status::OverBudget) > tally.training.rejected(Status::OverBudget) {
+        hints.push(over_budget(config, is_in_place));
+    }
+    let is_idle =
+        tally.count(Status::Unchanged) + tally.count(Status::Invalid) == tally.transcripts();
+    if is_idle && !tally.training.has_converted {
+        hints.push(nothing_changed(config, tally));
+    } else {
+        hints.extend(idle_settings(config, tally));
+    }
+    hints.extend(idle_triggers(config));
+    hints.extend(growth_hints::unused_settings(config, tally));
+    hints.extend(super::model::idle_endpoint(config));
+    hints.into_iter().map(|hint| format!("note: {hint}")).collect()
+}
+
+/// The same for a run with `--split`, which has no zones and no triggers.
+pub(in crate::cli) fn of_split(config: &CompactionConfig, tally: &Tally) -> Vec<String> {
+    let mut hints = Vec::new();
+    if tally.count(Status::OverBudget) > 0 {
+        let cause = "no response fits beside their system prompt, tools and first prompt";
+        hints.push(format!("over_budget transcripts gave no row, since {cause}; raise --target"));
+    }
+    let unused = given(&[
+        ("--keep-first", config.keep_first_turns.is_some()),
+        ("--keep-recent", config.keep_recent_turns.is_some()),
+        ("--pin", config.pin.is_some()),
+        ("--pin-tool", config.pin_tools.is_some()),
+        ("--scope", config.compaction_scope.is_some()),
+        ("--tool-lines", config.tool_output_max_lines.is_some()),
+        ("--tool-tokens", config.tool_output_max_tokens.is_some()),
+        ("--when", config.when.is_some()),
+        ("--force", config.force),
+    ]);
+    hints
+        .extend(unused.map(|flags| {
+            format!("{flags} had no effect, since --split keeps every turn as it is")
+        }));
+    hints.extend(super::model::idle_endpoint(config));
+    hints.into_iter().map(|hint| format!("note: {hint}")).collect()
+}
+
+fn over_budget(config: &CompactionConfig, is_in_place: bool) -> String {
+    let held = given(&[
+        ("--keep-first", config.keep_first_turns.is_some()),
+        ("--keep-recent", config.keep_recent_turns.is_some()),
+        ("--pin", config.pin.is_some()),
+        ("--pin-tool", config.pin_tools.is_some()),
+        ("--min-recent", config.min_recent() > 1),
+    ]);
+    let fate = if is_in_place {
+        "were left as they were"
+    } else {
+        "were written as small as the chain can make them"
+    };
+    let other = held.map_or(String::new(), |flags| format!(", or ask for less with {flags}"));
+    format!("over_budget transcripts {fate}; raise --target{other}")
+}
+
+fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {
+    let largest = figure(tally.largest);
+    if is_armed(config, Trigger::Forced) {
+        let kept = config.keep_first().saturating_add(config.keep_recent());
+        format!(
+            "nothing to fold beyond the {kept} first and recent turns; lower --keep-first or --keep-recent, or give a --target"
+        )
+    } else if tally.triggered > 0
+        && is_armed(config, Trigger::Target)
+        && !is_armed(config, Trigger::Threshold)
+    {
+        "nothing can be removed: all of it is preamble, pins or the floor; lower --min-recent"
+            .to_owned()
+    } else if tally.triggered > 0
+        || (is_armed(config, Trigger::Target) && !is_armed(config, Trigger::Threshold))
+    {
+        format!(
+            "nothing is over the target of {} (the largest has {largest} tokens); lower --target, or use --force",
+            config.target()
+        )
+    } else if is_armed(config, Trigger::Threshold) {
+        let limit = figure(threshold(config).saturating_sub(config.reserve()));
+        format!(
+            "no conversation is over the threshold of {limit} tokens (the largest has {largest}); lower --window or --target, or use --force"
+        )
+    } else if let Some(hint) = growth_hints::nothing_fired(config) {
+        hint
+    } else {
+        "no trigger in --when can fire; give a --target, or use --force".to_owned()
+    }
+}
+
+fn idle_settings(config: &CompactionConfig, tally: &Tally) -> impl Iterator<Item = String> {
+    let for_blocks = given(&[
+        ("--focus", config.focus().is_some()),
+        ("--summary-tokens", config.max_summary_tokens.is_some()),
+    ]);
+    let limits = given(&[
+        ("--tool-lines", config.tool_output_max_lines.is_some_and(|lines| lines > 0)),
+        ("--tool-tokens", config.tool_output_max_tokens.is_some_and(|tokens| tokens > 0)),
+    ]);
+    let pins =
+        given(&[("--pin", config.pin.is_some()), ("--pin-tool", config.pin_tools.is_some())]);
+    [
+        for_blocks.filter(|_| tally.folded == 0).map(|flags| {
+            format!("no turn was folded, so no block shows {flags}; lower --target, or use --force")
+        }),
+        limits.filter(|_| tally.shortened == 0).map(|flags| {
+            format!("{flags} had no effect: no kept output after the first turns is that long")
+        }),
+        pins.filter(|_| tally.pinned == 0).map(|flags| {
+            format!("{flags} had no effect: no turn of a compacted transcript matches")
+        }),
+    ]
+    .into_iter()
+    .flatten()
+}
+
+fn idle_triggers(config: &CompactionConfig) -> Option<String> {
+    let flags = given(&[
+        ("--reserve", config.system_prompt_tokens.is_some()),
+        ("--compact-at", config.compact_at_pct.is_some()),
+        ("--headroom", config.compact_budget_threshold_pct.is_some()),
+    ])?;
+    if is_armed(config, Trigger::Forced) {
+        return Some(format!(
+            "{flags} had no effect, since the compaction is forced; drop --force"
+        ));
+    }
+    let remedy =
+        if config.when.is_some() { "add threshold to --when" } else { "give --window too" };
+    (!is_armed(config, Trigger::Threshold))
+        .then(|| format!("{flags} had no effect, since the threshold trigger is off; {remedy}"))
+}
+
+/// The flags that were given, as a list.
+fn given(flags: &[(&str, bool)]) -> Option<String> {
+    let given: Vec<&str> =
+        flags.iter().filter(|(_, is_given)| *is_given).map(|(flag, _)| *flag).collect();
+    (!given.is_empty()).then(|| given.join(", "))
+}

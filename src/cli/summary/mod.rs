@@ -1,0 +1,256 @@
+//! What a compaction run tells its user: problems as they are met, and a closing summary.
+
+pub(super) mod growth_hints;
+pub(super) mod hints;
+pub(super) mod model;
+pub(super) mod sessions;
+pub(super) mod training;
+
+use std::collections::BTreeMap;
+
+use model::ModelTally;
+use sessions::SessionTally;
+use training::TrainingTally;
+
+use super::Verdict;
+use super::term::print::{figure, place};
+use super::term::progress::Progress;
+use crate::batch::{BatchError, Observer};
+use crate::text::plural;
+use crate::{ChainReport, EditAction, Status, Trigger};
+
+/// Past these the terminal would scroll, and the report has them all.
+const MOST_ERRORS: usize = 50;
+const MOST_WARNINGS: usize = 5;
+
+/// The counts of a run.
+#[derive(Default)]
+pub(super) struct Tally {
+    statuses: BTreeMap<Status, usize>,
+    wins: BTreeMap<String, usize>,
+    model: ModelTally,
+    tokens_before: usize,
+    tokens_after: usize,
+    skipped: usize,
+    errors: usize,
+    warnings: usize,
+    pub problems: usize,
+    pub largest: usize,
+    pub triggered: usize,
+    pub fell_back: usize,
+    pub folded: usize,
+    pub shortened: usize,
+    pub pinned: usize,
+    pub sessions: SessionTally,
+    pub training: TrainingTally,
+    pub idle: usize,
+    pub undated: usize,
+    nudges: usize,
+    merged: usize,
+    raised: usize,
+}
+
+pub(super) struct Summary {
+    tally: Tally,
+    progress: Progress,
+    is_quiet: bool,
+    /// A warning that every report repeats, and that is printed once.
+    chain_warning: Option<&'static str>,
+}
+
+impl Summary {
+    pub fn new(
+        progress: Progress,
+        is_quiet: bool,
+        skipped: usize,
+        chain_warning: Option<&'static str>,
+    ) -> Self {
+        if let Some(warning) = chain_warning.filter(|_| !is_quiet) {
+            progress.note(&format!("warning: {warning}"));
+        }
+        Self { tally: Tally { skipped, ..Tally::default() }, progress, is_quiet, chain_warning }
+    }
+
+    pub fn finish(self) -> Tally {
+        self.progress.finish();
+        self.tally
+    }
+
+    fn warn(&mut self, report: &ChainReport, warning: &str) {
+        self.tally.warnings += 1;
+        if !self.is_quiet && self.tally.warnings <= MOST_WARNINGS {
+            self.progress
+                .note(&format!("warning: {}: {warning}", place(&report.source, report.line)));
+        }
+    }
+}
+
+impl Observer for Summary {
+    fn transcript(&mut self, report: &ChainReport) {
+        self.tally.add(report);
+        if let Some(error) = report.error.as_ref().filter(|_| report.rejected) {
+            self.warn(report, &format!("rejected: {error}"));
+        } else if let Some(error) = &report.error {
+            self.tally.errors += 1;
+            let causes = report
+                .stages
+                .iter()
+                .filter_map(|stage| Some(format!("; {}: {}", stage.name, stage.error.as_ref()?)));
+            if self.tally.errors <= MOST_ERRORS {
+                let causes: String = causes.collect();
+                self.progress.note(&format!(
+                    "error: {}: {error}{causes}",
+                    place(&report.source, report.line)
+                ));
+            }
+        }
+        if report.status == Status::OverBudget {
+            let least =
+                report.stages.iter().map(|stage| stage.tokens_after).min().unwrap_or(usize::MAX);
+            let (least, target) =
+                (figure(least.min(report.tokens_after)), figure(report.target_tokens));
+            self.warn(
+                report,
+                &format!("over budget: {least} tokens at the least, for a target of {target}"),
+            );
+        }
+        if let Some(nudge) = &report.nudge
+            && !self.is_quiet
+            && self.tally.nudges <= MOST_WARNINGS
+        {
+            self.progress.note(&format!("nudge: {}: {nudge}", place(&report.source, report.line)));
+        }
+        for warning in &report.warnings {
+            if Some(warning.as_str()) != self.chain_warning {
+                self.warn(report, warning);
+            }
+        }
+    }
+
+    fn unwritten(&mut self, report: &ChainReport) {
+        self.tally.add(report);
+    }
+
+    fn progress(&mut self, bytes: usize) {
+        self.progress.advance(bytes);
+    }
+
+    fn skipped(&mut self, lookalike: Option<&BatchError>) {
+        lookalike.iter().for_each(|it| self.progress.note(&super::term::print::skipped(it)));
+        self.tally.skipped += 1;
+    }
+
+    fn problem(&mut self, problem: &BatchError) {
+        self.tally.problems += 1;
+        self.progress.note(&format!("error: {problem}"));
+    }
+}
+
+impl Tally {
+    pub fn count(&self, status: Status) -> usize {
+        self.statuses.get(&status).copied().unwrap_or(0)
+    }
+
+    pub fn transcripts(&self) -> usize {
+        self.statuses.values().sum()
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let kept = |status| self.count(status) - self.training.rejected(status);
+        if self.problems + kept(Status::Invalid) > 0 {
+            Verdict::Trouble
+        } else if kept(Status::OverBudget) + kept(Status::Failed) > 0 {
+            Verdict::Faults
+        } else {
+            Verdict::Fine
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let statuses = self
+            .statuses
+            .iter()
+            .map(|(status, &count)| format!("{} {}", figure(count), status.name()));
+        let mut first = plural(self.transcripts(), "transcript");
+        if self.transcripts() > 0 {
+            first = format!("{first}: {}", statuses.collect::<Vec<_>>().join(", "));
+        }
+        if self.skipped > 0 {
+            first = format!("{first}; {} skipped", plural(self.skipped, "other file"));
+        }
+        let mut lines = vec![first];
+        if let Some(percent) =
+            (self.tokens_after * 100 + self.tokens_before / 2).checked_div(self.tokens_before)
+        {
+            lines.push(format!(
+                "tokens: {} -> {} ({percent}%)",
+                figure(self.tokens_before),
+                figure(self.tokens_after)
+            ));
+        }
+        lines.extend(self.training.lines());
+        lines.extend(self.sessions.figures());
+        if !self.wins.is_empty() {
+            let wins: Vec<_> = self
+                .wins
+                .iter()
+                .map(|(stage, &count)| format!("{stage} {}", figure(count)))
+                .collect();
+            lines.push(format!("wins: {}", wins.join(", ")));
+        }
+        if self.raised > 0 {
+            lines.push(format!(
+                "the target was too small for {}, where only what is never dropped is left",
+                plural(self.raised, "transcript")
+            ));
+        }
+        if self.merged > 0 {
+            lines.push(format!(
+                "earlier blocks were merged or shrunk in {}",
+                plural(self.merged, "transcript")
+            ));
+        }
+        lines.extend(self.model.lines());
+        for (count, shown, kind) in [
+            (self.errors, MOST_ERRORS, "more error"),
+            (self.warnings, MOST_WARNINGS, "more warning"),
+            (self.nudges, MOST_WARNINGS, "more nudge"),
+        ] {
+            if count > shown {
+                lines.push(format!(
+                    "{} not shown; the report (--report FILE) has them all",
+                    plural(count - shown, kind)
+                ));
+            }
+        }
+        lines
+    }
+
+    fn add(&mut self, report: &ChainReport) {
+        let has = |action| usize::from(report.edits.iter().any(|edit| edit.action == action));
+        *self.statuses.entry(report.status).or_default() += 1;
+        if let Some(stage) = &report.winning_stage {
+            *self.wins.entry(stage.clone()).or_default() += 1;
+        }
+        self.model.add(report);
+        self.tokens_before += report.tokens_before;
+        self.tokens_after += report.tokens_after;
+        self.largest = self.largest.max(report.tokens_before);
+        self.triggered += usize::from(report.trigger.is_some());
+        self.fell_back += usize::from(!report.passed_over().is_empty());
+        self.folded += has(EditAction::Folded);
+        self.shortened += has(EditAction::Shortened);
+        self.pinned += report.pinned_turns;
+        self.training.add(report);
+        if report.conversion.is_none() {
+            self.sessions.add(report);
+        }
+        self.idle += usize::from(report.trigger == Some(Trigger::Idle));
+        self.undated += usize::from(report.format.is_some() && report.last_activity.is_none());
+        self.nudges += usize::from(report.nudge.is_some());
+        self.raised += usize::from(
+            report.status == Status::Compacted && report.relaxed.iter().any(|key| key == "target"),
+        );
+        self.merged += has(EditAction::BlockMerged);
+    }
+}

@@ -1,0 +1,67 @@
+//! What the closing summary says about agents' sessions.
+
+use crate::ChainReport;
+use crate::batch::Destination;
+use crate::cli::term::print::figure;
+use crate::format::Agent;
+use crate::text::plural;
+
+#[derive(Default)]
+pub(in crate::cli) struct SessionTally {
+    /// A line for each fork that can be resumed.
+    pub resume_commands: String,
+    forks: Vec<String>,
+    has_claude_fork: bool,
+    sessions: usize,
+    changed: usize,
+    /// The sessions with a figure of their agent's, and its sums before and after.
+    measured: usize,
+    agent_tokens: [usize; 2],
+}
+
+impl SessionTally {
+    pub fn add(&mut self, report: &ChainReport) {
+        let format = report.format.as_deref();
+        if !Agent::ALL.iter().any(|agent| format == Some(agent.name())) {
+            return;
+        }
+        self.sessions += 1;
+        self.changed += usize::from(report.output_hash != report.input_hash);
+        self.forks.extend(report.fork.iter().map(|path| format!("fork: {path}")));
+        if let Some(command) = &report.resume_command {
+            self.resume_commands.extend([command, "\n"]);
+            self.has_claude_fork |= format == Some(Agent::ClaudeCode.name());
+        }
+        if let Some((before, after)) = report.agent_tokens_before.zip(report.agent_tokens_after) {
+            self.measured += 1;
+            let [all_before, all_after] = self.agent_tokens;
+            self.agent_tokens =
+                [all_before.saturating_add(before), all_after.saturating_add(after)];
+        }
+    }
+
+    /// The agents' own figures, where they recorded any.
+    pub fn figures(&self) -> Option<String> {
+        let [before, after] = self.agent_tokens.map(figure);
+        let of = match self.sessions {
+            1 => String::new(),
+            _ => format!(", for {}", plural(self.measured, "session")),
+        };
+        (self.measured > 0).then(|| format!("by the agent's count{of}: {before} -> about {after}"))
+    }
+
+    pub fn notes(&self, destination: &Destination) -> Vec<String> {
+        let is_fork = *destination == Destination::Fork;
+        let notes = [
+            (self.has_claude_fork, "resume a Claude Code session from its project's folder"),
+            (is_fork && self.changed < self.sessions, "a session that did not change gets no fork"),
+            (
+                *destination == Destination::InPlace && self.changed > 0,
+                "an append takes effect at the next resume; an agent that is still open will not see it",
+            ),
+        ];
+        let due =
+            notes.iter().filter(|(is_due, _)| *is_due).map(|(_, note)| format!("note: {note}"));
+        self.forks.iter().cloned().chain(due).collect()
+    }
+}

@@ -1,0 +1,62 @@
+//! What the closing summary says of converted and of rejected rows.
+
+use std::collections::BTreeMap;
+
+use crate::cli::term::print::figure;
+use crate::text::plural;
+use crate::{ChainReport, Status};
+
+#[derive(Default)]
+pub(in crate::cli) struct TrainingTally {
+    pub has_converted: bool,
+    rows: usize,
+    responses: usize,
+    left_out: usize,
+    dropped: BTreeMap<String, usize>,
+    repairs: BTreeMap<String, usize>,
+    rejected: BTreeMap<Status, usize>,
+}
+
+impl TrainingTally {
+    pub fn add(&mut self, report: &ChainReport) {
+        self.has_converted |= report.conversion.is_some();
+        if report.rejected {
+            *self.rejected.entry(report.status).or_default() += 1;
+        } else if let Some(conversion) = &report.conversion {
+            self.rows += conversion.rows.len();
+            self.responses += conversion.rows.iter().map(|row| row.responses).sum::<usize>();
+            self.left_out += conversion.left_out_turns.len();
+            for (totals, counts) in
+                [(&mut self.dropped, &conversion.dropped), (&mut self.repairs, &conversion.repairs)]
+            {
+                for (kind, count) in counts {
+                    *totals.entry(kind.clone()).or_default() += count;
+                }
+            }
+        }
+    }
+
+    pub fn rejected(&self, status: Status) -> usize {
+        self.rejected.get(&status).copied().unwrap_or(0)
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        if self.has_converted {
+            let (rows, responses) = (plural(self.rows, "row"), plural(self.responses, "response"));
+            lines.push(format!("output: {rows} with {responses}"));
+        }
+        if self.left_out > 0 {
+            lines.push(format!("left out: {}", plural(self.left_out, "response")));
+        }
+        lines.extend(listing("repairs", self.repairs.iter().map(|(kind, n)| (&**kind, *n))));
+        lines.extend(listing("dropped", self.dropped.iter().map(|(kind, n)| (&**kind, *n))));
+        lines.extend(listing("rejected", self.rejected.iter().map(|(it, n)| (it.name(), *n))));
+        lines
+    }
+}
+
+fn listing<'k>(title: &str, counts: impl Iterator<Item = (&'k str, usize)>) -> Option<String> {
+    let counts: Vec<_> = counts.map(|(kind, count)| format!("{} {kind}", figure(count))).collect();
+    (!counts.is_empty()).then(|| format!("{title}: {}", counts.join(", ")))
+}

@@ -1,0 +1,268 @@
+//! The library's front door: one transcript, from bytes or messages to the same and a report.
+
+mod convert;
+mod decide;
+mod session;
+mod window_pressure;
+
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+
+pub(crate) use convert::RowStyle;
+pub(crate) use session::{Output, WriteMode};
+
+use crate::chain::{ChainReport, CompactionOutcome, FallbackCompactor, FatalError, Status};
+use crate::config::{CompactionConfig, ConfigError};
+use crate::format::{self, Format, MaxBytes, ReadError, Reading, Shape};
+use crate::policy::{CallOptions, Policy};
+use crate::stage;
+use crate::tokens::{TokenCounter, load_counter};
+use crate::transcript::{Conversation, Message, Rules, Transcript};
+
+const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
+                       was left as it is; mend the lines that the warnings name";
+
+/// Compacts transcripts under one config. It is `Sync`, so one engine can serve many threads.
+pub struct Engine {
+    policy: Policy,
+    chain: FallbackCompactor,
+    counter: Arc<dyn TokenCounter>,
+    format: Option<Format>,
+    max_bytes: MaxBytes,
+    config_hash: String,
+}
+
+/// A transcript that has been read and counted. Its conversation has moved out of `reading`.
+pub(crate) struct Opened<'a> {
+    pub transcript: Transcript<'a>,
+    pub reading: Reading<'a>,
+}
+
+impl Engine {
+    /// An engine with the chain that `config` names.
+    pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
+        let chain = stage::chain_of(&config)?;
+        Self::with_chain(config, chain)
+    }
+
+    /// An engine with a chain of your own, in place of any that `config` names.
+    pub fn with_chain(
+        config: CompactionConfig,
+        chain: FallbackCompactor,
+    ) -> Result<Self, ConfigError> {
+        let policy = Policy::new(config)?;
+        let counter = load_counter(policy.config.tokenizer())
+            .map_err(|error| ConfigError(error.to_string()))?;
+        let config_hash = policy.config.hash();
+        // A program that holds the bytes already needs no limit on them.
+        let max_bytes = MaxBytes(usize::MAX);
+        Ok(Self { policy, chain, counter, format: None, max_bytes, config_hash })
+    }
+
+    /// Counts with `counter`, in place of the config's tokenizer.
+    #[must_use]
+    pub fn with_counter(mut self, counter: Arc<dyn TokenCounter>) -> Self {
+        self.counter = counter;
+        self
+    }
+
+    /// Reads every transcript as `format`, in place of detecting it.
+    #[must_use]
+    pub fn with_format(mut self, format: Format) -> Self {
+        self.format = Some(format);
+        self.rehashed(format)
+    }
+
+    /// Takes a transcript with more bytes than this for an invalid one.
+    pub(crate) fn with_max_bytes(mut self, max_bytes: MaxBytes) -> Self {
+        self.max_bytes = max_bytes;
+        if max_bytes == MaxBytes::default() { self } else { self.rehashed(max_bytes) }
+    }
+
+    /// Adds to the hash of the config a `setting` that is not part of it.
+    fn rehashed(mut self, setting: impl std::fmt::Debug) -> Self {
+        let settings = format!("{} {setting:?}", self.config_hash);
+        self.config_hash = hash(settings.as_bytes())[..self.config_hash.len()].to_owned();
+        self
+    }
+
+    /// Compacts one transcript: a row of a dataset, a JSON document, or a whole file with a
+    /// message a line. Bytes that are no transcript come back as they are, as [`Status::Invalid`].
+    pub fn compact(&self, transcript: &[u8]) -> Result<CompactionOutcome<Vec<u8>>, FatalError> {
+        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
+        Ok(CompactionOutcome { output: output.unwrap_or_else(|| transcript.to_vec()), report })
+    }
+
+    /// The same, written to `out`.
+    pub fn compact_to(
+        &self,
+        transcript: &[u8],
+        mut out: impl Write,
+    ) -> Result<ChainReport, FatalError> {
+        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
+        out.write_all(output.as_deref().unwrap_or(transcript))?;
+        Ok(report)
+    }
+
+    /// Compacts a program's own messages, with no format involved.
+    pub fn compact_messages<'a>(
+        &self,
+        messages: Vec<Message<'a>>,
+    ) -> Result<CompactionOutcome<Vec<Message<'a>>>, FatalError> {
+        let transcript = self.count(Conversation { messages, ..Conversation::default() });
+        let mut report = self.new_report();
+        let rules =
+            Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
+        let draft = self.draft(&transcript, rules, self.call_options(), &mut report)?;
+        let mut output = draft.to_messages(&transcript);
+        // A message that was edited has no size yet, and its parts have their old ones.
+        for message in output.iter_mut().filter(|message| message.tokens() == 0) {
+            message.count(&*self.counter, self.config().overhead());
+        }
+        Ok(CompactionOutcome { output, report })
+    }
+
+    pub(crate) fn config(&self) -> &CompactionConfig {
+        &self.policy.config
+    }
+
+    pub(crate) fn chain(&self) -> &FallbackCompactor {
+        &self.chain
+    }
+
+    /// Reads a transcript without counting it.
+    pub(crate) fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
+        format::read(self.within_limit(bytes)?, shape, self.format)
+    }
+
+    fn within_limit<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], ReadError> {
+        let refusal = || ReadError::new(format!("the transcript {}", self.max_bytes.complaint()));
+        (bytes.len() <= self.max_bytes.0).then_some(bytes).ok_or_else(refusal)
+    }
+
+    pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
+        let mut reading = self.read(bytes, shape)?;
+        reading.rules.purpose = self.config().purpose.unwrap_or_default();
+        Ok(Opened { transcript: self.count(std::mem::take(&mut reading.conversation)), reading })
+    }
+
+    /// A transcript with all of its history, even what an agent's own compaction has put aside.
+    pub(crate) fn read_history<'a>(
+        &self,
+        bytes: &'a [u8],
+        shape: Shape,
+    ) -> Result<Reading<'a>, ReadError> {
+        format::read_history(self.within_limit(bytes)?, shape, self.format)
+    }
+
+    pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
+        Transcript::new(conversation, self.counter.clone(), self.config().overhead())
+    }
+
+    /// The new bytes, if there are any, and the report. Its `line` is counted from 0 within `bytes`.
+    pub(crate) fn compact_shaped(
+        &self,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
+        self.compact_on(self.call_options(), bytes, shape)
+    }
+
+    /// Now, with no marks and no trigger muted.
+    pub(crate) fn call_options(&self) -> CallOptions<'static> {
+        CallOptions { now: self.config().clock(), ..CallOptions::default() }
+    }
+
+    /// As [`compact_shaped`](Self::compact_shaped), on a given `call_options`.
+    pub(crate) fn compact_on(
+        &self,
+        call_options: CallOptions<'_>,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
+        let (output, report) = self.compact_as(WriteMode::Copy, call_options, bytes, shape)?;
+        Ok((output.map(|output| output.patch.to_vec(bytes)), report))
+    }
+
+    /// The same, written in a given `mode`, and with no second copy of what stays.
+    pub(crate) fn compact_as(
+        &self,
+        mode: WriteMode<'_>,
+        call_options: CallOptions<'_>,
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<(Option<Output>, ChainReport), FatalError> {
+        let mut report = self.new_report();
+        report.input_hash = hash(bytes);
+        report.output_hash.clone_from(&report.input_hash);
+        let Opened { mut transcript, reading } = match self.open(bytes, shape) {
+            Ok(opened) => opened,
+            Err(ReadError { line, cause }) => {
+                (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
+                return Ok((None, report));
+            }
+        };
+        (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
+        let is_damaged = !reading.warnings.is_empty();
+        report.warnings = reading.warnings;
+        if let Some(refusal) = mode.refusal(&*reading.write_back) {
+            (report.status, report.error) = (Status::Invalid, Some(refusal));
+            return Ok((None, report));
+        }
+        report.last_activity = reading.last_activity.map(|time| time.to_string());
+        call_options.recall_line.clone_into(&mut transcript.recall_line);
+        let call_options = CallOptions { last_activity: reading.last_activity, ..call_options };
+        let draft = self.draft(&transcript, reading.rules, call_options, &mut report)?;
+        if draft.is_unchanged() {
+            return Ok((None, report));
+        }
+        if !reading.token_id_fields.is_empty() {
+            let fields = reading.token_id_fields.join(", ");
+            report
+                .warnings
+                .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
+        }
+        let output = mode.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
+        // Among broken links, removing a record can bring a dead one to life. It can also make a
+        // broken line the first, by which a file is recognised.
+        let reads_right = |result: &[u8]| {
+            let size = self.open(result, shape).ok().map(|it| it.transcript.tokens());
+            size == Some(draft.tokens)
+                && (format::shape_of(result) == shape || format::shape_of(bytes) != shape)
+        };
+        if is_damaged && !reads_right(&output.patch.to_vec(bytes)) {
+            report.fail(MISREAD.to_owned());
+            return Ok((None, report));
+        }
+        // BLAKE3 uses wide instructions only on long slices.
+        let mut hasher = BufWriter::with_capacity(1 << 16, blake3::Hasher::new());
+        output.patch.write(bytes, &mut hasher)?;
+        hasher.flush()?;
+        report.output_hash = hasher.get_ref().finalize().to_hex().to_string();
+        Ok((Some(output), report))
+    }
+
+    pub(crate) fn new_report(&self) -> ChainReport {
+        ChainReport {
+            version: ChainReport::VERSION,
+            tokenizer: self.counter.name().to_owned(),
+            config_hash: self.config_hash.clone(),
+            llm: self.config().unused_model(),
+            ..ChainReport::default()
+        }
+    }
+}
+
+impl std::fmt::Debug for Engine {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("Engine")
+            .field("config", self.config())
+            .field("chain", &self.chain)
+            .finish_non_exhaustive()
+    }
+}
+
+fn hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex().to_string()
+}

@@ -1,0 +1,123 @@
+//! One transcript's JSON, taken apart as far as every dialect needs: its own fields, and its
+//! list of messages.
+
+use std::cell::OnceCell;
+
+use super::limit::MOST_MESSAGES;
+use super::records::Record;
+use crate::format::ReadError;
+use crate::format::json::walk::Walk;
+use crate::format::json::{self, Json, Object};
+
+const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "history"];
+
+pub(in crate::format) struct Row<'a> {
+    pub source: &'a [u8],
+    /// Empty for a bare list of messages.
+    pub fields: Object<'a>,
+    /// The line of each item, if each is a line of the file and not an element of an array.
+    pub lines: Vec<usize>,
+    items: OnceCell<Option<Vec<Item<'a>>>>,
+}
+
+/// One element of a list of messages.
+#[derive(Clone)]
+pub(in crate::format) struct Item<'a> {
+    pub json: Json<'a>,
+    pub fields: Object<'a>,
+}
+
+impl<'a> Item<'a> {
+    pub fn list(array: Json<'a>) -> Vec<Self> {
+        let elements = array.elements_with_fields().take(MOST_MESSAGES + 1);
+        elements.map(|(json, fields)| Self { json, fields }).collect()
+    }
+
+    fn of(json: Json<'a>) -> Self {
+        Self { json, fields: json.fields() }
+    }
+}
+
+impl<'a> Row<'a> {
+    pub fn parse(source: &'a [u8]) -> Result<Self, ReadError> {
+        let mut row =
+            Self { source, fields: Object::default(), lines: Vec::new(), items: OnceCell::new() };
+        match source.trim_ascii_start().first() {
+            Some(b'{') => row.fields = json::parse(source)?,
+            Some(b'[') => {
+                let elements: Vec<Json<'a>> = json::parse(source)?;
+                row.items =
+                    Some(elements.into_iter().take(MOST_MESSAGES + 1).map(Item::of).collect())
+                        .into();
+            }
+            _ => drop(Json::parse(source)?),
+        }
+        Ok(row)
+    }
+
+    /// A file with a message a line. Other records are not messages, and stay where they are.
+    pub fn of_records(source: &'a [u8], mut records: Vec<Record<'a>>) -> Result<Self, ReadError> {
+        let is_row = |Record { fields, .. }: &&Record<'a>| {
+            let first = fields.first_of(&LIST_KEYS).and_then(|it| it.elements_with_fields().next());
+            !is_message(fields) && first.is_some_and(|(_, first)| is_message(&first))
+        };
+        if let Some(row) = records.iter().find(is_row) {
+            let cause = "it is a whole transcript, in a file with a message a line; move it to a file of its own";
+            return Err(ReadError { line: row.line - 1, cause: cause.to_owned() });
+        }
+        records.retain(|record| is_message(&record.fields));
+        let lines = records.iter().map(|record| record.line).collect();
+        let items = records.into_iter().map(|Record { json, fields, .. }| Item { json, fields });
+        Ok(Self { source, fields: Object::default(), lines, items: Some(items.collect()).into() })
+    }
+
+    /// The list of messages, if the row has one.
+    pub fn items(&self) -> Option<&[Item<'a>]> {
+        let find = || {
+            let mut lists = LIST_KEYS.iter().filter_map(|key| self.fields.get(key));
+            let filled = lists.clone().find(|list| list.is_array() && !list.is_empty());
+            filled.or_else(|| lists.find(|list| list.is_array())).map(Item::list)
+        };
+        self.items.get_or_init(find).as_deref()
+    }
+
+    /// The list of messages, for a dialect that was chosen by name.
+    pub fn required_items(&self) -> Result<&[Item<'a>], ReadError> {
+        self.items().ok_or_else(|| {
+            ReadError::new("the row has no list of messages; check --format, or remove the row")
+        })
+    }
+
+    /// Whether any message has `key`.
+    pub fn any_item_has(&self, key: &str) -> bool {
+        self.items().unwrap_or_default().iter().any(|item| item.fields.get(key).is_some())
+    }
+
+    pub fn id(&self) -> Option<String> {
+        let keys = ["id", "instance_id", "conversation_id", "session_id"];
+        self.fields.id(&keys).map(String::from)
+    }
+}
+
+/// Whether `value` starts as the usual row does, with a list of messages that have a role and
+/// content. This costs one message, where [`evidence`](crate::format::evidence) parses all of them.
+pub(crate) fn opens_chat(value: &[u8]) -> bool {
+    let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
+    let is_object = walk.enter(b'{');
+    while is_object && let Some(key) = walk.value() {
+        if key == r#""messages""# {
+            let first = walk.enter(b'[').then(|| walk.value()).flatten();
+            let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
+            return first.is_some_and(|it| it.get("role").and(it.get("content")).is_some());
+        }
+        walk.value();
+    }
+    false
+}
+
+/// Whether an object is a message of some dialect.
+pub(in crate::format) fn is_message(fields: &Object<'_>) -> bool {
+    fields.string("role").is_some()
+        || (fields.string("from").is_some() && fields.get("value").is_some())
+        || crate::format::dialect::responses::is_roleless_item(fields)
+}

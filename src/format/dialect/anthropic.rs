@@ -1,0 +1,42 @@
+//! Anthropic Messages: the system prompt beside the messages, and calls, results and thinking as
+//! elements of their content.
+
+use super::openai;
+use crate::format::container::row::{Item, Row};
+use crate::format::json::Json;
+use crate::format::{Dialect, ReadError, Reading};
+
+const OWN_TYPES: [&str; 8] = [
+    "tool_use",
+    "tool_result",
+    "thinking",
+    "redacted_thinking",
+    "image",
+    "document",
+    "server_tool_use",
+    "compaction",
+];
+
+pub(in crate::format) struct Anthropic;
+
+impl Dialect for Anthropic {
+    fn name(&self) -> &'static str {
+        "anthropic"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        let has_own_element = |item: &Item<'_>| {
+            let elements = item.fields.get("content").map(Json::elements).unwrap_or_default();
+            elements.iter().any(|element| OWN_TYPES.contains(&element.fields().kind()))
+        };
+        row.any_item_has("role")
+            && row.any_item_has("content")
+            && !row.any_item_has("tool_calls")
+            && (row.fields.get("system").is_some()
+                || row.items().unwrap_or_default().iter().any(has_own_element))
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        openai::read_chat(self.name(), row)
+    }
+}

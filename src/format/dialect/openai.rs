@@ -1,0 +1,157 @@
+//! OpenAI Chat Completions, and the dialects that agents write of it: flat calls, a list of
+//! call ids, legacy function calls, reasoning fields and a closing `exit` message.
+
+use super::content::{read_content, read_output, role_named};
+use super::list_writer::{ListReader, Style};
+use super::site::{Located, Site};
+use crate::format::container::row::Row;
+use crate::format::json::{Json, Object};
+use crate::format::{Dialect, ReadError, Reading};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+
+const STYLE: Style =
+    Style { user_opening: r#"{"role":"user","content":"#, text_type: "text", locate };
+
+pub(in crate::format) struct OpenAi;
+
+impl Dialect for OpenAi {
+    fn name(&self) -> &'static str {
+        "openai"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        let is_empty_chat = row.fields.get("messages").is_some_and(Json::is_array)
+            && row.items().is_some_and(<[_]>::is_empty);
+        // Gemini's messages have a role too, and their text under `parts`.
+        let has_content =
+            ["content", "tool_calls", "function_call"].iter().any(|key| row.any_item_has(key));
+        is_empty_chat || (row.any_item_has("role") && has_content)
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        read_chat(self.name(), row)
+    }
+}
+
+/// Reads a list of messages that each have a `role` and a `content`.
+pub(in crate::format) fn read_chat<'a>(
+    format: &'static str,
+    row: &Row<'a>,
+) -> Result<Reading<'a>, ReadError> {
+    let items = row.required_items()?;
+    let mut reader = ListReader::new(row, vec![items]);
+    for (index, item) in items.iter().enumerate() {
+        let role = item.fields.string("role").ok_or_else(|| {
+            ReadError::new(format!("message {index} has no role; give it one, or remove the row"))
+        })?;
+        reader.push(read_message(&role, &item.fields), 1);
+    }
+    Ok(reader.finish(format, &row.fields, STYLE, Rules::default()))
+}
+
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
+    read_message(&fields.string("role").unwrap_or_default(), &fields)
+}
+
+fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
+    let role = role_named(role_name);
+    let mut located = Located::new(role);
+    let content = fields.get("content");
+    match role {
+        Role::Tool => {
+            let listed = fields.get("tool_call_ids").map(Json::elements).unwrap_or_default();
+            let ids = match fields.id(&["tool_call_id"]) {
+                Some(id) => vec![id],
+                None => listed.into_iter().filter_map(Json::scalar).collect(),
+            };
+            let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
+            read_output(&mut located, PartKind::Result, ids, content, copy);
+            let has_failed = fields.is_true("is_error") || fields.raw("status") == Some("error");
+            located.note_failure(has_failed);
+        }
+        Role::Other if role_name.eq_ignore_ascii_case("exit") => {
+            read_output(&mut located, PartKind::Submission, Vec::new(), content, None);
+        }
+        Role::Assistant => read_response(&mut located, fields),
+        _ => {
+            read_content(&mut located, content);
+            let speaker = fields.string("name").filter(|name| role_named(name) != role);
+            located.message.set_speaker(speaker.as_deref().filter(|name| !name.is_empty()));
+            // Where tools are written as text, this message may prove to be a result.
+            let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
+            if let ([site @ Site::String(_)], Some(content), Some(_)) =
+                (&mut *located.site.parts, content, copy)
+            {
+                *site = Site::Output { content, copy };
+            }
+        }
+    }
+    located
+}
+
+fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
+    // Gateways write the same reasoning under several keys; the model saw it once.
+    let reasoning = fields.first_of(&["reasoning_content", "reasoning", "thinking"]);
+    if let Some(reasoning) = reasoning {
+        let site =
+            if reasoning.escaped().is_some() { Site::String(reasoning) } else { Site::Fixed };
+        let seal = if reasoning.escaped().is_some() { Seal::None } else { Seal::Encrypted };
+        located.push(Part::reasoning(reasoning.text(), seal), site);
+    }
+    read_content(located, fields.get("content"));
+    if let Some(refusal) = fields.get("refusal").filter(|refusal| refusal.escaped().is_some()) {
+        located.push(Part::new(PartKind::Text, refusal.text()), Site::String(refusal));
+    }
+    let calls = fields
+        .get("tool_calls")
+        .map(|calls| if calls.is_array() { calls.elements() } else { vec![calls] });
+    for call in calls
+        .into_iter()
+        .flatten()
+        .chain(fields.get("function_call"))
+        .filter(|call| !call.is_empty())
+    {
+        located.push(read_call(call), Site::Fixed);
+    }
+    for list in ["thinking_blocks", "reasoning_details"].iter().filter_map(|key| fields.get(key)) {
+        read_reasoning_list(located, list);
+    }
+}
+
+fn read_call(call: Json<'_>) -> Part<'_> {
+    let outer = call.fields();
+    let inner = outer.first_of(&["function", "custom"]).map(Json::fields);
+    let function = inner.as_ref().unwrap_or(&outer);
+    let name = function.text(&["name", "tool_name"]);
+    let arguments = ["arguments", "args", "parameters"].iter().find_map(|key| function.get(key));
+    let (text, syntax) = match (arguments, function.get("input")) {
+        (Some(arguments), _) => (arguments.text(), CallSyntax::Arguments),
+        (None, Some(input)) => (input.text(), CallSyntax::Free),
+        (None, None) if function.first_of(&["name", "tool_name"]).is_some() => {
+            (Text::default(), CallSyntax::Free)
+        }
+        (None, None) => (call.text(), CallSyntax::Free),
+    };
+    let mut part = Part::call(outer.id(&["id"]), name, text);
+    part.syntax = syntax;
+    part
+}
+
+/// Reasoning that a gateway passes through from another provider, perhaps with a signature.
+fn read_reasoning_list<'a>(located: &mut Located<'a>, list: Json<'a>) {
+    let is_counted = located.message.has(PartKind::Reasoning);
+    let may_be_removed = !located.message.parts.is_empty();
+    for element in list.elements() {
+        let fields = element.fields();
+        let is_signed =
+            fields.first_of(&["signature"]).is_some() || fields.kind() == "redacted_thinking";
+        let seal = if is_signed && may_be_removed { Seal::Signed } else { Seal::Encrypted };
+        let text = if is_counted {
+            Text::default()
+        } else {
+            fields.text(&["thinking", "text", "summary"])
+        };
+        located.push(Part::reasoning(text, seal), Site::Element { list, element, string: None });
+    }
+}

@@ -1,0 +1,103 @@
+//! Content that is neither text nor a call of the client's: media, sealed history, declarations
+//! of tools, and the work that a provider runs itself. It is carried as it is.
+
+use crate::format::json::{Json, Object};
+use crate::transcript::{Bond, Host, IMAGE_TOKENS, Message, Part, PartKind, Role, Standing, Text};
+
+const IMAGES: [&str; 5] =
+    ["image", "image_url", "input_image", "computer_screenshot", "image_generation_call"];
+/// Each counts as an image does, since its size in tokens cannot be told from its bytes.
+const MEDIA: [&str; 10] = [
+    "document",
+    "file",
+    "input_file",
+    "audio",
+    "audio_url",
+    "input_audio",
+    "output_audio",
+    "video",
+    "video_url",
+    "input_video",
+];
+const NEEDED: [&str; 11] = [
+    "additional_tools",
+    "configuration_update",
+    "container_upload",
+    "mcp_list_tools",
+    "mcp_tool_listing",
+    "tool_addition",
+    "tool_removal",
+    "tool_reference",
+    "tool_search_output",
+    "tool_search_tool_result",
+    "compaction",
+];
+const PLAIN: [&str; 3] = ["search_result", "browser_state", "fallback"];
+
+/// The part for an element or an item whose members are `fields`.
+pub(in crate::format) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'a> {
+    let kind = fields.kind();
+    if IMAGES.contains(&kind) {
+        return Part::new(PartKind::Image, Text::default());
+    }
+    let mut part = Part::new(PartKind::Other, json.text());
+    let is_text = matches!(fields.object("source").kind(), "text" | "content");
+    if MEDIA.contains(&kind) && !is_text {
+        part.allowance = IMAGE_TOKENS;
+    }
+    if let Some((bond, id)) =
+        bond_of(fields).and_then(|(bond, key)| Some((bond, fields.id(&[key])?)))
+    {
+        (part.bond, part.ids) = (bond, [id].into());
+    }
+    match (kind, fields.first_of(&["content"])) {
+        ("compaction", Some(_)) => part.standing = Standing::Summary,
+        // One that failed has nothing in it.
+        ("compaction", None) if fields.get("encrypted_content").is_none() => {}
+        _ if NEEDED.contains(&kind) => part.standing = Standing::Needed,
+        _ => {}
+    }
+    part
+}
+
+/// The text of a part that is the provider's own summary.
+pub(crate) fn summary_in(part: &Part<'_>) -> String {
+    Json(&part.text()).fields().text(&["content"]).get().into_owned()
+}
+
+/// Empties the messages before the provider's latest summary, which it does not read. They keep
+/// their bytes and their indices.
+pub(in crate::format) fn start_at_summary(messages: &mut [Message<'_>]) {
+    let start = messages.iter().rposition(|message| message.standing() == Standing::Summary);
+    let earlier = messages[..start.unwrap_or(0)].iter_mut();
+    for message in earlier.filter(|message| message.role != Role::System) {
+        *message = Message::of(Role::Other, Vec::new(), Host::Closed);
+        message.is_ignored = true;
+    }
+}
+
+/// Whether a provider's own types have an element such as this.
+pub(in crate::format) fn is_known(fields: &Object<'_>) -> bool {
+    let lists = [&IMAGES[..], &MEDIA, &NEEDED, &PLAIN];
+    lists.iter().any(|list| list.contains(&fields.kind()))
+        || bond_of(fields).is_some_and(|(_, key)| fields.get(key).is_some())
+}
+
+/// Whether an object with no role is one of the items of Responses that are neither calls nor text.
+pub(in crate::format) fn is_item(fields: &Object<'_>) -> bool {
+    matches!(fields.kind(), "configuration_update" | "mcp_list_tools" | "tool_search_output")
+        || bond_of(fields).is_some_and(|(_, key)| key != "tool_use_id" && fields.get(key).is_some())
+}
+
+/// How an item is bound to others, and the key of the id that binds it.
+fn bond_of(fields: &Object<'_>) -> Option<(Bond, &'static str)> {
+    Some(match fields.kind() {
+        "server_tool_use" | "mcp_tool_use" | "mcp_approval_request" => (Bond::Opens, "id"),
+        "program" => (Bond::Opens, "call_id"),
+        "program_output" => (Bond::Closes, "call_id"),
+        "mcp_approval_response" => (Bond::Closes, "approval_request_id"),
+        "mcp_call" => (Bond::Follows, "approval_request_id"),
+        kind if kind.ends_with("_tool_result") => (Bond::Closes, "tool_use_id"),
+        _ => return None,
+    })
+}

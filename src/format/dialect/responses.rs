@@ -1,0 +1,218 @@
+//! OpenAI Responses: a list of items, often split between a request's `input` and a response's
+//! `output`. The reasoning, messages and calls that follow each other are one response.
+
+use super::content::{is_part_list, read_content, read_output, role_named};
+use super::list_writer::{ListReader, Style};
+use super::provider_items;
+use super::site::{Located, Site, streams};
+use crate::format::container::row::{Item, Row};
+use crate::format::json::{Json, Object};
+use crate::format::{Dialect, ReadError, Reading};
+use crate::transcript::{
+    CallSyntax, Message, Part, PartKind, Role, Rules, Seal, Standing, Text, sealed_tokens,
+};
+
+const STYLE: Style = Style {
+    user_opening: r#"{"type":"message","role":"user","content":"#,
+    text_type: "input_text",
+    locate,
+};
+
+/// Items of a response whose type does not end in `_call`.
+const MODELS_ITEMS: [&str; 5] =
+    ["reasoning", "program", "program_output", "mcp_approval_request", "mcp_list_tools"];
+
+pub(in crate::format) struct Responses;
+
+impl Dialect for Responses {
+    fn name(&self) -> &'static str {
+        "responses"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        if let Some(items) = row.items() {
+            // Some chats borrow these types of content, and their calls must not be overlooked.
+            let is_chat = row.any_item_has("tool_calls");
+            return items.iter().any(|Item { fields, .. }| {
+                is_roleless_item(fields)
+                    || (!is_chat
+                        && fields.first_of(&["content"]).is_some_and(starts_with_own_element))
+            });
+        }
+        let (request, response) = halves(row);
+        let lists = [request.get("input"), response.get("output")];
+        let mut items = lists.into_iter().flatten().flat_map(Json::elements);
+        items.any(|item| crate::format::container::row::is_message(&item.fields()))
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let (request, response) = halves(row);
+        let (input, output) = (request.get("input"), response.get("output"));
+        let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
+        let lists: Vec<_> = match row.items() {
+            None if input.or(output).is_some() => split.iter().map(Vec::as_slice).collect(),
+            _ => vec![row.required_items()?],
+        };
+        crate::format::container::limit::admit(lists.iter().map(|list| list.len()).sum())?;
+        let items = lists.iter().flat_map(|list| list.iter()).map(|item| (item.json, &item.fields));
+        let mut reader = ListReader::new(row, lists.clone());
+        if let Some(prompt) =
+            input.filter(|input| row.items().is_none() && input.escaped().is_some())
+        {
+            reader.open_with(prompt, locate(&[prompt]));
+        }
+        for (located, items) in read_items(items) {
+            reader.push(located, items);
+        }
+        let rules = Rules {
+            results_may_lag: true,
+            continues_stored_history: request
+                .first_of(&["previous_response_id", "conversation"])
+                .is_some(),
+            ..Rules::default()
+        };
+        Ok(reader.finish(self.name(), &request, STYLE, rules))
+    }
+}
+
+/// The message that `items` make, or that a string is.
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields: Vec<Object<'a>> = items.iter().map(|item| item.fields()).collect();
+    let read = read_items(items.iter().copied().zip(&fields)).next();
+    read.filter(|_| items[0].escaped().is_none()).map(|(located, _)| located).unwrap_or_else(|| {
+        let mut located = Located::new(Role::User);
+        read_content(&mut located, items.first().copied());
+        located
+    })
+}
+
+/// The request and the response. A row that has neither as a field is both.
+pub(in crate::format) fn halves<'a>(row: &Row<'a>) -> (Object<'a>, Object<'a>) {
+    let half = |keys: &[&str]| {
+        let object = row.fields.first_of(keys).filter(|half| half.0.starts_with('{'));
+        object.map_or_else(|| row.fields.clone(), Json::fields)
+    };
+    (half(&["responses_create_params", "request", "body"]), half(&["response"]))
+}
+
+fn starts_with_own_element(content: Json<'_>) -> bool {
+    let first = content.elements().into_iter().next();
+    first.is_some_and(|first| matches!(first.fields().kind(), "input_text" | "output_text"))
+}
+
+/// Whether an object is a call, an output or reasoning.
+pub(in crate::format) fn is_roleless_item(fields: &Object<'_>) -> bool {
+    let kind = fields.kind();
+    let is_call = kind.strip_suffix("_output").unwrap_or(kind).ends_with("_call");
+    fields.get("role").is_none()
+        && ((kind == "reasoning" && fields.get("summary").is_some())
+            || (is_call && fields.get("call_id").is_some())
+            || (kind == "compaction" && fields.get("encrypted_content").is_some())
+            || provider_items::is_item(fields))
+}
+
+/// Whether a call gets an output item, or an output has a call. Those that the provider runs
+/// within one response have no id.
+fn is_paired(fields: &Object<'_>) -> bool {
+    fields.get("call_id").is_some() || fields.raw("execution") != Some("server")
+}
+
+/// The messages that `items` make, each with the number of items in it.
+pub(in crate::format) fn read_items<'i, 'a: 'i>(
+    items: impl Iterator<Item = (Json<'a>, &'i Object<'a>)>,
+) -> impl Iterator<Item = (Located<'a>, usize)> {
+    let mut items = items.peekable();
+    std::iter::from_fn(move || {
+        let (item, fields) = items.next()?;
+        let (mut located, mut count) = (Located::new(role_of(fields)), 1);
+        read_item(&mut located, item, fields);
+        while let Some((item, fields)) =
+            items.next_if(|(_, next)| continues(&located.message, next))
+        {
+            read_item(&mut located, item, fields);
+            count += 1;
+        }
+        Some((located, count))
+    })
+}
+
+fn continues(response: &Message<'_>, item: &Object<'_>) -> bool {
+    // Whatever an unknown item is, it is what the reasoning before it led to.
+    let has_reasoned = response.parts.last().is_some_and(|it| it.kind == PartKind::Reasoning);
+    let role = role_of(item);
+    response.role == Role::Assistant
+        && (role == Role::Assistant || role == Role::Other && has_reasoned)
+}
+
+fn role_of(fields: &Object<'_>) -> Role {
+    match (fields.string("role"), fields.kind()) {
+        (Some(role), _) => role_named(&role),
+        (None, kind) if MODELS_ITEMS.contains(&kind) || kind.ends_with("_call") => Role::Assistant,
+        (None, "mcp_approval_response") => Role::Tool,
+        (None, kind) if kind.ends_with("_output") && is_paired(fields) => Role::Tool,
+        (None, kind) if kind.ends_with("_output") => Role::Assistant,
+        _ => Role::Other,
+    }
+}
+
+fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>) {
+    let id = fields.id(&["call_id"]);
+    match fields.kind() {
+        kind if located.message.role() == Role::Tool && kind != "mcp_approval_response" => {
+            read_result(located, fields)
+        }
+        "additional_tools" => located.push(provider_items::read(item, fields), Site::Fixed),
+        _ if fields.get("role").is_some() => read_content(located, fields.get("content")),
+        "reasoning" => {
+            let lists = ["summary", "content"].into_iter().filter_map(|key| fields.get(key));
+            let texts =
+                lists.flat_map(Json::elements).map(|element| element.fields().text(&["text"]));
+            located
+                .push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
+        }
+        kind if kind.ends_with("_call") && id.is_some() => {
+            let input = ["arguments", "input", "action", "operation"]
+                .iter()
+                .find_map(|key| fields.get(key));
+            let mut call =
+                Part::call(id, fields.text(&["name"]), input.map(Json::text).unwrap_or_default());
+            call.syntax =
+                if kind == "function_call" { CallSyntax::Arguments } else { CallSyntax::Free };
+            located.push(call, Site::Fixed);
+        }
+        _ => {
+            let mut part = provider_items::read(item, fields);
+            if let Some(sealed) = fields.raw("encrypted_content") {
+                (part.text, part.allowance) = (Text::default(), sealed_tokens(sealed.len()));
+            }
+            located.push(part, Site::Fixed);
+        }
+    }
+}
+
+/// Each type of output has a schema of its own. Only text is shortened, in the place where it is.
+fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
+    let ids: Vec<_> = fields.id(&["call_id"]).into_iter().collect();
+    let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
+    let takes_text = matches!(
+        fields.kind(),
+        "" | "message" | "function_call_output" | "custom_tool_call_output"
+    );
+    let typed = output.filter(|output| !takes_text && output.escaped().is_none());
+    let Some(typed) = typed.filter(|typed| !is_part_list(*typed) || fields.get("tools").is_some())
+    else {
+        return read_output(located, PartKind::Result, ids, output, None);
+    };
+    let mut result = Part::new(PartKind::Result, Text::default());
+    result.ids = ids.into();
+    if fields.kind() == "shell_call_output" {
+        result.text = Text::Pieces(streams(typed).into_iter().map(Json::text).collect());
+        return located.push(result, Site::Streams(typed));
+    }
+    result.is_fixed = true;
+    result.attachments = Box::new([provider_items::read(typed, &typed.fields())]);
+    if fields.kind() == "tool_search_output" {
+        result.standing = Standing::Needed;
+    }
+    located.push(result, Site::Fixed);
+}

@@ -1,0 +1,69 @@
+//! ShareGPT: messages with a `from` and a `value`, paired by position. LLaMA-Factory gives calls
+//! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
+
+use super::content::{read_content, read_output, role_named};
+use super::list_writer::{ListReader, Style};
+use super::site::{Located, Site};
+use crate::format::container::row::Row;
+use crate::format::json::{Json, Object};
+use crate::format::{Dialect, ReadError, Reading};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
+
+pub(in crate::format) struct ShareGpt;
+
+impl Dialect for ShareGpt {
+    fn name(&self) -> &'static str {
+        "sharegpt"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        let is_empty_chat =
+            row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
+        is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let items = row.required_items()?;
+        let mut reader = ListReader::new(row, vec![items]);
+        let mut user_opening = r#"{"from":"human","value":"#;
+        for (index, item) in items.iter().enumerate() {
+            let from = item.fields.string("from").ok_or_else(|| {
+                ReadError::new(format!(
+                    "message {index} has no \"from\"; give it one, or remove the row"
+                ))
+            })?;
+            if from == "user" {
+                user_opening = r#"{"from":"user","value":"#;
+            }
+            reader.push(read_message(&from, &item.fields), 1);
+        }
+        let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
+        Ok(reader.finish(
+            self.name(),
+            &row.fields,
+            Style { user_opening, text_type: "text", locate },
+            rules,
+        ))
+    }
+}
+
+fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
+    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
+    read_message(&fields.string("from").unwrap_or_default(), &fields)
+}
+
+fn read_message<'a>(from: &str, fields: &Object<'a>) -> Located<'a> {
+    let mut located = Located::new(role_named(from));
+    match fields.get("value") {
+        Some(value) if from.eq_ignore_ascii_case("function_call") => {
+            let mut call = Part::new(PartKind::Call, value.text());
+            call.syntax = CallSyntax::Envelope;
+            located.push(call, Site::Fixed);
+        }
+        value if located.message.role() == Role::Tool => {
+            read_output(&mut located, PartKind::Result, Vec::new(), value, None);
+        }
+        value => read_content(&mut located, value),
+    }
+    located
+}

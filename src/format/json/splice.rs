@@ -1,0 +1,181 @@
+//! Edits as byte ranges of the source. What no splice covers is copied.
+
+use std::io::{self, Write};
+use std::ops::Range;
+
+use super::Json;
+use crate::text::escapes;
+
+pub(in crate::format) struct Splices<'a> {
+    source: &'a [u8],
+    edits: Vec<(Range<usize>, String)>,
+}
+
+/// What becomes of one element of a list.
+#[derive(Clone, Default)]
+pub(in crate::format) struct ElementEdit {
+    pub inserted_before: Option<String>,
+    pub is_removed: bool,
+}
+
+impl<'a> Splices<'a> {
+    pub fn new(source: &'a [u8]) -> Self {
+        Self { source, edits: Vec::new() }
+    }
+
+    /// Replaces `span`, which is a slice of the source.
+    pub fn replace(&mut self, span: &str, json: String) {
+        self.edits.push((self.range(span), json));
+    }
+
+    /// Makes `string` say `text`. The start and the end that the two share keep their bytes.
+    pub fn set_string(&mut self, string: Json<'_>, text: &str) {
+        let Some(raw) = string.escaped() else {
+            return self.replace(string.0, escapes::quote(text));
+        };
+        let old = escapes::unescape(raw);
+        let head = shared_bytes(old.chars(), text.chars());
+        let tail = shared_bytes(old[head..].chars().rev(), text[head..].chars().rev());
+        let start = self.range(raw).start;
+        let [from, to] = [head, old.len() - tail].map(|at| start + escapes::raw_offset(raw, at));
+        self.edits.push((from..to, escapes::escape(&text[head..text.len() - tail])));
+    }
+
+    /// Removes and inserts elements of an array, keeping its own commas and layout.
+    pub fn edit_array(&mut self, elements: &[Json<'_>], edits: impl Iterator<Item = ElementEdit>) {
+        let separator = self.separator(elements);
+        let mut previous_end = None;
+        let mut has_written = false;
+        for (element, edit) in elements.iter().zip(edits) {
+            let element = self.range(element.0);
+            let gap = previous_end.replace(element.end).unwrap_or(element.start)..element.start;
+            if let Some(new) = edit.inserted_before {
+                let before = if has_written { &*separator } else { "" };
+                let after = if gap.is_empty() && !edit.is_removed { &*separator } else { "" };
+                self.edits.push((gap.start..gap.start, [before, &new, after].concat()));
+                has_written = true;
+            }
+            if edit.is_removed {
+                self.remove(gap.start..element.end);
+            } else if !std::mem::replace(&mut has_written, true) {
+                self.edits.push((gap, String::new()));
+            }
+        }
+    }
+
+    /// Puts `new` in place of the first `count` of an array's `elements`, in its own layout.
+    pub fn replace_elements(&mut self, elements: &[Json<'_>], count: usize, new: &[&str]) {
+        let old = elements.get(..count).unwrap_or(elements);
+        if let (Some(first), Some(last)) = (old.first(), old.last()) {
+            let range = self.range(first.0).start..self.range(last.0).end;
+            self.edits.push((range, new.join(&self.separator(elements))));
+        }
+    }
+
+    /// Adds `json` as the last element of `array`, in which `keeps_any` other stays.
+    pub fn append_element(&mut self, array: Json<'_>, json: &str, keeps_any: bool) {
+        let elements = array.elements();
+        let end =
+            elements.last().map_or(self.range(array.0).start + 1, |last| self.range(last.0).end);
+        let separator = if keeps_any { self.separator(&elements) } else { String::new() };
+        self.edits.push((end..end, separator + json));
+    }
+
+    /// Removes a record with its line, or inserts a line before it.
+    pub fn edit_line(&mut self, record: Json<'_>, edit: ElementEdit) {
+        let mut range = self.range(record.0);
+        if let Some(new) = edit.inserted_before {
+            self.edits.push((range.start..range.start, new + self.line_end()));
+        }
+        if edit.is_removed {
+            let starts_line = range.start == 0 || self.source[range.start - 1] == b'\n';
+            let rest = &self.source[range.end..];
+            let line_end = ["\r\n", "\n"].into_iter().find(|end| rest.starts_with(end.as_bytes()));
+            range.end += line_end.filter(|_| starts_line).map_or(0, str::len);
+            self.remove(range);
+        }
+    }
+
+    /// Removals that follow each other are one edit, since a fold can make very many.
+    fn remove(&mut self, range: Range<usize>) {
+        match self.edits.last_mut() {
+            Some((last, text)) if last.end == range.start && text.is_empty() => {
+                last.end = range.end
+            }
+            _ => self.edits.push((range, String::new())),
+        }
+    }
+
+    pub fn write(mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.edits.sort_by_key(|(range, _)| (range.start, range.end));
+        let mut at = 0;
+        for (range, text) in &self.edits {
+            let copied = self.source.get(at..range.start);
+            out.write_all(copied.ok_or_else(|| io::Error::other("two edits overlap"))?)?;
+            out.write_all(text.as_bytes())?;
+            at = range.end;
+        }
+        out.write_all(self.source.get(at..).unwrap_or_default())
+    }
+
+    fn line_end(&self) -> &'static str {
+        let first = memchr::memchr(b'\n', self.source).unwrap_or(0);
+        if self.source[..first].ends_with(b"\r") { "\r\n" } else { "\n" }
+    }
+
+    fn separator(&self, elements: &[Json<'_>]) -> String {
+        let [first, second, ..] = elements else { return ",".to_owned() };
+        let between = &self.source[self.range(first.0).end..self.range(second.0).start];
+        String::from_utf8_lossy(between).into_owned()
+    }
+
+    fn range(&self, span: &str) -> Range<usize> {
+        let start = span.as_ptr().addr().saturating_sub(self.source.as_ptr().addr());
+        start..start + span.len()
+    }
+}
+
+fn shared_bytes(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -> usize {
+    left.zip(right).take_while(|(left, right)| left == right).map(|(same, _)| same.len_utf8()).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spliced(source: &str, edit: impl FnOnce(&mut Splices<'_>, Json<'_>)) -> String {
+        let mut splices = Splices::new(source.as_bytes());
+        edit(&mut splices, Json(source));
+        let mut out = Vec::new();
+        splices.write(&mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn every_mix_of_removal_and_insertion_leaves_the_right_array() {
+        for choice in 0..64 {
+            let edit = |index: usize| ElementEdit {
+                is_removed: choice >> (2 * index) & 1 == 1,
+                inserted_before: (choice >> (2 * index) & 2 == 2).then(|| format!("1{index}")),
+            };
+            let expected: Vec<String> = (0..3)
+                .flat_map(|at| {
+                    [edit(at).inserted_before, (!edit(at).is_removed).then(|| at.to_string())]
+                })
+                .flatten()
+                .collect();
+            let edited = spliced("[ 0, 1, 2 ]", |splices, array| {
+                splices.edit_array(&array.elements(), (0..3).map(edit));
+            });
+            assert_eq!(edited, format!("[ {} ]", expected.join(", ")));
+        }
+    }
+
+    #[test]
+    fn the_ends_of_a_string_keep_their_escapes() {
+        let edited = spliced(r#""\u00e9\ud83d middle \/\ud83d\ude00""#, |splices, string| {
+            splices.set_string(string, "é\u{fffd} \"é\" /😀");
+        });
+        assert_eq!(edited, r#""\u00e9\ud83d \"é\" \/\ud83d\ude00""#);
+    }
+}

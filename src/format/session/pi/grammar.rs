@@ -1,0 +1,21 @@
+//! How new entries of pi depend on earlier ones.
+
+use super::entry;
+use crate::format::json::{Json, Object};
+use crate::format::session::rebase::Grammar;
+
+pub(in crate::format::session) const GRAMMAR: Grammar = Grammar {
+    id: "id",
+    links: &["parentId", "fromId"],
+    is_sent: |fields| entry::locate(fields, None).is_some(),
+    cuts_history: |fields| fields.kind() == "compaction",
+    usage,
+    is_full: |_| None,
+};
+
+fn usage<'a>(fields: &Object<'a>) -> Option<(Json<'a>, usize)> {
+    let usage = fields.object("message").get("usage")?;
+    let counts = usage.fields();
+    let parts = counts.sum(&["input", "output", "cacheRead", "cacheWrite"]);
+    Some((usage, parts.max(counts.sum(&["totalTokens"]))))
+}

@@ -1,0 +1,83 @@
+//! Files: text in any usual encoding, and an [`OutputFile`] that appears whole or not at all.
+
+mod access;
+mod compression;
+mod leftovers;
+mod output;
+mod resolver;
+mod writers;
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+pub(crate) use access::most_private;
+pub(crate) use compression::{
+    Damaged, compression_ending, decompressed, is_compressed, plain_name,
+};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(crate) use leftovers::remove_leftovers;
+pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
+pub(crate) use resolver::Resolver;
+use same_file::Handle;
+
+/// `reader` as UTF-8 with no byte-order mark. Bytes that are not text pass through.
+pub(crate) fn decoded(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
+}
+
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
+    io::read_to_string(decoded(File::open(path)?))
+}
+
+/// `path` with its links resolved as far as it exists, so that two names of one file are equal.
+pub(crate) fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |ancestor: &Path| {
+        let rest = absolute.strip_prefix(ancestor).ok()?;
+        Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect())
+    };
+    absolute.ancestors().find_map(resolve).unwrap_or(absolute)
+}
+
+/// Whether `path` is a device or a pipe, which can be written but not replaced.
+pub(crate) fn is_stream(path: &Path) -> bool {
+    // These stand for a descriptor, even when it leads to a file that the shell appends to.
+    ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|descriptor| path.starts_with(descriptor))
+        || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+}
+
+/// Whether `now` describes the same file as `then`, with the same content.
+pub(crate) fn is_unchanged(then: &Metadata, now: &Metadata) -> bool {
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::ino(then) != std::os::unix::fs::MetadataExt::ino(now) {
+        return false;
+    }
+    then.len() == now.len() && then.modified().ok() == now.modified().ok()
+}
+
+/// The file that the shell made standard input, if it is one.
+pub(crate) fn stdin_file() -> Option<Metadata> {
+    Handle::stdin().ok()?.as_file().metadata().ok().filter(Metadata::is_file)
+}
+
+/// Whether `written` leads to the regular file that `read` does. `-` is standard output for the
+/// first, and standard input for the second.
+pub(crate) fn is_same_file(written: &Path, read: &Path) -> bool {
+    let open = |path: &Path, standard: fn() -> io::Result<Handle>| {
+        // Opening a pipe would wait for its other end.
+        let handle = match path == Path::new("-") {
+            true => standard(),
+            false => Handle::from_path(Some(path).filter(|path| path.is_file())?),
+        };
+        handle.ok().filter(|it| it.as_file().metadata().is_ok_and(|it| it.is_file()))
+    };
+    open(written, Handle::stdout).is_some_and(|it| Some(it) == open(read, Handle::stdin))
+}
+
+/// Whether a new file can be made beside `path`, or in the nearest folder above it that exists.
+pub(crate) fn may_write_beside(path: &Path) -> bool {
+    let path = resolved(path);
+    let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
+    folder.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok())
+}

@@ -1,0 +1,187 @@
+//! What a server's refusal means. Servers echo keys and prompts in their messages, so those are
+//! searched for known phrases and never repeated.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::Value;
+use ureq::http::HeaderMap;
+
+use super::http::Http;
+use crate::llm::{ModelError, ModelErrorKind, ModelRequest};
+use crate::text::overflow::is_overflow;
+
+const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "billing_error",
+    "billing_hard_limit",
+    "billing_not_active",
+    "credit balance is too low",
+    "spend limit",
+    "spend_limit",
+    "specified api usage limits",
+];
+const WRONG_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api key not valid"];
+const UNKNOWN_MODEL: &[&str] =
+    &["model_not_found", "model not found", "invalid model", "unknown model", "not a valid model"];
+/// Gateways answer 403 to one prompt that they flag, as well as to a key that may do nothing.
+const FLAGGED: &[&str] = &["moderation", "flagged", "content_filter", "content_policy"];
+
+pub(in crate::llm) struct Response {
+    status: u16,
+    headers: HeaderMap,
+    /// Null if the body is not JSON.
+    pub body: Value,
+    /// The body in lower case, if it tells of an error.
+    complaint: Option<String>,
+}
+
+impl Response {
+    pub fn new(status: u16, headers: HeaderMap, bytes: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(bytes);
+        let body: Value = serde_json::from_str(&text).unwrap_or_default();
+        // Gateways also pass an error on inside a 200.
+        let has_failed = !(200..300).contains(&status) || !body["error"].is_null();
+        Self { status, headers, body, complaint: has_failed.then(|| text.to_ascii_lowercase()) }
+    }
+
+    /// Whether the server refused the request for having the field `name`.
+    pub fn rejects_field(&self, name: &str) -> bool {
+        matches!(self.status, 400 | 422) && self.says(&[name]) && !self.tells_of_overflow()
+    }
+
+    /// The error that this response stands for, if it is one.
+    pub fn error(&self, http: &Http, request: &ModelRequest<'_>) -> Option<ModelError> {
+        self.complaint.as_ref()?;
+        let inner = self.body["error"]["code"].as_u64().filter(|code| (400..600).contains(code));
+        let status = inner.filter(|_| self.status < 300).unwrap_or(self.status.into());
+        let title = match self.code(http, request) {
+            Some(code) => format!("HTTP {status} ({code})"),
+            None => format!("HTTP {status}"),
+        };
+        if let Some(advice) = self.fatal_advice(status, http, request) {
+            let cause = format!("{title} from {}: {advice}", http.host);
+            return Some(ModelError::new(ModelErrorKind::Fatal, cause));
+        }
+        if status == 413 || self.tells_of_overflow() {
+            let cause = format!("{title}: the request does not fit the model's window");
+            return Some(ModelError::new(ModelErrorKind::Overflow, cause));
+        }
+        let should_retry = self.header("x-should-retry").and_then(|value| value.parse().ok());
+        if !should_retry.unwrap_or(matches!(status, 200..300 | 408 | 409 | 429 | 500..)) {
+            return Some(ModelError::new(ModelErrorKind::Failed, title));
+        }
+        let retry_after = self.retry_after().map(|wait| wait.min(A_DAY));
+        Some(ModelError { retry_after, ..ModelError::new(ModelErrorKind::Transient, title) })
+    }
+
+    fn fatal_advice(&self, status: u64, http: &Http, request: &ModelRequest<'_>) -> Option<String> {
+        // A phrase that the transcript has too may be an echo, and must not stop the run.
+        let sent = request.user.to_ascii_lowercase();
+        let reports = |phrases: &[&str]| {
+            phrases.iter().any(|&phrase| {
+                self.codes().any(|code| code == phrase)
+                    || (self.says(&[phrase]) && !sent.contains(phrase))
+            })
+        };
+        let key = &http.key_source;
+        Some(if (300..400).contains(&status) {
+            "redirects are not followed; give the final address as --base-url".to_owned()
+        } else if status == 402 || reports(NO_CREDIT) {
+            "the account has no credit left; add some, or name another model".to_owned()
+        } else if status == 401 && http.secrets().next().is_none() {
+            format!("the server wants a key; set {key}")
+        } else if status == 401 || reports(WRONG_KEY) {
+            format!("the key was refused; check {key}")
+        } else if status == 403 && !self.says(FLAGGED) {
+            format!("access was denied; check {key}, and that it may use this model")
+        } else if matches!(status, 404 | 405) || reports(UNKNOWN_MODEL) {
+            "no such model or path; check --model, --base-url and --provider".to_owned()
+        } else {
+            return None;
+        })
+    }
+
+    fn says(&self, phrases: &[&str]) -> bool {
+        self.complaint.iter().any(|text| phrases.iter().any(|phrase| text.contains(phrase)))
+    }
+
+    fn tells_of_overflow(&self) -> bool {
+        self.complaint.as_deref().is_some_and(is_overflow)
+    }
+
+    fn codes(&self) -> impl Iterator<Item = &str> {
+        ["code", "type"].into_iter().filter_map(|field| self.body["error"][field].as_str())
+    }
+
+    /// The error's code, if it is a plain identifier that comes from neither key nor transcript.
+    fn code(&self, http: &Http, request: &ModelRequest<'_>) -> Option<&str> {
+        self.codes().find(|&code| {
+            (1..=40).contains(&code.len())
+                && code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+                && http.secrets().all(|key| !key.contains(code) && !code.contains(key))
+                && !request.user.contains(code)
+        })
+    }
+
+    fn header(&self, name: &str) -> Option<&str> {
+        Some(self.headers.get(name)?.to_str().ok()?.trim())
+    }
+
+    fn retry_after(&self) -> Option<Duration> {
+        let number = |name: &str, per_second: f64| {
+            Duration::try_from_secs_f64(self.header(name)?.parse::<f64>().ok()? / per_second).ok()
+        };
+        let date = || {
+            let date = jiff::fmt::rfc2822::parse(self.header("retry-after")?).ok()?;
+            date.timestamp().duration_since(Timestamp::now()).try_into().ok()
+        };
+        number("retry-after-ms", 1e3).or_else(|| number("retry-after", 1.0)).or_else(date)
+    }
+}
+
+/// For a 200 whose body is not of the wire format.
+pub(in crate::llm) fn malformed() -> ModelError {
+    let cause = "the reply is not in the provider's format (check --base-url and --provider)";
+    ModelError::new(ModelErrorKind::Transient, cause)
+}
+
+/// For a reply that ended for `reason`, in either provider's words, which is not a natural end.
+pub(in crate::llm) fn stopped(reason: &str, request: &ModelRequest<'_>) -> ModelError {
+    let failed = |cause: &str| ModelError::new(ModelErrorKind::Failed, cause);
+    match reason {
+        "length" | "max_tokens" => failed(&format!(
+            "the reply was cut off; raise --llm-max-output from {}, or lower --model-window",
+            request.max_tokens
+        )),
+        "content_filter" | "refusal" => failed("the model refused"),
+        "tool_calls" | "function_call" | "tool_use" => failed("the reply is a tool call"),
+        "model_context_window_exceeded" => {
+            ModelError::new(ModelErrorKind::Overflow, "the reply ran into the model's window")
+        }
+        _ => failed("the reply did not come to its end"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wait(headers: &[(&'static str, &str)]) -> Option<Duration> {
+        let headers =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        Response::new(429, headers.collect(), b"").retry_after()
+    }
+
+    #[test]
+    fn retry_after_is_milliseconds_then_seconds_then_a_date() {
+        let both = [("retry-after", "3"), ("retry-after-ms", "250")];
+        assert_eq!(wait(&both), Some(Duration::from_millis(250)));
+        assert_eq!(wait(&both[..1]), Some(Duration::from_secs(3)));
+        assert!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]).is_some());
+        for useless in ["-1", "NaN", "1e99", "soon", "Thu, 01 Jan 2015 00:00:00 GMT"] {
+            assert_eq!(wait(&[("retry-after", useless)]), None, "{useless}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! A file for each kind of endpoint.
+
+#[cfg(feature = "llm")]
+pub(super) mod anthropic;
+#[cfg(feature = "llm")]
+pub(super) mod command;
+#[cfg(feature = "llm")]
+pub(super) mod http;
+#[cfg(feature = "llm")]
+pub(super) mod http_error;
+#[cfg(feature = "llm")]
+pub(super) mod openai;
