@@ -4,11 +4,14 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::Json;
+use crate::format::BYTE_ORDER_MARK;
 use crate::text::escapes;
 
 pub(in crate::format) struct Splices<'a> {
     source: &'a [u8],
     edits: Vec<(Range<usize>, String)>,
+    /// The end of the last removal that leaves nothing before it on its line.
+    line_cleared_to: usize,
 }
 
 /// What becomes of one element of a list.
@@ -20,7 +23,7 @@ pub(in crate::format) struct ElementEdit {
 
 impl<'a> Splices<'a> {
     pub fn new(source: &'a [u8]) -> Self {
-        Self { source, edits: Vec::new() }
+        Self { source, edits: Vec::new(), line_cleared_to: 0 }
     }
 
     /// Replaces `span`, which is a slice of the source.
@@ -83,17 +86,26 @@ impl<'a> Splices<'a> {
 
     /// Removes a record with its line, or inserts a line before it.
     pub fn edit_line(&mut self, record: Json<'_>, edit: ElementEdit) {
-        let mut range = self.range(record.0);
+        let record = self.range(record.0);
+        let is_blank = |byte: &&u8| b" \t\r".contains(byte);
+        let before = self.source.get(self.line_cleared_to..record.start).unwrap_or_default();
+        let (before, indent) =
+            before.split_at(before.len() - before.iter().rev().take_while(is_blank).count());
+        let start = record.start - indent.len();
         if let Some(new) = edit.inserted_before {
-            self.edits.push((range.start..range.start, new + self.line_end()));
+            self.edits.push((start..start, new + self.line_end()));
         }
-        if edit.is_removed {
-            let starts_line = range.start == 0 || self.source[range.start - 1] == b'\n';
-            let rest = &self.source[range.end..];
-            let line_end = ["\r\n", "\n"].into_iter().find(|end| rest.starts_with(end.as_bytes()));
-            range.end += line_end.filter(|_| starts_line).map_or(0, str::len);
-            self.remove(range);
+        if !edit.is_removed {
+            return;
         }
+        let mut end = record.end;
+        let before = before.strip_suffix(BYTE_ORDER_MARK).unwrap_or(before);
+        if before.last().is_none_or(|&last| last == b'\n') {
+            end += self.source[end..].iter().take_while(is_blank).count();
+            end += usize::from(self.source.get(end) == Some(&b'\n'));
+            self.line_cleared_to = end;
+        }
+        self.remove(start..end);
     }
 
     /// Removals that follow each other are one edit, since a fold can make very many.
@@ -168,6 +180,27 @@ mod tests {
                 splices.edit_array(&array.elements(), (0..3).map(edit));
             });
             assert_eq!(edited, format!("[ {} ]", expected.join(", ")));
+        }
+    }
+
+    #[test]
+    fn a_removed_record_leaves_no_blank_line() {
+        let cases = [
+            ("1\n  2 \r\n3\n", "2", "1\n3\n"),
+            ("1\n\t2 3\n4\n", "23", "1\n4\n"),
+            ("1 2 3\n", "2", "1 3\n"),
+            ("1 2\n3\n", "2", "1\n3\n"),
+            ("\u{feff}1\n2\n", "1", "\u{feff}2\n"),
+        ];
+        for (source, removed, expected) in cases {
+            let edited = spliced(source, |splices, _| {
+                for record in source.matches(|letter: char| letter.is_ascii_digit()) {
+                    let is_removed = removed.contains(record);
+                    splices
+                        .edit_line(Json(record), ElementEdit { is_removed, inserted_before: None });
+                }
+            });
+            assert_eq!(edited, expected);
         }
     }
 
