@@ -27,16 +27,13 @@
 //!
 //! A program can bring a whole strategy, as a [`ContextCompactor`], or only the text of a block,
 //! as a [`Summarizer`]. [`Engine::compact_messages`] takes its own [`Message`]s, with no format
-//! involved. With `default-features = false` the crate has none of the command line's dependencies.
+//! involved. A `Batch` runs over files and folders. With `default-features = false` the crate has none of the command line's dependencies.
 
-// Some of the crate's inner items serve only the command line.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
-
-#[cfg(feature = "cli")]
+#[cfg(feature = "files")]
 mod agents;
-#[cfg(feature = "cli")]
+#[cfg(feature = "files")]
 mod archive;
-#[cfg(feature = "cli")]
+#[cfg(feature = "files")]
 mod batch;
 mod chain;
 #[cfg(feature = "cli")]
@@ -48,7 +45,7 @@ mod engine;
 #[cfg(feature = "cli")]
 mod eval;
 mod format;
-#[cfg(feature = "cli")]
+#[cfg(feature = "files")]
 mod fs;
 #[cfg(feature = "cli")]
 mod inspect;
@@ -61,14 +58,18 @@ mod transcript;
 #[cfg(feature = "cli")]
 mod watch;
 
+#[cfg(feature = "files")]
+pub use agents::{SessionError, find_session};
+#[cfg(feature = "files")]
+pub use batch::{Batch, BatchError, Output, Recall, Recalled, Restore, RestoredFile};
 pub use chain::{
     ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, Conversion,
     ConvertedRow, FallbackCompactor, FallbackConfig, FatalError, StageError, StageOutcome, Status,
     TerminalCapture, TruncatingCompactor,
 };
 pub use config::{CompactionConfig, ConfigError, Scope, Target, Trigger};
-pub use engine::Engine;
-pub use format::Format;
+pub use engine::{Engine, Finding, RowOptions};
+pub use format::{Format, ReadError};
 pub use llm::{
     Model, ModelClient, ModelError, ModelErrorKind, ModelOptions, ModelReply, ModelRequest,
     ModelUsage, Provider,
@@ -84,6 +85,6 @@ pub use transcript::{
     Turn,
 };
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "files"))]
 #[doc = include_str!("../docs/library.md")]
 struct LibraryPage;

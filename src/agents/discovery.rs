@@ -1,4 +1,4 @@
-//! `--session`: finding a session's file in the folders where the agents keep them.
+//! Finding a session's file in the folders where the agents keep them.
 
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
@@ -31,8 +31,14 @@ struct Found {
     is_resumable: bool,
 }
 
-/// The file of the session with the id `wanted`, or of the one that changed `last`.
-pub(crate) fn find(wanted: &str) -> anyhow::Result<PathBuf> {
+/// Why no one session was found, and what to do.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct SessionError(String);
+
+/// The file of a coding agent's session, by its id, the start of that, or `last` for the one that
+/// changed last.
+pub fn find_session(wanted: &str) -> Result<PathBuf, SessionError> {
     let stores = stores();
     let sessions: Vec<Found> = stores.iter().flat_map(Store::live_sessions).collect();
     let mut matches: Vec<&Found> = sessions.iter().filter(|found| found.id == wanted).collect();
@@ -44,16 +50,16 @@ pub(crate) fn find(wanted: &str) -> anyhow::Result<PathBuf> {
     }
     match matches.as_slice() {
         [only] => Ok(only.path.clone()),
-        [] => anyhow::bail!(
+        [] => Err(SessionError(format!(
             "found no session {wanted:?} in {}; check the id, set CLAUDE_CONFIG_DIR, CODEX_HOME or \
              PI_CODING_AGENT_DIR, or name the file",
             list(stores.iter().map(|store| store.folder.as_path()))
-        ),
-        several => anyhow::bail!(
+        ))),
+        several => Err(SessionError(format!(
             "{} sessions match {wanted:?}, such as {}; give more of the id, or name the file",
             several.len(),
             list(several.iter().take(MOST_LISTED).map(|found| found.path.as_path()))
-        ),
+        ))),
     }
 }
 

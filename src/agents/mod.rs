@@ -1,3 +1,5 @@
 //! The coding agents on this machine: where each keeps its sessions.
 
-pub(crate) mod discovery;
+mod discovery;
+
+pub use discovery::{SessionError, find_session};

@@ -8,8 +8,6 @@ mod fingerprint;
 mod index;
 mod keep;
 mod lineage;
-#[cfg(test)]
-mod lost_names;
 mod page;
 mod recall_line;
 mod removed;

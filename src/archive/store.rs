@@ -67,10 +67,6 @@ impl Archive {
         })
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
-    }
-
     /// The metadata of a private file, for an output that has no other to take its mode from.
     pub fn private_metadata(&self) -> Option<fs::Metadata> {
         fs::metadata(self.folder.join(VERSION_FILE)).ok()

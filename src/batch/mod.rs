@@ -1,63 +1,43 @@
 //! Many transcripts at once. [`Inputs`] finds the files, and [`stream`] cuts them into rows,
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
-//! [`compact`] is the run that writes them to a [`Destination`].
+//! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`].
 
-mod compact;
-mod convert;
+mod error;
 mod input;
+mod job;
 mod journal;
+#[cfg(all(test, feature = "cli"))]
+mod lost_names;
 mod marks;
+mod observer;
 mod output;
 mod pipeline;
+mod recall;
 mod restore;
+mod run;
 mod stream;
+mod work;
 
-pub(crate) use compact::{Observer, compact};
-pub(crate) use convert::Converting;
-pub(crate) use input::files::{Input, Inputs, nothing_in, read_failure, shared_file, unreadable};
+pub use error::BatchError;
+pub(crate) use input::files::{Input, Inputs, shared_file};
+#[cfg(feature = "cli")]
+pub(crate) use input::files::{nothing_in, read_failure, unreadable};
+#[cfg(feature = "cli")]
 pub(crate) use input::shard::Shard;
 pub(crate) use input::single::row_at;
-pub(crate) use input::split::{Contents, Row, Splitter};
+pub(crate) use input::split::Row;
+#[cfg(feature = "cli")]
+pub(crate) use input::split::{Contents, Splitter};
+pub use job::{Batch, Output};
 pub(crate) use journal::Journal;
+#[cfg(feature = "cli")]
 pub(crate) use journal::reports::{find_reports, incomplete_runs};
-pub(crate) use journal::resume::Run;
 pub(crate) use marks::{Marks, addressed};
-pub(crate) use output::archiver::Archiver;
+pub(crate) use observer::Observer;
 pub(crate) use output::destination::Destination;
+#[cfg(feature = "cli")]
 pub(crate) use output::mark_transfer::marked_blocks;
-pub(crate) use output::rejects::Rejects;
-pub(crate) use restore::RestoredFile;
+pub use recall::{Recall, Recalled};
+pub use restore::{Restore, RestoredFile};
+pub(crate) use run::Run;
 pub(crate) use stream::{Ending, Event, Options, stream};
-
-/// A problem with a file or with the command, worded for the user: what, where, and what to do.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct BatchError(pub String);
-
-impl BatchError {
-    /// The message without the name of the file that it is about.
-    pub fn cause_in(&self, file: &str) -> String {
-        self.0
-            .strip_prefix(file)
-            .and_then(|rest| rest.strip_prefix(": "))
-            .unwrap_or(&self.0)
-            .to_owned()
-    }
-
-    pub fn unwritable(path: &std::path::Path, error: &std::io::Error) -> Self {
-        use std::io::ErrorKind::{
-            FileTooLarge, PermissionDenied, QuotaExceeded, ReadOnlyFilesystem, StorageFull,
-        };
-        if error.kind() == std::io::ErrorKind::Other && error.to_string().contains("; ") {
-            return Self(format!("{}: cannot write: {error}", path.display()));
-        }
-        let advice = match error.kind() {
-            StorageFull | QuotaExceeded | FileTooLarge => {
-                "free some space, or write somewhere else"
-            }
-            PermissionDenied | ReadOnlyFilesystem => "write to a folder that you may change",
-            _ => "check the path and run again",
-        };
-        Self(format!("{}: cannot write: {error}; {advice}", path.display()))
-    }
-}

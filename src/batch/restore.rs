@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
 use std::ops::{ControlFlow, Range};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tempfile::SpooledTempFile;
 
 use super::input::files::unreadable;
-use super::{BatchError, Ending, Event, Input, Options, Row, stream};
+use super::{BatchError, Ending, Event, Input, Inputs, Options, Row, stream};
 use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
 use crate::format::{self, MaxBytes};
 use crate::fs::{self, OutputFile};
@@ -19,12 +19,51 @@ use crate::fs::{self, OutputFile};
 /// Past this size a restored file waits on disk.
 const MOST_IN_MEMORY: usize = 64 << 20;
 
-pub(crate) struct RestoredFile {
+/// A request to undo what was compacted with an archive, as `tcompact restore` does.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Restore {
+    /// The archive's folder.
+    pub archive: PathBuf,
+    /// The compacted file, or `-` for standard input.
+    pub file: Option<PathBuf>,
+    /// Without a file, the one compaction whose input is wanted. With one, which of several
+    /// originals that match to take.
+    pub ids: Vec<String>,
+    /// How many of the last compactions to undo. Default: all.
+    pub steps: Option<usize>,
+    pub(crate) max_bytes: MaxBytes,
+}
+
+impl Restore {
+    /// Puts the original together. Nothing is written until it is saved.
+    pub fn run(&self) -> Result<RestoredFile, BatchError> {
+        let archive = Arc::new(Archive::open(&self.archive)?);
+        match (&self.file, self.ids.as_slice()) {
+            (Some(file), _) if file.is_dir() => Err(not_a_file(file)),
+            (Some(file), chosen) => {
+                let inputs = Inputs::find(std::slice::from_ref(file), &[], &[], drop)?;
+                RestoredFile::of(&archive, &inputs.files[0], self.steps, chosen, self.max_bytes)
+            }
+            (None, [id]) => RestoredFile::of_id(&archive, id),
+            (None, _) => Err(BatchError("without a file, give one --id".to_owned())),
+        }
+    }
+}
+
+/// A file as it was before it was compacted.
+#[derive(Debug)]
+pub struct RestoredFile {
+    /// The compacted file, if there was one.
+    path: Option<PathBuf>,
     content: SpooledTempFile,
     /// The compacted file, as it was when it was read.
     source: Option<Box<Metadata>>,
+    /// How many of its transcripts were restored.
     pub restored: usize,
+    /// How many of those have turns that were added after a compaction.
     pub with_additions: usize,
+    /// How many had also been compacted without the archive, which is not undone.
     pub still_compacted: usize,
     /// The archived files that its transcripts were read from.
     encoded: BTreeSet<WholeFile>,
@@ -36,7 +75,7 @@ type Outcomes = Vec<(Range<usize>, Result<Restored, ArchiveError>)>;
 
 impl RestoredFile {
     /// Undoes the last `steps` compactions, or all, of each transcript of `input`.
-    pub fn of(
+    fn of(
         archive: &Arc<Archive>,
         input: &Input,
         steps: Option<usize>,
@@ -54,7 +93,8 @@ impl RestoredFile {
             };
             row.each_transcript(|range| range, is_invalid).into_iter().map(restore).collect()
         };
-        let (mut file, mut result) = (Self::empty(), Ok(()));
+        let (mut file, mut result) =
+            (Self { path: Some(input.path.clone()), ..Self::empty() }, Ok(()));
         let options = Options { has_format: true, max_bytes, ..Options::default() };
         stream(std::slice::from_ref(input), options, work, |_, event| {
             match event {
@@ -77,7 +117,7 @@ impl RestoredFile {
     }
 
     /// A file with only the transcript that the compaction with this `id` was given.
-    pub fn of_id(archive: &Archive, id: &str) -> Result<Self, BatchError> {
+    fn of_id(archive: &Archive, id: &str) -> Result<Self, BatchError> {
         let original = archive.original_of(id).map_err(|error| BatchError(error.to_string()))?;
         let source = archive.private_metadata().map(Box::new);
         let mut file = Self { restored: 1, source, ..Self::empty() };
@@ -85,19 +125,14 @@ impl RestoredFile {
         Ok(file)
     }
 
-    /// Writes it to stdout, for as long as anyone reads it.
-    pub fn print(mut self) -> Result<(), BatchError> {
-        match self.copy_to(&mut io::stdout().lock()) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(BatchError::unwritable(Path::new("stdout"), &error))
-            }
-            _ => Ok(()),
+    /// Writes it to `path`, which may be the compacted file itself.
+    pub fn save(mut self, path: impl AsRef<Path>) -> Result<(), BatchError> {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return Err(not_a_file(path));
         }
-    }
-
-    /// Writes it to `path`, which may be the `compacted` file itself.
-    pub fn save(mut self, path: &Path, compacted: Option<&Path>) -> Result<(), BatchError> {
-        let is_in_place = compacted.is_some_and(|file| fs::resolved(file) == fs::resolved(path));
+        let is_in_place =
+            self.path.as_ref().is_some_and(|file| fs::resolved(file) == fs::resolved(path));
         let failure = |error| BatchError::unwritable(path, &error);
         if !is_in_place && self.would_discard_from(path).map_err(failure)? {
             return Err(BatchError(format!(
@@ -129,6 +164,7 @@ impl RestoredFile {
     fn empty() -> Self {
         Self {
             content: SpooledTempFile::new(MOST_IN_MEMORY),
+            path: None,
             source: None,
             restored: 0,
             with_additions: 0,
@@ -197,7 +233,8 @@ impl RestoredFile {
         Ok(false)
     }
 
-    fn copy_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
+    /// Writes its text to `out`.
+    pub fn copy_to(&mut self, out: &mut dyn Write) -> io::Result<()> {
         self.content.rewind()?;
         io::copy(&mut self.content, out)?;
         out.flush()
@@ -209,6 +246,10 @@ fn unpacked(file: &File, compression: Option<&str>) -> io::Result<Box<dyn Read>>
     let mut file = file.try_clone()?;
     file.rewind()?;
     fs::decompressed(file, &Path::new("file").with_extension(compression.unwrap_or("")))
+}
+
+fn not_a_file(folder: &Path) -> BatchError {
+    BatchError(format!("{} is a folder; restore reads one file and writes one", folder.display()))
 }
 
 fn no_room(error: io::Error) -> BatchError {

@@ -4,7 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::{ChainReport, Context, ContextCompactor, FatalError, StageError, StageOutcome, Status};
+use super::{
+    ChainReport, Conclusion, Context, ContextCompactor, FatalError, StageError, StageOutcome,
+};
 use crate::transcript::Draft;
 
 /// A chain of stages, best first. A stage wins if it succeeds, makes the transcript smaller, and
@@ -61,8 +63,7 @@ impl FallbackCompactor {
                     });
                 }
                 Ok(draft) if draft.tokens < original.tokens && draft.tokens <= context.target() => {
-                    report.status = Status::Compacted;
-                    report.winning_stage = Some(stage.name.clone());
+                    report.conclude(Conclusion::Compacted { winner: Some(stage.name.clone()) });
                     report.compactor = Some(stage.label());
                     return Ok(draft);
                 }
@@ -75,13 +76,11 @@ impl FallbackCompactor {
             }
         }
         let Some((stage, draft)) = smallest else {
-            report.status = Status::Failed;
-            report.error = Some("all compactor stages failed".to_owned());
+            report.conclude(Conclusion::Failed("all compactor stages failed".to_owned()));
             return Ok(original);
         };
-        if original.tokens > context.budget.target {
-            report.status = Status::OverBudget;
-        }
+        let fits = original.tokens <= context.budget.target;
+        report.conclude(if fits { Conclusion::Unchanged } else { Conclusion::OverBudget });
         if draft.tokens >= original.tokens {
             return Ok(original);
         }

@@ -4,6 +4,7 @@
 
 mod builder;
 mod compactor;
+mod conclusion;
 mod context;
 mod conversion;
 mod fallback;
@@ -13,6 +14,7 @@ mod truncate;
 
 pub use builder::{ChainBuilder, FallbackConfig};
 pub use compactor::{ContextCompactor, FatalError, StageError};
+pub(crate) use conclusion::Conclusion;
 pub use context::Context;
 pub use conversion::{Conversion, ConvertedRow};
 pub use fallback::FallbackCompactor;

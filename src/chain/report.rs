@@ -143,6 +143,7 @@ impl ChainReport {
     pub(crate) const VERSION: u32 = 1;
 
     /// The stages that ran and did not win.
+    #[cfg(feature = "files")]
     pub(crate) fn passed_over(&self) -> &[StageOutcome] {
         match self.winning_stage {
             Some(_) => self.stages.split_last().map_or(&[], |(_, earlier)| earlier),
@@ -161,16 +162,11 @@ impl ChainReport {
         self.ungrounded = 0;
         self.edits.clear();
     }
-
-    /// Makes this the report of a transcript whose result was not written, for this `cause`.
-    pub(crate) fn fail(&mut self, cause: String) {
-        self.keep_original();
-        (self.status, self.error, self.winning_stage) = (Status::Failed, Some(cause), None);
-    }
 }
 
 impl Status {
     /// The status as the report spells it.
+    #[cfg(feature = "cli")]
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Compacted => "compacted",

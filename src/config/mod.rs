@@ -4,14 +4,17 @@
 mod file;
 mod model;
 mod scope;
-mod settings;
 #[cfg(feature = "cli")]
 mod switch;
+mod table;
 mod trigger;
 mod units;
+mod values;
 
 pub use scope::Scope;
-pub use settings::{CompactionConfig, ConfigError};
+pub use table::CompactionConfig;
 pub use trigger::Trigger;
 pub use units::Target;
+#[cfg(feature = "cli")]
 pub(crate) use units::{parse_share, parse_size};
+pub use values::ConfigError;

@@ -1,9 +1,9 @@
-//! The settings of a model: their ranges, and the [`Model`] that they name.
+//! The settings of a model: their ranges and their defaults.
 
 use std::time::Duration;
 
 use super::{CompactionConfig, ConfigError};
-use crate::llm::{Endpoint, Model, ModelOptions, ModelUsage};
+use crate::llm::{ModelOptions, ModelUsage};
 
 const DAY: f64 = 86_400.0;
 
@@ -21,32 +21,16 @@ impl CompactionConfig {
     }
 
     /// The most requests in flight, if a model is named.
+    #[cfg(feature = "files")]
     pub(crate) fn model_concurrency(&self) -> Option<usize> {
         self.model_name().map(|_| self.model_options().concurrency)
     }
 
-    /// The model that is named, if any. No connection is made.
-    pub(crate) fn open_model(&self) -> Result<Option<Model>, ConfigError> {
-        self.validate_model()?;
-        let Some(model) = self.model_name() else { return Ok(None) };
-        let endpoint = Endpoint {
-            model,
-            provider: self.provider.unwrap_or_default(),
-            base_url: self.base_url.as_deref(),
-            api_key_env: self.api_key_env.as_deref(),
-            command: self.llm_command.as_deref(),
-            timeout: duration(self.llm_timeout_seconds).unwrap_or(Duration::from_secs(300)),
-            has_cache: self.cache.unwrap_or(true),
-        };
-        endpoint.open(self.model_options()).map(Some).map_err(ConfigError)
+    pub(crate) fn llm_timeout(&self) -> Duration {
+        duration(self.llm_timeout_seconds).unwrap_or(Duration::from_secs(300))
     }
 
-    /// The config without the keys that change how a run goes but not what it asks, for its hash.
-    pub(crate) fn without_model_plumbing(self) -> Self {
-        Self { api_key_env: None, llm_concurrency: None, cache: None, cache_dir: None, ..self }
-    }
-
-    fn model_options(&self) -> ModelOptions {
+    pub(crate) fn model_options(&self) -> ModelOptions {
         let usual = ModelOptions::default();
         ModelOptions {
             window: self.model_window.unwrap_or(usual.window),
@@ -61,7 +45,7 @@ impl CompactionConfig {
         }
     }
 
-    fn validate_model(&self) -> Result<(), ConfigError> {
+    pub(crate) fn validate_model(&self) -> Result<(), ConfigError> {
         let options = self.model_options();
         let has_text = |text: &Option<String>| text.iter().all(|text| !text.trim().is_empty());
         let is_variable = |name: &str| {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::history::History;
 use super::obstacles::{break_before, has_broken_call};
 use super::{closing, part_of};
-use crate::chain::{ChainReport, FallbackCompactor, FatalError, Status};
+use crate::chain::{ChainReport, Conclusion, FallbackCompactor, FatalError, Status};
 use crate::format::chat_row::written_size;
 use crate::policy::Policy;
 use crate::stage;
@@ -182,14 +182,14 @@ impl<'s, 't> Splitter<'s, 't> {
         run.warnings.retain(|warning| !report.warnings.contains(warning));
         report.warnings.append(&mut run.warnings);
         if run.status == Status::Failed {
-            (report.status, report.error, report.stages) = (run.status, run.error, run.stages);
-            (report.winning_stage, report.compactor) = (None, None);
+            report.conclude(Conclusion::Failed(run.error.unwrap_or_default()));
+            (report.stages, report.compactor) = (run.stages, None);
         } else if report.status != Status::Failed
             && run.winning_stage.is_some()
             && run.stages.len() > report.stages.len()
         {
-            (report.stages, report.winning_stage) = (run.stages, run.winning_stage);
-            report.compactor = run.compactor;
+            report.conclude(Conclusion::Compacted { winner: run.winning_stage });
+            (report.stages, report.compactor) = (run.stages, run.compactor);
         }
         Ok(body)
     }

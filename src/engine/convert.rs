@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use super::{Engine, hash};
-use crate::chain::{ChainReport, Conversion, ConvertedRow, FatalError, Status};
-use crate::config::{CompactionConfig, Target, Trigger};
+use crate::chain::{
+    ChainReport, CompactionOutcome, Conclusion, Conversion, ConvertedRow, FatalError, Status,
+};
+use crate::config::{CompactionConfig, ConfigError, Target, Trigger};
 use crate::convert::{self, Splitter};
 use crate::format::{self, ReadError, Shape, chat_row};
 use crate::policy::{CallOptions, Policy, trigger};
@@ -20,13 +22,29 @@ const MOST_TRIES: usize = 5;
 /// How much of its hash is the id of a transcript that has none.
 const ID_DIGITS: usize = 16;
 
-/// What kind of rows to make.
-#[derive(Clone, Copy)]
-pub(crate) struct RowStyle {
-    /// Several of a long transcript. The purpose must be training.
-    pub splits: bool,
+/// What kind of chat rows to make.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct RowOptions {
+    /// Several rows of a long transcript, as `--split`. The purpose must be training, and the
+    /// target a number of tokens.
+    pub split: bool,
     /// Every row has its tools as a string of JSON, so that the column has one type.
-    pub quotes_tools: bool,
+    pub tools_as_string: bool,
+}
+
+impl RowOptions {
+    pub(crate) fn validate(self, config: &CompactionConfig) -> Result<(), ConfigError> {
+        let problem = match (config.purpose, config.target) {
+            _ if !self.split => return Ok(()),
+            (Some(Purpose::Training), Some(Target::Percent(_))) => {
+                "--split needs the size of a row; give --target in tokens, such as 16k"
+            }
+            (Some(Purpose::Training), _) => return Ok(()),
+            _ => "--split makes rows that are only for training; add --for training",
+        };
+        Err(ConfigError(problem.to_owned()))
+    }
 }
 
 /// Why a transcript gives no rows.
@@ -37,23 +55,34 @@ enum Refusal {
 
 struct Converter<'e> {
     engine: &'e Engine,
-    style: RowStyle,
+    options: RowOptions,
     counter: Arc<dyn TokenCounter>,
     report: ChainReport,
     notes: Conversion,
 }
 
 impl Engine {
+    /// One transcript of any format as OpenAI chat rows, a line of JSON each, as `--to openai`
+    /// makes them. One that is [`Status::Invalid`] gives no line.
+    pub fn to_rows(
+        &self,
+        transcript: &[u8],
+        options: RowOptions,
+    ) -> Result<CompactionOutcome<String>, FatalError> {
+        let (output, report) = self.convert(transcript, format::shape_of(transcript), options)?;
+        Ok(CompactionOutcome { output, report })
+    }
+
     /// The lines that a transcript becomes, and its report. An invalid one gives no line.
     pub(crate) fn convert(
         &self,
         bytes: &[u8],
         shape: Shape,
-        style: RowStyle,
+        options: RowOptions,
     ) -> Result<(String, ChainReport), FatalError> {
         let mut converter = Converter {
             engine: self,
-            style,
+            options,
             counter: Arc::new(MemoCounter::new(self.counter.clone())),
             report: ChainReport { input_hash: hash(bytes), ..self.new_report() },
             notes: Conversion::default(),
@@ -64,7 +93,7 @@ impl Engine {
             Ok(lines) => lines,
             Err(Refusal::Fatal(error)) => return Err(error),
             Err(Refusal::Invalid(ReadError { line, cause })) => {
-                (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
+                report.conclude(Conclusion::Invalid { line, cause });
                 report.tokens_after = 0;
                 notes.rows.clear();
                 String::new()
@@ -77,7 +106,9 @@ impl Engine {
 
 impl Converter<'_> {
     fn lines(&mut self, bytes: &[u8], shape: Shape) -> Result<String, Refusal> {
-        let (engine, RowStyle { splits, quotes_tools }) = (self.engine, self.style);
+        let (engine, RowOptions { split: splits, tools_as_string: quotes_tools }) =
+            (self.engine, self.options);
+        self.options.validate(engine.config()).map_err(|error| invalid(error.0))?;
         // A split has room for the responses that an agent's own compaction put aside.
         let read = if splits { Engine::read_history } else { Engine::read };
         let reading = read(engine, bytes, shape).map_err(Refusal::Invalid)?;
@@ -144,7 +175,7 @@ impl Converter<'_> {
             self.notes.note_dropped("tool_schema", others);
             functions
         });
-        let tools = tools.or_else(|| self.style.quotes_tools.then(|| "[]".to_owned()));
+        let tools = tools.or_else(|| self.options.tools_as_string.then(|| "[]".to_owned()));
         let tools = tools.map(|json| Text::Plain(json.into()));
         Ok(self.count(Conversation { tools, messages, ..Conversation::default() }))
     }
@@ -194,9 +225,9 @@ impl Converter<'_> {
         }
         report.target_tokens = if is_share && is_promised { target.max(size) } else { target };
         if overshoots(size, &report) && !is_share {
-            report.status = Status::OverBudget;
+            report.conclude(Conclusion::OverBudget);
         } else if report.status == Status::OverBudget && size <= target {
-            report.status = Status::Compacted;
+            report.conclude(Conclusion::Compacted { winner: None });
         }
         let tokens_before = self.report.tokens_before;
         self.report = ChainReport { tokens_before, stable_prefix_tokens: 0, ..report };
@@ -212,7 +243,8 @@ impl Converter<'_> {
         report.target_tokens = target;
         report.trigger = (chat.tokens() > target).then_some(Trigger::Target);
         if split.rows.is_empty() {
-            (report.status, report.tokens_after) = (Status::OverBudget, splitter.first_row_size());
+            report.conclude(Conclusion::OverBudget);
+            report.tokens_after = splitter.first_row_size();
         } else if !split.left_out.is_empty() {
             report.warnings.push(format!(
                 "{} left out, too large for any row or with call arguments that are not JSON; \
@@ -221,7 +253,7 @@ impl Converter<'_> {
             ));
         }
         if report.status == Status::Unchanged && split.rows.len() + split.left_out.len() > 1 {
-            report.status = Status::Compacted;
+            report.conclude(Conclusion::Compacted { winner: None });
         }
         self.notes.left_out_turns = split.left_out;
         Ok(split.rows)

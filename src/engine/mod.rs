@@ -1,17 +1,20 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
+mod check;
 mod convert;
 mod decide;
+pub(crate) mod model;
 mod session;
 mod window_pressure;
 
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-pub(crate) use convert::RowStyle;
+pub use check::Finding;
+pub use convert::RowOptions;
 pub(crate) use session::{Output, WriteMode};
 
-use crate::chain::{ChainReport, CompactionOutcome, FallbackCompactor, FatalError, Status};
+use crate::chain::{ChainReport, CompactionOutcome, Conclusion, FallbackCompactor, FatalError};
 use crate::config::{CompactionConfig, ConfigError};
 use crate::format::{self, Format, MaxBytes, ReadError, Reading, Shape};
 use crate::policy::{CallOptions, Policy};
@@ -41,7 +44,7 @@ pub(crate) struct Opened<'a> {
 impl Engine {
     /// An engine with the chain that `config` names.
     pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
-        let chain = stage::chain_of(&config)?;
+        let chain = stage::chain_with(&config, model::open(&config)?.as_ref())?;
         Self::with_chain(config, chain)
     }
 
@@ -70,27 +73,34 @@ impl Engine {
     #[must_use]
     pub fn with_format(mut self, format: Format) -> Self {
         self.format = Some(format);
-        self.rehashed(format)
+        self.rehashed(&format!(r#"Format("{}")"#, format.name()))
     }
 
     /// Takes a transcript with more bytes than this for an invalid one.
+    #[cfg(feature = "cli")]
     pub(crate) fn with_max_bytes(mut self, max_bytes: MaxBytes) -> Self {
         self.max_bytes = max_bytes;
-        if max_bytes == MaxBytes::default() { self } else { self.rehashed(max_bytes) }
+        if max_bytes == MaxBytes::default() {
+            self
+        } else {
+            self.rehashed(&format!("MaxBytes({})", max_bytes.0))
+        }
     }
 
-    /// Adds to the hash of the config a `setting` that is not part of it.
-    fn rehashed(mut self, setting: impl std::fmt::Debug) -> Self {
-        let settings = format!("{} {setting:?}", self.config_hash);
+    /// Adds to the hash of the config a `setting` that is not part of it. Its spelling is stored
+    /// in reports and archives, and must not change.
+    fn rehashed(mut self, setting: &str) -> Self {
+        let settings = format!("{} {setting}", self.config_hash);
         self.config_hash = hash(settings.as_bytes())[..self.config_hash.len()].to_owned();
         self
     }
 
     /// Compacts one transcript: a row of a dataset, a JSON document, or a whole file with a
-    /// message a line. Bytes that are no transcript come back as they are, as [`Status::Invalid`].
+    /// message a line. Bytes that are no transcript come back as they are, as [`Invalid`](crate::Status::Invalid).
     pub fn compact(&self, transcript: &[u8]) -> Result<CompactionOutcome<Vec<u8>>, FatalError> {
-        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
-        Ok(CompactionOutcome { output: output.unwrap_or_else(|| transcript.to_vec()), report })
+        let mut output = Vec::new();
+        let report = self.compact_to(transcript, &mut output)?;
+        Ok(CompactionOutcome { output, report })
     }
 
     /// The same, written to `out`.
@@ -99,8 +109,12 @@ impl Engine {
         transcript: &[u8],
         mut out: impl Write,
     ) -> Result<ChainReport, FatalError> {
-        let (output, report) = self.compact_shaped(transcript, format::shape_of(transcript))?;
-        out.write_all(output.as_deref().unwrap_or(transcript))?;
+        let (shape, options) = (format::shape_of(transcript), self.call_options());
+        let (output, report) = self.compact_with(transcript, shape, WriteMode::Copy, options)?;
+        match output {
+            Some(output) => out.write_all(&output.patch.to_vec(transcript))?,
+            None => out.write_all(transcript)?,
+        }
         Ok(report)
     }
 
@@ -109,7 +123,7 @@ impl Engine {
         &self,
         messages: Vec<Message<'a>>,
     ) -> Result<CompactionOutcome<Vec<Message<'a>>>, FatalError> {
-        let transcript = self.count(Conversation { messages, ..Conversation::default() });
+        let transcript = self.transcript_of(Conversation { messages, ..Conversation::default() });
         let mut report = self.new_report();
         let rules =
             Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
@@ -122,10 +136,22 @@ impl Engine {
         Ok(CompactionOutcome { output, report })
     }
 
+    /// The size of one transcript, as a report's `tokens_before` would give it.
+    pub fn count(&self, transcript: &[u8]) -> Result<usize, ReadError> {
+        Ok(self.open(transcript, format::shape_of(transcript))?.transcript.tokens())
+    }
+
+    /// Whether a format was named, and the most bytes of one transcript.
+    #[cfg(feature = "files")]
+    pub(crate) fn input_limits(&self) -> (bool, MaxBytes) {
+        (self.format.is_some(), self.max_bytes)
+    }
+
     pub(crate) fn config(&self) -> &CompactionConfig {
         &self.policy.config
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn chain(&self) -> &FallbackCompactor {
         &self.chain
     }
@@ -143,7 +169,10 @@ impl Engine {
     pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
         let mut reading = self.read(bytes, shape)?;
         reading.rules.purpose = self.config().purpose.unwrap_or_default();
-        Ok(Opened { transcript: self.count(std::mem::take(&mut reading.conversation)), reading })
+        Ok(Opened {
+            transcript: self.transcript_of(std::mem::take(&mut reading.conversation)),
+            reading,
+        })
     }
 
     /// A transcript with all of its history, even what an agent's own compaction has put aside.
@@ -155,17 +184,8 @@ impl Engine {
         format::read_history(self.within_limit(bytes)?, shape, self.format)
     }
 
-    pub(crate) fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
+    pub(crate) fn transcript_of<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
         Transcript::new(conversation, self.counter.clone(), self.config().overhead())
-    }
-
-    /// The new bytes, if there are any, and the report. Its `line` is counted from 0 within `bytes`.
-    pub(crate) fn compact_shaped(
-        &self,
-        bytes: &[u8],
-        shape: Shape,
-    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
-        self.compact_on(self.call_options(), bytes, shape)
     }
 
     /// Now, with no marks and no trigger muted.
@@ -173,24 +193,14 @@ impl Engine {
         CallOptions { now: self.config().clock(), ..CallOptions::default() }
     }
 
-    /// As [`compact_shaped`](Self::compact_shaped), on a given `call_options`.
-    pub(crate) fn compact_on(
+    /// What every way of compacting bytes comes to: the edits to them, if there are any, and the
+    /// report. Its `line` is counted from 0 within `bytes`.
+    pub(crate) fn compact_with(
         &self,
-        call_options: CallOptions<'_>,
         bytes: &[u8],
         shape: Shape,
-    ) -> Result<(Option<Vec<u8>>, ChainReport), FatalError> {
-        let (output, report) = self.compact_as(WriteMode::Copy, call_options, bytes, shape)?;
-        Ok((output.map(|output| output.patch.to_vec(bytes)), report))
-    }
-
-    /// The same, written in a given `mode`, and with no second copy of what stays.
-    pub(crate) fn compact_as(
-        &self,
         mode: WriteMode<'_>,
         call_options: CallOptions<'_>,
-        bytes: &[u8],
-        shape: Shape,
     ) -> Result<(Option<Output>, ChainReport), FatalError> {
         let mut report = self.new_report();
         report.input_hash = hash(bytes);
@@ -198,7 +208,7 @@ impl Engine {
         let Opened { mut transcript, reading } = match self.open(bytes, shape) {
             Ok(opened) => opened,
             Err(ReadError { line, cause }) => {
-                (report.status, report.line, report.error) = (Status::Invalid, line, Some(cause));
+                report.conclude(Conclusion::Invalid { line, cause });
                 return Ok((None, report));
             }
         };
@@ -206,7 +216,7 @@ impl Engine {
         let is_damaged = !reading.warnings.is_empty();
         report.warnings = reading.warnings;
         if let Some(refusal) = mode.refusal(&*reading.write_back) {
-            (report.status, report.error) = (Status::Invalid, Some(refusal));
+            report.conclude(Conclusion::Invalid { line: 0, cause: refusal });
             return Ok((None, report));
         }
         report.last_activity = reading.last_activity.map(|time| time.to_string());

@@ -1,10 +1,12 @@
 //! What only an agent's session needs: the ways to write one, and the agent's own figure.
 
 use std::io;
+use std::path::Path;
 
-use crate::chain::ChainReport;
+use super::Engine;
+use crate::chain::{ChainReport, CompactionOutcome, FatalError};
 use crate::config::{CompactionConfig, Target};
-use crate::format::{Fork, Patch, WriteBack};
+use crate::format::{self, Fork, Patch, WriteBack};
 use crate::policy::trigger::rescaled;
 use crate::transcript::{Draft, Transcript};
 
@@ -19,8 +21,7 @@ pub(crate) enum WriteMode<'w> {
     InPlace,
     /// A session's copy under a new id, whose file name is not taken beside the input's.
     Fork {
-        file_name: &'w str,
-        is_taken: &'w dyn Fn(&str) -> bool,
+        beside: &'w Path,
     },
 }
 
@@ -30,6 +31,36 @@ pub(crate) struct Output {
     pub fork: Option<Fork>,
     /// It is the input and then more.
     pub is_append: bool,
+}
+
+impl Engine {
+    /// What `--in-place` would make of a file: a session is its own bytes and then the records
+    /// that compact it. Anything else is as [`compact`](Self::compact) gives it.
+    pub fn append(&self, file: &[u8]) -> Result<CompactionOutcome<Vec<u8>>, FatalError> {
+        let (shape, options) = (format::shape_of(file), self.call_options());
+        let (output, report) = self.compact_with(file, shape, WriteMode::InPlace, options)?;
+        let output = output.map_or_else(|| file.to_vec(), |output| output.patch.to_vec(file));
+        Ok(CompactionOutcome { output, report })
+    }
+
+    /// A compacted copy of `session`, whose file is at `path`, under a new id. Nothing is written:
+    /// the report's `fork` is the free path where the agent will find the copy. There is no output
+    /// if nothing changed.
+    pub fn fork(
+        &self,
+        session: &[u8],
+        path: &Path,
+    ) -> Result<CompactionOutcome<Option<Vec<u8>>>, FatalError> {
+        let (shape, options) = (format::shape_of(session), self.call_options());
+        let mode = WriteMode::Fork { beside: path };
+        let (output, mut report) = self.compact_with(session, shape, mode, options)?;
+        if let Some(fork) = output.as_ref().and_then(|output| output.fork.as_ref()) {
+            let path = path.with_file_name(&fork.file_name);
+            report.fork = Some(path.to_string_lossy().into_owned());
+            report.resume_command = fork.resume_command(&path);
+        }
+        Ok(CompactionOutcome { output: output.map(|it| it.patch.to_vec(session)), report })
+    }
 }
 
 impl WriteMode<'_> {
@@ -59,7 +90,9 @@ impl WriteMode<'_> {
                 output.is_append = true;
                 session.append(transcript, draft, out)
             }
-            (Self::Fork { file_name, is_taken }, Some(session)) => {
+            (Self::Fork { beside }, Some(session)) => {
+                let file_name = &beside.file_name().unwrap_or_default().to_string_lossy();
+                let is_taken = |name: &str| beside.with_file_name(name).symlink_metadata().is_ok();
                 let ChainReport { input_hash, config_hash, .. } = report;
                 let nth = |n| session.fork(&format!("{input_hash} {config_hash} {n}"), file_name);
                 let free = (0..MOST_FORKS).map(nth).find(|fork| !is_taken(&fork.file_name));

@@ -1,10 +1,9 @@
 //! What only a transcript that is compacted again and again needs: relief from its earlier blocks
 //! when no chain runs, and a report of what the edit cost and of what to do next.
 
-use crate::chain::{ChainReport, Status};
+use crate::chain::{ChainReport, Conclusion};
 use crate::config::{CompactionConfig, Trigger};
-use crate::policy::trigger;
-use crate::policy::{Budget, CallOptions, Tier, nudge, tier};
+use crate::policy::{Budget, CallOptions, Tier, nudge, tier, trigger};
 use crate::stage;
 use crate::transcript::{Draft, Plan, Rules, Transcript, apply, block};
 
@@ -54,7 +53,8 @@ impl WindowPressure<'_> {
         let Some((tier, mut draft)) = relieved.filter(|(_, draft)| !draft.is_unchanged()) else {
             return Draft::unchanged(self.transcript);
         };
-        (report.status, report.tier) = (Status::Compacted, Some(tier));
+        report.conclude(Conclusion::Compacted { winner: None });
+        report.tier = Some(tier);
         report.compactor = Some(MERGER.to_owned());
         report.tokens_after = draft.tokens;
         report.edits = std::mem::take(&mut draft.edits);

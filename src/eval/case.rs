@@ -29,7 +29,7 @@ impl<'a> Case<'a> {
     /// A whole run, with the facts that are needed to go on from it.
     pub fn of_probes(engine: &Engine, run: Conversation<'a>, facts: Vec<Probe>) -> Self {
         let [names, lines, prompts] = Default::default();
-        Self { past: engine.count(run), facts, names, lines, prompts }
+        Self { past: engine.transcript_of(run), facts, names, lines, prompts }
     }
 
     /// The cases of one run: its cuts after half and three quarters of the turns, where the past
@@ -46,7 +46,7 @@ impl<'a> Case<'a> {
         }) {
             return Vec::new();
         }
-        let whole = engine.count(run);
+        let whole = engine.transcript_of(run);
         let turns = whole.turns().len();
         [turns / 2, turns * 3 / 4]
             .into_iter()
@@ -99,7 +99,7 @@ impl<'a> Case<'a> {
             (16..1_200).contains(&prompt.chars().count()) && !prompt.starts_with(['<', '['])
         };
         (key_names.len() >= LEAST_NAMES).then(|| Self {
-            past: engine.count(Conversation {
+            past: engine.transcript_of(Conversation {
                 system: whole.system.clone(),
                 tools: whole.tools.clone(),
                 messages: whole.messages()[..start_of(cut)].to_vec(),

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
+use super::container::location;
 use super::container::row::{Item, Row};
-use super::dialect::responses;
 use super::json::Object;
 use crate::text::time::parse_time;
 use crate::transcript::{Message, Role};
@@ -19,7 +19,7 @@ pub(super) fn last(row: &Row<'_>, messages: &[Message<'_>]) -> Option<Timestamp>
             items
         }
         None => {
-            let (request, response) = responses::halves(row);
+            let (request, response) = location::halves(&row.fields);
             let lists = [request.get("input"), response.get("output")];
             split = lists.into_iter().flatten().flat_map(Item::list).collect::<Vec<_>>();
             of_response_object = time_in(&response);

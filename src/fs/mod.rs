@@ -17,7 +17,9 @@ pub(crate) use compression::{
 };
 use encoding_rs_io::DecodeReaderBytesBuilder;
 pub(crate) use leftovers::remove_leftovers;
-pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
+#[cfg(feature = "cli")]
+pub(crate) use output::abandon_outputs_and_exit;
+pub(crate) use output::{OutputFile, sync_folder, write_durably};
 pub(crate) use resolver::Resolver;
 use same_file::Handle;
 

@@ -17,7 +17,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use client::Tokens;
 pub use client::{ModelClient, ModelReply, ModelRequest};
-#[cfg(feature = "llm")]
+#[cfg(feature = "cli")]
 pub(crate) use clients::command::end_commands;
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::Provider;

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::CallOptions;
-use super::trigger;
+use super::{CallOptions, trigger};
 use crate::config::{CompactionConfig, ConfigError, Trigger};
 use crate::transcript::{Block, Transcript};
 

@@ -22,5 +22,7 @@ pub use mask::MaskingCompactor;
 pub use model::qa::QaSummarizer;
 pub use model::structured::StructuredSummarizer;
 pub use outline::OutlineSummarizer;
-pub(crate) use registry::{chain_names, chain_of, chain_with};
+#[cfg(feature = "cli")]
+pub(crate) use registry::chain_names;
+pub(crate) use registry::chain_with;
 pub use summarizer::{Summarizer, SummaryStage};

@@ -44,12 +44,7 @@ pub(crate) fn chain_names(config: &CompactionConfig, has_model: bool) -> Vec<&st
     }
 }
 
-/// The chain that `config` names.
-pub(crate) fn chain_of(config: &CompactionConfig) -> Result<FallbackCompactor, ConfigError> {
-    chain_with(config, config.open_model()?.as_ref())
-}
-
-/// The same with a model that is open already, so that several chains can share it.
+/// The chain that `config` names. Several chains can share one `model`.
 pub(crate) fn chain_with(
     config: &CompactionConfig,
     model: Option<&Model>,

@@ -14,6 +14,7 @@ use super::state::{Progress, StateFile, Taken, hash};
 use crate::batch::{self, BatchError, Input, Marks, Row};
 use crate::chain::{ChainReport, FatalError};
 use crate::config::Trigger;
+use crate::engine::WriteMode;
 use crate::format::Shape;
 use crate::fs::OutputFile;
 use crate::policy::{CallOptions, trigger};
@@ -156,7 +157,9 @@ impl Follower<'_> {
                 muted: &muted,
                 ..engine.call_options()
             };
-            let (output, mut report) = engine.compact_on(call_options, &bytes, row.shape)?;
+            let (output, mut report) =
+                engine.compact_with(&bytes, row.shape, WriteMode::Copy, call_options)?;
+            let output = output.map(|output| output.patch.to_vec(&bytes));
             bytes = output.unwrap_or(bytes);
             let before = report.agent_tokens_before.unwrap_or(report.tokens_before);
             let after = report.agent_tokens_after.unwrap_or(report.tokens_after);

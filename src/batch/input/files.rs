@@ -84,6 +84,7 @@ impl Inputs {
     }
 
     /// As [`find`](Self::find) for one folder, which may be empty.
+    #[cfg(feature = "cli")]
     pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs = Self::default();
@@ -92,6 +93,7 @@ impl Inputs {
     }
 
     /// The bytes to read, if every size is known.
+    #[cfg(feature = "cli")]
     pub fn size(&self) -> Option<u64> {
         self.files.iter().map(|input| input.size.filter(|_| !fs::is_compressed(&input.path))).sum()
     }

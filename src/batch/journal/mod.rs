@@ -1,6 +1,7 @@
 //! The files that a run writes about itself: the report, and the events.
 
 pub(super) mod checkpoint;
+#[cfg(feature = "cli")]
 pub(super) mod reports;
 pub(super) mod resume;
 
@@ -13,7 +14,8 @@ use resume::Finished;
 use serde::Serialize;
 
 use super::input::files::unreadable;
-use super::{BatchError, Observer, Rejects};
+use super::output::rejects::Rejects;
+use super::{BatchError, Observer};
 use crate::chain::ChainReport;
 use crate::fs::OutputFile;
 
@@ -22,7 +24,7 @@ pub(crate) struct Journal {
     events: Option<JsonLines>,
     pub rejects: Rejects,
     /// Absent if the run cannot be resumed.
-    pub(super) checkpoint: Option<Checkpoint>,
+    pub(in crate::batch) checkpoint: Option<Checkpoint>,
     /// The files that an earlier run finished, and that are not yet in the report.
     pub(super) finished: VecDeque<Finished>,
 }

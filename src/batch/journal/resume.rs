@@ -25,7 +25,7 @@ pub(in crate::batch) struct Finished {
 }
 
 /// A run that is about to start.
-pub(crate) struct Run<'r> {
+pub(crate) struct Start<'r> {
     pub engine: &'r Engine,
     pub destination: &'r Destination,
     pub options: Options,
@@ -33,9 +33,9 @@ pub(crate) struct Run<'r> {
     pub events: Option<&'r Path>,
 }
 
-impl Run<'_> {
+impl Start<'_> {
     /// The journal of a run that does all of its files.
-    pub fn start(&self) -> Result<Journal, BatchError> {
+    pub fn afresh(&self) -> Result<Journal, BatchError> {
         let mut journal = Journal::create(self.report, self.events)?;
         journal.checkpoint = self.lasting_report().map(Checkpoint::beside);
         journal.checkpoint.as_ref().map(Checkpoint::remove).transpose()?;

@@ -5,7 +5,7 @@ use std::fs::Metadata;
 use std::io::{self, Write};
 use std::path::Path;
 
-use crate::format::{Agent, BYTE_ORDER_MARK, Fork, Patch};
+use crate::format::{BYTE_ORDER_MARK, Patch};
 use crate::fs::{self, OutputFile};
 
 /// Starts the file that will have the session at `path`, whose text is `source`, and then more.
@@ -37,16 +37,4 @@ pub(in crate::batch) fn fork(
     let mut file = OutputFile::create(path, Some(&original.metadata()?))?;
     patch.write(source, &mut file)?;
     file.commit_new()
-}
-
-/// The shell command that resumes `fork`, whose file is at `path`.
-pub(in crate::batch) fn resume_command(fork: &Fork, path: &Path) -> Option<String> {
-    Some(match fork.resumed_by? {
-        Agent::ClaudeCode => format!("claude --resume {}", fork.id),
-        Agent::Codex => format!("codex resume {}", fork.id),
-        Agent::Pi => {
-            let path = std::path::absolute(path).ok()?;
-            format!("pi --session {}", shlex::try_quote(&path.to_string_lossy()).ok()?)
-        }
-    })
 }

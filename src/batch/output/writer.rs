@@ -1,4 +1,4 @@
-//! The end of a compaction run: each row goes to its destination, and its report to the journal.
+//! The end of a run: each row goes to its destination, and its report to the journal.
 
 use std::fs::Metadata;
 use std::io::{self, BufWriter, Write};
@@ -8,9 +8,11 @@ use std::path::Path;
 use super::held_reports::HeldReports;
 use super::mark_transfer::MarkTransfer;
 use super::sessions;
-use crate::batch::compact::Compacted;
-use crate::batch::{BatchError, Destination, Ending, Event, Input, Journal, Observer, Row};
-use crate::chain::{ChainReport, FatalError, Status};
+use crate::batch::work::Done;
+use crate::batch::{
+    BatchError, Destination, Ending, Event, Input, Journal, Observer, Row, shared_file,
+};
+use crate::chain::{ChainReport, Conclusion, FatalError, Status};
 use crate::engine::Output;
 use crate::format::{Patch, Shape};
 use crate::fs::OutputFile;
@@ -28,12 +30,25 @@ pub(in crate::batch) struct Writer<'r> {
     /// Why the current input gets no output.
     failure: Option<String>,
     fatal: Option<BatchError>,
+    /// Rows become lines of their own, and nothing around them is copied.
+    converts: bool,
+    /// Any input has held something, so a file of all of them is worth writing.
+    has_found: bool,
 }
 
 enum Sink {
     Stdout(BufWriter<io::StdoutLock<'static>>),
     File(OutputFile),
     Replacement { file: OutputFile, original: Box<Metadata>, differs: bool },
+}
+
+impl Sink {
+    fn out(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Stdout(stdout) => stdout,
+            Self::File(file) | Self::Replacement { file, .. } => file,
+        }
+    }
 }
 
 impl<'r> Writer<'r> {
@@ -54,6 +69,28 @@ impl<'r> Writer<'r> {
             held: None,
             failure: None,
             fatal: None,
+            converts: false,
+            has_found: false,
+        }
+    }
+
+    /// Makes this the writer of a conversion, all of whose `inputs` may go to one file.
+    pub fn start_converting(&mut self, inputs: &[Input]) -> Result<(), BatchError> {
+        // A conversion cannot be resumed, and a checkpoint would hold its lines for nothing.
+        (self.converts, self.journal.checkpoint) = (true, None);
+        self.has_found = inputs.iter().any(|input| !input.is_optional);
+        if let Some(path) = self.shared_path() {
+            let file = shared_file(path, inputs)?;
+            self.held = (!file.is_stream()).then(HeldReports::default);
+            self.sink = Some(Sink::File(file));
+        }
+        Ok(())
+    }
+
+    fn shared_path(&self) -> Option<&'r Path> {
+        match self.destination {
+            Destination::File(path) if self.converts => Some(path),
+            _ => None,
         }
     }
 
@@ -64,8 +101,18 @@ impl<'r> Writer<'r> {
 
     /// Ends a run over this many `inputs`, with the error that stopped it, if any did.
     pub fn finish(mut self, inputs: usize) -> Result<(), BatchError> {
-        if self.fatal.is_none() {
+        if self.converts && !self.has_found {
+            // The run is an error, and must not replace the files of an earlier one.
+            return Ok(());
+        } else if self.fatal.is_none() {
             self.replay(inputs);
+            if let (Some(path), Some(Sink::File(file))) = (self.shared_path(), self.sink.take())
+                && let Err(error) = file.commit()
+                && error.kind() != io::ErrorKind::BrokenPipe
+            {
+                self.fail(path, &error);
+            }
+            self.release();
         }
         for problem in self.journal.finish(self.fatal.is_none()) {
             self.observer.problem(&problem);
@@ -76,10 +123,17 @@ impl<'r> Writer<'r> {
     pub fn handle(
         &mut self,
         input: &Input,
-        event: Event<Result<Vec<Compacted>, FatalError>>,
+        event: Event<Result<Vec<Done>, FatalError>>,
     ) -> ControlFlow<()> {
-        let is_end = matches!(event, Event::End(_));
+        let is_shared = self.shared_path().is_some();
+        let is_end = matches!(event, Event::End(_)) && !is_shared;
+        self.has_found |= !matches!(event, Event::Idle | Event::End(Ending::Skipped(_)));
         let written = match event {
+            Event::Begin(_) if is_shared => Ok(()),
+            Event::Row(row, Ok(transcripts)) if self.converts => {
+                self.lines(input, &row, transcripts)
+            }
+            Event::End(ending) if is_shared => self.tell_ending(input, ending).map(drop),
             Event::Begin(metadata) => self.begin(input, metadata),
             Event::Row(row, Ok(transcripts)) => self.row(input, &row, transcripts),
             Event::Row(row, Err(error)) => {
@@ -104,10 +158,7 @@ impl<'r> Writer<'r> {
                 return ControlFlow::Break(());
             }
             let path = self.destination.path_for(input);
-            let problem =
-                BatchError::unwritable(path.as_deref().unwrap_or(Path::new("stdout")), &error);
-            self.observer.problem(&problem);
-            self.failure = Some(problem.0);
+            self.fail(path.as_deref().unwrap_or(Path::new("stdout")), &error);
         }
         if is_end {
             self.release();
@@ -116,8 +167,16 @@ impl<'r> Writer<'r> {
         ControlFlow::Continue(())
     }
 
+    /// Says that `path` gets no output, which fails the rows that were to go there.
+    fn fail(&mut self, path: &Path, error: &io::Error) {
+        let problem = BatchError::unwritable(path, error);
+        self.observer.problem(&problem);
+        self.failure = Some(problem.0);
+    }
+
     fn begin(&mut self, input: &Input, metadata: Option<Box<Metadata>>) -> io::Result<()> {
-        self.mark_transfer = MarkTransfer::to(self.destination.path_for(input));
+        self.mark_transfer =
+            MarkTransfer::to(self.destination.path_for(input).filter(|_| !self.converts));
         let create = |path: std::path::PathBuf| OutputFile::create(&path, metadata.as_deref());
         let file = self.destination.path_for(input).map(create).transpose()?;
         self.held = file.as_ref().filter(|file| !file.is_stream()).map(|_| HeldReports::default());
@@ -133,9 +192,9 @@ impl<'r> Writer<'r> {
         Ok(())
     }
 
-    fn row(&mut self, input: &Input, row: &Row, mut transcripts: Vec<Compacted>) -> io::Result<()> {
+    fn row(&mut self, input: &Input, row: &Row, mut transcripts: Vec<Done>) -> io::Result<()> {
         let mut prepared = Ok(());
-        for Compacted { range, output, report, marked } in &mut transcripts {
+        for Done { range, output, report, marked, .. } in &mut transcripts {
             if *self.destination == Destination::InPlace && report.status == Status::OverBudget {
                 *output = None;
                 report.keep_original();
@@ -171,21 +230,16 @@ impl<'r> Writer<'r> {
             self.sink.take_if(|_| row.shape == Shape::Records);
         }
 
-        let out: &mut dyn Write = match &mut self.sink {
-            None => return Ok(()),
-            Some(Sink::Stdout(stdout)) => stdout,
-            Some(Sink::File(file)) => file,
-            Some(Sink::Replacement { file, differs, .. }) => {
-                *differs |= transcripts.iter().any(|transcript| transcript.output.is_some());
-                file
-            }
-        };
+        if let Some(Sink::Replacement { differs, .. }) = &mut self.sink {
+            *differs |= transcripts.iter().any(|transcript| transcript.output.is_some());
+        }
+        let Some(out) = self.sink.as_mut().map(Sink::out) else { return Ok(()) };
         out.write_all(&lead)?;
         if is_taken {
             return Ok(());
         }
         let mut at = row.body.start;
-        for Compacted { range, output, report, .. } in &transcripts {
+        for Done { range, output, report, .. } in &transcripts {
             if report.rejected {
                 out.write_all(&row.bytes[at..range.start])?;
                 at = range.end;
@@ -198,45 +252,59 @@ impl<'r> Writer<'r> {
         out.write_all(&row.bytes[at..])
     }
 
+    fn lines(&mut self, input: &Input, row: &Row, transcripts: Vec<Done>) -> io::Result<()> {
+        self.observer.progress(row.bytes.len());
+        let mut kept = String::new();
+        for Done { range, lines, mut report, .. } in transcripts {
+            self.journal.rejects.judge(&row.bytes[range], &mut report);
+            kept.extend((!report.rejected).then_some(lines));
+            report.line += row.line;
+            self.record(input, &mut report)?;
+        }
+        self.sink.as_mut().map_or(Ok(()), |sink| sink.out().write_all(kept.as_bytes()))
+    }
+
     /// Writes the fork that `output` is, if it is one. It does not go through the sink.
     fn write_fork(&mut self, input: &Input, row: &Row, output: &Output, report: &mut ChainReport) {
         let Some(fork) = &output.fork else { return };
         let path = input.path.with_file_name(&fork.file_name);
         if let Err(error) = sessions::fork(&input.path, &path, &row.bytes, &output.patch) {
-            let problem = BatchError::unwritable(&path, &error);
-            self.observer.problem(&problem);
-            self.failure = Some(problem.0);
-            return;
+            return self.fail(&path, &error);
         }
         report.fork = Some(path.to_string_lossy().into_owned());
-        report.resume_command = sessions::resume_command(fork, &path);
+        report.resume_command = fork.resume_command(&path);
         if let Err(error) = self.mark_transfer.deliver() {
             self.observer.problem(&BatchError::unwritable(&path, &error));
         }
     }
 
-    fn end(&mut self, input: &Input, ending: Ending) -> io::Result<()> {
-        let sink = self.sink.take();
+    /// Tells what went wrong with `input`, if anything. Returns whether it was read to its end.
+    fn tell_ending(&mut self, input: &Input, ending: Ending) -> io::Result<bool> {
         match ending {
             Ending::Complete => {}
             Ending::CutShort(problem) => self.observer.problem(&problem),
             Ending::Skipped(lookalike) => self.observer.skipped(lookalike.as_ref()),
             Ending::Failed(problem) => {
-                let cause = problem.cause_in(&input.name());
-                let mut report = ChainReport {
-                    status: Status::Invalid,
-                    error: Some(cause),
-                    ..self.blank_report.clone()
-                };
-                if self.held.is_some() {
-                    self.failure =
-                        Some("its file could not be read to the end, and got no output".to_owned());
-                }
-                self.record(input, &mut report)?;
-                return self.journal.save();
+                let mut report = self.blank_report.clone();
+                report.conclude(Conclusion::Invalid {
+                    line: 0,
+                    cause: problem.cause_in(&input.name()),
+                });
+                return self.record(input, &mut report).map(|()| false);
             }
         }
+        Ok(true)
+    }
+
+    fn end(&mut self, input: &Input, ending: Ending) -> io::Result<()> {
+        let sink = self.sink.take();
+        let was_read = self.tell_ending(input, ending)?;
         self.journal.save()?;
+        if !was_read {
+            let cause = "its file could not be read to the end, and got no output";
+            self.failure = self.held.as_ref().map(|_| cause.to_owned());
+            return Ok(());
+        }
         match sink {
             Some(Sink::Stdout(mut stdout)) => return stdout.flush(),
             Some(Sink::File(file)) => file.commit()?,

@@ -12,12 +12,9 @@ use crate::cli::flags::settings::Counting;
 use crate::cli::flags::sources::Sources;
 use crate::cli::term::print::{self, figure, place};
 use crate::config::parse_size;
-use crate::engine::Opened;
 use crate::text::plural;
-use crate::transcript::validity::{self, Rule};
 use crate::{Engine, Target};
 
-const OVER_TARGET: &str = "over-target";
 /// The input cannot be read at all. It is no rule, and cannot be waived.
 const INVALID: &str = "invalid";
 
@@ -42,7 +39,7 @@ pub(in crate::cli) struct Args {
     target: Option<usize>,
 
     /// Waive a rule; may be repeated
-    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = rule_names())]
+    #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(crate::Finding::rules()))]
     allow: Vec<String>,
 
     /// Print a JSON line for each finding
@@ -158,60 +155,22 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 
 /// The findings of each transcript in `row`.
 fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
-    let check = |bytes: &[u8]| match engine.open(bytes, row.shape) {
-        Ok(opened) => check_transcript(engine, &opened, row.line),
-        Err(error) => {
-            vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
-        }
+    let line_of = |found: crate::Finding| {
+        let severity = if found.is_error { Severity::Error } else { Severity::Warning };
+        let line =
+            Finding::new(found.line.unwrap_or(row.line), found.rule, severity, found.problem);
+        Finding { id: found.id, message: found.message, ..line }
     };
-    row.each_transcript(
-        |range| check(&row.bytes[range]),
-        |findings| findings.iter().any(|finding| finding.rule == INVALID),
-    )
-}
-
-fn check_transcript(
-    engine: &Engine,
-    Opened { transcript, reading }: &Opened<'_>,
-    line: usize,
-) -> Vec<Finding> {
-    let broken =
-        validity::violations(transcript, reading.rules).into_iter().map(|(rule, message)| {
-            let severity = if rule.is_error(reading.rules.purpose) {
-                Severity::Error
-            } else {
-                Severity::Warning
-            };
-            let line = reading.lines.get(message).copied().unwrap_or(line);
-            let problem = format!("message {message} {}", rule.problem());
-            Finding { message: Some(message), ..Finding::new(line, rule.name(), severity, problem) }
-        });
-    let damage = reading
-        .warnings
-        .iter()
-        .map(|warning| Finding::new(line, "damaged-file", Severity::Warning, warning.clone()));
-    let over_target = match engine.config().target {
-        Some(Target::Tokens(target)) if transcript.tokens() > target => {
-            let problem = format!(
-                "{} tokens, for a target of {}",
-                figure(transcript.tokens()),
-                figure(target)
-            );
-            Some(Finding::new(line, OVER_TARGET, Severity::Error, problem))
-        }
-        _ => None,
-    };
-    damage
-        .chain(broken)
-        .chain(over_target)
-        .map(|finding| Finding { id: reading.id.clone(), ..finding })
-        .collect()
-}
-
-fn rule_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(
-        Rule::ALL.map(Rule::name).into_iter().chain([OVER_TARGET, "damaged-file"]),
-    )
+    let check =
+        |range: std::ops::Range<usize>| match engine.check_shaped(&row.bytes[range], row.shape) {
+            Ok(findings) => findings.into_iter().map(line_of).collect(),
+            Err(error) => {
+                vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
+            }
+        };
+    row.each_transcript(check, |findings: &Vec<Finding>| {
+        findings.iter().any(|it| it.rule == INVALID)
+    })
 }
 
 impl Finding {

@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::batch::{self, Archiver, Converting, Destination, Inputs, Observer, Run, Shard};
+use crate::batch::{self, Batch, Destination, Output, Shard};
 use crate::cli::Verdict;
 use crate::cli::flags::settings::Settings;
 use crate::cli::flags::sources::Sources;
@@ -86,71 +86,41 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.settings.config()?;
     config.is_dry_run = args.is_dry_run();
-    args.training.validate(&config)?;
     let engine = Arc::new(args.sources.engine(config)?);
-    let paths = args.sources.paths()?;
-    let own: Vec<&Path> =
-        [&args.output, &args.report, &args.events, &args.archive, &args.training.rejects]
-            .into_iter()
-            .filter_map(Option::as_deref)
-            .collect();
-    let mut inputs = args.sources.find(&own)?;
-    args.training.name_outputs(&mut inputs);
-
-    let wanted = args.destination(&inputs)?;
-    let report = args.report.clone().or_else(|| {
-        let shared = wanted.default_report(paths.first()?)?;
-        Some(args.shard.map(|shard| shard.report(&shared)).unwrap_or(shared))
-    });
-    let journals: Vec<&Path> =
-        [&report, &args.events].into_iter().filter_map(Option::as_deref).collect();
-    args.training.check(&wanted, &inputs, &journals, args.shard)?;
-    if wanted == Destination::Stdout && journals.contains(&Path::new("-")) {
-        anyhow::bail!("the transcripts already go to stdout; give -o, or a file for the report");
-    }
-    let destination = if args.is_dry_run() { Destination::Nowhere } else { wanted };
-    args.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
-    let files = inputs.files.len();
-    let run = Run {
-        engine: &engine,
-        destination: &destination,
-        options: args.sources.options(),
-        report: report.as_deref(),
-        events: args.events.as_deref(),
+    let batch = Batch {
+        inputs: args.sources.paths()?,
+        exclude: args.sources.exclude.clone(),
+        output: args.output(),
+        rows: args.training.rows(),
+        report: args.report.clone(),
+        events: args.events.clone(),
+        rejects: args.training.rejects.clone(),
+        archive: args.archive.clone(),
+        resume: args.resume,
+        threads: args.sources.options().threads,
+        shard: args.shard,
     };
-    let mut journal = if args.resume { run.resume(&mut inputs.files) } else { run.start() }?;
-    journal.rejects = args.training.start_rejects(&inputs, args.shard, args.is_dry_run())?;
-    let archiver = |folder| Archiver::new(folder, &engine, &inputs.files, &destination);
-    let archiver = args.archive.as_deref().map(archiver).transpose()?;
-
+    let run = batch.prepare(engine.clone(), |skipped| print::note(&print::skipped(&skipped)))?;
+    let (destination, report, resumed) = (run.destination.clone(), run.report.clone(), run.resumed);
+    let (files, is_single) = (resumed + run.inputs.files.len(), run.inputs.is_single);
     let mut summary = Summary::new(
-        Progress::new(inputs.size(), args.quiet),
+        Progress::new(run.inputs.size(), args.quiet),
         args.quiet,
-        inputs.skipped,
+        run.inputs.skipped,
         engine.chain().warning(),
     );
-    inputs.problems.iter().for_each(|problem| summary.problem(problem));
-    let options = args.sources.options().with_waiting(engine.config().model_concurrency());
-    let ran = if args.training.to.is_some() {
-        let (engine, style, destination) = (engine.clone(), args.training.style(), &destination);
-        Converting { engine, style, destination, journal, observer: &mut summary }
-            .run(&inputs.files, options)
-    } else {
-        let (engine, files) = (engine.clone(), &inputs.files);
-        batch::compact(engine, files, &destination, options, journal, archiver, &mut summary)
-    };
+    let ran = run.complete(&mut summary);
     let tally = summary.finish();
     ran?;
-    if tally.transcripts() == 0 && tally.problems == 0 && !inputs.is_single && args.shard.is_none()
-    {
-        return Err(batch::nothing_in(&paths).into());
+    if tally.transcripts() == 0 && tally.problems == 0 && !is_single && args.shard.is_none() {
+        return Err(batch::nothing_in(&batch.inputs).into());
     }
 
     let lost_first_stage = args.fail_on_fallback && tally.fell_back > 0;
     if !args.quiet {
         let mut lines = tally.lines();
         if args.resume {
-            let skipped = crate::text::plural(files - inputs.files.len(), "finished file");
+            let skipped = crate::text::plural(resumed, "finished file");
             lines.push(format!("resumed: kept {skipped} of {}", print::figure(files)));
         }
         lines.extend(match args.training.split {
@@ -165,7 +135,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         }
         lines.iter().for_each(|line| print::note(line));
     }
-    if !journals.contains(&Path::new("-")) {
+    if ![&report, &args.events].into_iter().flatten().any(|path| path == Path::new("-")) {
         print::data(&print::inert(&tally.sessions.resume_commands))?;
     }
     if lost_first_stage {
@@ -183,16 +153,13 @@ impl Args {
         self.dry_run || (goes_to_stdout && std::io::stdout().is_terminal())
     }
 
-    fn destination(&self, inputs: &Inputs) -> anyhow::Result<Destination> {
-        Ok(match &self.output {
-            Some(path) => match self.training.shared_file(path) {
-                Some(file) => file,
-                None => Destination::at(path, inputs)?,
-            },
-            None if self.in_place => Destination::InPlace,
-            None if self.fork => Destination::Fork,
-            None if self.is_dry_run() => Destination::Nowhere,
-            None => Destination::Stdout,
-        })
+    fn output(&self) -> Output {
+        match &self.output {
+            Some(path) => Output::Path(path.clone()),
+            None if self.in_place => Output::InPlace,
+            None if self.fork => Output::Fork,
+            None if self.is_dry_run() => Output::Nowhere,
+            None => Output::Stdout,
+        }
     }
 }

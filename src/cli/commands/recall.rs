@@ -2,17 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::ensure;
 
 use super::restore::parse_id;
-use crate::archive::{Archive, Page, Piece, Removed, Subject, search};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
 use crate::cli::term::print;
 use crate::config::parse_size;
-use crate::text::plural;
-use crate::transcript::TurnSet;
-use crate::{batch, fs, load_counter};
+use crate::{Recall, load_counter};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,8 +41,8 @@ pub(in crate::cli) struct Args {
     block: Option<String>,
 
     /// A turn as blocks and markers number it, or several, as in 17 or 17-20
-    #[arg(long, value_name = "N", group = "wanted", conflicts_with = "block", value_parser = parse_turns)]
-    turn: Option<TurnSet>,
+    #[arg(long, value_name = "N", group = "wanted", conflicts_with = "block")]
+    turn: Option<String>,
 
     /// The most to print
     #[arg(long, value_name = "N", default_value = "2000", value_parser = parse_size)]
@@ -74,84 +71,22 @@ pub(in crate::cli) struct Args {
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let query = args.query.join(" ");
     ensure!(args.query.is_empty() || !query.trim().is_empty(), "--query is blank; give it a word");
-    let counter = load_counter(&args.tokenizer)?;
-    let mut removed = args.removed(&Archive::open(&args.archive)?)?;
-    // What can be read is still printed, since the oldest originals are the first to be pruned.
-    let problem = removed.problem.take().map_or(Ok(()), Err);
-    let pieces = match args.pieces(&removed) {
-        Ok(pieces) => pieces,
-        Err(error) => return Err(problem.err().map_or(error, anyhow::Error::from)),
+    let recall = Recall {
+        archive: args.archive.clone(),
+        file: args.file.clone(),
+        line: args.line,
+        ids: args.id.clone(),
+        query,
+        block: args.block.clone(),
+        turns: args.turn.clone(),
+        max_tokens: args.max_tokens,
+        from: args.from,
+        max_bytes: args.limit.max_bytes(),
     };
-
-    let mut page = Page::new(args.max_tokens, &*counter, print::inert);
-    let next = if query.is_empty() {
-        page.add_pieces(&pieces, args.from)
-    } else {
-        let hits = search(&pieces, &query);
-        let end = args.from.saturating_add(page.add_hits(hits.get(args.from..).unwrap_or(&[])));
-        (end < hits.len()).then_some(end)
-    };
-    print::data(&page.text)?;
-    match next {
-        Some(_) if page.text.is_empty() => {
-            bail!("nothing fits in {}; raise --max-tokens", plural(args.max_tokens, "token"))
-        }
-        Some(next) => print::note(&format!("there is more; add --from {next}")),
-        None => {}
-    }
-    problem?;
-    if page.text.is_empty() {
-        print::note(&args.nothing_found(&removed));
-        return Ok(Verdict::Faults);
-    }
-    Ok(Verdict::Fine)
-}
-
-impl Args {
-    fn removed(&self, archive: &Archive) -> anyhow::Result<Removed> {
-        let Some(file) = &self.file else {
-            let id = self.id.first().context("name a file, or give --id")?;
-            return Ok(archive.removed_by(id, &self.id)?);
-        };
-        let (row, path) =
-            (batch::row_at(file, self.line, self.limit.max_bytes())?, fs::resolved(file));
-        let subject = Subject::new(row.transcript(), row.shape, None);
-        let subject = Subject { path: Some(&path), line: row.line, ..subject };
-        Ok(archive.removed_from(&subject, &self.id))
-    }
-
-    /// The pieces of the block or the turns that were asked for, or all.
-    fn pieces<'r>(&self, removed: &'r Removed) -> anyhow::Result<Vec<&'r Piece>> {
-        let of_block = |wanted: &String| {
-            let name = format!("b{}", wanted.trim_start_matches(['b', 'B']));
-            let found = removed.blocks.iter().find(|(id, _)| *id == name);
-            found.map(|(_, turns)| turns).with_context(|| {
-                format!("the archive knows no block {wanted} of it; see tcompact blocks list")
-            })
-        };
-        let turns = self.block.as_ref().map(of_block).transpose()?.or(self.turn.as_ref());
-        let is_wanted = |piece: &&Piece| {
-            turns.is_none_or(|turns| piece.restarts == 0 && turns.contains(piece.turn))
-        };
-        Ok(removed.pieces.iter().filter(is_wanted).collect())
-    }
-
-    fn nothing_found(&self, removed: &Removed) -> String {
-        let numbered = removed.pieces.iter().filter(|piece| piece.restarts == 0);
-        let turns = TurnSet::of(numbered.map(|piece| piece.turn));
-        if removed.pieces.is_empty() {
-            "nothing was removed from this transcript".to_owned()
-        } else if self.from > 0 {
-            "there is no more; lower --from".to_owned()
-        } else if self.query.is_empty() {
-            format!("nothing was removed there; text was removed from turns {turns}")
-        } else {
-            "no removed text matches; try other words, or a part of the name".to_owned()
-        }
-    }
-}
-
-fn parse_turns(text: &str) -> Result<TurnSet, &'static str> {
-    let ranges: Vec<&str> = text.split(',').map(str::trim).collect();
-    TurnSet::parse(&ranges.join(", ")).ok_or("write it as 17, 17-20 or 17,19")
+    let recalled = recall.run_escaped(&*load_counter(&args.tokenizer)?, print::inert)?;
+    print::data(&recalled.text)?;
+    recalled.next.iter().for_each(|next| print::note(&format!("there is more; add --from {next}")));
+    recalled.problem.map_or(Ok(()), Err)?;
+    recalled.advice.iter().for_each(|advice| print::note(advice));
+    Ok(if recalled.text.is_empty() { Verdict::Faults } else { Verdict::Fine })
 }

@@ -3,12 +3,10 @@
 use std::io::IsTerminal;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 
-use crate::archive::Archive;
-use crate::batch::{Inputs, RestoredFile};
+use crate::batch::{BatchError, Restore, RestoredFile};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
 use crate::cli::term::print;
@@ -61,35 +59,30 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         args.output.is_some() || !std::io::stdout().is_terminal(),
         "a transcript is not written to a terminal; give -o PATH"
     );
-    if let Some(folder) = args.file.iter().chain(&args.output).find(|path| path.is_dir()) {
-        bail!("{} is a folder; restore reads one file and writes one", folder.display());
+    let mut restored = Restore {
+        archive: args.archive.clone(),
+        file: args.file.clone(),
+        ids: args.id.clone(),
+        steps: args.steps.map(usize::from),
+        max_bytes: args.limit.max_bytes(),
     }
-    let archive = Arc::new(Archive::open(&args.archive)?);
-    let restored = match (&args.file, args.id.as_slice()) {
-        (Some(file), chosen) => {
-            let inputs = Inputs::find(std::slice::from_ref(file), &[], &[], drop)?;
-            RestoredFile::of(
-                &archive,
-                &inputs.files[0],
-                args.steps.map(usize::from),
-                chosen,
-                args.limit.max_bytes(),
-            )?
-        }
-        (None, [id]) => RestoredFile::of_id(&archive, id)?,
-        (None, _) => bail!("without a file, give one --id"),
-    };
+    .run()?;
 
     let (summary, still_compacted) = (summary(&restored), restored.still_compacted);
     match output {
-        Some(path) => restored.save(path, args.file.as_deref())?,
-        None => restored.print()?,
+        Some(path) => restored.save(path)?,
+        None => match restored.copy_to(&mut std::io::stdout().lock()) {
+            Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+                return Err(BatchError::unwritable(Path::new("stdout"), &error).into());
+            }
+            _ => {}
+        },
     }
     if still_compacted > 0 {
         print::note(&format!(
             "warning: {} had also been compacted without an entry in {}, and that is not undone",
             plural(still_compacted, "transcript"),
-            archive.folder().display()
+            args.archive.display()
         ));
     }
     if !args.quiet {

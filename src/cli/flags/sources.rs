@@ -20,10 +20,9 @@ pub(in crate::cli) struct Sources {
 
     /// Skip what matches GLOB when walking a folder; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
-    exclude: Vec<String>,
+    pub exclude: Vec<String>,
 
-    /// Read as openai, anthropic, sharegpt, responses, claude-code, codex or pi, in place of detecting it
-    #[arg(long, value_name = "NAME", help_heading = "Input")]
+    #[arg(long, value_name = "NAME", help = format_help(), help_heading = "Input")]
     format: Option<Format>,
 
     /// Threads to use [default: one for each core]
@@ -37,7 +36,7 @@ pub(in crate::cli) struct Sources {
 impl Sources {
     pub fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
         if let Some(session) = &self.session {
-            return Ok(vec![crate::agents::discovery::find(session)?]);
+            return Ok(vec![crate::find_session(session)?]);
         }
         match self.inputs.as_slice() {
             [] if std::io::stdin().is_terminal() => {
@@ -78,11 +77,16 @@ impl Sources {
 
     /// Engines that share the first config's model, and so one budget and one limit on requests.
     pub fn engines(&self, configs: Vec<CompactionConfig>) -> anyhow::Result<Vec<Engine>> {
-        let model = configs.first().map(CompactionConfig::open_model).transpose()?.flatten();
+        let model = configs.first().map(crate::engine::model::open).transpose()?.flatten();
         let engine = |config: CompactionConfig| {
             let chain = crate::stage::chain_with(&config, model.as_ref())?;
             Ok(self.reading_with(Engine::with_chain(config, chain)?))
         };
         configs.into_iter().map(engine).collect()
     }
+}
+
+fn format_help() -> String {
+    let names = Vec::from_iter(Format::all().map(Format::name)).join(", ");
+    format!("Read as this format, in place of detecting it: {names}")
 }

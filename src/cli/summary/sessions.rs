@@ -1,10 +1,9 @@
 //! What the closing summary says about agents' sessions.
 
-use crate::ChainReport;
 use crate::batch::Destination;
 use crate::cli::term::print::figure;
-use crate::format::Agent;
 use crate::text::plural;
+use crate::{ChainReport, Format};
 
 #[derive(Default)]
 pub(in crate::cli) struct SessionTally {
@@ -22,7 +21,7 @@ pub(in crate::cli) struct SessionTally {
 impl SessionTally {
     pub fn add(&mut self, report: &ChainReport) {
         let format = report.format.as_deref();
-        if !Agent::ALL.iter().any(|agent| format == Some(agent.name())) {
+        if !format.and_then(|name| name.parse().ok()).is_some_and(Format::is_session) {
             return;
         }
         self.sessions += 1;
@@ -30,7 +29,7 @@ impl SessionTally {
         self.forks.extend(report.fork.iter().map(|path| format!("fork: {path}")));
         if let Some(command) = &report.resume_command {
             self.resume_commands.extend([command, "\n"]);
-            self.has_claude_fork |= format == Some(Agent::ClaudeCode.name());
+            self.has_claude_fork |= format == Some("claude-code");
         }
         if let Some((before, after)) = report.agent_tokens_before.zip(report.agent_tokens_after) {
             self.measured += 1;

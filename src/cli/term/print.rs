@@ -3,6 +3,8 @@
 
 use std::io::{self, Write};
 
+pub(in crate::cli) use crate::text::figure;
+
 /// `text` with every control character but the line end and the tab written as an escape, and so
 /// too those that reorder the text after them.
 pub(in crate::cli) fn inert(text: &str) -> String {
@@ -47,11 +49,6 @@ pub(in crate::cli) fn offer(text: &str) -> anyhow::Result<bool> {
 pub(in crate::cli) fn place(source: &str, line: usize) -> String {
     let source = source.replace('\n', "\\n");
     if line == 0 { source } else { format!("{source}:{line}") }
-}
-
-/// `number` with commas between its thousands.
-pub(in crate::cli) fn figure(number: usize) -> String {
-    indicatif::HumanCount(number as u64).to_string()
 }
 
 /// As [`plural`](crate::text::plural), for counts that may run into thousands.

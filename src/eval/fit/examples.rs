@@ -24,7 +24,7 @@ pub(super) struct Example {
 pub(super) fn of(engine: &Engine, row: &[u8], weights: &Weights) -> Vec<Example> {
     let conversation = || engine.read_history(row, Shape::Row).unwrap().conversation;
     let mut examples =
-        of_facts(&engine.count(conversation()), &Probe::all_of(row).unwrap(), weights);
+        of_facts(&engine.transcript_of(conversation()), &Probe::all_of(row).unwrap(), weights);
     for case in Case::all_of(engine, conversation(), true) {
         for_each(&case.past, weights, kept_from(&case.past), |subject, text, features| {
             let is_used = match subject {

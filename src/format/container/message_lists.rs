@@ -1,8 +1,8 @@
 //! The messages of a row as plain JSON, so that a row that has grown can be given the start of
 //! its compacted copy.
 
+use super::location;
 use super::row::Row;
-use crate::format::dialect::responses;
 use crate::format::json::Json;
 use crate::format::json::splice::Splices;
 
@@ -21,7 +21,7 @@ impl<'a> MessageLists<'a> {
         if let Some(items) = row.items() {
             found.lists.push(items.iter().map(|item| item.json).collect());
         } else {
-            let (request, response) = responses::halves(&row);
+            let (request, response) = location::halves(&row.fields);
             let lists = [request.get("input"), response.get("output")];
             found.prompt = lists[0].filter(|input| input.escaped().is_some());
             found.lists.extend(lists.into_iter().flatten().map(Json::elements));
@@ -35,6 +35,7 @@ impl<'a> MessageLists<'a> {
     }
 
     /// A hash of the first `count` messages, whichever list holds them.
+    #[cfg(feature = "cli")]
     pub fn hash(&self, count: usize) -> String {
         let mut hasher = blake3::Hasher::new();
         for message in self.messages().take(count) {

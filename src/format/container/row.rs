@@ -4,12 +4,12 @@
 use std::cell::OnceCell;
 
 use super::limit::MOST_MESSAGES;
+use super::location;
 use super::records::Record;
 use crate::format::ReadError;
+#[cfg(feature = "files")]
 use crate::format::json::walk::Walk;
 use crate::format::json::{self, Json, Object};
-
-const LIST_KEYS: [&str; 4] = ["messages", "conversations", "conversation", "history"];
 
 pub(in crate::format) struct Row<'a> {
     pub source: &'a [u8],
@@ -58,7 +58,7 @@ impl<'a> Row<'a> {
     /// A file with a message a line. Other records are not messages, and stay where they are.
     pub fn of_records(source: &'a [u8], mut records: Vec<Record<'a>>) -> Result<Self, ReadError> {
         let is_row = |Record { fields, .. }: &&Record<'a>| {
-            let first = fields.first_of(&LIST_KEYS).and_then(|it| it.elements_with_fields().next());
+            let first = location::list_in(fields).and_then(|it| it.elements_with_fields().next());
             !is_message(fields) && first.is_some_and(|(_, first)| is_message(&first))
         };
         if let Some(row) = records.iter().find(is_row) {
@@ -73,11 +73,7 @@ impl<'a> Row<'a> {
 
     /// The list of messages, if the row has one.
     pub fn items(&self) -> Option<&[Item<'a>]> {
-        let find = || {
-            let mut lists = LIST_KEYS.iter().filter_map(|key| self.fields.get(key));
-            let filled = lists.clone().find(|list| list.is_array() && !list.is_empty());
-            filled.or_else(|| lists.find(|list| list.is_array())).map(Item::list)
-        };
+        let find = || location::list_in(&self.fields).map(Item::list);
         self.items.get_or_init(find).as_deref()
     }
 
@@ -101,6 +97,7 @@ impl<'a> Row<'a> {
 
 /// Whether `value` starts as the usual row does, with a list of messages that have a role and
 /// content. This costs one message, where [`evidence`](crate::format::evidence) parses all of them.
+#[cfg(feature = "files")]
 pub(crate) fn opens_chat(value: &[u8]) -> bool {
     let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
     let is_object = walk.enter(b'{');

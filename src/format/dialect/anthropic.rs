@@ -1,10 +1,10 @@
 //! Anthropic Messages: the system prompt beside the messages, and calls, results and thinking as
 //! elements of their content.
 
-use super::openai;
+use super::{Dialect, openai};
 use crate::format::container::row::{Item, Row};
 use crate::format::json::Json;
-use crate::format::{Dialect, ReadError, Reading};
+use crate::format::{ReadError, Reading};
 
 const OWN_TYPES: [&str; 8] = [
     "tool_use",
@@ -22,6 +22,10 @@ pub(in crate::format) struct Anthropic;
 impl Dialect for Anthropic {
     fn name(&self) -> &'static str {
         "anthropic"
+    }
+
+    fn title(&self) -> &'static str {
+        "Anthropic Messages"
     }
 
     fn detects(&self, row: &Row<'_>) -> bool {

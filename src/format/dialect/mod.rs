@@ -11,3 +11,33 @@ pub(super) mod responses;
 pub(super) mod sharegpt;
 pub(super) mod site;
 pub(super) mod text_tools;
+
+use super::container::row::Row;
+use super::session::SessionDialect;
+use super::{ReadError, Reading};
+
+/// One format. A dataset's has `detects` and `read`, and an agent's has `session`.
+pub(super) trait Dialect: Sync {
+    /// What `--format` and reports call it.
+    fn name(&self) -> &'static str;
+
+    /// What people call it.
+    fn title(&self) -> &'static str;
+
+    /// Another name that `--format` takes.
+    fn alias(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn detects(&self, _row: &Row<'_>) -> bool {
+        false
+    }
+
+    fn read<'a>(&self, _row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        Err(ReadError::unsupported(None))
+    }
+
+    fn session(&self) -> Option<&dyn SessionDialect> {
+        None
+    }
+}

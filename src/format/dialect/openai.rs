@@ -1,12 +1,13 @@
 //! OpenAI Chat Completions, and the dialects that agents write of it: flat calls, a list of
 //! call ids, legacy function calls, reasoning fields and a closing `exit` message.
 
+use super::Dialect;
 use super::content::{read_content, read_output, role_named};
 use super::list_writer::{ListReader, Style};
 use super::site::{Located, Site};
 use crate::format::container::row::Row;
 use crate::format::json::{Json, Object};
-use crate::format::{Dialect, ReadError, Reading};
+use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
 
 const STYLE: Style =
@@ -17,6 +18,14 @@ pub(in crate::format) struct OpenAi;
 impl Dialect for OpenAi {
     fn name(&self) -> &'static str {
         "openai"
+    }
+
+    fn title(&self) -> &'static str {
+        "OpenAI chat"
+    }
+
+    fn alias(&self) -> Option<&'static str> {
+        Some("openai-chat")
     }
 
     fn detects(&self, row: &Row<'_>) -> bool {

@@ -3,11 +3,12 @@
 
 use super::content::{is_part_list, read_content, read_output, role_named};
 use super::list_writer::{ListReader, Style};
-use super::provider_items;
 use super::site::{Located, Site, streams};
+use super::{Dialect, provider_items};
+use crate::format::container::location::halves;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::{Dialect, ReadError, Reading};
+use crate::format::{ReadError, Reading};
 use crate::transcript::{
     CallSyntax, Message, Part, PartKind, Role, Rules, Seal, Standing, Text, sealed_tokens,
 };
@@ -29,6 +30,14 @@ impl Dialect for Responses {
         "responses"
     }
 
+    fn title(&self) -> &'static str {
+        "OpenAI Responses"
+    }
+
+    fn alias(&self) -> Option<&'static str> {
+        Some("openai-responses")
+    }
+
     fn detects(&self, row: &Row<'_>) -> bool {
         if let Some(items) = row.items() {
             // Some chats borrow these types of content, and their calls must not be overlooked.
@@ -39,14 +48,14 @@ impl Dialect for Responses {
                         && fields.first_of(&["content"]).is_some_and(starts_with_own_element))
             });
         }
-        let (request, response) = halves(row);
+        let (request, response) = halves(&row.fields);
         let lists = [request.get("input"), response.get("output")];
         let mut items = lists.into_iter().flatten().flat_map(Json::elements);
         items.any(|item| crate::format::container::row::is_message(&item.fields()))
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let (request, response) = halves(row);
+        let (request, response) = halves(&row.fields);
         let (input, output) = (request.get("input"), response.get("output"));
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
         let lists: Vec<_> = match row.items() {
@@ -84,15 +93,6 @@ fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
         read_content(&mut located, items.first().copied());
         located
     })
-}
-
-/// The request and the response. A row that has neither as a field is both.
-pub(in crate::format) fn halves<'a>(row: &Row<'a>) -> (Object<'a>, Object<'a>) {
-    let half = |keys: &[&str]| {
-        let object = row.fields.first_of(keys).filter(|half| half.0.starts_with('{'));
-        object.map_or_else(|| row.fields.clone(), Json::fields)
-    };
-    (half(&["responses_create_params", "request", "body"]), half(&["response"]))
 }
 
 fn starts_with_own_element(content: Json<'_>) -> bool {

@@ -1,12 +1,13 @@
 //! ShareGPT: messages with a `from` and a `value`, paired by position. LLaMA-Factory gives calls
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
+use super::Dialect;
 use super::content::{read_content, read_output, role_named};
 use super::list_writer::{ListReader, Style};
 use super::site::{Located, Site};
 use crate::format::container::row::Row;
 use crate::format::json::{Json, Object};
-use crate::format::{Dialect, ReadError, Reading};
+use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
 pub(in crate::format) struct ShareGpt;
@@ -14,6 +15,10 @@ pub(in crate::format) struct ShareGpt;
 impl Dialect for ShareGpt {
     fn name(&self) -> &'static str {
         "sharegpt"
+    }
+
+    fn title(&self) -> &'static str {
+        "ShareGPT"
     }
 
     fn detects(&self, row: &Row<'_>) -> bool {

@@ -5,23 +5,22 @@ mod lookalike;
 mod names;
 
 pub(super) use lookalike::misfit;
+#[cfg(feature = "files")]
 pub(crate) use names::name_of_binary;
 
-use super::ReadError;
 use super::container::row::Row;
-
-const ADVICE: &str = "convert it to OpenAI chat, Anthropic Messages, ShareGPT or OpenAI \
-                      Responses, or give a Claude Code, Codex or pi session";
+use super::{ReadError, registry};
 
 impl ReadError {
     /// The refusal of a format that we do not read, saying `what` it is if that is known.
-    pub fn unsupported(what: Option<&str>) -> Self {
+    pub(crate) fn unsupported(what: Option<&str>) -> Self {
         let what = what.map(|what| format!(": {what}")).unwrap_or_default();
-        Self::new(format!("not a supported transcript format{what}; {ADVICE}"))
+        Self::new(format!("not a supported transcript format{what}; {}", registry::advice()))
     }
 }
 
 /// What a JSON value that is no transcript of ours is, if it is known or has a conversation's keys.
+#[cfg(feature = "files")]
 pub(crate) fn describe(value: &[u8]) -> Option<String> {
     describe_row(&Row::parse(value).ok()?)
 }

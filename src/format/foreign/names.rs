@@ -2,7 +2,7 @@
 
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::session::Agent;
+use crate::format::registry;
 
 /// The keys that a row has, all of them, and what it is then.
 const BY_ROW: [(&[&str], &str); 18] = [
@@ -42,6 +42,7 @@ const BY_MESSAGE: [(&[&str], &str); 12] = [
     (&["role", "parts"], "a list of Gemini or OpenTelemetry messages, with parts for content"),
 ];
 
+#[cfg(feature = "files")]
 const BY_MAGIC: [(&[u8], &str); 9] = [
     (b"PAR1", "a Parquet file"),
     (b"PARE", "an encrypted Parquet file"),
@@ -60,7 +61,7 @@ pub(super) fn of(row: &Row<'_>) -> Option<String> {
         let has = |keys: &[&str]| keys.iter().all(|key| fields.get(key).is_some());
         table.iter().find(|(keys, _)| has(keys)).map(|(_, name)| *name)
     };
-    if let Some(agent) = items.iter().find_map(|item| Agent::of_record(&item.fields)) {
+    if let Some(agent) = items.iter().find_map(|item| registry::of_record(&item.fields)) {
         let name = agent.name();
         return Some(format!(
             "a {name} session saved as one JSON array, which `jq -c '.[]'` undoes"
@@ -80,6 +81,7 @@ pub(super) fn of(row: &Row<'_>) -> Option<String> {
 }
 
 /// What a file that starts with `start` is, if it is known not to be JSON.
+#[cfg(feature = "files")]
 pub(crate) fn name_of_binary(start: &[u8]) -> Option<&'static str> {
     let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
     let header = start.split(|&byte| byte == b'\n').next()?.trim_ascii();

@@ -1,25 +1,30 @@
-//! The session files of coding agents. Each [`Agent`] has a reader, which finds the context that
+//! The session files of coding agents. Each [`SessionDialect`] has a reader, which finds the context that
 //! a resume would send, a copy writer and an append writer. A reader indexes the file in a
 //! [`Log`](log::Log) and notes in [`Slots`](slots::Slots) which record holds which message. The
 //! writers parse again the few records that they change, so little is held for each.
 
-mod claude;
-mod codex;
+pub(super) mod claude;
+pub(super) mod codex;
 mod echo;
 mod editor;
 mod ids;
 mod joined;
 mod log;
-mod pi;
+pub(super) mod pi;
+#[cfg(feature = "cli")]
 mod rebase;
 mod slots;
 mod tree;
 
 use std::io::{self, Write};
+use std::path::Path;
 
+#[cfg(feature = "cli")]
 pub(crate) use rebase::CompactedCopy;
+#[cfg(feature = "cli")]
+use rebase::Grammar;
 
-use super::container::records::Records;
+use super::dialect::Dialect;
 use super::json::Object;
 use super::{Reading, WriteBack};
 use crate::transcript::{Draft, Transcript};
@@ -27,11 +32,13 @@ use crate::transcript::{Draft, Transcript};
 /// The key under which a record that we append says so, with the version of what it says.
 const OUR_KEY: &str = "tcompact";
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Agent {
-    ClaudeCode,
-    Codex,
-    Pi,
+/// What the format of a session can do beyond any other.
+pub(super) trait SessionDialect: Dialect {
+    /// Whether a record shows that this agent wrote it.
+    fn wrote(&self, fields: &Object<'_>) -> bool;
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a>;
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static Grammar;
 }
 
 /// How much of a session is read.
@@ -46,10 +53,30 @@ pub(super) enum Extent {
 /// A session's new identity.
 #[derive(Clone, Debug)]
 pub(crate) struct Fork {
-    /// The agent that can resume it; none for a sub-agent's transcript.
-    pub resumed_by: Option<Agent>,
+    /// None for a sub-agent's transcript.
+    resume: Option<Resume>,
     pub id: String,
     pub file_name: String,
+}
+
+impl Fork {
+    /// The shell command that resumes it, once its file is at `path`.
+    pub fn resume_command(&self, path: &Path) -> Option<String> {
+        Some(match self.resume? {
+            Resume::ById(command) => format!("{command} {}", self.id),
+            Resume::ByPath(command) => {
+                let path = std::path::absolute(path).ok()?;
+                format!("{command} {}", shlex::try_quote(&path.to_string_lossy()).ok()?)
+            }
+        })
+    }
+}
+
+/// The command that resumes a session, up to its last word.
+#[derive(Clone, Copy, Debug)]
+enum Resume {
+    ById(&'static str),
+    ByPath(&'static str),
 }
 
 /// The ways in which a session can be written.
@@ -81,45 +108,5 @@ impl<S: SessionFile> WriteBack for S {
 
     fn session(&self) -> Option<&dyn SessionFile> {
         Some(self)
-    }
-}
-
-impl Agent {
-    pub const ALL: [Self; 3] = [Self::ClaudeCode, Self::Codex, Self::Pi];
-
-    /// The name of its format.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ClaudeCode => "claude-code",
-            Self::Codex => "codex",
-            Self::Pi => "pi",
-        }
-    }
-
-    /// The agent that a record shows to have written it.
-    pub(super) fn of_record(fields: &Object<'_>) -> Option<Self> {
-        Self::ALL.into_iter().find(|agent| match agent {
-            Self::ClaudeCode => claude::wrote(fields),
-            Self::Codex => codex::wrote(fields),
-            Self::Pi => pi::wrote(fields),
-        })
-    }
-
-    /// The agent of a file, unless a plain message comes before any record of one.
-    pub(super) fn of_file(bytes: &[u8]) -> Option<Self> {
-        let mut agent = None;
-        Records::until(bytes, |record| {
-            agent = Self::of_record(&record.fields);
-            agent.is_some() || super::container::row::is_message(&record.fields)
-        });
-        agent
-    }
-
-    pub(super) fn read(self, bytes: &[u8], extent: Extent) -> Reading<'_> {
-        match self {
-            Self::ClaudeCode => claude::read(bytes, extent),
-            Self::Codex => codex::read(bytes, extent),
-            Self::Pi => pi::read(bytes, extent),
-        }
     }
 }

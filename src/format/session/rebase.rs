@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::editor::{Editor, id_json};
 use super::log::Log;
 use super::tree::Tree;
-use super::{Agent, claude, codex, pi};
 use crate::format::json::{Json, Object};
+use crate::format::registry;
 
 /// A session, and a compacted copy of all of it.
 pub(crate) struct CompactedCopy<'s> {
@@ -19,7 +19,7 @@ pub(crate) struct CompactedCopy<'s> {
 }
 
 /// What rebasing needs to know of an agent's records.
-pub(super) struct Grammar {
+pub(in crate::format) struct Grammar {
     /// The key of a record's id.
     pub id: &'static str,
     /// The keys that name other records, the parent first.
@@ -46,12 +46,8 @@ impl CompactedCopy<'_> {
     /// The records of `new` as they go after the copy. None if they build on turns that the copy
     /// no longer has. What is no session gets them as they are.
     pub fn rebase_records(&self, new: &[u8]) -> Option<Vec<u8>> {
-        let grammar = match Agent::of_file(self.copy) {
-            Some(Agent::ClaudeCode) => &claude::GRAMMAR,
-            Some(Agent::Codex) => &codex::GRAMMAR,
-            Some(Agent::Pi) => &pi::GRAMMAR,
-            None => return Some(new.to_vec()),
-        };
+        let Some(agent) = registry::of_file(self.copy) else { return Some(new.to_vec()) };
+        let grammar = agent.grammar();
         let copy = Index::of(self.copy, grammar);
         // Seldom needed, and perhaps hundreds of megabytes.
         let session = LazyCell::new(|| Index::of(self.session, grammar));

@@ -18,6 +18,7 @@ const NOT_RUN: [u32; 2] = [126, 127];
 static RUNNING: Mutex<Option<Vec<Process>>> = Mutex::new(Some(Vec::new()));
 
 /// Ends every command that is running, and lets no other start.
+#[cfg(feature = "cli")]
 pub(crate) fn end_commands() {
     lock(&RUNNING).take().iter().flatten().for_each(kill);
 }

@@ -9,7 +9,7 @@ mod replay;
 mod sessions;
 mod tiers;
 mod watch;
-mod watcher;
+pub mod watcher;
 
 use serde_json::Value;
 

@@ -5,7 +5,7 @@ use super::record;
 use crate::format::json::{Json, Object};
 use crate::format::session::rebase::Grammar;
 
-pub(in crate::format::session) const GRAMMAR: Grammar = Grammar {
+pub(super) const GRAMMAR: Grammar = Grammar {
     id: "uuid",
     links: &["parentUuid", "leafUuid", "sourceToolAssistantUUID"],
     is_sent: |fields| {

@@ -4,19 +4,19 @@
 mod append;
 mod branch;
 mod copy;
+#[cfg(feature = "cli")]
 mod grammar;
 mod read;
 mod record;
 
 use std::io::{self, Write};
 
-pub(super) use grammar::GRAMMAR;
-pub(super) use read::read;
-
 use super::log::Log;
 use super::slots::Slots;
 use super::tree::Tree;
-use super::{Agent, Fork, SessionFile, ids};
+use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use crate::format::Reading;
+use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::transcript::{Draft, Transcript};
 
@@ -27,16 +27,47 @@ struct Session<'a> {
     slots: Slots,
 }
 
-pub(super) fn wrote(fields: &Object<'_>) -> bool {
-    let has = |key| fields.get(key).is_some();
-    let is_linked = has("uuid") && fields.members().any(|(key, _)| key == "parentUuid");
-    match fields.kind() {
-        "user" | "assistant" => is_linked && fields.object("message").get("content").is_some(),
-        "attachment" | "progress" => is_linked,
-        "summary" => has("leafUuid"),
-        "file-history-snapshot" => has("messageId"),
-        "queue-operation" | "permission-mode" | "last-prompt" => has("sessionId"),
-        _ => false,
+pub(in crate::format) struct ClaudeCode;
+
+impl Dialect for ClaudeCode {
+    fn name(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn title(&self) -> &'static str {
+        "Claude Code"
+    }
+
+    fn alias(&self) -> Option<&'static str> {
+        Some("claude")
+    }
+
+    fn session(&self) -> Option<&dyn SessionDialect> {
+        Some(self)
+    }
+}
+
+impl SessionDialect for ClaudeCode {
+    fn wrote(&self, fields: &Object<'_>) -> bool {
+        let has = |key| fields.get(key).is_some();
+        let is_linked = has("uuid") && fields.members().any(|(key, _)| key == "parentUuid");
+        match fields.kind() {
+            "user" | "assistant" => is_linked && fields.object("message").get("content").is_some(),
+            "attachment" | "progress" => is_linked,
+            "summary" => has("leafUuid"),
+            "file-history-snapshot" => has("messageId"),
+            "queue-operation" | "permission-mode" | "last-prompt" => has("sessionId"),
+            _ => false,
+        }
+    }
+
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
+        read::read(bytes, extent)
+    }
+
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static super::Grammar {
+        &grammar::GRAMMAR
     }
 }
 
@@ -73,9 +104,9 @@ impl SessionFile for Session<'_> {
     fn fork(&self, seed: &str, _: &str) -> Fork {
         if self.id_key() == "agentId" {
             let id = format!("a{}", ids::hex(seed, 16));
-            return Fork { resumed_by: None, file_name: format!("agent-{id}.jsonl"), id };
+            return Fork { resume: None, file_name: format!("agent-{id}.jsonl"), id };
         }
         let id = ids::uuid(seed);
-        Fork { resumed_by: Some(Agent::ClaudeCode), file_name: format!("{id}.jsonl"), id }
+        Fork { resume: Some(Resume::ById("claude --resume")), file_name: format!("{id}.jsonl"), id }
     }
 }

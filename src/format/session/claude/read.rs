@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 use super::branch::{Index, Kind, Node};
 use super::{Session, record};
 use crate::format::Reading;
+use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
 use crate::format::session::slots::Assembly;
 use crate::format::session::tree::Tree;
-use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::format::session::{Extent, OUR_KEY};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
 
@@ -28,7 +29,7 @@ struct Reader<'a> {
     last_activity: Option<Timestamp>,
 }
 
-pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let (mut tree, mut nodes) = (Tree::default(), Vec::new());
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
         tree.push(fields.raw("uuid"), fields.raw("parentUuid"));
@@ -56,7 +57,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     overflows.iter().for_each(|&entry| slots.spend(entry));
     let session = Session { log, tree, branch, slots };
     Reading {
-        format: Agent::ClaudeCode.name(),
+        format: super::ClaudeCode.name(),
         id: session.leaf_fields().string(session.id_key()).map(String::from),
         conversation: Conversation {
             messages,

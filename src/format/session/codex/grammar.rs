@@ -4,7 +4,7 @@ use super::replay::fills_window;
 use crate::format::json::{Json, Object};
 use crate::format::session::rebase::Grammar;
 
-pub(in crate::format::session) const GRAMMAR: Grammar = Grammar {
+pub(super) const GRAMMAR: Grammar = Grammar {
     id: "id",
     links: &[],
     is_sent: |fields| fields.kind() == "response_item",

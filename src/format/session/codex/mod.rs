@@ -4,6 +4,7 @@
 
 mod append;
 mod copy;
+#[cfg(feature = "cli")]
 mod grammar;
 mod item;
 mod read;
@@ -11,12 +12,11 @@ mod replay;
 
 use std::io::{self, Write};
 
-pub(super) use grammar::GRAMMAR;
-pub(super) use read::read;
-
 use super::log::{Log, time_of};
 use super::slots::Slots;
-use super::{Agent, Fork, SessionFile, ids};
+use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use crate::format::Reading;
+use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::transcript::{Draft, Transcript};
 
@@ -28,9 +28,36 @@ struct Session<'a> {
     slots: Slots,
 }
 
-pub(super) fn wrote(fields: &Object<'_>) -> bool {
-    matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
-        && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
+pub(in crate::format) struct Codex;
+
+impl Dialect for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn session(&self) -> Option<&dyn SessionDialect> {
+        Some(self)
+    }
+}
+
+impl SessionDialect for Codex {
+    fn wrote(&self, fields: &Object<'_>) -> bool {
+        matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
+            && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
+    }
+
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
+        read::read(bytes, extent)
+    }
+
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static super::Grammar {
+        &grammar::GRAMMAR
+    }
 }
 
 impl SessionFile for Session<'_> {
@@ -54,6 +81,6 @@ impl SessionFile for Session<'_> {
         let time = time_of(&self.replay.meta).unwrap_or_default();
         let by_time = time.strftime("rollout-%Y-%m-%dT%H-%M-%S").to_string();
         let file_name = format!("{}-{id}.jsonl", opening.unwrap_or(&by_time));
-        Fork { resumed_by: Some(Agent::Codex), id, file_name }
+        Fork { resume: Some(Resume::ById("codex resume")), id, file_name }
     }
 }

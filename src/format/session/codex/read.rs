@@ -6,14 +6,15 @@ use super::Session;
 use super::item::Item;
 use super::replay::{Echo, Replay};
 use crate::format::Reading;
+use crate::format::dialect::Dialect;
+use crate::format::session::Extent;
 use crate::format::session::log::Log;
 use crate::format::session::slots::Assembly;
-use crate::format::session::{Agent, Extent};
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
 
-pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut replay = Replay::default();
     let (log, mut warnings) = Log::read(bytes, |entry, fields| replay.add(entry, fields, extent));
     if replay.continues_another_file() {
@@ -46,7 +47,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     let Assembly { messages, slots } = assembly;
     let usage = replay.reported.zip(slots.last_response());
     Reading {
-        format: Agent::Codex.name(),
+        format: super::Codex.name(),
         id: replay.meta.string("id").map(String::from),
         conversation: Conversation {
             system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),

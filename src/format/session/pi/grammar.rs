@@ -4,7 +4,7 @@ use super::entry;
 use crate::format::json::{Json, Object};
 use crate::format::session::rebase::Grammar;
 
-pub(in crate::format::session) const GRAMMAR: Grammar = Grammar {
+pub(super) const GRAMMAR: Grammar = Grammar {
     id: "id",
     links: &["parentId", "fromId"],
     is_sent: |fields| entry::locate(fields, None).is_some(),

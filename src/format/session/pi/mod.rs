@@ -4,19 +4,19 @@
 mod append;
 mod copy;
 mod entry;
+#[cfg(feature = "cli")]
 mod grammar;
 mod read;
 mod system;
 
 use std::io::{self, Write};
 
-pub(super) use grammar::GRAMMAR;
-pub(super) use read::read;
-
 use super::log::{Log, time_of};
 use super::slots::Slots;
 use super::tree::Tree;
-use super::{Agent, Fork, SessionFile, ids};
+use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use crate::format::Reading;
+use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::transcript::{Draft, Transcript};
 
@@ -31,10 +31,37 @@ struct Session<'a> {
     slots: Slots,
 }
 
-pub(super) fn wrote(fields: &Object<'_>) -> bool {
-    fields.kind() == "session"
-        && fields.raw("id").is_some()
-        && fields.first_of(&["cwd", "timestamp"]).is_some()
+pub(in crate::format) struct Pi;
+
+impl Dialect for Pi {
+    fn name(&self) -> &'static str {
+        "pi"
+    }
+
+    fn title(&self) -> &'static str {
+        "pi"
+    }
+
+    fn session(&self) -> Option<&dyn SessionDialect> {
+        Some(self)
+    }
+}
+
+impl SessionDialect for Pi {
+    fn wrote(&self, fields: &Object<'_>) -> bool {
+        fields.kind() == "session"
+            && fields.raw("id").is_some()
+            && fields.first_of(&["cwd", "timestamp"]).is_some()
+    }
+
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
+        read::read(bytes, extent)
+    }
+
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static super::Grammar {
+        &grammar::GRAMMAR
+    }
 }
 
 fn has_ids(header: &Object<'_>) -> bool {
@@ -71,6 +98,6 @@ impl SessionFile for Session<'_> {
         let id = ids::uuid(seed);
         let time = format!("{:.3}", time_of(&self.header).unwrap_or_default());
         let file_name = format!("{}_{id}.jsonl", time.replace([':', '.'], "-"));
-        Fork { resumed_by: Some(Agent::Pi), id, file_name }
+        Fork { resume: Some(Resume::ByPath("pi --session")), id, file_name }
     }
 }

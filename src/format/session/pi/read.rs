@@ -6,11 +6,12 @@ use rustc_hash::FxHashMap;
 use super::system::SystemPrompt;
 use super::{Session, entry, has_ids};
 use crate::format::Reading;
+use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
 use crate::format::session::slots::{Assembly, Slots};
 use crate::format::session::tree::Tree;
-use crate::format::session::{Agent, Extent, OUR_KEY};
+use crate::format::session::{Extent, OUR_KEY};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
 
@@ -36,7 +37,7 @@ struct Reader<'a> {
     last_activity: Option<Timestamp>,
 }
 
-pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let (mut tree, mut kinds, mut header) = (Tree::default(), Vec::new(), None);
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
         let kind = match fields.kind() {
@@ -66,7 +67,7 @@ pub(in crate::format::session) fn read(bytes: &[u8], extent: Extent) -> Reading<
     session.slots = assembly.slots;
     overflows.iter().for_each(|&entry| session.slots.spend(entry));
     Reading {
-        format: Agent::Pi.name(),
+        format: super::Pi.name(),
         id: session.header.string("id").map(String::from),
         conversation: Conversation {
             system: system.message(),

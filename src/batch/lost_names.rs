@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{Archive, Compaction, Page, RecallLine, Subject, search};
+use crate::archive::{Archive, Compaction, Page, RecallLine, Subject, search};
 use crate::batch::{self, Event, Inputs, Options, Row};
+use crate::engine::WriteMode;
 use crate::eval::{Case, Score};
 use crate::format::Shape;
 use crate::policy::CallOptions;
@@ -51,8 +52,9 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
     let line = RecallLine::new(folder.path(), &engine.new_report().config_hash).unwrap();
     let call_options =
         CallOptions { recall_line: &line.of(original.bytes), ..engine.call_options() };
-    let (output, report) = engine.compact_on(call_options, original.bytes, Shape::Row).unwrap();
-    let (output, report) = (&output.unwrap(), &report);
+    let (output, report) =
+        engine.compact_with(original.bytes, Shape::Row, WriteMode::Copy, call_options).unwrap();
+    let (output, report) = (&output.unwrap().patch.to_vec(original.bytes), &report);
     let compaction = Compaction { original, output, destination: None, file: None, report };
     Archive::create(folder.path()).unwrap().keep(&compaction).unwrap();
 

@@ -1,0 +1,65 @@
+//! What is done to each row of a run, on any thread.
+
+use std::ops::Range;
+
+use super::Row;
+use super::output::archiver::Archiver;
+use super::output::mark_transfer;
+use crate::chain::{ChainReport, FatalError, Status};
+use crate::engine::{Engine, Output, RowOptions, WriteMode};
+use crate::policy::CallOptions;
+use crate::transcript::Block;
+
+/// One transcript of a row: where it is, what became of it, and its report.
+pub(super) struct Done {
+    pub range: Range<usize>,
+    /// Its edits, if it was compacted in its own format and has any.
+    pub output: Option<Output>,
+    /// The chat rows that it became, if it was converted.
+    pub lines: String,
+    pub report: ChainReport,
+    /// The marked blocks of the original and of the output.
+    pub marked: [Vec<Block>; 2],
+}
+
+pub(super) fn compact_row(
+    engine: &Engine,
+    mode: WriteMode<'_>,
+    row: &Row,
+    marks: &[String],
+    archiver: Option<&Archiver>,
+) -> Result<Vec<Done>, FatalError> {
+    let call_options = CallOptions { marks, ..engine.call_options() };
+    let compact = |range: Range<usize>| {
+        let original = &row.bytes[range.clone()];
+        let recall_line = &archiver.map(|it| it.recall_line(original)).unwrap_or_default();
+        let call_options = CallOptions { recall_line, ..call_options };
+        let (output, report) = engine.compact_with(original, row.shape, mode, call_options)?;
+        if let (Some(archiver), Some(output)) = (archiver, &output) {
+            archiver.keep(row, range.clone(), output, &report)?;
+        }
+        let with_marks = output.as_ref().filter(|_| !marks.is_empty());
+        let edited = with_marks.map(|output| output.patch.to_vec(original));
+        let marked = [original, &edited.unwrap_or_default()]
+            .map(|bytes| mark_transfer::marked_blocks(engine, bytes, row.shape, marks));
+        Ok(Done { range, output, lines: String::new(), report, marked })
+    };
+    let is_invalid = |result: &Result<Done, _>| {
+        result.as_ref().is_ok_and(|done| done.report.status == Status::Invalid)
+    };
+    row.each_transcript(compact, is_invalid).into_iter().collect()
+}
+
+pub(super) fn convert_row(
+    engine: &Engine,
+    row: &Row,
+    options: RowOptions,
+) -> Result<Vec<Done>, FatalError> {
+    let convert = |range: Range<usize>| {
+        let (lines, report) = engine.convert(&row.bytes[range.clone()], row.shape, options)?;
+        Ok(Done { range, output: None, lines, report, marked: Default::default() })
+    };
+    let is_unread =
+        |result: &Result<Done, _>| result.as_ref().is_ok_and(|done| done.report.format.is_none());
+    row.each_transcript(convert, is_unread).into_iter().collect()
+}
