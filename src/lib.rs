@@ -27,7 +27,8 @@
 //!
 //! A program can bring a whole strategy, as a [`ContextCompactor`], or only the text of a block,
 //! as a [`Summarizer`]. [`Engine::compact_messages`] takes its own [`Message`]s, with no format
-//! involved. A `Batch` runs over files and folders. With `default-features = false` the crate has none of the command line's dependencies.
+//! involved. With the feature `files`, a `Batch` runs over files and folders. With
+//! `default-features = false` the crate has none of the command line's dependencies.
 
 #[cfg(feature = "files")]
 mod agents;

@@ -2,33 +2,15 @@
 //! same output, when they differ only in what was cut, and then nothing is guessed.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-
-use rustc_hash::FxHashMap;
+use std::path::Path;
+use std::sync::PoisonError;
 
 use super::entry::{Entry, Name};
+use super::rivals::Rivals;
 use super::{Archive, ArchiveError, Subject};
 
 /// The entries that may stand for one compaction, each with its name.
 type Candidates = Vec<(String, Entry)>;
-
-/// The entries that have one output. A dataset of equal rows has one for each row, so they are
-/// read once and not for each row again.
-#[derive(Default)]
-struct Rivals {
-    by_line: FxHashMap<usize, Vec<String>>,
-    /// One for each original and destination.
-    unlike: Vec<String>,
-    /// They stay in, and are reported by whoever needs them.
-    unreadable: Vec<String>,
-}
-
-/// The first of the entries and their number, the file that is being read, and the chosen ids.
-type Lookup = (usize, usize, Option<PathBuf>, Vec<String>);
-
-#[derive(Default)]
-pub(super) struct KnownRivals(Mutex<FxHashMap<Lookup, Rivals>>);
 
 /// One compaction. It has several entries if it was run for several destinations.
 pub(super) struct Step {

@@ -12,6 +12,7 @@ mod page;
 mod recall_line;
 mod removed;
 mod restore;
+mod rivals;
 mod search;
 mod store;
 mod subject;

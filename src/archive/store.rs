@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
 use super::index::Index;
-use super::lineage::KnownRivals;
+use super::rivals::KnownRivals;
 use super::{ArchiveError, hash};
 use crate::fs::{resolved, sync_folder, write_durably};
 

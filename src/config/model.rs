@@ -26,6 +26,7 @@ impl CompactionConfig {
         self.model_name().map(|_| self.model_options().concurrency)
     }
 
+    #[cfg(feature = "llm")]
     pub(crate) fn llm_timeout(&self) -> Duration {
         duration(self.llm_timeout_seconds).unwrap_or(Duration::from_secs(300))
     }

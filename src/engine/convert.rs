@@ -9,7 +9,7 @@ use crate::chain::{
 use crate::config::{CompactionConfig, ConfigError, Target, Trigger};
 use crate::convert::{self, Splitter};
 use crate::format::{self, ReadError, Shape, chat_row};
-use crate::policy::{CallOptions, Policy, trigger};
+use crate::policy::{CallOptions, Policy, arming};
 use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
@@ -206,7 +206,7 @@ impl Converter<'_> {
         let mut report = self.report.clone();
         let (mut messages, mut size) = run(self.engine, &mut report)?;
         let (target, mut aim) = (report.target_tokens, report.target_tokens);
-        let is_promised = trigger::is_armed(config, Trigger::Target)
+        let is_promised = arming::is_armed(config, Trigger::Target)
             || !matches!(report.trigger, None | Some(Trigger::Pressure));
         let is_share = matches!(config.target, Some(Target::Percent(_)));
         let overshoots = |size: usize, report: &ChainReport| {

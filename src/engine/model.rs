@@ -1,13 +1,22 @@
 //! Opening the model that a config names.
 
 use crate::config::{CompactionConfig, ConfigError};
-use crate::llm::{Endpoint, Model};
+use crate::llm::Model;
 
 /// The model that is named, if any. No connection is made.
 pub(crate) fn open(config: &CompactionConfig) -> Result<Option<Model>, ConfigError> {
     config.validate_model()?;
-    let Some(model) = config.model_name() else { return Ok(None) };
-    let endpoint = Endpoint {
+    config.model_name().map(|model| open_named(config, model)).transpose()
+}
+
+#[cfg(not(feature = "llm"))]
+fn open_named(_: &CompactionConfig, _: &str) -> Result<Model, ConfigError> {
+    Err(ConfigError("a model is named, but tcompact was built without the feature llm".to_owned()))
+}
+
+#[cfg(feature = "llm")]
+fn open_named(config: &CompactionConfig, model: &str) -> Result<Model, ConfigError> {
+    let endpoint = crate::llm::Endpoint {
         model,
         provider: config.provider.unwrap_or_default(),
         base_url: config.base_url.as_deref(),
@@ -16,5 +25,5 @@ pub(crate) fn open(config: &CompactionConfig) -> Result<Option<Model>, ConfigErr
         timeout: config.llm_timeout(),
         has_cache: config.cache.unwrap_or(true),
     };
-    endpoint.open(config.model_options()).map(Some).map_err(ConfigError)
+    endpoint.open(config.model_options()).map_err(ConfigError)
 }

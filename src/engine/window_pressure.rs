@@ -3,7 +3,7 @@
 
 use crate::chain::{ChainReport, Conclusion};
 use crate::config::{CompactionConfig, Trigger};
-use crate::policy::{Budget, CallOptions, Tier, nudge, tier, trigger};
+use crate::policy::{Budget, CallOptions, Tier, arming, nudge, tier, trigger};
 use crate::stage;
 use crate::transcript::{Draft, Plan, Rules, Transcript, apply, block};
 
@@ -79,7 +79,7 @@ impl WindowPressure<'_> {
                 &edited_blocks
             }
         };
-        if trigger::may_fire(self.config, Trigger::Pressure, self.call_options) {
+        if arming::may_fire(self.config, Trigger::Pressure, self.call_options) {
             report.nudge =
                 nudge::of(self.config, blocks, self.used_after(draft), self.call_options);
             report.tier = report.tier.or(report.nudge.as_ref().map(|_| Tier::Nudge));

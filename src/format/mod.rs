@@ -7,12 +7,14 @@ pub(crate) mod chat_row;
 mod container;
 mod detect;
 pub(crate) mod dialect;
+mod error;
 mod foreign;
 mod json;
 mod read;
 mod reading;
 mod registry;
 mod session;
+mod write_back;
 
 #[cfg(feature = "files")]
 pub(crate) use container::continuation::continued;
@@ -25,6 +27,7 @@ pub(crate) use container::row::opens_chat;
 pub(crate) use detect::{Evidence, evidence, is_bare_message};
 pub(crate) use detect::{Shape, is_json, shape_of};
 pub(crate) use dialect::provider_items::summary_in;
+pub use error::ReadError;
 #[cfg(feature = "files")]
 pub(crate) use foreign::{describe, name_of_binary};
 pub(crate) use json::patch::Patch;
@@ -33,12 +36,11 @@ pub(crate) use json::split_values;
 #[cfg(feature = "files")]
 pub(crate) use read::read_as_stored;
 pub(crate) use read::{read, read_history};
-pub use reading::ReadError;
-pub(crate) use reading::{Reading, WriteBack};
+pub(crate) use reading::Reading;
 pub use registry::Format;
 #[cfg(feature = "cli")]
 pub(crate) use session::CompactedCopy;
-pub(crate) use session::Fork;
+pub(crate) use write_back::{Fork, WriteBack};
 
 /// Files that were joined have one where each began.
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -3,8 +3,7 @@
 use super::container::limit;
 use super::container::records::Records;
 use super::container::row::{self, Row};
-use super::dialect::{Dialect, provider_items, text_tools};
-use super::session::Extent;
+use super::dialect::{Dialect, Extent, provider_items, text_tools};
 use super::{Format, ReadError, Reading, Shape, activity, foreign, registry};
 
 /// Reads one transcript, in `format` or in the format that it is detected to have.

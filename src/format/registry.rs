@@ -5,9 +5,9 @@ use std::str::FromStr;
 
 use super::container::records::Records;
 use super::container::row::{self, Row};
-use super::dialect::{Dialect, anthropic, openai, responses, sharegpt};
+use super::dialect::{Dialect, SessionDialect, anthropic, openai, responses, sharegpt};
 use super::json::Object;
-use super::session::{SessionDialect, claude, codex, pi};
+use super::session::{claude, codex, pi};
 
 /// In the order of detection: the most particular first.
 const DIALECTS: [&dyn Dialect; 7] = [

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Meter, ModelError};
+use super::{Meter, ModelError, Tokens};
 use crate::tokens::TokenCounter;
 
 /// Sends one request to a model, once. [`Model`](super::Model) adds retries and the rest.
@@ -110,13 +110,6 @@ impl ModelReply {
     pub fn with_tokens(self, input: usize, output: usize) -> Self {
         Self { tokens: Some(Tokens { input, output }), ..self }
     }
-}
-
-/// What one call costs.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Tokens {
-    pub input: usize,
-    pub output: usize,
 }
 
 impl Tokens {

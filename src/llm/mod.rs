@@ -2,29 +2,28 @@
 //! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs, each a
 //! client itself: the cache, the limit on concurrency, the budget, retries, and the outage gate.
 
-// Some of the inner items serve only the built-in endpoints.
-#![cfg_attr(not(feature = "llm"), allow(dead_code))]
-
 mod client;
 mod clients;
 mod endpoint;
 mod error;
 mod model;
+#[cfg(feature = "llm")]
+mod open;
 mod usage;
 mod wrappers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub(crate) use client::Tokens;
 pub use client::{ModelClient, ModelReply, ModelRequest};
 #[cfg(feature = "cli")]
 pub(crate) use clients::command::end_commands;
+#[cfg(feature = "llm")]
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::Provider;
 pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, ModelOptions};
-pub(crate) use usage::Meter;
 pub use usage::ModelUsage;
+pub(crate) use usage::{Meter, Tokens};
 
 /// No reply comes near this, and an endless one must not fill the memory.
 #[cfg(feature = "llm")]

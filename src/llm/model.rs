@@ -4,12 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::usage::Metered;
 use super::wrappers::budget::Budgeted;
 use super::wrappers::cache::Cached;
 use super::wrappers::dry_run::DryRun;
 use super::wrappers::gate::Gate;
 use super::wrappers::limit::Limited;
+use super::wrappers::metered::Metered;
 use super::wrappers::retry::Retrying;
 use super::{ModelClient, ModelError, ModelReply, ModelRequest};
 

@@ -1,10 +1,10 @@
 //! What one transcript cost.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens, lock};
+use super::lock;
 
 /// The calls that were made for one transcript, by every stage that ran.
 #[derive(Clone, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
@@ -62,30 +62,9 @@ impl Meter {
     }
 }
 
-/// Records each call on its request's meter.
-pub(super) struct Metered(pub Arc<dyn ModelClient>);
-
-impl ModelClient for Metered {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {
-        let result = self.0.complete(request).map(|reply| match reply.tokens {
-            Some(tokens) if tokens.total() > 0 => reply,
-            _ => {
-                let output = request.counter.count(&reply.text);
-                reply.with_tokens(request.expected.input, output)
-            }
-        });
-        let tokens = Tokens::of(&result);
-        request.meter.record(&ModelUsage {
-            model: self.name().to_owned(),
-            calls: 1,
-            input_tokens: tokens.input,
-            output_tokens: tokens.output,
-            ..ModelUsage::default()
-        });
-        result
-    }
+/// What one call costs.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Tokens {
+    pub input: usize,
+    pub output: usize,
 }

@@ -2,6 +2,7 @@
 //! is that config, validated. [`trigger`] says whether a transcript is compacted, and a
 //! [`Budget`] settles its [`Zones`] and how far each tool output may be cut.
 
+pub(crate) mod arming;
 mod budget;
 mod call_options;
 mod instructions;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallOptions, trigger};
+use super::{CallOptions, arming};
 use crate::config::{CompactionConfig, ConfigError, Trigger};
 use crate::transcript::{Block, Transcript};
 
@@ -60,7 +60,7 @@ pub(crate) fn due(
 ) -> Option<Due> {
     let blocks = &transcript.blocks;
     let newest = (0..blocks.len()).max_by_key(|&index| blocks[index].header.id)?;
-    if !trigger::may_fire(config, Trigger::Pressure, call_options) {
+    if !arming::may_fire(config, Trigger::Pressure, call_options) {
         return None;
     }
     let those = |test: &dyn Fn(usize, &Block) -> bool| -> Vec<usize> {
@@ -68,7 +68,7 @@ pub(crate) fn due(
     };
     // Whoever forces a fold and names no window has not asked for earlier blocks to change.
     let takes_unmarked = config.max_context_tokens.is_some()
-        || !trigger::may_fire(config, Trigger::Forced, call_options);
+        || !arming::may_fire(config, Trigger::Forced, call_options);
     let has_older_text = || !those(&|index, block| index != newest && !block.is_bare()).is_empty();
     Tier::ALL.into_iter().rev().filter(|tier| tier.is_reached(config, used)).find_map(|tier| {
         let (taken, fewest) = match tier {

@@ -67,6 +67,17 @@ pub(crate) fn of_prose(text: &str) -> Vec<Argument> {
     vec![Argument { key: "command".to_owned(), value: command.to_owned() }]
 }
 
+/// The longest value under one of `keys`, however the key is spelled.
+pub(crate) fn value_of<'a>(arguments: &'a [Argument], keys: &[&str]) -> Option<&'a str> {
+    let has_key = |argument: &&Argument| {
+        let letters = argument.key.bytes().filter(|&byte| byte != b'_');
+        let letters = letters.map(|byte| byte.to_ascii_lowercase());
+        keys.iter().any(|key| letters.clone().eq(key.bytes()))
+    };
+    let values = arguments.iter().filter(has_key).map(|argument| argument.value.as_str());
+    values.max_by_key(|value| value.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,7 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::validity::{Rule, Violation};
+use super::violation::{Rule, Violation};
 use super::{Bond, Host, Message, PartKind, Role};
 
 /// One piece of work, by the indices of the messages that tell of it.

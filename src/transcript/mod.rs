@@ -19,6 +19,7 @@ mod turn_set;
 #[cfg(feature = "cli")]
 mod unfinished;
 pub(crate) mod validity;
+mod violation;
 
 use std::ops::Range;
 use std::sync::Arc;

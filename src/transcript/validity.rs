@@ -4,95 +4,13 @@
 use serde::de::IgnoredAny;
 
 use super::pairing::{OpenCalls, answers_a_call};
+pub(crate) use super::violation::Rule;
+use super::violation::Violation;
 use super::{
     CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Standing,
     Transcript, bonds,
 };
 use crate::text::calls;
-
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Rule {
-    OrphanResult,
-    UnansweredCall,
-    InvalidArguments,
-    EmptyMessage,
-    ResultAfterText,
-    TextDuringServerCall,
-    DanglingReasoning,
-    LoneSurrogate,
-    OpenCall,
-    UserFirst,
-    SameRole,
-    UserAfterResult,
-    LateSystem,
-    UnknownRole,
-    NoFinalResponse,
-}
-
-impl Rule {
-    pub const ALL: [Self; 15] = [
-        Self::OrphanResult,
-        Self::UnansweredCall,
-        Self::InvalidArguments,
-        Self::EmptyMessage,
-        Self::ResultAfterText,
-        Self::TextDuringServerCall,
-        Self::DanglingReasoning,
-        Self::LoneSurrogate,
-        Self::OpenCall,
-        Self::UserFirst,
-        Self::SameRole,
-        Self::UserAfterResult,
-        Self::LateSystem,
-        Self::UnknownRole,
-        Self::NoFinalResponse,
-    ];
-
-    pub fn name(self) -> &'static str {
-        self.describe().0
-    }
-
-    /// What is wrong with a message that breaks the rule.
-    pub fn problem(self) -> &'static str {
-        self.describe().1
-    }
-
-    fn describe(self) -> (&'static str, &'static str) {
-        match self {
-            Self::OrphanResult => ("orphan-result", "is a result that answers no call before it"),
-            Self::UnansweredCall => ("unanswered-call", "has a call that gets no result"),
-            Self::InvalidArguments => ("invalid-arguments", "has call arguments that are not JSON"),
-            Self::EmptyMessage => ("empty-message", "has no content, or an empty text part"),
-            Self::ResultAfterText => ("result-after-text", "has a tool result after its text"),
-            Self::TextDuringServerCall => {
-                ("text-during-server-call", "has text while a call that the server runs is open")
-            }
-            Self::DanglingReasoning => ("dangling-reasoning", "has reasoning that nothing follows"),
-            Self::LoneSurrogate => ("lone-surrogate", "has half of a \\u surrogate pair"),
-            Self::OpenCall => ("open-call", "has a call that is still open at the end"),
-            Self::UserFirst => ("user-first", "opens the conversation, and is not from the user"),
-            Self::SameRole => ("same-role", "has the same role as the message before it"),
-            Self::UserAfterResult => ("user-after-result", "is a user message after a tool result"),
-            Self::LateSystem => ("late-system", "is a system message after the first message"),
-            Self::UnknownRole => ("unknown-role", "has a role that chat templates do not know"),
-            Self::NoFinalResponse => ("no-final-response", "is last, and is not a response"),
-        }
-    }
-
-    /// Whether breaking the rule is a fault. The others are common in good data.
-    pub fn is_error(self, purpose: Purpose) -> bool {
-        match self {
-            Self::OpenCall => false,
-            Self::UserFirst | Self::SameRole | Self::UserAfterResult => {
-                purpose == Purpose::Training
-            }
-            _ => true,
-        }
-    }
-}
-
-/// A rule, and the index of the message that breaks it.
-pub(crate) type Violation = (Rule, usize);
 
 /// Every rule that `transcript` breaks, in the order of its messages.
 pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Violation> {

@@ -17,7 +17,7 @@ use crate::config::Trigger;
 use crate::engine::WriteMode;
 use crate::format::Shape;
 use crate::fs::OutputFile;
-use crate::policy::{CallOptions, trigger};
+use crate::policy::{CallOptions, arming, trigger};
 
 const NEVER_IDLE: &str = "the last response has no timestamp, so the transcript is never idle";
 const MADE_AGAIN: &str = "the source no longer continues the copy, so the copy was made again";
@@ -170,7 +170,7 @@ impl Follower<'_> {
                 report.warnings.push(MADE_AGAIN.to_owned());
                 report.stable_prefix_tokens = 0;
             }
-            if trigger::is_armed(engine.config(), Trigger::Idle)
+            if arming::is_armed(engine.config(), Trigger::Idle)
                 && taken.last_activity.is_none()
                 && report.tokens_after > report.target_tokens
             {

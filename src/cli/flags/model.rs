@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::settings::overlay;
+use super::overlay;
 use crate::config::parse_size;
 use crate::{CompactionConfig, Provider};
 

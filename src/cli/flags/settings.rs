@@ -7,6 +7,7 @@ use anyhow::Context as _;
 use etcetera::BaseStrategy;
 
 use super::model::ModelFlags;
+use super::overlay;
 use crate::config::{parse_share, parse_size};
 use crate::text::time::{parse_seconds, parse_time};
 use crate::{CompactionConfig, Purpose, Scope, Target, Trigger};
@@ -246,12 +247,6 @@ impl Settings {
         self.keep.overlay(config);
         self.model.overlay(config);
         overlay(&mut config.chain, &self.chain);
-    }
-}
-
-pub(in crate::cli) fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
-    if flag.is_some() {
-        setting.clone_from(flag);
     }
 }
 

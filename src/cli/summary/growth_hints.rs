@@ -1,7 +1,7 @@
 //! The hints of the closing summary that are about idleness and tiers.
 
 use super::Tally;
-use crate::policy::trigger::is_armed;
+use crate::policy::arming::is_armed;
 use crate::text::plural;
 use crate::{CompactionConfig, Trigger};
 

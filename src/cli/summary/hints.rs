@@ -3,7 +3,8 @@
 
 use super::{Tally, growth_hints};
 use crate::cli::term::print::figure;
-use crate::policy::trigger::{is_armed, threshold};
+use crate::policy::arming::is_armed;
+use crate::policy::trigger::threshold;
 use crate::{CompactionConfig, Status, Trigger};
 
 pub(in crate::cli) fn of(

@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 
 use super::provider_items;
-use super::site::{Located, Site};
+use super::site::{Located, Site, text_in};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Bond, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
 
@@ -116,22 +116,6 @@ pub(in crate::format) fn system_message(content: Option<Json<'_>>) -> Option<Mes
 pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
     let is_typed = |element: &Json<'_>| !element.fields().kind().is_empty();
     content.is_array() && content.elements().first().is_some_and(is_typed)
-}
-
-/// The string that holds the text of a text element.
-pub(in crate::format) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
-    text_in(element, &element.fields())
-}
-
-fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
-    let string = match fields.kind() {
-        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
-            fields.get("text")
-        }
-        "refusal" => fields.get("refusal"),
-        _ => Some(element),
-    };
-    string.filter(|string| string.escaped().is_some())
 }
 
 /// Whether this reader knows what `element` is.

@@ -13,7 +13,9 @@ pub(super) mod site;
 pub(super) mod text_tools;
 
 use super::container::row::Row;
-use super::session::SessionDialect;
+use super::json::Object;
+#[cfg(feature = "cli")]
+use super::session::grammar::Grammar;
 use super::{ReadError, Reading};
 
 /// One format. A dataset's has `detects` and `read`, and an agent's has `session`.
@@ -40,4 +42,22 @@ pub(super) trait Dialect: Sync {
     fn session(&self) -> Option<&dyn SessionDialect> {
         None
     }
+}
+
+/// What the format of a session can do beyond any other.
+pub(super) trait SessionDialect: Dialect {
+    /// Whether a record shows that this agent wrote it.
+    fn wrote(&self, fields: &Object<'_>) -> bool;
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a>;
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static Grammar;
+}
+
+/// How much of a session is read.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Extent {
+    /// What the agent would send on resume.
+    Live,
+    /// The whole main branch, as if it had never been compacted.
+    History,
 }

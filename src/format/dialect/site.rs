@@ -1,9 +1,8 @@
 //! Where each part of a message stands in the source, and how a draft's change to it is spliced
 //! in. A reader builds a [`Located`] message; its [`MessageSite`] is kept for the writer.
 
-use super::content::text_of_element;
-use crate::format::json::Json;
 use crate::format::json::splice::{ElementEdit, Splices};
+use crate::format::json::{Json, Object};
 use crate::text::escapes;
 use crate::transcript::{Change, Host, Message, MessageEdit, Part, Replacement, Role};
 
@@ -188,4 +187,20 @@ fn write_copy(copy: Json<'_>, old_output: &str, new_output: &str, splices: &mut 
     if new.len() < old.len() {
         splices.set_string(copy, new);
     }
+}
+
+/// The string that holds the text of a text element.
+pub(in crate::format) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
+    text_in(element, &element.fields())
+}
+
+pub(super) fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
+    let string = match fields.kind() {
+        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
+            fields.get("text")
+        }
+        "refusal" => fields.get("refusal"),
+        _ => Some(element),
+    };
+    string.filter(|string| string.escaped().is_some())
 }

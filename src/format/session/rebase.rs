@@ -4,10 +4,11 @@ use std::cell::LazyCell;
 
 use rustc_hash::FxHashSet;
 
+use super::Grammar;
 use super::editor::{Editor, id_json};
 use super::log::Log;
 use super::tree::Tree;
-use crate::format::json::{Json, Object};
+use crate::format::json::Json;
 use crate::format::registry;
 
 /// A session, and a compacted copy of all of it.
@@ -16,22 +17,6 @@ pub(crate) struct CompactedCopy<'s> {
     pub copy: &'s [u8],
     /// How much smaller the copy is, by the agent's own count.
     pub tokens_saved: usize,
-}
-
-/// What rebasing needs to know of an agent's records.
-pub(in crate::format) struct Grammar {
-    /// The key of a record's id.
-    pub id: &'static str,
-    /// The keys that name other records, the parent first.
-    pub links: &'static [&'static str],
-    /// Whether a record is a message that the model is sent, on the main line.
-    pub is_sent: fn(&Object<'_>) -> bool,
-    /// Whether a record is the agent's own compaction, or takes turns back.
-    pub cuts_history: fn(&Object<'_>) -> bool,
-    /// The counts of the context that a record reports, and their total.
-    pub usage: for<'a> fn(&Object<'a>) -> Option<(Json<'a>, usize)>,
-    /// For a record that reports on the window, whether it says that the window overflowed.
-    pub is_full: fn(&Object<'_>) -> Option<bool>,
 }
 
 #[derive(Default)]

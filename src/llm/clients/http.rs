@@ -10,7 +10,7 @@ use ureq::http::{HeaderValue, Uri};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, Timeout};
 
-use super::http_error::Response;
+use super::response::Response;
 use crate::llm::{
     Endpoint, MOST_REPLY_BYTES, ModelError, ModelErrorKind, ModelReply, ModelRequest, Tokens,
 };

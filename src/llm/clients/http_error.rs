@@ -4,10 +4,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde_json::Value;
-use ureq::http::HeaderMap;
 
 use super::http::Http;
+use super::response::Response;
 use crate::llm::{ModelError, ModelErrorKind, ModelRequest};
 use crate::text::overflow::is_overflow;
 
@@ -28,24 +27,7 @@ const UNKNOWN_MODEL: &[&str] =
 /// Gateways answer 403 to one prompt that they flag, as well as to a key that may do nothing.
 const FLAGGED: &[&str] = &["moderation", "flagged", "content_filter", "content_policy"];
 
-pub(in crate::llm) struct Response {
-    status: u16,
-    headers: HeaderMap,
-    /// Null if the body is not JSON.
-    pub body: Value,
-    /// The body in lower case, if it tells of an error.
-    complaint: Option<String>,
-}
-
 impl Response {
-    pub fn new(status: u16, headers: HeaderMap, bytes: &[u8]) -> Self {
-        let text = String::from_utf8_lossy(bytes);
-        let body: Value = serde_json::from_str(&text).unwrap_or_default();
-        // Gateways also pass an error on inside a 200.
-        let has_failed = !(200..300).contains(&status) || !body["error"].is_null();
-        Self { status, headers, body, complaint: has_failed.then(|| text.to_ascii_lowercase()) }
-    }
-
     /// Whether the server refused the request for having the field `name`.
     pub fn rejects_field(&self, name: &str) -> bool {
         matches!(self.status, 400 | 422) && self.says(&[name]) && !self.tells_of_overflow()

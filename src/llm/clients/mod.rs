@@ -10,3 +10,6 @@ pub(super) mod http;
 pub(super) mod http_error;
 #[cfg(feature = "llm")]
 pub(super) mod openai;
+
+#[cfg(feature = "llm")]
+mod response;

@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use serde_json::{Value, json};
 
 use super::http::{BEARER, Dialect, Http};
-use super::http_error::{Response, malformed, stopped};
+use super::http_error::{malformed, stopped};
+use super::response::Response;
 use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
 pub(in crate::llm) static DIALECT: Dialect = Dialect {

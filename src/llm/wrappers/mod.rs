@@ -5,4 +5,5 @@ pub(super) mod cache;
 pub(super) mod dry_run;
 pub(super) mod gate;
 pub(super) mod limit;
+pub(super) mod metered;
 pub(super) mod retry;

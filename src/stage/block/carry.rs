@@ -5,7 +5,6 @@ use rustc_hash::FxHashSet;
 
 use super::prompts::{self, Prompt};
 use crate::chain::Context;
-use crate::stage::summarizer::LEAST_SUMMARY;
 use crate::stage::work::{State, Step};
 use crate::text::ids;
 use crate::text::shorten::cut;
@@ -13,6 +12,8 @@ use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, FRAME_TOKENS, Label, Section};
 use crate::transcript::{Fold, PartKind, Plan};
 
+/// No summary is worth asking for with less.
+pub(in crate::stage) const LEAST_SUMMARY: usize = 12;
 /// What the labels of the focus and of the ids cost.
 const LABEL_TOKENS: usize = 4;
 const LONG_CALL: usize = 100;

@@ -2,8 +2,7 @@
 //! the question that a short prompt answers, and what came of each request.
 
 use super::material::Material;
-use super::passages::Voice;
-use super::select::Place;
+use super::passages::{Place, Voice};
 use crate::stage::block::prompts::is_standing_instruction;
 use crate::stage::work::Action;
 use crate::text::{name_words, prose};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::passages::{Passage, Voice};
-use super::worth::{self, Class, Index, Item, Setting, Weights};
+use super::worth::{Class, Index, Item, Setting, Weights};
 use crate::text::names::without_line_number;
 use crate::text::prose;
 use crate::text::shorten::gaps;
@@ -64,10 +64,10 @@ impl<'m> Unit<'m> {
 }
 
 impl<'m> Material<'m> {
+    /// Nothing in it has a worth yet.
     pub fn new(
         passages: &'m [Passage<'m>],
         weights: &'m Weights,
-        focus: Option<&str>,
         counter: &'m dyn TokenCounter,
     ) -> Self {
         let (mut units, mut starts, mut calls) = (Vec::new(), vec![0], Vec::new());
@@ -87,7 +87,7 @@ impl<'m> Material<'m> {
         let of_tools = tokens(|it| it.voice == Voice::Call || it.call.is_some());
         let is_chat = of_tools * CHAT_SHARE < tokens(|it| it.voice.is_prose());
         let index = Index::default();
-        let mut material = Self {
+        Self {
             passages,
             units,
             index,
@@ -97,16 +97,12 @@ impl<'m> Material<'m> {
             has_calls: of_tools > 0,
             starts,
             calls,
-        };
-        worth::appraise(&mut material, focus);
-        material.move_verdicts();
-        material.add_names();
-        material
+        }
     }
 
     /// Where the line that tells a call ends with a line of its output, it takes that line's worth
     /// in the record, and the line is not quoted again.
-    fn move_verdicts(&mut self) {
+    pub fn move_verdicts(&mut self) {
         for passage in
             (0..self.passages.len()).filter(|&it| self.passages[it].voice == Voice::Output)
         {
@@ -127,7 +123,7 @@ impl<'m> Material<'m> {
 
     /// Makes a unit of each name that is worth listing beside the last call that showed it, where
     /// its whole line would cost too much.
-    fn add_names(&mut self) {
+    pub fn add_names(&mut self) {
         let least = self.weights.setting(Setting::WorthAToken);
         for item in 0..self.index.items.len() {
             let Item { text, class: Class::Name, worth, last_shown: Some(unit), .. } =

@@ -13,15 +13,17 @@ mod passages;
 mod paths;
 mod queue;
 mod record;
+mod sections;
 mod select;
 mod thin;
 mod thinning;
 pub(crate) mod worth;
 
 use material::Material;
-use passages::Passage;
+use passages::{Passage, Place};
 pub(super) use record::users_words;
-use select::{Place, Room, Selection};
+use sections::sections;
+use select::{Room, Selection};
 use thinning::Thinnings;
 use worth::Weights;
 
@@ -64,7 +66,7 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     let mut passages =
         passages::of(transcript, &steps, |turn| budget.zones.is_middle(turn), context.target());
     earlier::add_to(&mut passages, transcript, reopens);
-    let material = Material::new(&passages, weights, context.focus(), transcript.counter());
+    let material = worth::appraised(&passages, weights, context.focus(), transcript.counter());
     let thinnings = Thinnings::new(context, &material, room, &mut base);
     let folder = fold::Folder::new(context, &material, &thinnings);
     let stage =
@@ -90,7 +92,7 @@ pub(super) fn condense(
         earlier::read_sections(&mut passages, nowhere, body, counter);
     }
     passages::put_in_order(&mut passages);
-    let material = Material::new(&passages, Weights::built_in(), Some(focus), counter);
+    let material = worth::appraised(&passages, Weights::built_in(), Some(focus), counter);
     let place = |it: &Passage<'_>| if it.prompt.is_some() { Place::Stays } else { Place::Recorded };
     let thinnings = Thinnings::default();
     let mut selection = Selection::new(
@@ -101,7 +103,7 @@ pub(super) fn condense(
     );
     selection.cover_what_stays();
     selection.fill(Room { all: room, record: room });
-    record::sections(&selection)
+    sections(&selection)
 }
 
 struct Stage<'s> {

@@ -261,3 +261,16 @@ fn first_turn_in_reach(transcript: &Transcript<'_>, target: usize) -> usize {
     };
     transcript.turns().iter().rposition(overflows).unwrap_or(0)
 }
+
+/// What becomes of a passage.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) enum Place {
+    Stays,
+    /// It stays with only the units that are picked.
+    Thinned,
+    /// It goes, and the units that are picked are in the record.
+    Recorded,
+    /// It is a prompt that the record has whole.
+    Quoted,
+    Gone,
+}

@@ -2,7 +2,7 @@
 //! others are taken, so a lazy heap keeps this near linear.
 
 use super::material::Material;
-use super::passages::Voice;
+use super::passages::{Place, Voice};
 use super::queue::Queue;
 use super::thinning::Thinnings;
 use super::worth::{Class, Setting};
@@ -16,19 +16,6 @@ use crate::transcript::block::Section;
 const LEAST_PICK: usize = 4;
 /// A longer list of names beside one call explains nothing.
 const MOST_NAMES: usize = 8;
-
-/// What becomes of a passage.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Place {
-    Stays,
-    /// It stays with only the units that are picked.
-    Thinned,
-    /// It goes, and the units that are picked are in the record.
-    Recorded,
-    /// It is a prompt that the record has whole.
-    Quoted,
-    Gone,
-}
 
 /// The tokens that are left, and how many of them the record may take.
 #[derive(Clone, Copy, Default)]

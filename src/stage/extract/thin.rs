@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::material::Material;
-use super::passages::Voice;
-use super::record;
-use super::select::{Place, Selection};
+use super::passages::{Place, Voice};
+use super::sections::sections;
+use super::select::Selection;
 use crate::chain::Context;
 use crate::stage::block::carry;
 use crate::stage::gist;
@@ -35,7 +35,7 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
             let text = thinned(context, &selection, passage, &picked[&passage]);
             plan.replaced.extend(text.map(|text| (at, text)));
         }
-        plan.block.sections = record::sections(&selection);
+        plan.block.sections = sections(&selection);
         fit_to_limit(context, &mut plan, &mut selection);
         let excess = context.budget.size_of(&plan).saturating_sub(context.target());
         if excess == 0 {
@@ -82,7 +82,7 @@ fn fit_to_limit(context: &Context<'_>, plan: &mut Plan, selection: &mut Selectio
             let spare = plan.block.ids.len().saturating_sub(owed.div_ceil(2));
             return plan.block.ids.truncate(spare);
         }
-        plan.block.sections = record::sections(selection);
+        plan.block.sections = sections(selection);
     }
 }
 

@@ -1,6 +1,7 @@
 //! What an agent did, told from the shape of its calls and their results, whatever its tools are
 //! named. Each call is a [`Step`]; the steps up to a turn add up to a [`State`].
 
+mod action;
 mod notes;
 mod outcome;
 mod shell;
@@ -9,6 +10,7 @@ mod state_text;
 mod step;
 mod tasks;
 
+pub(super) use action::Action;
 pub(super) use state::State;
 pub(super) use state_text::RELEASED_OPEN_HEADING;
-pub(super) use step::{Action, Step, steps_of};
+pub(super) use step::{Step, steps_of};

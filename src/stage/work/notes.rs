@@ -1,9 +1,8 @@
 //! What an agent writes down or loads in order to go on: tasks, a plan, and instructions.
 
 use super::Action;
-use super::step::value_of;
 use super::tasks::{self, Task, TaskChange};
-use crate::text::arguments::Argument;
+use crate::text::arguments::{Argument, value_of};
 use crate::text::{name_words, one_line, prose};
 use crate::transcript::Part;
 

@@ -5,8 +5,8 @@ use rustc_hash::FxHashMap;
 
 use super::notes::{self, Note};
 use super::outcome::Outcome;
-use super::shell;
-use crate::text::arguments::Argument;
+use super::{Action, shell};
+use crate::text::arguments::{Argument, value_of};
 use crate::text::escapes::{string_length, unescape};
 use crate::text::shorten::segments::as_displayed;
 use crate::text::{boundary_before, name_words, one_line};
@@ -41,21 +41,6 @@ const ACTING: [&str; 34] = [
 ];
 const CHECKING: [&str; 7] =
     ["test", "tests", "lint", "build", "compile", "typecheck", "diagnostics"];
-
-/// From the least weighty.
-#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
-pub(in crate::stage) enum Action {
-    Read,
-    /// It kept a plan or a list of things to do, loaded instructions, or asked the person.
-    Planned,
-    #[default]
-    Ran,
-    Changed,
-    /// It ran tests, a linter or a build.
-    Checked,
-    /// It did something to the world outside the working tree.
-    Acted,
-}
 
 pub(in crate::stage) struct Step {
     pub at: PartId,
@@ -163,17 +148,6 @@ impl Step {
         self.subject.clone()
             + &self.outcome.as_ref().map_or(" → no result".to_owned(), Outcome::arrow)
     }
-}
-
-/// The longest value under one of `keys`, however the key is spelled.
-pub(super) fn value_of<'a>(arguments: &'a [Argument], keys: &[&str]) -> Option<&'a str> {
-    let has_key = |argument: &&Argument| {
-        let letters = argument.key.bytes().filter(|&byte| byte != b'_');
-        let letters = letters.map(|byte| byte.to_ascii_lowercase());
-        keys.iter().any(|key| letters.clone().eq(key.bytes()))
-    };
-    let values = arguments.iter().filter(has_key).map(|argument| argument.value.as_str());
-    values.max_by_key(|value| value.len())
 }
 
 /// The shell command of a call: a string, a list of words, or a `cmd` inside a script.

@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::step::value_of;
-use crate::text::arguments::Argument;
+use crate::text::arguments::{Argument, value_of};
 use crate::text::{one_line, prose};
 
 const TASK_CHARS: usize = 240;

@@ -3,7 +3,7 @@
 use super::read::USAGE_KEYS;
 use super::record;
 use crate::format::json::{Json, Object};
-use crate::format::session::rebase::Grammar;
+use crate::format::session::Grammar;
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     id: "uuid",

@@ -2,7 +2,7 @@
 
 use super::replay::fills_window;
 use crate::format::json::{Json, Object};
-use crate::format::session::rebase::Grammar;
+use crate::format::session::Grammar;
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     id: "id",

@@ -1,6 +1,5 @@
 //! The features of a transcript's units and items, for the fitting program to label.
 
-use super::super::material::Material;
 use super::super::passages;
 use super::words::Words;
 use super::{Class, Features, Weights, facts};
@@ -24,7 +23,7 @@ pub(crate) fn for_each(
     mut visit: impl FnMut(Subject, &str, &Features),
 ) {
     let passages = passages::of(transcript, &steps_of(transcript), |_| false, usize::MAX);
-    let material = Material::new(&passages, weights, None, transcript.counter());
+    let material = super::appraised(&passages, weights, None, transcript.counter());
     let open = transcript.turns().first().map_or(0, |turn| turn.messages().start)..kept_from;
     let is_open = |unit: usize| open.contains(&material.passage_of(unit).at.message);
     let (recencies, words) = (super::recencies(&material), Words::of(&material));

@@ -2,8 +2,8 @@
 
 use super::super::material::Material;
 use super::super::passages::Voice;
+use super::Class;
 use super::cues::{Cue, Cues};
-use super::index::Class;
 use super::weights::Feature::*;
 use super::weights::Features;
 use super::words::Words;
@@ -172,7 +172,7 @@ impl Scene<'_> {
         );
     }
 
-    fn names(&self, unit: usize) -> impl Iterator<Item = &super::index::Item<'_>> {
+    fn names(&self, unit: usize) -> impl Iterator<Item = &super::Item<'_>> {
         let index = &self.material.index;
         index
             .mentions(unit)

@@ -1,12 +1,9 @@
 //! The names and lines of a transcript, and the chance that a later call uses each. It grows with
 //! how recently the item was mentioned, and above all with whether the model has typed it before.
 
-use std::ops::Range;
-
-use rustc_hash::FxHashMap;
-
 use super::super::material::Material;
 use super::super::passages::{Passage, Voice};
+use super::items::{Class, Evidence, Index, Item};
 use super::weights::{Feature, Features, Setting};
 use crate::stage::work::Action;
 use crate::text::names::{copyable, is_name, runs, trimmed, without_line_number};
@@ -18,50 +15,6 @@ const NO_MENTION: f32 = 0.03;
 const FEW: [f32; 2] = [10.0, 20.0];
 /// No more names than this are looked for inside another.
 const MOST_INNER: usize = 16;
-
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(in crate::stage::extract) enum Class {
-    Name,
-    Line,
-}
-
-pub(in crate::stage::extract) struct Item<'m> {
-    pub text: &'m str,
-    pub class: Class,
-    pub worth: f32,
-    /// The first message that has it, even inside a longer name.
-    pub first_message: usize,
-    /// The last unit that has it.
-    pub last_unit: usize,
-    /// The last that a record may quote.
-    pub last_shown: Option<usize>,
-    /// The names that a call has used and that are inside this one.
-    inner: Range<usize>,
-    pub(super) evidence: Evidence,
-}
-
-#[derive(Default)]
-pub(super) struct Evidence {
-    typed: f32,
-    pub said: f32,
-    latest: f32,
-    pub passages: u32,
-    last_passage: Option<usize>,
-    is_in_output: bool,
-    is_written: bool,
-    is_read: bool,
-    is_called: bool,
-}
-
-#[derive(Default)]
-pub(in crate::stage::extract) struct Index<'m> {
-    pub items: Vec<Item<'m>>,
-    ids: FxHashMap<(&'m str, bool), u32>,
-    mentions: Vec<u32>,
-    /// Where the mentions of each unit start, and where the last ends.
-    starts: Vec<u32>,
-    inner: Vec<u32>,
-}
 
 impl<'m> Index<'m> {
     /// `recencies` has one for each passage.

@@ -9,11 +9,12 @@ mod cues;
 pub(crate) mod examples;
 mod facts;
 mod index;
+mod items;
 mod staleness;
 mod weights;
 mod words;
 
-pub(super) use index::{Class, Index, Item};
+pub(super) use items::{Class, Index, Item};
 #[cfg(all(test, feature = "cli"))]
 pub(crate) use weights::Feature;
 #[cfg(all(test, feature = "cli"))]
@@ -21,11 +22,12 @@ pub(crate) use weights::Features;
 pub(crate) use weights::{Setting, Weights};
 
 use super::material::Material;
-use super::passages::Voice;
+use super::passages::{Passage, Voice};
 use crate::text::focus::Focus;
+use crate::tokens::TokenCounter;
 
 /// Gives `material` its index, and each of its units its worth.
-pub(super) fn appraise(material: &mut Material<'_>, focus: Option<&str>) {
+fn appraise(material: &mut Material<'_>, focus: Option<&str>) {
     let weights = material.weights;
     let recencies = recencies(material);
     material.index = Index::new(material, &recencies);
@@ -62,4 +64,18 @@ fn recencies(material: &Material<'_>) -> Vec<f32> {
     let half_life = material.weights.setting(Setting::HalfLifeTurns);
     let age = |turns: (usize, usize)| latest.saturating_sub(turns.0.midpoint(turns.1)) as f32;
     material.passages.iter().map(|passage| 1.0 / (1.0 + age(passage.turns) / half_life)).collect()
+}
+
+/// The material of `passages`, with the worth of each unit and name.
+pub(super) fn appraised<'m>(
+    passages: &'m [Passage<'m>],
+    weights: &'m Weights,
+    focus: Option<&str>,
+    counter: &'m dyn TokenCounter,
+) -> Material<'m> {
+    let mut material = Material::new(passages, weights, counter);
+    appraise(&mut material, focus);
+    material.move_verdicts();
+    material.add_names();
+    material
 }

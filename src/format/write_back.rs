@@ -1,0 +1,82 @@
+//! The ways in which what was read can be written again.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use crate::transcript::{Draft, Transcript};
+
+/// Writes a draft of the transcript that was read with it.
+pub(crate) trait WriteBack {
+    fn write(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()>;
+
+    /// The other ways to write it, if it is an agent's session.
+    fn session(&self) -> Option<&dyn SessionFile> {
+        None
+    }
+}
+
+/// A session's new identity.
+#[derive(Clone, Debug)]
+pub(crate) struct Fork {
+    /// None for a sub-agent's transcript.
+    pub(super) resume: Option<Resume>,
+    pub id: String,
+    pub file_name: String,
+}
+
+impl Fork {
+    /// The shell command that resumes it, once its file is at `path`.
+    pub fn resume_command(&self, path: &Path) -> Option<String> {
+        Some(match self.resume? {
+            Resume::ById(command) => format!("{command} {}", self.id),
+            Resume::ByPath(command) => {
+                let path = std::path::absolute(path).ok()?;
+                format!("{command} {}", shlex::try_quote(&path.to_string_lossy()).ok()?)
+            }
+        })
+    }
+}
+
+/// The command that resumes a session, up to its last word.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Resume {
+    ById(&'static str),
+    ByPath(&'static str),
+}
+
+/// The ways in which a session can be written.
+pub(crate) trait SessionFile {
+    /// Writes a smaller copy, under the id of `fork` if there is one.
+    fn copy(&self, draft: &Draft, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()>;
+
+    /// Writes the whole file, and after it the records that make `draft` its live context.
+    fn append(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()>;
+
+    /// Why the agent would misread an append, if it would.
+    fn append_refusal(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// An identity that derives from `seed`, for a file beside the one called `file_name`.
+    fn fork(&self, seed: &str, file_name: &str) -> Fork;
+}
+
+impl<S: SessionFile> WriteBack for S {
+    fn write(&self, _: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
+        self.copy(draft, None, out)
+    }
+
+    fn session(&self) -> Option<&dyn SessionFile> {
+        Some(self)
+    }
+}

@@ -1,0 +1,37 @@
+//! From an [`Endpoint`] to a [`Model`].
+
+use std::sync::Arc;
+
+use etcetera::BaseStrategy;
+
+use super::clients::http::Http;
+use super::clients::{anthropic, command, openai};
+use super::{Endpoint, Model, ModelClient, ModelOptions, Provider};
+
+impl Endpoint<'_> {
+    /// The model, or what is wrong with the settings. It makes no connection, and a missing key
+    /// is an error only once a request needs it.
+    pub fn open(&self, mut options: ModelOptions) -> Result<Model, String> {
+        let model = self.model.to_owned();
+        let client: Arc<dyn ModelClient> = match (self.command, self.provider) {
+            (Some(line), _) => {
+                line.clone_into(&mut options.endpoint);
+                Arc::new(command::Command { model, line: line.to_owned(), timeout: self.timeout })
+            }
+            (None, Provider::OpenAi) => {
+                let http = Http::new(self, &openai::DIALECT)?;
+                options.endpoint.clone_from(&http.url);
+                Arc::new(openai::OpenAi::new(model, http))
+            }
+            (None, Provider::Anthropic) => {
+                let http = Http::new(self, &anthropic::DIALECT)?;
+                options.endpoint.clone_from(&http.url);
+                Arc::new(anthropic::Anthropic { model, http })
+            }
+        };
+        let usual =
+            || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tcompact/replies"));
+        options.cache = options.cache.or_else(usual).filter(|_| self.has_cache);
+        Ok(Model::new(client, options))
+    }
+}
