@@ -57,6 +57,6 @@ fn a_session_is_forked_and_appended_to_in_memory() {
 #[test]
 fn what_is_no_session_is_not_forked() {
     let row = br#"{"messages":[{"role":"user","content":"Hello"}]}"#;
-    let forked = engine("force = true").fork(row, "row.jsonl".as_ref()).unwrap();
+    let forked = engine("").fork(row, "row.jsonl".as_ref()).unwrap();
     assert_eq!((forked.output, forked.report.status), (None, Status::Invalid));
 }
