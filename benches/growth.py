@@ -15,7 +15,7 @@ from typing import Any
 Message = dict[str, Any]
 BINARY = str(Path(sys.argv[1]).resolve())
 TRAINING = ["compact", "in.jsonl", "--to=openai", "--for=training"]
-ARCHIVED = ["compact", "in.jsonl", "--in-place", "--target=900", "--archive=kept"]
+ARCHIVED = ["compact", "in.jsonl", "--in-place", "--target=1800", "--archive=kept"]
 RESTORE = ["restore", "in.jsonl", "--archive=kept"]
 MOST = 8
 
