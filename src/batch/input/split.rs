@@ -298,7 +298,12 @@ impl Splitter {
     /// Whether one of the next values is a whole transcript.
     fn has_row_after(&mut self, mut layout: Layout, mut at: usize) -> io::Result<bool> {
         for _ in 0..VALUES_TO_SNIFF {
-            let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
+            let next = match self.next_value(&mut layout, at) {
+                // The file may be over the limit as a whole, which is the better thing to say.
+                Err(error) if error.kind() == io::ErrorKind::OutOfMemory => None,
+                next => next?,
+            };
+            let Some((value, end)) = next else { break };
             if format::evidence(&self.input.seen()[value]) == Evidence::Of(Shape::Row) {
                 return Ok(true);
             }
