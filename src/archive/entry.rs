@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{hash, shortened};
+use crate::format::Hints;
 use crate::transcript::Edit;
 
 pub(super) const SUFFIX: &str = ".entry";
@@ -18,6 +19,8 @@ pub(super) struct Entry {
     pub original: String,
     pub file: Option<WholeFile>,
     pub format: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub messages_path: Option<String>,
     /// It has a record a line, so it grows at its end.
     pub has_records: bool,
     pub output: Output,
@@ -64,6 +67,12 @@ pub(super) fn id_of(input_hash: &str, config_hash: &str) -> String {
 }
 
 impl Entry {
+    /// How its original and its output are read.
+    pub fn hints(&self) -> Hints<'_> {
+        let format = self.format.as_deref().and_then(|name| name.parse().ok());
+        Hints { format, messages_path: self.messages_path.as_deref() }
+    }
+
     /// The name of the file that holds this entry as `json`.
     pub fn name(&self, json: &[u8]) -> String {
         let Self { id, output, .. } = self;

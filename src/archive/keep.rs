@@ -7,7 +7,7 @@ use std::path::Path;
 use super::entry::{self, Entry, Output, WholeFile};
 use super::{Archive, ArchiveError, Subject};
 use crate::chain::ChainReport;
-use crate::format::{MessageLists, Shape};
+use crate::format::{MessageLists, Shape, Table};
 use crate::fs;
 
 /// Enough bytes to hold any byte-order mark.
@@ -34,6 +34,7 @@ impl Archive {
             original: report.input_hash.clone(),
             file: compaction.file.cloned(),
             format: report.format.clone(),
+            messages_path: original.hints.messages_path.map(str::to_owned),
             has_records: original.shape == Shape::Records,
             output: compaction.described_output(),
             edits: report.edits.clone(),
@@ -42,7 +43,7 @@ impl Archive {
     }
 
     /// Keeps the whole file at `path` if reading it changes its bytes, as with a byte-order
-    /// mark, UTF-16 or compression, since its transcripts alone would not give it back.
+    /// mark, UTF-16, compression or Parquet, since its transcripts alone would not give it back.
     pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, ArchiveError> {
         let found = encoded_file(path).map_err(|error| {
             ArchiveError(format!("{}: cannot archive it: {error}; run again", path.display()))
@@ -77,10 +78,11 @@ impl Compaction<'_> {
 /// The hash of the file and the file, at its start, unless it is read as it is.
 fn encoded_file(path: &Path) -> io::Result<Option<(String, File)>> {
     let mut file = File::open(path)?;
+    let is_table = Table::is_in(&file)?;
     let (mut stored, mut read) = (Vec::new(), Vec::new());
     (&file).take(HEAD_BYTES).read_to_end(&mut stored)?;
     fs::decoded(File::open(path)?).take(HEAD_BYTES).read_to_end(&mut read)?;
-    if stored == read && !fs::is_compressed(path) {
+    if stored == read && !fs::is_compressed(path) && !is_table {
         return Ok(None);
     }
     let hash = blake3::Hasher::new().update(&stored).update_reader(&file)?.finalize();

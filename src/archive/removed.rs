@@ -79,7 +79,7 @@ impl Gatherer {
         let entry = &step.entry;
         let original = archive.original(&entry.original)?;
         let shape = if entry.has_records { Shape::Records } else { Shape::Row };
-        let transcript = Subject::new(&original, shape, entry.format.as_deref()).transcript();
+        let transcript = Subject::new(&original, shape, entry.hints()).transcript();
         let transcript = transcript.ok_or_else(|| {
             damaged(&archive.original_path(&entry.original), &"it is not a transcript")
         })?;

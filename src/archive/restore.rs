@@ -104,7 +104,7 @@ fn with_additions(entry: &Entry, original: &[u8], current: &[u8]) -> Option<Vec<
         let lists = MessageLists::of(current);
         (Shape::Row, lists.with_start(output.messages, &MessageLists::of(original))?)
     };
-    let texts = |bytes| Subject::new(bytes, shape, entry.format.as_deref()).texts();
+    let texts = |bytes| Subject::new(bytes, shape, entry.hints()).texts();
     let mut wanted = texts(original)?.hashes;
     wanted.extend(texts(current)?.after(output.texts, &output.fingerprint)?);
     (texts(&grown)?.hashes == wanted).then_some(grown)

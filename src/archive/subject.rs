@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::fingerprint::Texts;
 use super::recall_line;
-use crate::format::{self, Format, Shape};
+use crate::format::{self, Hints, Shape};
 use crate::text::shorten::gaps;
 use crate::tokens::TokenCounter;
 use crate::transcript::Transcript;
@@ -14,8 +14,7 @@ use crate::transcript::Transcript;
 pub(crate) struct Subject<'s> {
     pub bytes: &'s [u8],
     pub shape: Shape,
-    /// Its format, where that is not to be detected.
-    pub format: Option<Format>,
+    pub hints: Hints<'s>,
     /// Its file, with links resolved.
     pub path: Option<&'s Path>,
     pub line: usize,
@@ -44,18 +43,17 @@ pub(super) struct Traces {
 
 impl<'s> Subject<'s> {
     /// A transcript that is in no file.
-    pub fn new(bytes: &'s [u8], shape: Shape, format: Option<&str>) -> Self {
-        let format = format.and_then(|name| name.parse().ok());
-        Self { bytes, shape, format, path: None, line: 0 }
+    pub fn new(bytes: &'s [u8], shape: Shape, hints: Hints<'s>) -> Self {
+        Self { bytes, shape, hints, path: None, line: 0 }
     }
 
     pub(super) fn texts(&self) -> Option<Texts> {
-        let reading = format::read_as_stored(self.bytes, self.shape, self.format).ok()?;
+        let reading = format::read_as_stored(self.bytes, self.shape, self.hints).ok()?;
         Some(Texts::of(&reading, self.shape))
     }
 
     pub(super) fn transcript(&self) -> Option<Transcript<'s>> {
-        let reading = format::read(self.bytes, self.shape, self.format).ok()?;
+        let reading = format::read(self.bytes, self.shape, self.hints).ok()?;
         Some(Transcript::new(reading.conversation, Arc::new(Uncounted), 0))
     }
 

@@ -100,8 +100,7 @@ impl Batch {
         let destination = if is_dry_run { Destination::Nowhere } else { wanted };
         self.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
 
-        let (has_format, max_bytes) = engine.input_limits();
-        let options = Options { threads: self.threads, has_format, max_bytes };
+        let options = Options::of(&engine, self.threads);
         #[cfg(feature = "cli")]
         let files = inputs.files.len();
         let start = Start {

@@ -47,7 +47,7 @@ fn as_json(message: &Message<'_>) -> Vec<Value> {
 fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String, bool)> {
     let messages = case.past.system.iter().chain(case.past.messages()).flat_map(as_json);
     let original = json!({"messages": messages.collect::<Vec<_>>()}).to_string();
-    let original = Subject::new(original.as_bytes(), Shape::Row, None);
+    let original = Subject::new(original.as_bytes(), Shape::Row, Default::default());
     let folder = tempfile::tempdir().unwrap();
     let line = RecallLine::new(folder.path(), &engine.new_report().config_hash).unwrap();
     let call_options =

@@ -22,10 +22,10 @@ pub use error::BatchError;
 pub(crate) use input::files::{Input, Inputs, shared_file};
 #[cfg(feature = "cli")]
 pub(crate) use input::files::{nothing_in, read_failure, unreadable};
+pub(crate) use input::row::Row;
 #[cfg(feature = "cli")]
 pub(crate) use input::shard::Shard;
 pub(crate) use input::single::row_at;
-pub(crate) use input::split::Row;
 #[cfg(feature = "cli")]
 pub(crate) use input::split::{Contents, Splitter};
 pub use job::{Batch, Output};
@@ -40,4 +40,4 @@ pub(crate) use output::mark_transfer::marked_blocks;
 pub use recall::{Recall, Recalled};
 pub use restore::{Restore, RestoredFile};
 pub(crate) use run::Run;
-pub(crate) use stream::{Ending, Event, Options, stream};
+pub(crate) use stream::{Ending, Event, Options, Source, stream};

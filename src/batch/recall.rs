@@ -106,7 +106,7 @@ impl Recall {
             return Ok(archive.removed_by(id, &self.ids)?);
         };
         let (row, path) = (row_at(file, self.line, self.max_bytes)?, fs::resolved(file));
-        let subject = Subject::new(row.transcript(), row.shape, None);
+        let subject = Subject::new(row.transcript(), row.shape, Default::default());
         let subject = Subject { path: Some(&path), line: row.line, ..subject };
         Ok(archive.removed_from(&subject, &self.ids))
     }

@@ -10,10 +10,10 @@ use std::sync::Arc;
 
 use tempfile::SpooledTempFile;
 
-use super::input::files::unreadable;
+use super::input::files::{PARQUET_ENDING, unreadable};
 use super::{BatchError, Ending, Event, Input, Inputs, Options, Row, stream};
 use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
-use crate::format::{self, MaxBytes};
+use crate::format::{self, MaxBytes, Table, TableWriter};
 use crate::fs::{self, OutputFile};
 
 /// Past this size a restored file waits on disk.
@@ -58,7 +58,9 @@ pub struct RestoredFile {
     path: Option<PathBuf>,
     content: SpooledTempFile,
     /// The compacted file, as it was when it was read.
-    source: Option<Box<Metadata>>,
+    source: Option<Metadata>,
+    /// The Parquet table whose rows the content is, until it has become that file's bytes.
+    table: Option<Table>,
     /// How many of its transcripts were restored.
     pub restored: usize,
     /// How many of those have turns that were added after a compaction.
@@ -87,7 +89,8 @@ impl RestoredFile {
         let work = move |row: &Row| -> Outcomes {
             let is_invalid = |range: &Range<usize>| !format::is_json(&row.bytes[range.clone()]);
             let restore = |range: Range<usize>| {
-                let subject = Subject::new(&row.bytes[range.clone()], row.shape, None);
+                let subject =
+                    Subject::new(&row.bytes[range.clone()], row.shape, Default::default());
                 let subject = Subject { path: path.as_deref(), line: row.line, ..subject };
                 (range, shared.restore(&subject, steps, &chosen))
             };
@@ -98,7 +101,7 @@ impl RestoredFile {
         let options = Options { has_format: true, max_bytes, ..Options::default() };
         stream(std::slice::from_ref(input), options, work, |_, event| {
             match event {
-                Event::Begin(metadata) => file.source = metadata,
+                Event::Begin(source) => (file.source, file.table) = (source.metadata, source.table),
                 Event::Row(row, outcomes) => result = file.add(input, &row, outcomes),
                 Event::End(Ending::Failed(problem)) => result = Err(problem),
                 Event::End(_) | Event::Idle => {}
@@ -113,13 +116,14 @@ impl RestoredFile {
                 .map_err(|error| unreadable(&input.path, &error))?;
         }
         file.encode(archive)?;
+        file.become_table().map_err(no_room)?;
         Ok(file)
     }
 
     /// A file with only the transcript that the compaction with this `id` was given.
     fn of_id(archive: &Archive, id: &str) -> Result<Self, BatchError> {
         let original = archive.original_of(id).map_err(|error| BatchError(error.to_string()))?;
-        let source = archive.private_metadata().map(Box::new);
+        let source = archive.private_metadata();
         let mut file = Self { restored: 1, source, ..Self::empty() };
         file.content.write_all(&original).map_err(no_room)?;
         Ok(file)
@@ -153,10 +157,10 @@ impl RestoredFile {
         let wanted = fs::compression_ending(path);
         let same = self.compressed.take().filter(|(_, ending)| Some(ending) == wanted.as_ref());
         let Some((mut original, _)) = same else {
-            let mut file = OutputFile::create(path, self.source.as_deref())?;
+            let mut file = OutputFile::create(path, self.source.as_ref())?;
             return self.copy_to(&mut file).map(|()| file);
         };
-        let mut file = OutputFile::create_verbatim(path, self.source.as_deref())?;
+        let mut file = OutputFile::create_verbatim(path, self.source.as_ref())?;
         original.rewind()?;
         io::copy(&mut original, &mut file).map(|_| file)
     }
@@ -166,6 +170,7 @@ impl RestoredFile {
             content: SpooledTempFile::new(MOST_IN_MEMORY),
             path: None,
             source: None,
+            table: None,
             restored: 0,
             with_additions: 0,
             still_compacted: 0,
@@ -206,20 +211,36 @@ impl RestoredFile {
     fn is_text_of(&mut self, file: &File, compression: Option<&str>) -> io::Result<bool> {
         let (mut ours, mut theirs) = (blake3::Hasher::new(), blake3::Hasher::new());
         self.copy_to(&mut ours)?;
-        theirs.update_reader(fs::decoded(unpacked(file, compression)?))?;
+        let mut text = unpacked(file, compression)?;
+        if Table::is_in(file)? {
+            text = Table::open(file.try_clone()?)?.1;
+        }
+        theirs.update_reader(fs::decoded(text))?;
         Ok(ours.finalize() == theirs.finalize())
     }
 
     fn become_file(&mut self, file: File, compression: Option<String>) -> io::Result<()> {
-        self.content = Self::empty().content;
+        (self.content, self.table) = (Self::empty().content, None);
         io::copy(&mut unpacked(&file, compression.as_deref())?, &mut self.content)?;
         self.compressed = compression.map(|ending| (file, ending));
         Ok(())
     }
 
+    /// Writes the rows of a table as one again, where the archive has no file with just those.
+    fn become_table(&mut self) -> io::Result<()> {
+        let Some(table) = self.table.take() else { return Ok(()) };
+        let mut rows = std::mem::replace(&mut self.content, Self::empty().content);
+        let mut writer = TableWriter::new(Some(&table))?;
+        rows.rewind()?;
+        BufReader::new(rows)
+            .split(b'\n')
+            .try_for_each(|row| writer.push(&row?, &mut self.content))?;
+        writer.finish(&mut self.content)
+    }
+
     /// Whether the file at `path` has our first line, and a later one that we do not have.
     fn would_discard_from(&mut self, path: &Path) -> io::Result<bool> {
-        if fs::is_stream(path) || !path.is_file() {
+        if fs::is_stream(path) || !path.is_file() || fs::ending(path) == PARQUET_ENDING {
             return Ok(false);
         }
         self.content.rewind()?;

@@ -6,10 +6,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use super::input::files::read_failure;
-use super::input::split::{Contents, Row, Splitter};
+use super::input::split::{Contents, Splitter};
 use super::pipeline::{self, Feeder};
-use super::{BatchError, Input};
-use crate::format::{MaxBytes, ReadError};
+use super::{BatchError, Input, Row};
+use crate::engine::Engine;
+use crate::format::{Hints, MaxBytes, ReadError, Table};
 use crate::fs;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,10 +19,19 @@ pub(crate) struct Options {
     pub threads: usize,
     /// The user named the format, so no file is refused for being of an unknown one.
     pub has_format: bool,
+    /// The user said where the messages are.
+    pub has_path: bool,
     pub max_bytes: MaxBytes,
 }
 
 impl Options {
+    /// Those for the rows that `engine` reads.
+    pub fn of(engine: &Engine, threads: usize) -> Self {
+        let Hints { format, messages_path } = engine.hints();
+        let (has_format, has_path) = (format.is_some(), messages_path.is_some());
+        Self { threads, has_format, has_path, max_bytes: engine.max_bytes() }
+    }
+
     /// These options with more threads, for `requests` in flight to a model and as many that are
     /// ready to follow them.
     pub fn with_waiting(self, requests: Option<usize>) -> Self {
@@ -34,12 +44,19 @@ impl Options {
 
 /// What happens to one input, in order: `Begin`, its rows and `End`, or an `End` alone.
 pub(crate) enum Event<T> {
-    /// The file as it was when it was opened; none for a pipe on standard input.
-    Begin(Option<Box<Metadata>>),
+    Begin(Box<Source>),
     Row(Row, T),
     End(Ending),
     /// Nothing more is ready yet.
     Idle,
+}
+
+/// An input as it was when it was opened.
+#[derive(Debug, Default)]
+pub(crate) struct Source {
+    /// None for a pipe on standard input.
+    pub metadata: Option<Metadata>,
+    pub table: Option<Table>,
 }
 
 pub(crate) enum Ending {
@@ -86,30 +103,31 @@ fn read_input<T: Send + 'static>(
     work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
 ) -> io::Result<ControlFlow<(), Ending>> {
     let (mut splitter, metadata) = if input.is_stdin() {
-        (
-            Splitter::new(io::stdin().lock(), None, options.max_bytes)?,
-            fs::stdin_file().map(Box::new),
-        )
+        (Splitter::new(io::stdin().lock(), None, options.max_bytes)?, fs::stdin_file())
     } else {
         let (splitter, metadata) = Splitter::open(&input.path, options.max_bytes)?;
-        (splitter, Some(Box::new(metadata)))
+        (splitter, Some(metadata))
     };
     let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
     let what = match &splitter.contents {
         Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,
         Contents::NoJson { .. } => input.is_optional.then_some(None),
-        Contents::Foreign(_) if options.has_format && !input.is_optional => None,
+        Contents::Foreign(Some(_)) if options.has_path => None,
+        Contents::Foreign(_) if (options.has_format || options.has_path) && !input.is_optional => {
+            None
+        }
         Contents::Foreign(what) => Some(what.clone()),
-        Contents::Binary(name) => Some(Some(format!("it is {name}"))),
+        Contents::Binary(name) => Some(Some(name.clone())),
     };
     if let Some(what) = what {
-        let problem = refusal(&ReadError::unsupported(what.as_deref()));
+        let problem = refusal(&ReadError::unsupported(what.clone()));
         return Ok(ControlFlow::Continue(match input.is_optional {
             true => Ending::Skipped(what.map(|_| problem)),
             false => Ending::Failed(problem),
         }));
     }
-    let mut flow = feeder.pass(Event::Begin(metadata));
+    let mut flow =
+        feeder.pass(Event::Begin(Box::new(Source { metadata, table: splitter.table.take() })));
     while flow.is_continue()
         && let Some(row) = splitter.next_row()?
     {

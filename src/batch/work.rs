@@ -1,5 +1,6 @@
 //! What is done to each row of a run, on any thread.
 
+use std::io::{self, Write};
 use std::ops::Range;
 
 use super::Row;
@@ -20,6 +21,19 @@ pub(super) struct Done {
     pub report: ChainReport,
     /// The marked blocks of the original and of the output.
     pub marked: [Vec<Block>; 2],
+}
+
+/// Writes `row` from its first transcript on, as what was `done` left it.
+pub(super) fn write_row(row: &Row, done: &[Done], out: &mut dyn Write) -> io::Result<()> {
+    let mut at = row.body.start;
+    for Done { range, output, .. } in
+        done.iter().filter(|it| it.report.rejected || it.output.is_some())
+    {
+        out.write_all(&row.bytes[at..range.start])?;
+        output.iter().try_for_each(|output| output.patch.write(&row.bytes[range.clone()], out))?;
+        at = range.end;
+    }
+    out.write_all(&row.bytes[at..])
 }
 
 pub(super) fn compact_row(

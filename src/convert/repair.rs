@@ -2,16 +2,17 @@
 
 use crate::chain::Conversion;
 use crate::format::chat_row;
-use crate::format::dialect::labels;
+use crate::format::dialect::shared::labels;
 use crate::transcript::{Message, PartKind, Role};
 
 /// Stands before work whose prompt is not in the file, as in a session that continues another.
 const MISSING_OPENING: &str = "[the start of this conversation is missing]";
 
 /// Flattened `messages`, with at most one system message, then a user's, and a response last.
-/// With no complete response, nothing is left.
+/// With no complete response, nothing is left. If the row `has_answers`, they are that response.
 pub(crate) fn repair(
     messages: Vec<Message<'static>>,
+    has_answers: bool,
     notes: &mut Conversion,
 ) -> Vec<Message<'static>> {
     let mut kept: Vec<Message<'static>> = Vec::new();
@@ -42,6 +43,9 @@ pub(crate) fn repair(
         }
     }
     open_with_user(&mut kept, notes);
+    if has_answers {
+        return kept;
+    }
 
     let is_complete = |it: &Message<'_>| it.role == Role::Assistant && !only_reasons(it);
     let end = kept.iter().rposition(is_complete).map_or(0, |last| last + 1);

@@ -58,7 +58,7 @@ impl Engine {
         let broken = validity::violations(&transcript, reading.rules).into_iter();
         let broken = broken.map(|(rule, message)| {
             let problem = format!("message {message} {}", rule.problem());
-            let found = finding(rule.name(), rule.is_error(reading.rules.purpose), problem);
+            let found = finding(rule.name(), rule.is_error(reading.rules), problem);
             Finding { message: Some(message), line: reading.lines.get(message).copied(), ..found }
         });
         let over_target = match self.config().target {

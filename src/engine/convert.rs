@@ -14,7 +14,7 @@ use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
 use crate::transcript::{
-    CallSyntax, Conversation, Message, Purpose, Role, Rules, Text, Transcript, validity,
+    Answer, CallSyntax, Conversation, Message, Purpose, Role, Rules, Text, Transcript, validity,
 };
 
 /// How often the target is lowered for what joining texts adds to a row.
@@ -59,6 +59,7 @@ struct Converter<'e> {
     counter: Arc<dyn TokenCounter>,
     report: ChainReport,
     notes: Conversion,
+    answers: Vec<Answer<'static>>,
 }
 
 impl Engine {
@@ -86,6 +87,7 @@ impl Engine {
             counter: Arc::new(MemoCounter::new(self.counter.clone())),
             report: ChainReport { input_hash: hash(bytes), ..self.new_report() },
             notes: Conversion::default(),
+            answers: Vec::new(),
         };
         let converted = converter.lines(bytes, shape);
         let Converter { mut report, mut notes, .. } = converter;
@@ -118,7 +120,7 @@ impl Converter<'_> {
         report.warnings = reading.warnings;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
         let (labels, unread) = match shape {
-            Shape::Row => chat_row::labels_and_unread_fields(bytes),
+            Shape::Row => chat_row::labels_and_unread_fields(bytes, engine.hints().messages_path),
             Shape::Records => Default::default(),
         };
         self.notes.note_dropped("row_field", unread);
@@ -126,14 +128,13 @@ impl Converter<'_> {
             let cause = "another session starts here, and only one would be converted; give each a file of its own";
             return Err(Refusal::Invalid(ReadError { line: line - 1, cause: cause.to_owned() }));
         }
-        if !reading.conversation.answers.is_empty() {
-            return Err(invalid("it is a preference row, whose chosen and rejected answers a chat row cannot hold; compact it without --to".to_owned()));
-        }
 
+        self.answers = self.flat_answers(&reading.conversation, reading.rules);
         let original = self.count(reading.conversation);
         self.report.tokens_before = original.tokens();
         let chat = self.chat_of(&original, reading.rules)?;
-        let rows = if splits {
+        // Each answer needs its whole prompt in one row.
+        let rows = if splits && self.answers.is_empty() {
             self.split(&chat)?
         } else {
             let call_options =
@@ -146,7 +147,7 @@ impl Converter<'_> {
         let mut lines = String::new();
         for (index, messages) in rows.iter().enumerate() {
             let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
-            let line = chat_row::write(&id, messages, tools.as_deref(), &labels);
+            let line = chat_row::write(&id, messages, &self.answers, tools.as_deref(), &labels);
             let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
             let tokens = self.recount(&line)?;
             self.notes.rows.push(ConvertedRow { id, responses, tokens });
@@ -158,6 +159,15 @@ impl Converter<'_> {
         Ok(lines)
     }
 
+    fn flat_answers(&mut self, row: &Conversation<'_>, rules: Rules) -> Vec<Answer<'static>> {
+        let flatten = |(name, messages): &Answer<'_>| {
+            let answer =
+                self.count(Conversation { messages: messages.clone(), ..Conversation::default() });
+            (*name, convert::flatten(&answer, rules, &mut self.notes))
+        };
+        row.answers.iter().map(flatten).collect()
+    }
+
     fn chat_of(
         &mut self,
         original: &Transcript<'_>,
@@ -165,7 +175,7 @@ impl Converter<'_> {
     ) -> Result<Transcript<'static>, Refusal> {
         let mut messages = convert::flatten(original, rules, &mut self.notes);
         if self.purpose() == Purpose::Training {
-            messages = convert::repair(messages, &mut self.notes);
+            messages = convert::repair(messages, !self.answers.is_empty(), &mut self.notes);
             if messages.is_empty() {
                 return Err(invalid("it has no response to train on; leave it out".to_owned()));
             }
@@ -177,7 +187,12 @@ impl Converter<'_> {
         });
         let tools = tools.or_else(|| self.options.tools_as_string.then(|| "[]".to_owned()));
         let tools = tools.map(|json| Text::Plain(json.into()));
-        Ok(self.count(Conversation { tools, messages, ..Conversation::default() }))
+        Ok(self.count(Conversation {
+            tools,
+            messages,
+            answers: self.answers.clone(),
+            ..Conversation::default()
+        }))
     }
 
     fn compact(
@@ -195,12 +210,13 @@ impl Converter<'_> {
         let alternates = parts.any(|part| part.syntax == CallSyntax::Prose);
         let rules = Rules { purpose, alternates, ..Rules::default() };
         let tools = chat.tools.as_ref().map_or(0, |tools| tools.count(&*self.counter));
+        let fixed = tools + chat.answer_tokens.unwrap_or(0);
         let run = |engine: &Engine, report: &mut ChainReport| {
             let draft = engine.draft(chat, rules, call_options, report).map_err(Refusal::Fatal)?;
             let messages = draft.to_messages(chat);
             let counted = self.count(Conversation { messages, ..Conversation::default() });
             let sizes = counted.messages().iter().map(|it| chat_row::written_size(it, chat));
-            Ok((counted.messages().to_vec(), tools + sizes.sum::<usize>()))
+            Ok((counted.messages().to_vec(), fixed + sizes.sum::<usize>()))
         };
 
         let mut report = self.report.clone();
@@ -261,12 +277,12 @@ impl Converter<'_> {
 
     /// The size of a written row, read back as `check` would read it.
     fn recount(&self, line: &str) -> Result<usize, Refusal> {
-        let reading = format::read(line.as_bytes(), Shape::Row, None).map_err(Refusal::Invalid)?;
+        let reading = format::read(line.as_bytes(), Shape::Row, Default::default())
+            .map_err(Refusal::Invalid)?;
         let rules = Rules { purpose: self.purpose(), ..reading.rules };
         let row = self.count(reading.conversation);
         let mut broken = validity::violations(&row, rules).into_iter().map(|(rule, _)| rule);
-        match broken.find(|rule| rules.purpose == Purpose::Training && rule.is_error(rules.purpose))
-        {
+        match broken.find(|rule| rules.purpose == Purpose::Training && rule.is_error(rules)) {
             None => Ok(row.tokens()),
             Some(rule) => Err(invalid(format!(
                 "a message {} ({}), which no repair mends; fix it or leave it out",
@@ -282,6 +298,7 @@ impl Converter<'_> {
             chain: self.engine.chain.clone(),
             counter: self.counter.clone(),
             format: None,
+            messages_path: None,
             max_bytes: self.engine.max_bytes,
             config_hash: self.engine.config_hash.clone(),
         })

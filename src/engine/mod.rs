@@ -16,7 +16,7 @@ pub(crate) use session::{Output, WriteMode};
 
 use crate::chain::{ChainReport, CompactionOutcome, Conclusion, FallbackCompactor, FatalError};
 use crate::config::{CompactionConfig, ConfigError};
-use crate::format::{self, Format, MaxBytes, ReadError, Reading, Shape};
+use crate::format::{self, Format, Hints, MaxBytes, ReadError, Reading, Shape};
 use crate::policy::{CallOptions, Policy};
 use crate::stage;
 use crate::tokens::{TokenCounter, load_counter};
@@ -31,6 +31,7 @@ pub struct Engine {
     chain: FallbackCompactor,
     counter: Arc<dyn TokenCounter>,
     format: Option<Format>,
+    messages_path: Option<String>,
     max_bytes: MaxBytes,
     config_hash: String,
 }
@@ -59,7 +60,15 @@ impl Engine {
         let config_hash = policy.config.hash();
         // A program that holds the bytes already needs no limit on them.
         let max_bytes = MaxBytes(usize::MAX);
-        Ok(Self { policy, chain, counter, format: None, max_bytes, config_hash })
+        Ok(Self {
+            policy,
+            chain,
+            counter,
+            format: None,
+            messages_path: None,
+            max_bytes,
+            config_hash,
+        })
     }
 
     /// Counts with `counter`, in place of the config's tokenizer.
@@ -74,6 +83,14 @@ impl Engine {
     pub fn with_format(mut self, format: Format) -> Self {
         self.format = Some(format);
         self.rehashed(&format!(r#"Format("{}")"#, format.name()))
+    }
+
+    /// Looks for each row's messages at `path`, as `--messages-path` does: keys or indices between
+    /// dots, such as `run.log`.
+    #[must_use]
+    pub fn with_messages_path(mut self, path: &str) -> Self {
+        self.messages_path = Some(path.to_owned());
+        self.rehashed(&format!("MessagesPath({path})"))
     }
 
     /// Takes a transcript with more bytes than this for an invalid one.
@@ -141,10 +158,13 @@ impl Engine {
         Ok(self.open(transcript, format::shape_of(transcript))?.transcript.tokens())
     }
 
-    /// Whether a format was named, and the most bytes of one transcript.
+    pub(crate) fn hints(&self) -> Hints<'_> {
+        Hints { format: self.format, messages_path: self.messages_path.as_deref() }
+    }
+
     #[cfg(feature = "files")]
-    pub(crate) fn input_limits(&self) -> (bool, MaxBytes) {
-        (self.format.is_some(), self.max_bytes)
+    pub(crate) fn max_bytes(&self) -> MaxBytes {
+        self.max_bytes
     }
 
     pub(crate) fn config(&self) -> &CompactionConfig {
@@ -158,7 +178,7 @@ impl Engine {
 
     /// Reads a transcript without counting it.
     pub(crate) fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
-        format::read(self.within_limit(bytes)?, shape, self.format)
+        format::read(self.within_limit(bytes)?, shape, self.hints())
     }
 
     fn within_limit<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], ReadError> {
@@ -181,7 +201,7 @@ impl Engine {
         bytes: &'a [u8],
         shape: Shape,
     ) -> Result<Reading<'a>, ReadError> {
-        format::read_history(self.within_limit(bytes)?, shape, self.format)
+        format::read_history(self.within_limit(bytes)?, shape, self.hints())
     }
 
     pub(crate) fn transcript_of<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {

@@ -5,25 +5,24 @@ use std::borrow::Cow;
 use serde_json::json;
 
 use super::container::row::Row;
-use super::dialect::labels;
+use super::dialect::shared::labels;
 use super::json::Json;
 use crate::text::escapes::{minify, quote};
-use crate::transcript::{CallSyntax, Message, Part, PartKind, Role, Transcript};
+use crate::transcript::{Answer, CallSyntax, Message, Part, PartKind, Role, Transcript};
 
 /// The fields of a row that some dialect reads as its id or as part of the conversation.
-const READ_FIELDS: [&str; 20] = [
+const READ_FIELDS: &[&str] = &[
     "id",
     "instance_id",
     "conversation_id",
     "session_id",
-    "messages",
-    "conversations",
-    "conversation",
-    "history",
     "system",
     "system_prompt",
+    "systemInstruction",
+    "system_instruction",
     "instructions",
     "tools",
+    "toolConfig",
     "functions",
     "input",
     "output",
@@ -36,15 +35,36 @@ const READ_FIELDS: [&str; 20] = [
 
 /// One line of JSON, without its line end. A tool message must hold one result, and a call must
 /// have an id. `labels` are members of the row, each after a comma.
+///
+/// A completion follows its prompt, whose own responses are masked. Answers that are compared
+/// stay apart from it, under the keys that TRL reads.
 pub(crate) fn write(
     id: &str,
     messages: &[Message<'_>],
+    answers: &[Answer<'_>],
     tools: Option<&str>,
     labels: &str,
 ) -> String {
-    let messages: Vec<String> = messages.iter().map(write_message).collect();
+    let list =
+        |messages: &[Message<'_>]| Vec::from_iter(messages.iter().map(write_message)).join(",");
+    let lists = match answers {
+        [] => format!(r#""messages":[{}]"#, list(messages)),
+        [("completion", completion)] => {
+            let mut all = messages.to_vec();
+            let responses =
+                all.iter_mut().filter(|it| it.role() == Role::Assistant && it.mask().is_none());
+            responses.for_each(|response| response.set_mask(Some(r#","weight":0"#)));
+            all.extend_from_slice(completion);
+            format!(r#""messages":[{}]"#, list(&all))
+        }
+        _ => {
+            let answers =
+                answers.iter().map(|(name, answer)| format!(r#","{name}":[{}]"#, list(answer)));
+            format!(r#""prompt":[{}]{}"#, list(messages), String::from_iter(answers))
+        }
+    };
     let tools = tools.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default();
-    format!(r#"{{"id":{},"messages":[{}]{tools}{labels}}}"#, quote(id), messages.join(","))
+    format!(r#"{{"id":{},{lists}{tools}{labels}}}"#, quote(id))
 }
 
 /// The size of `message` once it is written, when its texts have become one.
@@ -61,11 +81,17 @@ pub(crate) fn calls<'m, 'a>(message: &'m Message<'a>) -> impl Iterator<Item = &'
 }
 
 /// Tool schemas in OpenAI's form, and how many entries were not functions and are left out.
-pub(crate) fn function_tools(tools: &str) -> (Option<String>, usize) {
+pub(crate) fn function_tools<'t>(tools: &'t str) -> (Option<String>, usize) {
     let Some(list) = Json::parse(tools.as_bytes()).ok().filter(|list| list.is_array()) else {
         return (None, 1);
     };
-    let entries = list.elements();
+    // Gemini groups its functions, and Bedrock wraps each.
+    let unwrapped = |entry: Json<'t>| {
+        let fields = entry.fields();
+        let group = fields.first_of(&["functionDeclarations", "function_declarations"]);
+        group.map_or_else(|| vec![fields.get("toolSpec").unwrap_or(entry)], Json::elements)
+    };
+    let entries = Vec::from_iter(list.elements().into_iter().flat_map(unwrapped));
     let functions: Vec<String> = entries.iter().copied().filter_map(function_tool).collect();
     let written = (!functions.is_empty()).then(|| minify(&format!("[{}]", functions.join(","))));
     (written, entries.len() - functions.len())
@@ -85,10 +111,14 @@ pub(crate) fn open_envelope(envelope: &str) -> Option<Vec<(String, String)>> {
 }
 
 /// The labels of a row, and how many other fields, such as a reward, no converted row has.
-pub(crate) fn labels_and_unread_fields(row: &[u8]) -> (String, usize) {
-    let fields = Row::parse(row).map(|row| row.fields).unwrap_or_default();
-    let is_read = |key: &str| READ_FIELDS.contains(&key) || labels::ROW_LABELS.contains(&key);
-    (labels::of_row(&fields), fields.members().filter(|(key, _)| !is_read(key)).count())
+pub(crate) fn labels_and_unread_fields(row: &[u8], path: Option<&str>) -> (String, usize) {
+    let Ok(row) = Row::parse_at(row, path) else { return Default::default() };
+    let is_read = |&(key, value): &(&str, Json<'_>)| {
+        READ_FIELDS.contains(&key)
+            || labels::ROW_LABELS.contains(&key)
+            || row.has_messages_in(value)
+    };
+    (labels::of_row(&row.fields), row.fields.members().filter(|it| !is_read(it)).count())
 }
 
 fn function_tool(tool: Json<'_>) -> Option<String> {
@@ -98,8 +128,15 @@ fn function_tool(tool: Json<'_>) -> Option<String> {
         None => {
             let mut members = vec![format!(r#""name":{}"#, outer.first_of(&["name"])?.0)];
             members.extend(outer.get("description").map(|it| format!(r#""description":{}"#, it.0)));
-            let schemas = ["parameters", "input_schema", "inputSchema"];
+            let schemas = [
+                "parameters",
+                "input_schema",
+                "inputSchema",
+                "parametersJsonSchema",
+                "parameters_json_schema",
+            ];
             let schema = schemas.iter().find_map(|key| outer.get(key));
+            let schema = schema.map(|schema| schema.fields().get("json").unwrap_or(schema));
             members.extend(schema.map(|schema| format!(r#""parameters":{}"#, schema.0)));
             format!("{{{}}}", members.join(","))
         }

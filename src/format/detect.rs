@@ -28,7 +28,7 @@ pub(crate) fn evidence(value: &[u8]) -> Evidence {
     let Ok(row) = Row::parse(value) else { return Evidence::NotJson };
     if registry::of_record(&row.fields).is_some() {
         Evidence::Of(Shape::Records)
-    } else if registry::of_row(&row).is_some() {
+    } else if row.quoted().is_some() || registry::of_row(&row).is_some() {
         Evidence::Of(Shape::Row)
     } else if row::is_message(&row.fields) {
         Evidence::Of(Shape::Records)

@@ -1,82 +1,137 @@
 //! From the bytes of one transcript to a [`Reading`], by way of its container and its dialect.
 
+use std::io::{self, Write};
+
 use super::container::limit;
+use super::container::quoted::Opened;
 use super::container::records::Records;
 use super::container::row::{self, Row};
-use super::dialect::{Dialect, Extent, provider_items, text_tools};
-use super::{Format, ReadError, Reading, Shape, activity, foreign, registry};
+use super::dialect::shared::{provider_items, text_tools};
+use super::dialect::{Dialect, Extent};
+use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, registry};
+use crate::transcript::{Draft, Transcript};
 
-/// Reads one transcript, in `format` or in the format that it is detected to have.
-pub(crate) fn read(
-    bytes: &[u8],
+/// What the user has said of the input, so that it need not be detected.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Hints<'h> {
+    pub format: Option<Format>,
+    pub messages_path: Option<&'h str>,
+}
+
+/// Reads one transcript.
+pub(crate) fn read<'a>(
+    bytes: &'a [u8],
     shape: Shape,
-    format: Option<Format>,
-) -> Result<Reading<'_>, ReadError> {
-    let mut reading = read_as_stored(bytes, shape, format)?;
+    hints: Hints<'_>,
+) -> Result<Reading<'a>, ReadError> {
+    let mut reading = read_as_stored(bytes, shape, hints)?;
     provider_items::start_at_summary(&mut reading.conversation.messages);
     Ok(reading)
 }
 
 /// As [`read`], but with the messages that a provider's own summary has taken the place of.
-pub(crate) fn read_as_stored(
-    bytes: &[u8],
+pub(crate) fn read_as_stored<'a>(
+    bytes: &'a [u8],
     shape: Shape,
-    format: Option<Format>,
-) -> Result<Reading<'_>, ReadError> {
-    read_as_far_as(Extent::Live, bytes, shape, format)
-}
-
-fn read_as_far_as(
-    extent: Extent,
-    bytes: &[u8],
-    shape: Shape,
-    format: Option<Format>,
-) -> Result<Reading<'_>, ReadError> {
-    if shape == Shape::Records {
-        limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
-    }
-    let agent = match (shape, format) {
-        (Shape::Row, _) => None,
-        (Shape::Records, None) => registry::of_file(bytes),
-        (Shape::Records, Some(format)) => format.dialect().and_then(Dialect::session),
-    };
-    match agent {
-        Some(agent) => Ok(agent.read_file(bytes, extent)),
-        None => read_row(bytes, shape, format),
-    }
-}
-
-fn read_row(bytes: &[u8], shape: Shape, format: Option<Format>) -> Result<Reading<'_>, ReadError> {
-    let (row, warnings) = match shape {
-        Shape::Row => (Row::parse(bytes)?, Vec::new()),
-        Shape::Records => {
-            let records = Records::parse(bytes);
-            (Row::of_records(bytes, records.records)?, records.warnings)
-        }
-    };
-    limit::admit(row.items().map_or(0, <[_]>::len))?;
-    let dialect = format.map_or_else(|| registry::of_row(&row), Format::dialect);
-    let dialect = dialect.filter(|dialect| dialect.session().is_none());
-    let refusal = || match row::is_message(&row.fields) {
-        true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
-        false => ReadError::unsupported(foreign::describe_row(&row).as_deref()),
-    };
-    let dialect = dialect.ok_or_else(refusal)?;
-    // Whoever names a format has not left it to a guess.
-    format.is_none().then(|| foreign::misfit(&row)).flatten().map_or(Ok(()), Err)?;
-    let mut reading = dialect.read(&row)?;
-    reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
-    reading.last_activity = activity::last(&row, &reading.conversation.messages);
-    reading.warnings.extend(warnings);
-    Ok(reading)
+    hints: Hints<'_>,
+) -> Result<Reading<'a>, ReadError> {
+    read_as_far_as(Extent::Live, bytes, shape, hints)
 }
 
 /// As [`read`], but with a session's whole main history, as if it had never been compacted in
 /// place. Such a reading is not for writing back.
-pub(crate) fn read_history(
-    bytes: &[u8],
+pub(crate) fn read_history<'a>(
+    bytes: &'a [u8],
     shape: Shape,
+    hints: Hints<'_>,
+) -> Result<Reading<'a>, ReadError> {
+    read_as_far_as(Extent::History, bytes, shape, hints)
+}
+
+fn read_as_far_as<'a>(
+    extent: Extent,
+    bytes: &'a [u8],
+    shape: Shape,
+    hints: Hints<'_>,
+) -> Result<Reading<'a>, ReadError> {
+    if shape == Shape::Row {
+        let row = Row::parse_at(bytes, hints.messages_path)?;
+        return match row.quoted() {
+            Some(string) => read_quoted(Opened::of(bytes, string)?, hints),
+            None => read_row(&row, hints.format),
+        };
+    }
+    limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
+    let agent = match hints.format {
+        None => registry::of_file(bytes),
+        Some(format) => format.dialect().and_then(Dialect::session),
+    };
+    if let Some(agent) = agent {
+        return Ok(agent.read_file(bytes, extent));
+    }
+    let Records { records, warnings } = Records::parse(bytes);
+    let mut reading = read_row(&Row::of_records(bytes, records)?, hints.format)?;
+    reading.warnings.extend(warnings);
+    Ok(reading)
+}
+
+fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, ReadError> {
+    limit::admit(row.items().map_or(0, <[_]>::len))?;
+    let dialect = format.map_or_else(|| registry::of_row(row), Format::dialect);
+    let dialect = dialect.filter(|dialect| dialect.session().is_none());
+    let refusal = || match row::is_message(&row.fields) {
+        true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
+        false => ReadError::unsupported(foreign::describe_row(row)),
+    };
+    let dialect = dialect.ok_or_else(refusal)?;
+    // Whoever names a format has not left it to a guess.
+    let is_guess = format.is_none() && dialect.is_imitated();
+    is_guess.then(|| foreign::misfit(row)).flatten().map_or(Ok(()), Err)?;
+    let mut reading = dialect.read(row)?;
+    reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
+    reading.last_activity = activity::last(row, &reading.conversation.messages);
+    Ok(reading)
+}
+
+/// A reading cannot borrow from what it owns, so it gets a copy, and its writer reads again.
+fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
+    let row = Row::parse_at(&opened.row, hints.messages_path)?;
+    let Reading {
+        format, id, conversation, rules, warnings, token_id_fields, last_activity, ..
+    } = read_row(&row, hints.format)?;
+    Ok(Reading {
+        conversation: conversation.into_owned(),
+        format,
+        id,
+        rules,
+        warnings,
+        token_id_fields,
+        last_activity,
+        lines: Vec::new(),
+        joint: None,
+        write_back: Box::new(QuotedRow {
+            opened,
+            format: hints.format,
+            messages_path: hints.messages_path.map(str::to_owned),
+        }),
+    })
+}
+
+struct QuotedRow<'a> {
+    opened: Opened<'a>,
     format: Option<Format>,
-) -> Result<Reading<'_>, ReadError> {
-    read_as_far_as(Extent::History, bytes, shape, format)
+    messages_path: Option<String>,
+}
+
+impl WriteBack for QuotedRow<'_> {
+    fn write(
+        &self,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let row = Row::parse_at(&self.opened.row, self.messages_path.as_deref());
+        let reading = row.and_then(|row| read_row(&row, self.format)).map_err(io::Error::other)?;
+        reading.write_back.write(transcript, draft, &mut self.opened.closing(out))
+    }
 }

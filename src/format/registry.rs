@@ -5,16 +5,25 @@ use std::str::FromStr;
 
 use super::container::records::Records;
 use super::container::row::{self, Row};
-use super::dialect::{Dialect, SessionDialect, anthropic, openai, responses, sharegpt};
+use super::dialect::{self, Dialect, SessionDialect};
 use super::json::Object;
 use super::session::{claude, codex, pi};
 
 /// In the order of detection: the most particular first.
-const DIALECTS: [&dyn Dialect; 7] = [
-    &responses::Responses,
-    &sharegpt::ShareGpt,
-    &anthropic::Anthropic,
-    &openai::OpenAi,
+const DIALECTS: &[&dyn Dialect] = &[
+    &dialect::atif::Atif,
+    &dialect::langchain::LangChain,
+    &dialect::vercel::UiMessages,
+    &dialect::vercel::ModelMessages,
+    &dialect::inspect::Inspect,
+    &dialect::ms_swift::MsSwift,
+    &dialect::gemini::Gemini,
+    &dialect::bedrock::Bedrock,
+    &dialect::swe_agent::SweAgent,
+    &dialect::responses::Responses,
+    &dialect::sharegpt::ShareGpt,
+    &dialect::anthropic::Anthropic,
+    &dialect::openai::OpenAi,
     &claude::ClaudeCode,
     &codex::Codex,
     &pi::Pi,
@@ -27,7 +36,7 @@ pub struct Format(&'static str);
 impl Format {
     /// Every format that is read.
     pub fn all() -> impl Iterator<Item = Self> {
-        DIALECTS.into_iter().map(|dialect| Self(dialect.name()))
+        DIALECTS.iter().copied().map(|dialect| Self(dialect.name()))
     }
 
     /// The name that reports give it.
@@ -41,7 +50,7 @@ impl Format {
     }
 
     pub(super) fn dialect(self) -> Option<&'static dyn Dialect> {
-        DIALECTS.into_iter().find(|dialect| dialect.name() == self.0)
+        DIALECTS.iter().copied().find(|dialect| dialect.name() == self.0)
     }
 }
 
@@ -51,7 +60,7 @@ impl FromStr for Format {
     fn from_str(name: &str) -> Result<Self, String> {
         let lower = name.to_ascii_lowercase();
         let is_named = |it: &&dyn Dialect| it.name() == lower || it.alias() == Some(&lower);
-        DIALECTS.into_iter().find(is_named).map(|it| Self(it.name())).ok_or_else(|| {
+        DIALECTS.iter().copied().find(is_named).map(|it| Self(it.name())).ok_or_else(|| {
             let names = Vec::from_iter(Self::all().map(Self::name)).join(", ");
             format!("unknown format {name:?}; use one of {names}")
         })
@@ -59,12 +68,12 @@ impl FromStr for Format {
 }
 
 pub(super) fn of_row(row: &Row<'_>) -> Option<&'static dyn Dialect> {
-    DIALECTS.into_iter().find(|dialect| dialect.detects(row))
+    DIALECTS.iter().copied().find(|dialect| dialect.detects(row))
 }
 
 /// The agent that a record shows to have written it.
 pub(super) fn of_record(fields: &Object<'_>) -> Option<&'static dyn SessionDialect> {
-    DIALECTS.into_iter().filter_map(Dialect::session).find(|agent| agent.wrote(fields))
+    DIALECTS.iter().copied().filter_map(Dialect::session).find(|agent| agent.wrote(fields))
 }
 
 /// The agent of a file, unless a plain message comes before any record of one.
@@ -79,14 +88,9 @@ pub(super) fn of_file(bytes: &[u8]) -> Option<&'static dyn SessionDialect> {
 
 /// What to do with a file of any other format.
 pub(super) fn advice() -> String {
-    let (sessions, mut datasets): (Vec<_>, Vec<_>) =
-        DIALECTS.into_iter().partition(|dialect| dialect.session().is_some());
     // The least particular are the best known.
-    datasets.reverse();
-    let [datasets, sessions] = [datasets, sessions].map(|dialects| {
-        let titles: Vec<&str> = dialects.into_iter().map(Dialect::title).collect();
-        let (last, others) = titles.split_last().unwrap_or((&"", &[]));
-        format!("{} or {last}", others.join(", "))
-    });
-    format!("convert it to {datasets}, or give a {sessions} session")
+    let titles = Vec::from_iter(
+        DIALECTS.iter().rev().filter(|it| it.session().is_none()).map(|it| it.title()),
+    );
+    format!("convert it to one of those that are read: {}", titles.join(", "))
 }

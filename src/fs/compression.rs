@@ -54,13 +54,16 @@ pub(crate) fn decompressed(file: File, path: &Path) -> io::Result<Box<dyn Read>>
     })
 }
 
-/// The error of a compressed file whose bytes are wrong.
+/// The error of a file whose bytes are wrong for its encoding. It says what to do.
 #[derive(Debug, thiserror::Error)]
-#[error(
-    "cannot decompress: {0}; the file is cut short, damaged or wrongly named, so copy it again or \
-     correct its name"
-)]
-pub(crate) struct Damaged(io::Error);
+#[error("{0}")]
+pub(crate) struct Damaged(String);
+
+impl Damaged {
+    pub fn error(message: String) -> io::Error {
+        io::Error::new(io::ErrorKind::InvalidData, Self(message))
+    }
+}
 
 /// Tells a decoder's own errors from those of the system.
 struct Explained<R>(R);
@@ -69,7 +72,10 @@ impl<R: Read> Read for Explained<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.raw_os_error() {
             Some(_) => error,
-            None => io::Error::new(io::ErrorKind::InvalidData, Damaged(error)),
+            None => Damaged::error(format!(
+                "cannot decompress: {error}; the file is cut short, damaged or wrongly named, so \
+                 copy it again or correct its name"
+            )),
         })
     }
 }

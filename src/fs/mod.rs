@@ -32,6 +32,11 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     io::read_to_string(decoded(File::open(path)?))
 }
 
+/// The ending of `path`, before any that names its compression, in lower case.
+pub(crate) fn ending(path: &Path) -> String {
+    plain_name(path).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
 /// `path` with its links resolved as far as it exists, so that two names of one file are equal.
 pub(crate) fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());

@@ -57,12 +57,30 @@ pub(crate) fn tool_names(text: &str) -> Vec<&str> {
         let json = r#"(?:\A|<tool_call>|\}, *)\s*\[?\{\s*["']name["']\s*:\s*["']"#;
         Regex::new(&format!(r"(?m-u)(?:{tags}|{json})([\w.-]+)")).ok()
     });
+    // The name may stand after the arguments.
+    let whole = text.starts_with(['{', '[']).then_some(text);
+    let parsed = whole.into_iter().chain(tool_call_bodies(text)).map(names_in_json);
+    if let Some(names) = parsed.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()) {
+        return names.concat();
+    }
     let fences_are_calls = !has_tagged_call(text);
     let captures = NAME.iter().flat_map(|name| name.captures_iter(text));
     captures
         .filter(|found| fences_are_calls || !found[0].starts_with("```"))
         .filter_map(|found| found.get(1).map(|name| name.as_str()))
         .collect()
+}
+
+fn names_in_json(json: &str) -> Option<Vec<&str>> {
+    #[derive(serde::Deserialize)]
+    struct Call<'a> {
+        name: &'a str,
+    }
+    let calls: Vec<Call<'_>> = match json.starts_with('[') {
+        true => serde_json::from_str(json).ok()?,
+        false => vec![serde_json::from_str(json).ok()?],
+    };
+    Some(calls.into_iter().map(|call| call.name).collect())
 }
 
 /// What stands between each pair of `<tool_call>` tags.
@@ -90,6 +108,7 @@ mod tests {
         assert_eq!(tool_names("```py\nx\n```\n<function=run_tests>\n</function>"), ["run_tests"]);
         assert_eq!(tool_names("Look.\n```bash\nls\n```"), ["bash"]);
         assert_eq!(tool_names(r#"{"name": "book", "arguments": {"name": "Oslo"}}"#), ["book"]);
+        assert_eq!(tool_names(r#"<tool_call>{"arguments": {}, "name": "go"}</tool_call>"#), ["go"]);
         let two =
             "<tool_call>\n{\"name\":\"a\"}</tool_call><tool_call>{\"name\":\"b\"}</tool_call>";
         assert_eq!(tool_names(two), ["a", "b"]);

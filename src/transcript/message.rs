@@ -80,6 +80,11 @@ impl<'a> Message<'a> {
         Message { is_meta, is_ignored, notes: self.notes.clone(), ..Message::of(role, parts, host) }
     }
 
+    pub(crate) fn into_owned(mut self) -> Message<'static> {
+        let parts = std::mem::take(&mut self.parts);
+        self.with_parts(parts.into_iter().map(Part::into_owned).collect())
+    }
+
     /// Who of several people typed it.
     pub(crate) fn speaker(&self) -> Option<&str> {
         self.notes.as_ref()?.speaker.as_deref()
@@ -126,9 +131,7 @@ impl<'a> Message<'a> {
 
     /// Adds the output of the call with this `id`.
     pub fn with_result(self, id: impl Into<Cow<'a, str>>, output: impl Into<Cow<'a, str>>) -> Self {
-        let mut result = Part::new(PartKind::Result, Text::Plain(output.into()));
-        result.ids = Box::new([id.into()]);
-        self.with(result)
+        self.with(Part::result(Some(id.into()), Text::Plain(output.into())))
     }
 
     fn with(mut self, part: Part<'a>) -> Self {

@@ -46,6 +46,10 @@ pub(crate) use turn_set::TurnSet;
 
 use crate::tokens::TokenCounter;
 
+/// A row's completion, or one of the answers that it compares, after its name. It follows the
+/// messages, and is never edited.
+pub(crate) type Answer<'a> = (&'static str, Vec<Message<'a>>);
+
 /// What a reader found, before anything is counted.
 #[derive(Clone, Default)]
 pub(crate) struct Conversation<'a> {
@@ -53,9 +57,21 @@ pub(crate) struct Conversation<'a> {
     pub system: Option<Message<'a>>,
     pub tools: Option<Text<'a>>,
     pub messages: Vec<Message<'a>>,
-    /// The responses that a preference row compares. Each follows the messages in turn.
-    pub answers: Vec<Message<'a>>,
+    pub answers: Vec<Answer<'a>>,
     pub recorded: Recorded,
+}
+
+impl Conversation<'_> {
+    pub fn into_owned(self) -> Conversation<'static> {
+        let owned = |all: Vec<Message<'_>>| all.into_iter().map(Message::into_owned).collect();
+        Conversation {
+            system: self.system.map(Message::into_owned),
+            tools: self.tools.map(Text::into_owned),
+            messages: owned(self.messages),
+            answers: self.answers.into_iter().map(|(name, it)| (name, owned(it))).collect(),
+            recorded: self.recorded,
+        }
+    }
 }
 
 /// One conversation, counted and divided into turns.
@@ -84,7 +100,8 @@ impl<'a> Transcript<'a> {
         overhead: usize,
     ) -> Self {
         let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
-        for message in system.iter_mut().chain(&mut messages).chain(&mut answers) {
+        let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
+        for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
             message.count(&*counter, overhead);
         }
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
@@ -93,7 +110,8 @@ impl<'a> Transcript<'a> {
         prompt::mark_all(&mut messages);
         pairing::link_results(&mut messages);
         bonds::close_to_text(&mut messages);
-        let answer_tokens = answers.iter().map(Message::tokens).max();
+        let answer_tokens =
+            answers.iter().map(|(_, it)| it.iter().map(Message::tokens).sum()).max();
         let own_tokens: usize = messages.iter().map(Message::tokens).sum();
         Self {
             answer_tokens,

@@ -145,6 +145,36 @@ impl<'a> Part<'a> {
         Self { ids: id.into_iter().collect(), name, ..Self::new(PartKind::Call, arguments) }
     }
 
+    pub(crate) fn result(id: Option<Cow<'a, str>>, output: Text<'a>) -> Self {
+        Self { ids: id.into_iter().collect(), ..Self::new(PartKind::Result, output) }
+    }
+
+    /// A file, a sound or a video, whose size in tokens cannot be told from its bytes.
+    pub(crate) fn media() -> Self {
+        Self { allowance: IMAGE_TOKENS, ..Self::new(PartKind::Other, Text::default()) }
+    }
+
+    /// This part with a copy of all that it borrows.
+    pub(crate) fn into_owned(self) -> Part<'static> {
+        Part {
+            text: self.text.into_owned(),
+            name: self.name.into_owned(),
+            ids: self.ids.into_iter().map(|id| id.into_owned().into()).collect(),
+            attachments: self.attachments.into_iter().map(Part::into_owned).collect(),
+            kind: self.kind,
+            syntax: self.syntax,
+            seal: self.seal,
+            bond: self.bond,
+            standing: self.standing,
+            is_fixed: self.is_fixed,
+            allowance: self.allowance,
+            call: self.call,
+            is_error: self.is_error,
+            ours: self.ours,
+            tokens: self.tokens,
+        }
+    }
+
     pub(crate) fn reasoning(text: Text<'a>, seal: Seal) -> Self {
         Self { seal, ..Self::new(PartKind::Reasoning, text) }
     }

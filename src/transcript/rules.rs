@@ -22,6 +22,8 @@ pub(crate) struct Rules {
     pub purpose: Purpose,
     /// The format needs strict alternation whatever the purpose.
     pub alternates: bool,
+    /// Its provider refuses a conversation that does not alternate, or opens with a response.
+    pub refuses_same_role: bool,
     /// All the results of a response share one message.
     pub one_result_message: bool,
     /// Other messages may come between a call and its result.

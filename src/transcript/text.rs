@@ -35,6 +35,15 @@ impl Text<'_> {
         }
     }
 
+    pub fn into_owned(self) -> Text<'static> {
+        match self {
+            Self::Pieces(pieces) => {
+                Text::Pieces(pieces.into_iter().map(Text::into_owned).collect())
+            }
+            _ => Text::Plain(self.get().into_owned().into()),
+        }
+    }
+
     /// The first few hundred bytes as they are stored, for a look that decodes nothing.
     pub fn opening(&self) -> &str {
         let stored = match self {

@@ -152,7 +152,7 @@ fn has_result_after_text(message: &Message<'_>) -> bool {
 /// A warning for each rule that the input already breaks.
 pub(crate) fn damage(transcript: &Transcript<'_>, rules: Rules) -> Vec<String> {
     let mut errors = violations(transcript, rules);
-    errors.retain(|(rule, _)| rule.is_error(rules.purpose));
+    errors.retain(|(rule, _)| rule.is_error(rules));
     errors.sort_unstable();
     let warning = |same_rule: &[Violation]| {
         let (rule, message) = same_rule[0];

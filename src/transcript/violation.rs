@@ -1,6 +1,6 @@
 //! The name of each rule of validity, and how grave it is to break it.
 
-use super::Purpose;
+use super::{Purpose, Rules};
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Rule {
@@ -72,12 +72,12 @@ impl Rule {
     }
 
     /// Whether breaking the rule is a fault. The others are common in good data.
-    pub fn is_error(self, purpose: Purpose) -> bool {
+    pub fn is_error(self, rules: Rules) -> bool {
+        let is_training = rules.purpose == Purpose::Training;
         match self {
             Self::OpenCall => false,
-            Self::UserFirst | Self::SameRole | Self::UserAfterResult => {
-                purpose == Purpose::Training
-            }
+            Self::UserFirst | Self::SameRole => is_training || rules.refuses_same_role,
+            Self::UserAfterResult => is_training,
             _ => true,
         }
     }

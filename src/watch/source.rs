@@ -33,6 +33,8 @@ pub(super) fn read(
 ) -> io::Result<Found> {
     let (mut splitter, metadata) = Splitter::open(path, limit)?;
     match splitter.contents {
+        // A table is written whole, and never grows.
+        _ if splitter.table.is_some() => return Ok(Found::Foreign),
         Contents::NoJson { .. } => return Ok(Found::NothingYet),
         Contents::Binary(_) => return Ok(Found::Foreign),
         Contents::Foreign(_) if !has_format => return Ok(Found::Foreign),
@@ -48,7 +50,7 @@ pub(super) fn read(
     if splitter.is_cut_short() || transcripts == 0 || (is_torn && transcripts < known) {
         return Ok(Found::NothingYet);
     }
-    let extension = fs::plain_name(path).extension().unwrap_or_default().to_ascii_lowercase();
+    let extension = fs::ending(path);
     let is_document = transcripts == 1 && (extension == "json" || extension == "traj");
     Ok(Found::Transcripts(Box::new(Source { rows, metadata, is_document })))
 }

@@ -29,15 +29,8 @@ fn a_shape_that_only_resembles_a_chat_is_refused() {
         |key: &str, value: Value| json!({"role": "assistant", "content": "On it.", key: value});
     let text = json!({"type": "text", "text": "On it."});
     let cases = [
-        (content(json!([{"toolUse": {"toolUseId": "1"}}])), "Bedrock"),
-        (
-            content(json!([text, {"type": "tool-call", "toolCallId": "1", "toolName": "open"}])),
-            "Vercel",
-        ),
-        (with("toolInvocations", json!([{"state": "call"}])), "Vercel"),
         (with("tool_uses", json!([{"tool": "open"}])), "DataClaw"),
-        (with("additional_kwargs", json!({"tool_calls": [{"id": "1"}]})), "LangChain"),
-        (json!({"role": "tool_call", "content": "{}"}), "ms-swift"),
+        (json!({"role": "tool_use", "content": "{}"}), "a role that is not known"),
         (with("tool_calls", json!([{"id": "1", "function": "open"}])), "a call in a form"),
         (
             content(json!([text, {"type": "deed", "name": "open", "args": {}}])),
@@ -66,7 +59,7 @@ fn one_new_type_is_carried_and_a_named_format_is_trusted() {
     let copied = json!({"role": "assistant", "content": "```bash\nls\n```", "action": action});
     scratch.write("copied.jsonl", row_with(copied));
     scratch.run(&["check", "copied.jsonl"]).exits(0);
-    scratch.write("odd.jsonl", row_with(json!({"role": "tool_call", "content": "{}"})));
+    scratch.write("odd.jsonl", row_with(json!({"role": "tool_use", "content": "{}"})));
     scratch.run(&["check", "odd.jsonl", "--format=openai"]).exits(0);
 }
 
@@ -75,13 +68,13 @@ fn other_formats_are_named_for_what_they_are() {
     let session = std::fs::read_to_string(fixture("sessions/pi.jsonl")).unwrap();
     let as_array = format!("[{}]", session.lines().collect::<Vec<_>>().join(",\n"));
     let cases: [(&[u8], &str); 9] = [
-        (b"PAR1\x15\x04\xff", "a Parquet file"),
+        (b"PAR1\x15\x04\xff", "cut short or damaged"),
         (b"PK\x03\x04\x14\x00\xff", "a zip archive"),
         (b"\x1f\x8b\x08\x00", "gzip"),
         (b"id,messages\n1,\"[]\"\n", "a CSV or TSV table"),
-        (br#"{"schema_version": "ATIF-v1.2", "steps": []}"#, "an ATIF trajectory"),
-        (br#"{"contents": [{"role": "user", "parts": []}]}"#, "a Gemini request"),
-        (br#"{"messages": "[]"}"#, "a string of JSON"),
+        (b"PARE\x15\x04\xff", "an encrypted Parquet file; decrypt it"),
+        (br#"{"prompt": "Add.", "completion": "3"}"#, "write its prompt as a list"),
+        (br#"{"messages": "[{\"role\": \"user\"}"}"#, "in the string that holds the messages"),
         (br#"{"messages": [{"role": "user", "content": "a"}], "reward": NaN}"#, "NaN or Infinity"),
         (as_array.as_bytes(), "a pi session saved as one JSON array"),
     ];
@@ -94,7 +87,7 @@ fn other_formats_are_named_for_what_they_are() {
 #[test]
 fn a_skipped_file_that_looks_like_a_transcript_is_always_said() {
     let scratch = Scratch::new();
-    let said = [("b.txt", &*dataset()), ("c.json", r#"{"traj": []}"#), ("d.parquet", "PAR1")];
+    let said = [("b.txt", &*dataset()), ("c.json", r#"{"mapping": {}}"#), ("d.arrow", "ARROW1")];
     let silent = [("a.jsonl", &*dataset()), ("package.json", "{}"), ("notes.md", "# Notes")];
     said.iter().chain(&silent).for_each(|(name, text)| scratch.write(&format!("d/{name}"), text));
     for args in [&["check", "d", "-q"][..], &["compact", "d", "-q", "--dry-run"], &["stats", "d"]] {

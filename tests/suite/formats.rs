@@ -150,10 +150,8 @@ fn in_a_file_of_messages_glued_and_torn_lines_are_warnings() {
 #[test]
 fn other_formats_are_refused_by_name() {
     for foreign in [
-        json!({"contents": [{"role": "user", "parts": [{"text": "Hi"}]}]}),
         json!({"messages": [{"type": "user", "content": "Hi"}]}),
         json!({"messages": [{"info": {"role": "user"}, "parts": []}]}),
-        json!([{"instruction": "Add.", "input": "1, 2", "output": "3"}]),
     ] {
         let run = piped(foreign.to_string()).exits(2);
         assert!(run.stderr.contains("in.json: not a supported") && run.stderr.contains("ShareGPT"));

@@ -13,6 +13,7 @@ mod extract;
 mod file_system;
 mod foreign;
 mod formats;
+mod frameworks;
 mod growing;
 mod inspect;
 mod library;

@@ -6,9 +6,10 @@ use proptest::option::weighted;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
-use serde_json::json;
+use serde_json::{Value, json};
 use tcompact::{CompactionConfig, Purpose, Scope, Target};
 
+use crate::frameworks::Framework;
 use crate::script::{Call, Dialect, STAGES, Step, compacted_twice, reply, without_damage};
 
 const PIN: &str = "PINNED";
@@ -100,7 +101,10 @@ fn settings() -> impl Strategy<Value = CompactionConfig> {
 }
 
 /// Each row is compacted, and sometimes compacted again under other settings, blocks and all.
-fn holds_for(dialect: Dialect) {
+fn holds(
+    row_of: impl Fn(&[Step]) -> Value,
+    compact: impl Fn(&str, &CompactionConfig) -> Result<String, String>,
+) {
     let mut config =
         Config { failure_persistence: None, max_shrink_iters: 1_000, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
@@ -108,16 +112,24 @@ fn holds_for(dialect: Dialect) {
     }
     let cases = (steps(), vec(settings(), 1..3), any::<bool>());
     let outcome = TestRunner::new(config).run(&cases, |(steps, rounds, is_pretty)| {
-        let row = dialect.row_of(dialect.messages(&steps));
+        let row = row_of(&steps);
         let row = if is_pretty { format!("{row:#}") } else { row.to_string() };
         let row = row.replace(LONE_SURROGATE, r"\ud83d");
-        let last = rounds.iter().try_fold(row, |row, config| compacted_twice(&row, config));
+        let last = rounds.iter().try_fold(row, |row, config| compact(&row, config));
         last.map(drop).map_err(TestCaseError::fail)
     });
     match outcome {
         Err(proptest::test_runner::TestError::Fail(fault, _)) => panic!("{fault}"),
         other => other.unwrap(),
     }
+}
+
+fn holds_for(dialect: Dialect) {
+    holds(|steps| dialect.row_of(dialect.messages(steps)), compacted_twice);
+}
+
+fn holds_in(framework: Framework) {
+    holds(|steps| framework.row(steps), |row, config| framework.compacted_twice(row, config));
 }
 
 #[test]
@@ -153,4 +165,59 @@ fn calls_in_fences() {
 #[test]
 fn calls_in_tags() {
     holds_for(Dialect::Tags);
+}
+
+#[test]
+fn atif() {
+    holds_in(Framework::Atif);
+}
+
+#[test]
+fn bedrock() {
+    holds_in(Framework::Bedrock);
+}
+
+#[test]
+fn gemini() {
+    holds_in(Framework::Gemini);
+}
+
+#[test]
+fn inspect() {
+    holds_in(Framework::Inspect);
+}
+
+#[test]
+fn langchain() {
+    holds_in(Framework::LangChain);
+}
+
+#[test]
+fn ms_swift() {
+    holds_in(Framework::MsSwift);
+}
+
+#[test]
+fn swe_agent() {
+    holds_in(Framework::SweAgent);
+}
+
+#[test]
+fn vercel_model_messages() {
+    holds_in(Framework::Model);
+}
+
+#[test]
+fn vercel_ui_4() {
+    holds_in(Framework::Ui4);
+}
+
+#[test]
+fn vercel_ui_5() {
+    holds_in(Framework::Ui5);
+}
+
+#[test]
+fn messages_in_a_string() {
+    holds_in(Framework::Quoted);
 }

@@ -285,7 +285,7 @@ fn masks_and_labels_are_carried_into_every_row() {
 }
 
 #[test]
-fn a_preference_row_counts_its_longer_answer_and_is_not_converted() {
+fn a_preference_row_counts_its_longer_answer() {
     let prompt = [chat(3), vec![say("user", "Which?")]].concat();
     let long = say("assistant", &log(40));
     let row = json!({"messages": prompt, "chosen": say("assistant", "Four."), "rejected": [long]});
@@ -293,11 +293,4 @@ fn a_preference_row_counts_its_longer_answer_and_is_not_converted() {
     let scratch = Scratch::new();
     scratch.write("in.jsonl", row.to_string());
     scratch.run(&["check", "in.jsonl", "--for=training"]).exits(0);
-    assert!(
-        scratch
-            .run(&["compact", "in.jsonl", "--to=openai"])
-            .exits(2)
-            .stderr
-            .contains("a preference row")
-    );
 }

@@ -133,6 +133,17 @@ pub fn without_damage(steps: Vec<Step>) -> Vec<Step> {
 
 /// Compacts `row` twice, and gives the first output if all is well.
 pub fn compacted_twice(row: &str, config: &CompactionConfig) -> Result<String, String> {
+    compacted_twice_by(row, config, |output, report| {
+        Original::new(row).judge(output, config, report)
+    })
+}
+
+/// The same, with another way to `judge` that output.
+pub fn compacted_twice_by(
+    row: &str,
+    config: &CompactionConfig,
+    judge: impl Fn(&str, &ChainReport) -> Verdict,
+) -> Result<String, String> {
     let engine = Engine::new(config.clone()).unwrap();
     let first = engine.compact(row.as_bytes()).unwrap();
     let output = String::from_utf8(first.output).unwrap();
@@ -150,7 +161,7 @@ pub fn compacted_twice(row: &str, config: &CompactionConfig) -> Result<String, S
             Ok(())
         }
     };
-    match Original::new(row).judge(&output, config, &first.report).and_then(|()| second_run()) {
+    match judge(&output, &first.report).and_then(|()| second_run()) {
         Ok(()) => Ok(output),
         Err(fault) => {
             let set = toml::to_string(config).unwrap().replace('\n', "; ");

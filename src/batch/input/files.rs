@@ -9,7 +9,8 @@ use super::lookahead::TooLarge;
 use crate::batch::BatchError;
 use crate::fs::{self, OutputFile};
 
-const EXTENSIONS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
+pub(in crate::batch) const JSON_ENDINGS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
+pub(in crate::batch) const PARQUET_ENDING: &str = "parquet";
 pub(in crate::batch) const REPORT_SUFFIX: &str = ".report.ndjson";
 
 /// One file to read, or standard input.
@@ -19,7 +20,7 @@ pub(crate) struct Input {
     pub path: PathBuf,
     /// Its place in an output folder.
     pub relative: PathBuf,
-    /// It is a `.json` file found in a folder, which is skipped if it holds no transcript.
+    /// It is a `.json` or `.parquet` file found in a folder, which is skipped if it holds no transcript.
     pub is_optional: bool,
     pub size: Option<u64>,
 }
@@ -95,7 +96,8 @@ impl Inputs {
     /// The bytes to read, if every size is known.
     #[cfg(feature = "cli")]
     pub fn size(&self) -> Option<u64> {
-        self.files.iter().map(|input| input.size.filter(|_| !fs::is_compressed(&input.path))).sum()
+        let is_text = |path| !fs::is_compressed(path) && fs::ending(path) != PARQUET_ENDING;
+        self.files.iter().map(|input| input.size.filter(|_| is_text(&input.path))).sum()
     }
 
     fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
@@ -145,11 +147,11 @@ impl Inputs {
                 });
             let may_read =
                 entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
-            if may_read && EXTENSIONS.contains(&extension) {
+            if may_read && (JSON_ENDINGS.contains(&extension) || extension == PARQUET_ENDING) {
                 self.add(
                     entry.path(),
                     &relative,
-                    extension == "json",
+                    extension == "json" || extension == PARQUET_ENDING,
                     entry.metadata().ok().map(|found| found.len()),
                 );
             } else {
@@ -176,7 +178,7 @@ pub(crate) fn shared_file(path: &Path, inputs: &[Input]) -> Result<OutputFile, B
 pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
     let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
     BatchError(format!(
-        "found no transcripts in {}; name files that exist, or a folder with .jsonl, .ndjson, .traj or .json files",
+        "found no transcripts in {}; name files that exist, or a folder with .jsonl, .ndjson, .traj, .json or .parquet files",
         names.join(", ")
     ))
 }

@@ -122,7 +122,8 @@ impl<R: Read> Lookahead<R> {
         Ok(None)
     }
 
-    fn string_end(&mut self, mut at: usize) -> io::Result<Option<usize>> {
+    /// Where the string ends whose opening quote is just before `at`.
+    pub fn string_end(&mut self, mut at: usize) -> io::Result<Option<usize>> {
         while let Some(found) = self.find(at, |bytes| memchr3(b'"', b'\\', b'\n', bytes))? {
             match self.seen()[found] {
                 b'"' => return Ok(Some(found + 1)),

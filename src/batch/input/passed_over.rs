@@ -25,7 +25,7 @@ pub(in crate::batch) fn lookalike(path: &Path) -> Option<BatchError> {
     let has_messages = has(r#""role""#) || has(r#""from""#) && has(r#""value""#);
     let cause = match format::name_of_binary(&start) {
         Some(kind) if is_dataset || has_messages => {
-            ReadError::unsupported(Some(&format!("it is {kind}"))).cause
+            ReadError::unsupported(Some(kind)).cause
         }
         None if start.trim_ascii_start().first().is_some_and(|it| b"{[".contains(it)) && has_messages => {
             "it looks like a transcript; name it on the command line, end its name in .jsonl, or --exclude it".to_owned()

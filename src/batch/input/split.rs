@@ -8,63 +8,16 @@ use std::path::Path;
 
 use memchr::memmem;
 
+use super::inspect_log;
 use super::lookahead::Lookahead;
-use crate::format::{self, BYTE_ORDER_MARK, Evidence, MaxBytes, Shape};
+use super::row::Row;
+use crate::format::{self, BYTE_ORDER_MARK, Evidence, Foreign, MaxBytes, Shape, Table};
 use crate::fs;
 
 /// How many values to look at for one that shows what a file holds.
 const VALUES_TO_SNIFF: usize = 200;
 /// How much of its first line shows what a file is that is not JSON.
 const BYTES_TO_NAME: usize = 1_000;
-
-/// One transcript's bytes, with the space and punctuation around them.
-pub(crate) struct Row {
-    pub bytes: Vec<u8>,
-    /// Where the transcript is. Empty if the row is only what is left at the end of a file.
-    pub body: Range<usize>,
-    /// The line on which the transcript starts.
-    pub line: usize,
-    pub shape: Shape,
-    /// The index of its file among the inputs of a run.
-    pub input: usize,
-}
-
-impl Row {
-    pub fn transcript(&self) -> &[u8] {
-        &self.bytes[self.body.clone()]
-    }
-
-    pub fn holds_line(&self, line: usize) -> bool {
-        let lines = || memchr::memchr_iter(b'\n', self.transcript()).count();
-        line.checked_sub(self.line).is_some_and(|offset| offset <= lines())
-    }
-
-    /// Calls `work` on the range of each transcript. There is one, unless it `is_invalid` and
-    /// proves to be several on one line, with perhaps some torn bytes after them.
-    pub fn each_transcript<T>(
-        &self,
-        work: impl Fn(Range<usize>) -> T,
-        is_invalid: impl Fn(&T) -> bool,
-    ) -> Vec<T> {
-        if self.body.is_empty() {
-            return Vec::new();
-        }
-        let whole = work(self.body.clone());
-        if self.shape == Shape::Records || !is_invalid(&whole) {
-            return vec![whole];
-        }
-        let (mut pieces, rest) = format::split_values(self.transcript());
-        pieces.extend(Some(rest.trim_ascii()).filter(|rest| !rest.is_empty()));
-        if pieces.len() < 2 {
-            return vec![whole];
-        }
-        let start_of = |piece: &[u8]| piece.as_ptr().addr() - self.bytes.as_ptr().addr();
-        pieces
-            .into_iter()
-            .map(|piece| work(start_of(piece)..start_of(piece) + piece.len()))
-            .collect()
-    }
-}
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 enum Layout {
@@ -75,6 +28,14 @@ enum Layout {
     Arrays {
         is_open: bool,
     },
+    /// A document with the rows in an array that starts at this offset, as an Inspect log is.
+    Envelope(usize),
+    /// That array.
+    Enveloped {
+        is_open: bool,
+    },
+    /// What follows it.
+    EnvelopeEnd,
     /// One transcript, a record a line.
     Whole,
 }
@@ -84,9 +45,9 @@ enum Layout {
 pub(crate) enum Contents {
     Transcripts,
     /// JSON of no format that we read, and what it is, if it looks like a conversation.
-    Foreign(Option<String>),
+    Foreign(Option<Foreign>),
     /// A known kind of file that is not JSON.
-    Binary(&'static str),
+    Binary(Foreign),
     /// No JSON value at all. `may_be_torn` if it has the words of a transcript.
     NoJson {
         may_be_torn: bool,
@@ -98,6 +59,8 @@ pub(crate) struct Splitter {
     layout: Layout,
     size: usize,
     pub contents: Contents,
+    /// The Parquet table whose rows these are.
+    pub table: Option<Table>,
 }
 
 impl Splitter {
@@ -106,7 +69,27 @@ impl Splitter {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         let size = metadata.is_file().then_some(metadata.len());
-        Ok((Self::new(fs::decompressed(file, path)?, size, limit)?, metadata))
+        if !Table::is_in(&file)? {
+            return Ok((Self::new(fs::decompressed(file, path)?, size, limit)?, metadata));
+        }
+        let (table, rows) = Table::open(file)?;
+        let mut splitter = Self::unsniffed(rows, size, limit);
+        splitter.sniff_contents(false)?;
+        // A table with a message a row may hold any number of conversations.
+        if splitter.layout == Layout::Whole || splitter.contents == Contents::Foreign(None) {
+            splitter.contents = Contents::Foreign(Some(Foreign::table_with(&table.columns())));
+        }
+        Ok((Self { layout: Layout::Lines, table: Some(table), ..splitter }, metadata))
+    }
+
+    fn unsniffed(text: Box<dyn Read>, size: Option<u64>, limit: MaxBytes) -> Self {
+        Self {
+            input: Lookahead::new(text, limit),
+            layout: Layout::Lines,
+            size: size.unwrap_or(0) as usize,
+            contents: Contents::NoJson { may_be_torn: false },
+            table: None,
+        }
     }
 
     /// Looks at the start of `reader`, which has about `size` bytes. Without a size it is a pipe,
@@ -116,19 +99,17 @@ impl Splitter {
         size: Option<u64>,
         limit: MaxBytes,
     ) -> io::Result<Self> {
-        let mut splitter = Self {
-            input: Lookahead::new(Box::new(fs::decoded(reader)), limit),
-            layout: Layout::Lines,
-            size: size.unwrap_or(0) as usize,
-            contents: Contents::NoJson { may_be_torn: false },
-        };
+        let mut splitter = Self::unsniffed(Box::new(fs::decoded(reader)), size, limit);
         // A binary file may have no line end, so it is known before one is looked for.
         if let Some(name) = format::name_of_binary(splitter.input.opening(BYTES_TO_NAME)?) {
             splitter.contents = Contents::Binary(name);
             return Ok(splitter);
         }
         splitter.layout = splitter.sniff_layout()?;
-        splitter.sniff_contents(size.is_none())?;
+        match splitter.layout {
+            Layout::Envelope(_) => splitter.contents = Contents::Transcripts,
+            _ => splitter.sniff_contents(size.is_none())?,
+        }
         Ok(splitter)
     }
 
@@ -137,6 +118,17 @@ impl Splitter {
             let bytes = self.input.take_rest(self.size)?;
             let row = Row { body: 0..bytes.len(), bytes, line: 1, shape: Shape::Records, input: 0 };
             return Ok(Some(row).filter(|row| !row.bytes.is_empty()));
+        }
+        if let Layout::Envelope(start) = self.layout {
+            self.layout = Layout::Enveloped { is_open: false };
+            let bytes = self.input.take(start);
+            return Ok(Some(Row {
+                body: start..start,
+                bytes,
+                line: 1,
+                shape: Shape::Row,
+                input: 0,
+            }));
         }
         let mut layout = self.layout;
         let found = self.next_value(&mut layout, 0)?;
@@ -154,7 +146,10 @@ impl Splitter {
 
     /// Whether the file ended inside an array.
     pub fn is_cut_short(&self) -> bool {
-        self.layout == Layout::Arrays { is_open: true }
+        match self.layout {
+            Layout::Arrays { is_open } | Layout::Enveloped { is_open } => is_open,
+            _ => false,
+        }
     }
 
     /// The next value from `at` on, and where its row ends.
@@ -173,7 +168,10 @@ impl Splitter {
                 continue;
             }
             match (&mut *layout, byte) {
-                (Layout::Arrays { is_open: true }, b',') => {}
+                (Layout::EnvelopeEnd, _) => return self.input.skip(start, |_| true).map(|_| None),
+                (Layout::Enveloped { is_open: true }, b']') => *layout = Layout::EnvelopeEnd,
+                (Layout::Enveloped { is_open: is_open @ false }, b'[') => *is_open = true,
+                (Layout::Arrays { is_open: true } | Layout::Enveloped { .. }, b',') => {}
                 (Layout::Arrays { is_open: is_open @ true }, b']') => *is_open = false,
                 (Layout::Arrays { is_open: is_open @ false }, b'[') => *is_open = true,
                 _ => break start,
@@ -201,6 +199,9 @@ impl Splitter {
         };
         if first == b'[' && self.is_array_of_rows(start + 1)? {
             return Ok(Layout::Arrays { is_open: false });
+        }
+        if let Some(samples) = inspect_log::samples_in(&mut self.input, start)? {
+            return Ok(Layout::Envelope(samples));
         }
         let line_end = self.input.line_end(start)?;
         let line = self.input.seen()[start..line_end].trim_ascii_end();
@@ -239,8 +240,13 @@ impl Splitter {
                 }
                 Some((start, _)) => {
                     let Some(end) = self.input.value_end(start)? else { break };
-                    if let Evidence::Of(shape) = format::evidence(&self.input.seen()[start..end]) {
-                        return Ok(shape == Shape::Row);
+                    let element = &self.input.seen()[start..end];
+                    match format::evidence(element) {
+                        Evidence::Of(shape) => return Ok(shape == Shape::Row),
+                        _ if format::has_messages_somewhere(element) => {
+                            return Ok(true);
+                        }
+                        _ => {}
                     }
                     at = end;
                 }

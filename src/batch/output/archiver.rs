@@ -9,6 +9,7 @@ use crate::archive::{Archive, ArchiveError, Compaction, RecallLine, Subject, Who
 use crate::batch::{Destination, Input, Row};
 use crate::chain::{ChainReport, Status};
 use crate::engine::{Engine, Output};
+use crate::format::Hints;
 use crate::fs;
 use crate::transcript::Purpose;
 
@@ -18,6 +19,7 @@ pub(crate) struct Archiver {
     /// None for training, where a command and a local path would be learned.
     recall_line: Option<RecallLine>,
     is_in_place: bool,
+    messages_path: Option<String>,
     files: Vec<Paths>,
 }
 
@@ -48,7 +50,8 @@ impl Archiver {
             encoded: OnceLock::new(),
         };
         let (is_in_place, files) = (*destination == Destination::InPlace, inputs.iter().map(paths));
-        Ok(Self { archive, recall_line, is_in_place, files: files.collect() })
+        let messages_path = engine.hints().messages_path.map(str::to_owned);
+        Ok(Self { archive, recall_line, is_in_place, messages_path, files: files.collect() })
     }
 
     /// The line for the blocks that compacting `original` makes.
@@ -75,7 +78,9 @@ impl Archiver {
         let fork = fork.map(|(input, fork)| input.with_file_name(&fork.file_name));
         let [path, destination] = [input.as_ref(), fork.as_ref().or(destination.as_ref())]
             .map(|path| path.map(|path| fs::resolved(path)));
-        let original = Subject::new(&row.bytes[range], row.shape, report.format.as_deref());
+        let format = report.format.as_deref().and_then(|name| name.parse().ok());
+        let hints = Hints { format, messages_path: self.messages_path.as_deref() };
+        let original = Subject::new(&row.bytes[range], row.shape, hints);
         let compaction = Compaction {
             original: Subject { path: path.as_deref(), line: row.line, ..original },
             output: &output.patch.to_vec(original.bytes),

@@ -6,4 +6,5 @@ pub(super) mod held_reports;
 pub(super) mod mark_transfer;
 pub(super) mod rejects;
 pub(super) mod sessions;
+pub(super) mod sink;
 pub(super) mod writer;

@@ -1,20 +1,20 @@
 //! The end of a run: each row goes to its destination, and its report to the journal.
 
-use std::fs::Metadata;
-use std::io::{self, BufWriter, Write};
+use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::held_reports::HeldReports;
 use super::mark_transfer::MarkTransfer;
 use super::sessions;
-use crate::batch::work::Done;
+use super::sink::{Rows, Sink, Target};
+use crate::batch::work::{self, Done};
 use crate::batch::{
-    BatchError, Destination, Ending, Event, Input, Journal, Observer, Row, shared_file,
+    BatchError, Destination, Ending, Event, Input, Journal, Observer, Row, Source, shared_file,
 };
 use crate::chain::{ChainReport, Conclusion, FatalError, Status};
 use crate::engine::Output;
-use crate::format::{Patch, Shape};
+use crate::format::{Patch, Shape, Table};
 use crate::fs::OutputFile;
 
 pub(in crate::batch) struct Writer<'r> {
@@ -25,6 +25,8 @@ pub(in crate::batch) struct Writer<'r> {
     mark_transfer: MarkTransfer,
     /// None in a dry run, and after a write has failed.
     sink: Option<Sink>,
+    /// The table that the current input is, whose columns must hold its edited rows.
+    table: Option<Table>,
     /// Present while the output is a file that has not yet taken its name.
     held: Option<HeldReports>,
     /// Why the current input gets no output.
@@ -34,21 +36,6 @@ pub(in crate::batch) struct Writer<'r> {
     converts: bool,
     /// Any input has held something, so a file of all of them is worth writing.
     has_found: bool,
-}
-
-enum Sink {
-    Stdout(BufWriter<io::StdoutLock<'static>>),
-    File(OutputFile),
-    Replacement { file: OutputFile, original: Box<Metadata>, differs: bool },
-}
-
-impl Sink {
-    fn out(&mut self) -> &mut dyn Write {
-        match self {
-            Self::Stdout(stdout) => stdout,
-            Self::File(file) | Self::Replacement { file, .. } => file,
-        }
-    }
 }
 
 impl<'r> Writer<'r> {
@@ -66,6 +53,7 @@ impl<'r> Writer<'r> {
             blank_report,
             mark_transfer,
             sink: None,
+            table: None,
             held: None,
             failure: None,
             fatal: None,
@@ -82,7 +70,8 @@ impl<'r> Writer<'r> {
         if let Some(path) = self.shared_path() {
             let file = shared_file(path, inputs)?;
             self.held = (!file.is_stream()).then(HeldReports::default);
-            self.sink = Some(Sink::File(file));
+            let sink = Sink::new(Target::File(file), Some(path), Rows::Converted);
+            self.sink = Some(sink.map_err(|error| BatchError::unwritable(path, &error))?);
         }
         Ok(())
     }
@@ -106,8 +95,8 @@ impl<'r> Writer<'r> {
             return Ok(());
         } else if self.fatal.is_none() {
             self.replay(inputs);
-            if let (Some(path), Some(Sink::File(file))) = (self.shared_path(), self.sink.take())
-                && let Err(error) = file.commit()
+            if let (Some(path), Some(sink)) = (self.shared_path(), self.sink.take())
+                && let Err(error) = sink.commit()
                 && error.kind() != io::ErrorKind::BrokenPipe
             {
                 self.fail(path, &error);
@@ -134,7 +123,7 @@ impl<'r> Writer<'r> {
                 self.lines(input, &row, transcripts)
             }
             Event::End(ending) if is_shared => self.tell_ending(input, ending).map(drop),
-            Event::Begin(metadata) => self.begin(input, metadata),
+            Event::Begin(source) => self.begin(input, *source),
             Event::Row(row, Ok(transcripts)) => self.row(input, &row, transcripts),
             Event::Row(row, Err(error)) => {
                 self.fatal = Some(BatchError(format!("{}:{}: {error}", input.name(), row.line)));
@@ -145,11 +134,7 @@ impl<'r> Writer<'r> {
             Event::End(ending) => self.end(input, ending),
             Event::Idle => {
                 self.journal.flush();
-                match &mut self.sink {
-                    Some(Sink::Stdout(stdout)) => stdout.flush(),
-                    Some(Sink::File(file)) => file.flush_stream(),
-                    _ => Ok(()),
-                }
+                self.sink.as_mut().map_or(Ok(()), Sink::flush)
             }
         };
         if let Err(error) = written {
@@ -174,21 +159,24 @@ impl<'r> Writer<'r> {
         self.failure = Some(problem.0);
     }
 
-    fn begin(&mut self, input: &Input, metadata: Option<Box<Metadata>>) -> io::Result<()> {
-        self.mark_transfer =
-            MarkTransfer::to(self.destination.path_for(input).filter(|_| !self.converts));
-        let create = |path: std::path::PathBuf| OutputFile::create(&path, metadata.as_deref());
-        let file = self.destination.path_for(input).map(create).transpose()?;
+    fn begin(&mut self, input: &Input, Source { metadata, table }: Source) -> io::Result<()> {
+        let path = self.destination.path_for(input);
+        self.mark_transfer = MarkTransfer::to(path.clone().filter(|_| !self.converts));
+        self.table = table;
+        let file =
+            path.as_ref().map(|path| OutputFile::create(path, metadata.as_ref())).transpose()?;
         self.held = file.as_ref().filter(|file| !file.is_stream()).map(|_| HeldReports::default());
-        self.sink = match (self.destination, file, metadata) {
-            (Destination::Stdout, ..) => {
-                Some(Sink::Stdout(BufWriter::with_capacity(1 << 16, io::stdout().lock())))
-            }
+        let target = match (self.destination, file, metadata) {
+            (Destination::Stdout, ..) => Some(Target::stdout()),
             (Destination::InPlace, Some(file), Some(original)) => {
-                Some(Sink::Replacement { file, original, differs: false })
+                Some(Target::Replacement { file, original: Box::new(original), differs: false })
             }
-            (_, file, _) => file.map(Sink::File),
+            (_, file, _) => file.map(Target::File),
         };
+        let rows =
+            if self.converts { Rows::Converted } else { Rows::Original(self.table.as_ref()) };
+        let name = path.filter(|_| matches!(self.destination, Destination::File(_)));
+        self.sink = target.map(|target| Sink::new(target, name.as_deref(), rows)).transpose()?;
         Ok(())
     }
 
@@ -198,6 +186,13 @@ impl<'r> Writer<'r> {
             if *self.destination == Destination::InPlace && report.status == Status::OverBudget {
                 *output = None;
                 report.keep_original();
+            }
+            let misfit = |(table, output): (&Table, &Output)| {
+                table.misfit(&output.patch.to_vec(&row.bytes[range.clone()]))
+            };
+            if let Some(cause) = self.table.as_ref().zip(output.as_ref()).and_then(misfit) {
+                *output = None;
+                report.fail(format!("the result does not fit the schema: {cause}; save the messages as a string of JSON"));
             }
             self.journal.rejects.judge(&row.bytes[range.clone()], report);
             if report.rejected {
@@ -211,8 +206,8 @@ impl<'r> Writer<'r> {
             if let Some(output) = output {
                 self.mark_transfer.replace(&row.bytes[range.clone()], &output.patch);
                 self.write_fork(input, row, output, report);
-                if let (true, Some(Sink::Replacement { file, original, .. })) =
-                    (output.is_append, &mut self.sink)
+                if let (true, Some(Target::Replacement { file, original, .. })) =
+                    (output.is_append, self.sink.as_mut().map(|sink| &mut sink.target))
                 {
                     prepared = sessions::start_append(&input.path, original, &row.bytes, file);
                 }
@@ -230,26 +225,14 @@ impl<'r> Writer<'r> {
             self.sink.take_if(|_| row.shape == Shape::Records);
         }
 
-        if let Some(Sink::Replacement { differs, .. }) = &mut self.sink {
+        let Some(sink) = &mut self.sink else { return Ok(()) };
+        if let Target::Replacement { differs, .. } = &mut sink.target {
             *differs |= transcripts.iter().any(|transcript| transcript.output.is_some());
         }
-        let Some(out) = self.sink.as_mut().map(Sink::out) else { return Ok(()) };
-        out.write_all(&lead)?;
-        if is_taken {
-            return Ok(());
-        }
-        let mut at = row.body.start;
-        for Done { range, output, report, .. } in &transcripts {
-            if report.rejected {
-                out.write_all(&row.bytes[at..range.start])?;
-                at = range.end;
-            } else if let Some(output) = output {
-                out.write_all(&row.bytes[at..range.start])?;
-                output.patch.write(&row.bytes[range.clone()], out)?;
-                at = range.end;
-            }
-        }
-        out.write_all(&row.bytes[at..])
+        sink.write(|out| {
+            out.write_all(&lead)?;
+            if is_taken { Ok(()) } else { work::write_row(row, &transcripts, out) }
+        })
     }
 
     fn lines(&mut self, input: &Input, row: &Row, transcripts: Vec<Done>) -> io::Result<()> {
@@ -261,7 +244,7 @@ impl<'r> Writer<'r> {
             report.line += row.line;
             self.record(input, &mut report)?;
         }
-        self.sink.as_mut().map_or(Ok(()), |sink| sink.out().write_all(kept.as_bytes()))
+        self.sink.as_mut().map_or(Ok(()), |sink| sink.write(|out| out.write_all(kept.as_bytes())))
     }
 
     /// Writes the fork that `output` is, if it is one. It does not go through the sink.
@@ -305,11 +288,8 @@ impl<'r> Writer<'r> {
             self.failure = self.held.as_ref().map(|_| cause.to_owned());
             return Ok(());
         }
-        match sink {
-            Some(Sink::Stdout(mut stdout)) => return stdout.flush(),
-            Some(Sink::File(file)) => file.commit()?,
-            Some(Sink::Replacement { file, original, differs: true }) => file.replace(&original)?,
-            Some(Sink::Replacement { .. }) | None => return Ok(()),
+        if sink.map(Sink::commit).transpose()? != Some(true) {
+            return Ok(());
         }
         self.release();
         self.mark_transfer.deliver()

@@ -25,6 +25,10 @@ pub(in crate::cli) struct Sources {
     #[arg(long, value_name = "NAME", help = format_help(), help_heading = "Input")]
     format: Option<Format>,
 
+    /// Where each row has its messages, as keys between dots: run.log
+    #[arg(long, value_name = "PATH", help_heading = "Input")]
+    messages_path: Option<String>,
+
     /// Threads to use [default: one for each core]
     #[arg(short, long, value_name = "N", help_heading = "Input", value_parser = clap::value_parser!(u16).range(..=1024))]
     jobs: Option<u16>,
@@ -60,6 +64,7 @@ impl Sources {
         Options {
             threads: self.jobs.map_or(0, usize::from),
             has_format: self.format.is_some(),
+            has_path: self.messages_path.is_some(),
             max_bytes: self.limit.max_bytes(),
         }
     }
@@ -69,6 +74,8 @@ impl Sources {
     }
 
     fn reading_with(&self, engine: Engine) -> Engine {
+        let engine =
+            self.messages_path.as_deref().into_iter().fold(engine, Engine::with_messages_path);
         self.format
             .into_iter()
             .fold(engine, Engine::with_format)

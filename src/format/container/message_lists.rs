@@ -18,7 +18,10 @@ impl<'a> MessageLists<'a> {
     pub fn of(source: &'a [u8]) -> Self {
         let mut found = Self { source, prompt: None, lists: Vec::new() };
         let Ok(row) = Row::parse(source) else { return found };
-        if let Some(items) = row.items() {
+        // Numbered steps and repeated prompts cannot be given another start by themselves.
+        if row.any_item_has("step_id") || !row.repeats().is_empty() {
+            return found;
+        } else if let Some(items) = row.items() {
             found.lists.push(items.iter().map(|item| item.json).collect());
         } else {
             let (request, response) = location::halves(&row.fields);

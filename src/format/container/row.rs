@@ -3,8 +3,9 @@
 
 use std::cell::OnceCell;
 
+use super::answers::{Answer, Answers};
 use super::limit::MOST_MESSAGES;
-use super::location;
+use super::location::{self, Location};
 use super::records::Record;
 use crate::format::ReadError;
 #[cfg(feature = "files")]
@@ -17,6 +18,8 @@ pub(in crate::format) struct Row<'a> {
     pub fields: Object<'a>,
     /// The line of each item, if each is a line of the file and not an element of an array.
     pub lines: Vec<usize>,
+    location: Location<'a>,
+    answers: Answers<'a>,
     items: OnceCell<Option<Vec<Item<'a>>>>,
 }
 
@@ -33,17 +36,19 @@ impl<'a> Item<'a> {
         elements.map(|(json, fields)| Self { json, fields }).collect()
     }
 
-    fn of(json: Json<'a>) -> Self {
+    pub fn of(json: Json<'a>) -> Self {
         Self { json, fields: json.fields() }
     }
 }
 
 impl<'a> Row<'a> {
     pub fn parse(source: &'a [u8]) -> Result<Self, ReadError> {
-        let mut row =
-            Self { source, fields: Object::default(), lines: Vec::new(), items: OnceCell::new() };
+        let mut row = Self::empty(source);
         match source.trim_ascii_start().first() {
-            Some(b'{') => row.fields = json::parse(source)?,
+            Some(b'{') => {
+                row.fields = json::parse(source)?;
+                row.settle(Location::known(&row.fields));
+            }
             Some(b'[') => {
                 let elements: Vec<Json<'a>> = json::parse(source)?;
                 row.items =
@@ -53,6 +58,39 @@ impl<'a> Row<'a> {
             _ => drop(Json::parse(source)?),
         }
         Ok(row)
+    }
+
+    /// The same, with the messages at `path` if there is one.
+    pub fn parse_at(source: &'a [u8], path: Option<&str>) -> Result<Self, ReadError> {
+        let mut row = Self::parse(source)?;
+        if let Some(path) = path {
+            let location = Location::at(&row.fields, path).ok_or_else(|| {
+                let advice = location::likely_path(&row.fields)
+                    .map_or("correct --messages-path, or remove the row".to_owned(), |likely| {
+                        format!("try --messages-path {likely}")
+                    });
+                ReadError::new(format!("the row has no messages at {path}; {advice}"))
+            })?;
+            row.settle(location);
+        }
+        Ok(row)
+    }
+
+    fn empty(source: &'a [u8]) -> Self {
+        Self {
+            source,
+            fields: Object::default(),
+            lines: Vec::new(),
+            location: Location { holder: None, list: None },
+            answers: Answers::default(),
+            items: OnceCell::new(),
+        }
+    }
+
+    fn settle(&mut self, location: Location<'a>) {
+        self.location = location;
+        let answers = self.location.list.map(|list| Answers::of(self.request(), list));
+        self.answers = answers.unwrap_or_default();
     }
 
     /// A file with a message a line. Other records are not messages, and stay where they are.
@@ -68,13 +106,43 @@ impl<'a> Row<'a> {
         records.retain(|record| is_message(&record.fields));
         let lines = records.iter().map(|record| record.line).collect();
         let items = records.into_iter().map(|Record { json, fields, .. }| Item { json, fields });
-        Ok(Self { source, fields: Object::default(), lines, items: Some(items.collect()).into() })
+        Ok(Self { lines, items: Some(items.collect()).into(), ..Self::empty(source) })
     }
 
-    /// The list of messages, if the row has one.
+    /// The list of messages, if the row has one. Of a row with answers, it is the prompt.
     pub fn items(&self) -> Option<&[Item<'a>]> {
-        let find = || location::list_in(&self.fields).map(Item::list);
+        let find = || {
+            let mut items = Item::list(self.location.list.filter(|list| list.is_array())?);
+            items.truncate(self.answers.prompt_length.unwrap_or(usize::MAX));
+            Some(items)
+        };
         self.items.get_or_init(find).as_deref()
+    }
+
+    /// The string that holds the messages as JSON, if they are saved so.
+    pub fn quoted(&self) -> Option<Json<'a>> {
+        self.location.list.filter(|list| !list.is_array())
+    }
+
+    /// The object that has the messages, and beside them the system prompt and the tools.
+    pub fn request(&self) -> &Object<'a> {
+        self.location.holder.as_ref().unwrap_or(&self.fields)
+    }
+
+    /// Whether `value`, which is a part of the row, holds its messages or an answer.
+    pub fn has_messages_in(&self, value: Json<'_>) -> bool {
+        let answers = self.answers().iter().filter_map(|answer| answer.items.first());
+        let span = value.0.as_bytes().as_ptr_range();
+        self.location.list.iter().chain(answers).any(|own| span.contains(&own.0.as_ptr()))
+    }
+
+    pub fn answers(&self) -> &[Answer<'a>] {
+        &self.answers.answers
+    }
+
+    /// The other lists of the row that start with its messages.
+    pub fn repeats(&self) -> &[Vec<Json<'a>>] {
+        &self.answers.repeats
     }
 
     /// The list of messages, for a dialect that was chosen by name.
@@ -89,8 +157,14 @@ impl<'a> Row<'a> {
         self.items().unwrap_or_default().iter().any(|item| item.fields.get(key).is_some())
     }
 
+    /// Whether `test` holds for an element of the list that any message has at `key`.
+    pub fn any_element_of(&self, key: &str, test: impl Fn(&Object<'a>) -> bool) -> bool {
+        let lists = self.items().unwrap_or_default().iter().filter_map(|item| item.fields.get(key));
+        lists.flat_map(Json::elements_with_fields).any(|(_, element)| test(&element))
+    }
+
     pub fn id(&self) -> Option<String> {
-        let keys = ["id", "instance_id", "conversation_id", "session_id"];
+        let keys = ["id", "instance_id", "conversation_id", "session_id", "custom_id", "task_id"];
         self.fields.id(&keys).map(String::from)
     }
 }

@@ -36,8 +36,12 @@ impl Dialect for Anthropic {
         row.any_item_has("role")
             && row.any_item_has("content")
             && !row.any_item_has("tool_calls")
-            && (row.fields.get("system").is_some()
+            && (row.request().get("system").is_some()
                 || row.items().unwrap_or_default().iter().any(has_own_element))
+    }
+
+    fn is_imitated(&self) -> bool {
+        true
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {

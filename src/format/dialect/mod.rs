@@ -1,16 +1,18 @@
 //! What a message means in each format of a dataset, and where in its JSON each part is.
 
 pub(super) mod anthropic;
-pub(super) mod content;
-pub(crate) mod labels;
-pub(super) mod list_writer;
-pub(super) mod media_lists;
+pub(super) mod atif;
+pub(super) mod bedrock;
+pub(super) mod gemini;
+pub(super) mod inspect;
+pub(super) mod langchain;
+pub(super) mod ms_swift;
 pub(super) mod openai;
-pub(super) mod provider_items;
 pub(super) mod responses;
+pub(crate) mod shared;
 pub(super) mod sharegpt;
-pub(super) mod site;
-pub(super) mod text_tools;
+pub(super) mod swe_agent;
+pub(super) mod vercel;
 
 use super::container::row::Row;
 use super::json::Object;
@@ -32,6 +34,11 @@ pub(super) trait Dialect: Sync {
     }
 
     fn detects(&self, _row: &Row<'_>) -> bool {
+        false
+    }
+
+    /// Whether other formats borrow its keys, so that a row which it detects needs a second look.
+    fn is_imitated(&self) -> bool {
         false
     }
 

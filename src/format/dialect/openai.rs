@@ -2,16 +2,16 @@
 //! call ids, legacy function calls, reasoning fields and a closing `exit` message.
 
 use super::Dialect;
-use super::content::{read_content, read_output, role_named};
-use super::list_writer::{ListReader, Style};
-use super::site::{Located, Site};
-use crate::format::container::row::Row;
+use super::shared::content::{read_content, read_output, role_named};
+use super::shared::list_reader::ListReader;
+use super::shared::site::{Located, Site};
+use super::shared::style::Style;
+use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
 
-const STYLE: Style =
-    Style { user_opening: r#"{"role":"user","content":"#, text_type: "text", locate };
+const STYLE: Style = Style::chat(locate);
 
 pub(in crate::format) struct OpenAi;
 
@@ -37,6 +37,10 @@ impl Dialect for OpenAi {
         is_empty_chat || (row.any_item_has("role") && has_content)
     }
 
+    fn is_imitated(&self) -> bool {
+        true
+    }
+
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
         read_chat(self.name(), row)
     }
@@ -55,15 +59,17 @@ pub(in crate::format) fn read_chat<'a>(
         })?;
         reader.push(read_message(&role, &item.fields), 1);
     }
-    Ok(reader.finish(format, &row.fields, STYLE, Rules::default()))
+    Ok(reader.finish(format, row.request(), STYLE, Rules::default()))
 }
 
-fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
-    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
-    read_message(&fields.string("role").unwrap_or_default(), &fields)
+fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
+    let read = |Item { fields, .. }: &Item<'a>| {
+        read_message(&fields.string("role").unwrap_or_default(), fields)
+    };
+    items.iter().map(read).collect()
 }
 
-fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
+pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
     let role = role_named(role_name);
     let mut located = Located::new(role);
     let content = fields.get("content");
@@ -128,7 +134,7 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     }
 }
 
-fn read_call(call: Json<'_>) -> Part<'_> {
+pub(super) fn read_call(call: Json<'_>) -> Part<'_> {
     let outer = call.fields();
     let inner = outer.first_of(&["function", "custom"]).map(Json::fields);
     let function = inner.as_ref().unwrap_or(&outer);

@@ -1,10 +1,12 @@
 //! OpenAI Responses: a list of items, often split between a request's `input` and a response's
 //! `output`. The reasoning, messages and calls that follow each other are one response.
 
-use super::content::{is_part_list, read_content, read_output, role_named};
-use super::list_writer::{ListReader, Style};
-use super::site::{Located, Site, streams};
-use super::{Dialect, provider_items};
+use super::Dialect;
+use super::shared::content::{is_part_list, read_content, read_output, role_named};
+use super::shared::list_reader::ListReader;
+use super::shared::provider_items;
+use super::shared::site::{Located, Site, streams};
+use super::shared::style::Style;
 use crate::format::container::location::halves;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
@@ -14,9 +16,9 @@ use crate::transcript::{
 };
 
 const STYLE: Style = Style {
-    user_opening: r#"{"type":"message","role":"user","content":"#,
+    user_message: |content| format!(r#"{{"type":"message","role":"user","content":{content}}}"#),
     text_type: "input_text",
-    locate,
+    ..Style::chat(|items| vec![locate(items)])
 };
 
 /// Items of a response whose type does not end in `_call`.
@@ -48,14 +50,18 @@ impl Dialect for Responses {
                         && fields.first_of(&["content"]).is_some_and(starts_with_own_element))
             });
         }
-        let (request, response) = halves(&row.fields);
+        let (request, response) = halves(row.request());
         let lists = [request.get("input"), response.get("output")];
         let mut items = lists.into_iter().flatten().flat_map(Json::elements);
         items.any(|item| crate::format::container::row::is_message(&item.fields()))
     }
 
+    fn is_imitated(&self) -> bool {
+        true
+    }
+
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let (request, response) = halves(&row.fields);
+        let (request, response) = halves(row.request());
         let (input, output) = (request.get("input"), response.get("output"));
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
         let lists: Vec<_> = match row.items() {
@@ -68,7 +74,7 @@ impl Dialect for Responses {
         if let Some(prompt) =
             input.filter(|input| row.items().is_none() && input.escaped().is_some())
         {
-            reader.open_with(prompt, locate(&[prompt]));
+            reader.open_with(prompt, locate(&[Item::of(prompt)]));
         }
         for (located, items) in read_items(items) {
             reader.push(located, items);
@@ -85,14 +91,15 @@ impl Dialect for Responses {
 }
 
 /// The message that `items` make, or that a string is.
-fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
-    let fields: Vec<Object<'a>> = items.iter().map(|item| item.fields()).collect();
-    let read = read_items(items.iter().copied().zip(&fields)).next();
-    read.filter(|_| items[0].escaped().is_none()).map(|(located, _)| located).unwrap_or_else(|| {
-        let mut located = Located::new(Role::User);
-        read_content(&mut located, items.first().copied());
-        located
-    })
+fn locate<'a>(items: &[Item<'a>]) -> Located<'a> {
+    let read = read_items(items.iter().map(|item| (item.json, &item.fields))).next();
+    read.filter(|_| items[0].json.escaped().is_none()).map(|(located, _)| located).unwrap_or_else(
+        || {
+            let mut located = Located::new(Role::User);
+            read_content(&mut located, items.first().map(|item| item.json));
+            located
+        },
+    )
 }
 
 fn starts_with_own_element(content: Json<'_>) -> bool {

@@ -2,11 +2,12 @@
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
 use super::Dialect;
-use super::content::{read_content, read_output, role_named};
-use super::list_writer::{ListReader, Style};
-use super::site::{Located, Site};
-use crate::format::container::row::Row;
-use crate::format::json::{Json, Object};
+use super::shared::content::{read_content, read_output, role_named};
+use super::shared::list_reader::ListReader;
+use super::shared::site::{Located, Site};
+use super::shared::style::Style;
+use crate::format::container::row::{Item, Row};
+use crate::format::json::Object;
 use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
@@ -27,10 +28,15 @@ impl Dialect for ShareGpt {
         is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
     }
 
+    fn is_imitated(&self) -> bool {
+        true
+    }
+
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
         let items = row.required_items()?;
         let mut reader = ListReader::new(row, vec![items]);
-        let mut user_opening = r#"{"from":"human","value":"#;
+        let mut style = Style::chat(locate);
+        style.user_message = |content| format!(r#"{{"from":"human","value":{content}}}"#);
         for (index, item) in items.iter().enumerate() {
             let from = item.fields.string("from").ok_or_else(|| {
                 ReadError::new(format!(
@@ -38,23 +44,20 @@ impl Dialect for ShareGpt {
                 ))
             })?;
             if from == "user" {
-                user_opening = r#"{"from":"user","value":"#;
+                style.user_message = |content| format!(r#"{{"from":"user","value":{content}}}"#);
             }
             reader.push(read_message(&from, &item.fields), 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
-        Ok(reader.finish(
-            self.name(),
-            &row.fields,
-            Style { user_opening, text_type: "text", locate },
-            rules,
-        ))
+        Ok(reader.finish(self.name(), row.request(), style, rules))
     }
 }
 
-fn locate<'a>(items: &[Json<'a>]) -> Located<'a> {
-    let fields = items.first().map(|item| item.fields()).unwrap_or_default();
-    read_message(&fields.string("from").unwrap_or_default(), &fields)
+fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
+    let read = |Item { fields, .. }: &Item<'a>| {
+        read_message(&fields.string("from").unwrap_or_default(), fields)
+    };
+    items.iter().map(read).collect()
 }
 
 fn read_message<'a>(from: &str, fields: &Object<'a>) -> Located<'a> {

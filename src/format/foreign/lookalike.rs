@@ -1,10 +1,10 @@
 //! Rows that have roles and content as ours do, and keep their calls or their text where no
 //! dialect looks. A fold would part those calls from their results, and a count would miss them.
 
-use super::names;
+use super::names::{self, Foreign};
 use crate::format::ReadError;
 use crate::format::container::row::{Item, Row};
-use crate::format::dialect::content::{is_known, role_named};
+use crate::format::dialect::shared::content::{is_known, role_named};
 use crate::format::json::{Json, Object};
 use crate::text::calls;
 use crate::transcript::Role;
@@ -33,8 +33,10 @@ pub(in crate::format) fn misfit(row: &Row<'_>) -> Option<ReadError> {
     let is_usual = unread == items.len() || (unread > 1 && unread * 4 >= items.len());
     let (index, fault) =
         fault.or(first_unread.filter(|_| is_usual).map(|it| (it, UNKNOWN_CONTENT)))?;
-    let name = names::of(row).map(|name| format!("it is {name}, and ")).unwrap_or_default();
-    Some(ReadError::unsupported(Some(&format!("{name}message {index} {fault}"))))
+    let (name, advice) =
+        names::of(row).map(|it| (it.what + ", and ", it.advice)).unwrap_or_default();
+    let what = format!("{name}message {index} {fault}");
+    Some(ReadError::unsupported(Some(Foreign { what, advice })))
 }
 
 const UNKNOWN_CONTENT: &str = "has no content of a known type";

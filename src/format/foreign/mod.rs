@@ -5,30 +5,43 @@ mod lookalike;
 mod names;
 
 pub(super) use lookalike::misfit;
+pub(crate) use names::Foreign;
 #[cfg(feature = "files")]
 pub(crate) use names::name_of_binary;
 
+use super::container::location;
 use super::container::row::Row;
 use super::{ReadError, registry};
 
 impl ReadError {
-    /// The refusal of a format that we do not read, saying `what` it is if that is known.
-    pub(crate) fn unsupported(what: Option<&str>) -> Self {
-        let what = what.map(|what| format!(": {what}")).unwrap_or_default();
-        Self::new(format!("not a supported transcript format{what}; {}", registry::advice()))
+    /// The refusal of a format that we do not read, saying what it is if that is known.
+    pub(crate) fn unsupported(foreign: Option<Foreign>) -> Self {
+        let what = foreign.as_ref().map(|it| format!(": {}", it.what)).unwrap_or_default();
+        let advice = foreign.and_then(|it| it.advice).unwrap_or_else(registry::advice);
+        Self::new(format!("not a supported transcript format{what}; {advice}"))
     }
 }
 
 /// What a JSON value that is no transcript of ours is, if it is known or has a conversation's keys.
 #[cfg(feature = "files")]
-pub(crate) fn describe(value: &[u8]) -> Option<String> {
+pub(crate) fn describe(value: &[u8]) -> Option<Foreign> {
     describe_row(&Row::parse(value).ok()?)
 }
 
-pub(super) fn describe_row(row: &Row<'_>) -> Option<String> {
+/// Whether `value` would be a row, given `--messages-path`.
+#[cfg(feature = "files")]
+pub(crate) fn has_messages_somewhere(value: &[u8]) -> bool {
+    Row::parse(value).is_ok_and(|row| location::likely_path(&row.fields).is_some())
+}
+
+pub(super) fn describe_row(row: &Row<'_>) -> Option<Foreign> {
     let has = |key: &str| memchr::memmem::find(row.source, key.as_bytes()).is_some();
     let has_messages = has("\"role\"") && has("\"content\"") || has("\"from\"") && has("\"value\"");
-    let unnamed =
-        || has_messages.then(|| "it has messages in a place that is not known".to_owned());
-    names::of(row).map(|name| format!("it is {name}")).or_else(unnamed)
+    names::of(row).or_else(|| {
+        let path = row.items().is_none().then(|| location::likely_path(&row.fields)).flatten();
+        (has_messages || path.is_some()).then(|| Foreign {
+            what: "it has messages in a place or a form that is not known".to_owned(),
+            advice: path.map(|path| format!("try --messages-path {path}")),
+        })
+    })
 }

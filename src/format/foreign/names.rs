@@ -4,85 +4,159 @@ use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
 use crate::format::registry;
 
+/// What some input is, and the nearest way to read it, if there is a particular one.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(crate) struct Foreign {
+    pub what: String,
+    pub advice: Option<String>,
+}
+
+/// What a format is called, and what to do about it.
+type Name = (&'static str, &'static str);
+
+const SPANS: &str = "write the messages of each trace's last model call as an OpenAI chat row";
+const ONE_TURN: &str =
+    "one prompt and its answer have no turns to fold, so filter such rows by length";
+const CHATGPT: Name = (
+    "a ChatGPT export",
+    "follow each conversation's parents from current_node, and write that branch as an OpenAI chat row",
+);
+const OPENHANDS: Name = (
+    "a list of OpenHands events",
+    "give the messages that OpenHands saves with log_completions, or its ATIF trajectory",
+);
+
 /// The keys that a row has, all of them, and what it is then.
-const BY_ROW: [(&[&str], &str); 18] = [
-    (&["schema_version", "steps"], "an ATIF trajectory"),
-    (&["custom_id", "body"], "a Batch API request"),
-    (&["custom_id", "params"], "a Batch API request"),
-    (&["mapping"], "a ChatGPT export"),
-    (&["chat_messages"], "a Claude.ai export"),
-    (&["chosen", "rejected"], "a TRL preference row"),
-    (&["prompt", "completion"], "a TRL prompt-completion row"),
-    (&["instruction", "output"], "an Alpaca row"),
-    (&["contents"], "a Gemini request"),
-    (&["sessionId", "projectHash"], "a Gemini CLI session"),
-    (&["info", "messages"], "an OpenCode session"),
-    (&["eval", "plan"], "an Inspect log"),
-    (&["epoch", "messages"], "an Inspect sample"),
-    (&["traj"], "a tau-bench result"),
-    (&["trajectory"], "a SWE-agent trajectory row"),
-    (&["span_id"], "an OpenTelemetry span"),
-    (&["resourceSpans"], "an OpenTelemetry trace"),
-    (&["sessionTitle", "owner"], "a Droid session"),
+const BY_ROW: &[(&[&str], Name)] = &[
+    (&["mapping"], CHATGPT),
+    (
+        &["chat_messages"],
+        (
+            "a Claude.ai export",
+            "write each conversation as an OpenAI chat row, with sender as role and text as content",
+        ),
+    ),
+    (
+        &["chosen", "rejected"],
+        ("a preference row of plain text", "write its prompt as a list of messages"),
+    ),
+    (
+        &["prompt", "completion"],
+        ("a prompt-completion row of plain text", "write its prompt as a list of messages"),
+    ),
+    (&["instruction", "output"], ("an Alpaca row", ONE_TURN)),
+    (
+        &["sessionId", "projectHash"],
+        ("a Gemini CLI session", "give the contents that /chat save writes"),
+    ),
+    (&["info", "messages"], ("an OpenCode session", "")),
+    (
+        &["eval", "plan"],
+        (
+            "an Inspect log",
+            "give its file to the command, or each of its samples to the library; a log without samples holds no transcript",
+        ),
+    ),
+    (&["span_id"], ("an OpenTelemetry span", SPANS)),
+    (&["resourceSpans"], ("an OpenTelemetry trace", SPANS)),
+    (
+        &["sessionTitle", "owner"],
+        (
+            "a Droid session",
+            "give a file of only its messages, which are Anthropic's: jq -c '.message // empty'",
+        ),
+    ),
 ];
 
 /// The same for the keys of any of its messages, or of an element of their content.
-const BY_MESSAGE: [(&[&str], &str); 12] = [
-    (&["toolUse"], "a Bedrock Converse conversation"),
-    (&["toolResult"], "a Bedrock Converse conversation"),
-    (&["toolCallId", "toolName"], "a list of the Vercel AI SDK's ModelMessage"),
-    (&["toolInvocations"], "a list of the Vercel AI SDK's UIMessage"),
-    (&["id", "role", "parts"], "a list of the Vercel AI SDK's UIMessage"),
-    (&["tool_uses"], "a DataClaw conversation"),
-    (&["lc", "kwargs"], "a list of LangChain messages"),
-    (&["additional_kwargs"], "a list of LangChain messages"),
-    (&["source", "action"], "a list of OpenHands events"),
-    (&["source", "observation"], "a list of OpenHands events"),
-    (&["mapping"], "a ChatGPT export"),
-    (&["role", "parts"], "a list of Gemini or OpenTelemetry messages, with parts for content"),
+const BY_MESSAGE: &[(&[&str], Name)] = &[
+    (&["tool_uses"], ("a DataClaw conversation", "give the agent's session that it was made from")),
+    (&["source", "action"], OPENHANDS),
+    (&["source", "observation"], OPENHANDS),
+    (&["mapping"], CHATGPT),
+    (
+        &["role", "parts"],
+        ("a list of OpenTelemetry messages", "write them as OpenAI chat messages"),
+    ),
+    (&["part_kind"], ("a list of Pydantic AI messages", "write them as OpenAI chat messages")),
 ];
 
 #[cfg(feature = "files")]
-const BY_MAGIC: [(&[u8], &str); 9] = [
-    (b"PAR1", "a Parquet file"),
-    (b"PARE", "an encrypted Parquet file"),
-    (b"PK\x03\x04", "a zip archive, as an Inspect .eval log is"),
-    (b"ARROW1", "an Arrow file"),
-    (b"SQLite format 3", "a SQLite database"),
-    (b"\x1f\x8b", "gzip, in a file whose name does not end in .gz"),
-    (b"\x28\xb5\x2f\xfd", "Zstandard, in a file whose name does not end in .zst"),
-    (b"BZh", "a bzip2 file"),
-    (b"\xfd7zXZ", "an xz file"),
+const BY_MAGIC: [(&[u8], Name); 9] = [
+    (b"PAR1", ("a Parquet file", PARQUET_ADVICE)),
+    (b"PARE", ("an encrypted Parquet file", "decrypt it first")),
+    (
+        b"PK\x03\x04",
+        (
+            "a zip archive, as an Inspect .eval log is",
+            "unpack it, or use `inspect log convert --to json`",
+        ),
+    ),
+    (b"ARROW1", ("an Arrow file", "save it as Parquet")),
+    (b"SQLite format 3", ("a SQLite database", "export its conversations as JSON lines")),
+    (b"\x1f\x8b", ("gzip, in a file whose name does not end in .gz", "rename it")),
+    (b"\x28\xb5\x2f\xfd", ("Zstandard, in a file whose name does not end in .zst", "rename it")),
+    (b"BZh", ("a bzip2 file", "decompress it first")),
+    (b"\xfd7zXZ", ("an xz file", "decompress it first")),
 ];
 
-pub(super) fn of(row: &Row<'_>) -> Option<String> {
+#[cfg(feature = "files")]
+const PARQUET_ADVICE: &str = match cfg!(feature = "parquet") {
+    true => {
+        "that is read from its end, so name a plain file, with no pipe or compression around it"
+    }
+    false => "build tcompact with its parquet feature",
+};
+
+#[cfg(feature = "files")]
+impl Foreign {
+    /// A Parquet table with these columns, of which none holds messages.
+    pub fn table_with(columns: &[&str]) -> Self {
+        Self {
+            what: format!("it is a Parquet file with no column of messages; it has {columns:?}"),
+            advice: Some(
+                "give each row a whole conversation, and name its column with --messages-path"
+                    .to_owned(),
+            ),
+        }
+    }
+}
+
+impl From<Name> for Foreign {
+    fn from((name, advice): Name) -> Self {
+        Self {
+            what: format!("it is {name}"),
+            advice: (!advice.is_empty()).then(|| advice.to_owned()),
+        }
+    }
+}
+
+pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
     let items = row.items().unwrap_or_default();
-    let by = |table: &[(&[&str], &'static str)], fields: &Object<'_>| {
+    let by = |table: &[(&[&str], Name)], fields: &Object<'_>| {
         let has = |keys: &[&str]| keys.iter().all(|key| fields.get(key).is_some());
         table.iter().find(|(keys, _)| has(keys)).map(|(_, name)| *name)
     };
     if let Some(agent) = items.iter().find_map(|item| registry::of_record(&item.fields)) {
-        let name = agent.name();
-        return Some(format!(
-            "a {name} session saved as one JSON array, which `jq -c '.[]'` undoes"
-        ));
+        return Some(Foreign {
+            what: format!("it is a {} session saved as one JSON array", agent.name()),
+            advice: Some("undo that with jq -c '.[]'".to_owned()),
+        });
     }
     let of_message = |Item { fields, .. }: &Item<'_>| {
-        let elements = fields.get("content").map(Json::elements).unwrap_or_default();
-        let is_swift = fields.role() == "tool_call";
-        (is_swift.then_some("an ms-swift agent row").or_else(|| by(&BY_MESSAGE, fields)))
-            .or_else(|| elements.iter().find_map(|element| by(&BY_MESSAGE, &element.fields())))
+        let elements =
+            fields.first_of(&["content", "parts"]).map(Json::elements).unwrap_or_default();
+        by(BY_MESSAGE, fields)
+            .or_else(|| elements.iter().find_map(|it| by(BY_MESSAGE, &it.fields())))
     };
-    let is_quoted = ["messages", "conversations"].iter().any(|key| row.fields.raw(key).is_some());
-    let of_element = || by(&BY_ROW, &items.first().filter(|_| row.fields.is_empty())?.fields);
-    let name =
-        by(&BY_ROW, &row.fields).or_else(|| items.iter().find_map(of_message)).or_else(of_element);
-    name.or(is_quoted.then_some("a row whose messages are a string of JSON")).map(str::to_owned)
+    let of_element = || by(BY_ROW, &items.first().filter(|_| row.fields.is_empty())?.fields);
+    let name = by(BY_ROW, &row.fields).or_else(|| items.iter().find_map(of_message));
+    name.or_else(of_element).map(Foreign::from)
 }
 
 /// What a file that starts with `start` is, if it is known not to be JSON.
 #[cfg(feature = "files")]
-pub(crate) fn name_of_binary(start: &[u8]) -> Option<&'static str> {
+pub(crate) fn name_of_binary(start: &[u8]) -> Option<Foreign> {
     let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
     let header = start.split(|&byte| byte == b'\n').next()?.trim_ascii();
     let is_header = |separator: u8| {
@@ -93,5 +167,6 @@ pub(crate) fn name_of_binary(start: &[u8]) -> Option<&'static str> {
         header.contains(&separator) && header.split(|&byte| byte == separator).all(is_column)
     };
     let is_table = b",\t;".iter().any(|&separator| is_header(separator));
-    by_magic.map(|(_, name)| *name).or(is_table.then_some("a CSV or TSV table"))
+    let table = is_table.then_some(("a CSV or TSV table", "save it as Parquet or as JSON lines"));
+    by_magic.map(|(_, name)| *name).or(table).map(Foreign::from)
 }

@@ -78,6 +78,15 @@ impl<'a> Json<'a> {
         })
     }
 
+    /// The keys of an object, as strings, each with its value.
+    #[cfg(feature = "parquet")]
+    pub fn entries(self) -> Vec<[Self; 2]> {
+        let mut walk = Walk::new(self.0);
+        let is_object = walk.enter(b'{');
+        iter::from_fn(|| is_object.then(|| Some([Self(walk.value()?), Self(walk.value()?)]))?)
+            .collect()
+    }
+
     /// The members of an object; none for any other value.
     pub fn fields(self) -> Object<'a> {
         Walk::new(self.0).object(Object::walked).map(|(_, fields)| fields).unwrap_or_default()

@@ -26,6 +26,14 @@ impl<'a> Splices<'a> {
         Self { source, edits: Vec::new(), line_cleared_to: 0 }
     }
 
+    /// `json` with the edits that `edit` makes.
+    pub fn applied(json: &'a str, edit: impl FnOnce(&mut Self)) -> io::Result<String> {
+        let (mut splices, mut edited) = (Self::new(json.as_bytes()), Vec::new());
+        edit(&mut splices);
+        splices.write(&mut edited)?;
+        String::from_utf8(edited).map_err(io::Error::other)
+    }
+
     /// Replaces `span`, which is a slice of the source.
     pub fn replace(&mut self, span: &str, json: String) {
         self.edits.push((self.range(span), json));

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::echo::Shortened;
-use crate::format::dialect::site::Located;
+use crate::format::dialect::shared::item_edit::ItemEdit;
+use crate::format::dialect::shared::site::Located;
 use crate::format::json::splice::Splices;
 use crate::transcript::{Change, Draft, Message, MessageEdit, PartKind, Role};
 
@@ -162,7 +163,9 @@ impl<'d> Fates<'d> {
             appended: edit.appended.clone(),
             ..MessageEdit::default()
         };
-        site.write(&message, &edit, kind, splices);
+        let mut item_edit = ItemEdit::new(kind, splices);
+        item_edit.add(&site, &message, &edit);
+        item_edit.finish();
     }
 
     /// The tool output that `entry` holds or echoes, if it was shortened. `read` finds the

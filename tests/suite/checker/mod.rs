@@ -43,6 +43,13 @@ impl<'a> Original<'a> {
         Self { source, chat: Chat::read(source) }
     }
 
+    /// The same, in a format whose roles must alternate if `alternates`.
+    #[allow(dead_code, reason = "the fuzzer does not ask")]
+    pub fn alternating(mut self, alternates: bool) -> Self {
+        self.chat.alternates |= alternates;
+        self
+    }
+
     pub fn tokens(&self) -> usize {
         self.chat.tokens(3)
     }
@@ -50,7 +57,7 @@ impl<'a> Original<'a> {
     /// Whether it has damage that a fold can move or take away.
     #[allow(dead_code, reason = "only the fuzzer asks")]
     pub fn is_damaged(&self, is_training: bool) -> bool {
-        let is_strict = is_training || self.chat.is_sharegpt || self.chat.has_text_tools;
+        let is_strict = is_training || self.chat.alternates || self.chat.has_text_tools;
         !rules::is_sound(&self.chat, is_strict)
     }
 
@@ -120,7 +127,7 @@ impl Case<'_, '_> {
     }
 
     fn is_strict(&self) -> bool {
-        self.is_training() || self.before.is_sharegpt || self.before.has_text_tools
+        self.is_training() || self.before.alternates || self.before.has_text_tools
     }
 
     fn is_training(&self) -> bool {

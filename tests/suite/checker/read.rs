@@ -53,7 +53,7 @@ pub struct Chat<'a> {
     /// The row's bytes around its lists of messages.
     pub shell: String,
     pub messages: Vec<Message<'a>>,
-    pub is_sharegpt: bool,
+    pub alternates: bool,
     pub has_text_tools: bool,
     system: Option<Message<'a>>,
     tool_tokens: usize,
@@ -92,15 +92,19 @@ impl<'a> Chat<'a> {
             message
         });
         let tool_tokens = filled(&"tools").map_or(0, |tools| count(&tools.text()));
-        let is_sharegpt = row.get("conversations").is_some();
+        let alternates = row.get("conversations").is_some();
         let has_text_tools = mark_text_tools(&mut messages);
-        Self { shell, messages, is_sharegpt, has_text_tools, system, tool_tokens }
+        Self { shell, messages, alternates, has_text_tools, system, tool_tokens }
     }
 
     pub fn tokens(&self, overhead: usize) -> usize {
         let messages = self.system.iter().chain(&self.messages);
         self.tool_tokens + messages.map(|message| message.tokens + overhead).sum::<usize>()
     }
+}
+
+fn holds_results(item: &Json) -> bool {
+    item.list("content").first().is_some_and(|first| first.text_of("type") == "tool_result")
 }
 
 fn role_of(item: &Json) -> Role {
@@ -163,7 +167,7 @@ impl<'a> Message<'a> {
     fn add_item(&mut self, item: Json<'a>) {
         let content = ["content", "value", "output"].iter().find_map(|key| item.get(key));
         match &*item.text_of("type") {
-            _ if matches!(self.role, Role::Tool | Role::Exit) => {
+            _ if matches!(self.role, Role::Tool | Role::Exit) && !holds_results(&item) => {
                 let single = item.get("tool_call_id").or(item.get("call_id"));
                 let ids = single.map_or_else(|| item.list("tool_call_ids"), |id| vec![id]);
                 self.add_output(ids.iter().map(Json::text).collect(), content);

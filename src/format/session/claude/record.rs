@@ -1,8 +1,8 @@
 //! One record of Claude Code: the message in it, the draft's edits to it, and new ones like it.
 
 use super::Session;
-use crate::format::dialect::content::read_content;
-use crate::format::dialect::site::Located;
+use crate::format::dialect::shared::content::read_content;
+use crate::format::dialect::shared::site::Located;
 use crate::format::json::Object;
 use crate::format::session::OUR_KEY;
 use crate::format::session::editor::Editor;

@@ -2,9 +2,9 @@
 
 use std::io::{self, Write};
 
-use crate::format::dialect::content::read_content;
 use crate::format::dialect::responses::read_items;
-use crate::format::dialect::site::{Located, text_element};
+use crate::format::dialect::shared::content::read_content;
+use crate::format::dialect::shared::site::{Located, text_element};
 use crate::format::json::Json;
 use crate::format::json::splice::Splices;
 use crate::format::session::slots::Fates;

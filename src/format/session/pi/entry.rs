@@ -1,8 +1,8 @@
 //! One entry of pi: the message in it, the draft's edits to it, and new ones like it.
 
 use super::Session;
-use crate::format::dialect::content::{read_content, read_element, read_output};
-use crate::format::dialect::site::{Located, Site, text_element};
+use crate::format::dialect::shared::content::{read_content, read_element, read_output};
+use crate::format::dialect::shared::site::{Located, Site, text_element};
 use crate::format::json::{Json, Object};
 use crate::format::session::OUR_KEY;
 use crate::format::session::editor::Editor;

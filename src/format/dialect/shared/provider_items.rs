@@ -4,10 +4,20 @@
 use crate::format::json::{Json, Object};
 use crate::transcript::{Bond, Host, IMAGE_TOKENS, Message, Part, PartKind, Role, Standing, Text};
 
-const IMAGES: [&str; 5] =
-    ["image", "image_url", "input_image", "computer_screenshot", "image_generation_call"];
+const IMAGES: [&str; 7] = [
+    "image",
+    "image-data",
+    "image-url",
+    "image_url",
+    "input_image",
+    "computer_screenshot",
+    "image_generation_call",
+];
 /// Each counts as an image does, since its size in tokens cannot be told from its bytes.
-const MEDIA: [&str; 10] = [
+const MEDIA: [&str; 13] = [
+    "media",
+    "file-data",
+    "file-url",
     "document",
     "file",
     "input_file",

@@ -1,8 +1,6 @@
 //! What a training row says beside its text: whether to learn from it or from one of its
-//! messages, and which answers it compares.
+//! messages.
 
-use super::content::read_content;
-use super::site::Located;
 use crate::format::json::{Json, Object};
 use crate::transcript::{Message, Role};
 
@@ -10,7 +8,6 @@ const MASKS: [&str; 8] =
     ["weight", "loss", "loss_scale", "loss_mask", "mask", "train", "training", "trainable"];
 pub(in crate::format) const ROW_LABELS: [&str; 5] =
     ["label", "kto_tag", "weight", "sample_weight", "loss_scale"];
-const ANSWERS: [&str; 4] = ["chosen", "rejected", "rejected_response", "rejected_messages"];
 
 /// The members of a message that mask it, each after a comma.
 pub(in crate::format) fn mask_of(message: &Object<'_>) -> Option<String> {
@@ -30,18 +27,11 @@ pub(crate) fn is_off(mask: &str) -> bool {
     values.into_iter().any(|value| value == "false" || value.parse() == Ok(0.0))
 }
 
-/// The answers that a preference row compares, each as one message.
-pub(in crate::format) fn answers_of<'a>(row: &Object<'a>) -> Vec<Message<'a>> {
-    let answers = ANSWERS.iter().filter_map(|key| row.first_of(&[key]));
-    let answer = |json: Json<'a>| {
-        let mut located = Located::new(Role::Assistant);
-        // A list may repeat the prompt before its answer.
-        let last = json.elements().pop().unwrap_or(json);
-        let content = last.fields().first_of(&["content", "value", "tool_calls"]);
-        read_content(&mut located, content.or(Some(last)));
-        located.message
-    };
-    answers.filter(|json| json.0.starts_with(['"', '{', '['])).map(answer).collect()
+/// A label judges the last response, so that must stay as it is.
+pub(super) fn fix_labelled_answer(row: &Object<'_>, messages: &mut [Message<'_>]) {
+    let is_labelled = ["label", "kto_tag"].iter().any(|key| row.get(key).is_some());
+    let answer = messages.last_mut().filter(|last| is_labelled && last.role == Role::Assistant);
+    answer.into_iter().flat_map(|it| &mut it.parts).for_each(|part| part.is_fixed = true);
 }
 
 fn members(fields: &Object<'_>, keys: &[&str], is_wanted: fn(Json<'_>) -> bool) -> String {

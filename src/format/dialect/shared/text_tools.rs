@@ -32,6 +32,22 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
         pair[0].role() == Role::Assistant && pair[1].role() == Role::User && is_call
     });
 
+    mark(messages, |text, next| {
+        // A harness also answers a response whose call it could not parse.
+        let is_answered = answers_as_user
+            && next.is_some_and(|next| next.role() == Role::User && is_evident_result(next));
+        is_answered
+            || calls::has_tagged_call(text)
+            || (has_loose_calls && calls::has_loose_call(text))
+    })
+}
+
+/// Marks as a call each text of a response that `is_call`, given the next message, and the user
+/// message after it as its result. Returns whether there are any.
+pub(in crate::format) fn mark(
+    messages: &mut [Message<'_>],
+    is_call: impl Fn(&str, Option<&Message<'_>>) -> bool,
+) -> bool {
     let mut found = false;
     let last = messages.len().saturating_sub(1);
     for index in 0..messages.len() {
@@ -39,19 +55,9 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
         if response.role() != Role::Assistant {
             continue;
         }
-        // A harness also answers a response whose call it could not parse.
-        let is_answered = answers_as_user
-            && later
-                .first()
-                .is_some_and(|next| next.role() == Role::User && is_evident_result(next));
-        let is_call = |text: &str| {
-            is_answered
-                || calls::has_tagged_call(text)
-                || (has_loose_calls && calls::has_loose_call(text))
-        };
         let mut is_calling = false;
         for part in response.parts.iter_mut().filter(|part| part.kind == PartKind::Text) {
-            if is_call(&part.text()) {
+            if is_call(&part.text(), later.first()) {
                 (part.kind, part.syntax) = (PartKind::Call, CallSyntax::Prose);
                 is_calling = true;
             }

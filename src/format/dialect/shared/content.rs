@@ -4,8 +4,8 @@
 
 use std::borrow::Cow;
 
-use super::provider_items;
 use super::site::{Located, Site, text_in};
+use super::{provider_items, reasoning};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Bond, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
 
@@ -23,6 +23,15 @@ pub(in crate::format) fn role_named(name: &str) -> Role {
 
 /// Adds the parts of `content` to a message.
 pub(in crate::format) fn read_content<'a>(located: &mut Located<'a>, content: Option<Json<'a>>) {
+    read_content_with(located, content, read_element);
+}
+
+/// The same, for a dialect that reads the elements of a list in its own way.
+pub(in crate::format) fn read_content_with<'a>(
+    located: &mut Located<'a>,
+    content: Option<Json<'a>>,
+    mut read_element: impl FnMut(&mut Located<'a>, Json<'a>, Json<'a>),
+) {
     let Some(content) = content else { return };
     let is_first = located.message.parts.is_empty();
     if let Some(raw) = content.escaped() {
@@ -32,8 +41,7 @@ pub(in crate::format) fn read_content<'a>(located: &mut Located<'a>, content: Op
         for element in content.elements() {
             read_element(located, content, element);
         }
-        located.message.host = Host::List;
-        located.site.list = Some(content);
+        located.set_list(content);
     } else {
         located.push(Part::new(PartKind::Other, content.text()), Site::Fixed);
     }
@@ -69,7 +77,13 @@ pub(in crate::format) fn read_element<'a>(
             let part = Part::reasoning(string.map(Json::text).unwrap_or_default(), seal);
             return located.push(part, Site::Element { list, element, string });
         }
-        (_, "redacted_thinking") => Part::reasoning(Text::default(), Seal::Signed),
+        (_, "reasoning") => {
+            let (part, string) = reasoning::read(&fields);
+            return located.push_element(part, list, element, string);
+        }
+        (_, "redacted_thinking" | "redacted-reasoning") => {
+            Part::reasoning(Text::default(), Seal::Signed)
+        }
         _ => provider_items::read(element, &fields),
     };
     located.push(part, Site::Element { list, element, string });
@@ -105,6 +119,15 @@ pub(in crate::format) fn read_output<'a>(
     located.push(part, Site::Output { content, copy });
 }
 
+/// Adds the output of the call with this `id`, if it has one.
+pub(in crate::format) fn read_result<'a>(
+    located: &mut Located<'a>,
+    id: Option<Cow<'a, str>>,
+    content: Option<Json<'a>>,
+) {
+    read_output(located, PartKind::Result, id.into_iter().collect(), content, None);
+}
+
 /// A system prompt that stands outside the messages.
 pub(in crate::format) fn system_message(content: Option<Json<'_>>) -> Option<Message<'_>> {
     let mut located = Located::new(Role::System);
@@ -120,7 +143,9 @@ pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
 
 /// Whether this reader knows what `element` is.
 pub(in crate::format) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
-    matches!(fields.kind(), "tool_use" | "tool_result" | "thinking" | "redacted_thinking")
-        || text_in(element, fields).is_some()
+    matches!(
+        fields.kind(),
+        "tool_use" | "tool_result" | "thinking" | "redacted_thinking" | "reasoning"
+    ) || text_in(element, fields).is_some()
         || provider_items::is_known(fields)
 }

@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Loads compacted rows of each format with that format's own reader. Run from the repository root.
+set -euo pipefail
+
+cache=$PWD/.ci/cache/formats
+samples=${TCOMPACT_SAMPLES:-../shared/samples}
+
+[ -x "$cache/venv/bin/pip" ] || python3 -m venv "$cache/venv"
+install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
+"${install[@]}" --requirement .ci/real.d/formats-requirements.txt
+# Only for its models, which need nothing but pydantic.
+[ -d "$cache/harbor" ] ||
+    "${install[@]}" --no-deps --ignore-requires-python --target "$cache/harbor" harbor==0.26.0
+npm install --silent --prefix "$cache/npm" --ignore-scripts --save-exact \
+    ai@6.0.347 ai5@npm:ai@5.0.299 ai4@npm:ai@4.3.19 zod@3.25.76
+
+cargo build --locked --quiet
+export HF_DATASETS_DISABLE_PROGRESS_BARS=1 NODE_PATH=$cache/npm/node_modules
+binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/tcompact")
+"$cache/venv/bin/python" .ci/real.d/formats_parquet.py "$binary" "$samples"
+"$cache/venv/bin/python" .ci/real.d/formats_readers.py \
+    "$binary" "$samples" "$TCOMPACT_CORPUS" "$cache/harbor/harbor"

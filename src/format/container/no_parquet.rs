@@ -1,0 +1,45 @@
+//! What stands in for Parquet in a build without it: there is never a table.
+
+use std::fs::File;
+use std::io::{self, Read, Write};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Table {}
+
+pub(crate) enum TableWriter {}
+
+fn absent<T>() -> io::Result<T> {
+    Err(io::Error::other("build tcompact with its parquet feature"))
+}
+
+impl Table {
+    pub fn is_in(_: &File) -> io::Result<bool> {
+        Ok(false)
+    }
+
+    pub fn open(_: File) -> io::Result<(Self, Box<dyn Read>)> {
+        absent()
+    }
+
+    pub fn columns(&self) -> Vec<&str> {
+        match *self {}
+    }
+
+    pub fn misfit(&self, _: &[u8]) -> Option<String> {
+        match *self {}
+    }
+}
+
+impl TableWriter {
+    pub fn new(_: Option<&Table>) -> io::Result<Self> {
+        absent()
+    }
+
+    pub fn push(&mut self, _: &[u8], _: &mut dyn Write) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn finish(self, _: &mut dyn Write) -> io::Result<()> {
+        match self {}
+    }
+}

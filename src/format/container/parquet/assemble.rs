@@ -1,0 +1,101 @@
+//! From columns to rows of JSON. A field that is null is left out, as a reader of JSON expects.
+
+use super::column::Column;
+use super::schema::{Field, Kind};
+
+/// A walk through the same rows of all columns.
+pub(super) struct Assembler<'c> {
+    columns: &'c [Column],
+    /// For each column, the index of its next levels and of its next value.
+    next: Vec<(usize, usize)>,
+    out: &'c mut Vec<u8>,
+}
+
+/// The levels of the field in hand.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Levels {
+    pub definition: i16,
+    /// How many lists it is in.
+    pub depth: i16,
+}
+
+impl Levels {
+    pub fn inside_list(self) -> Self {
+        Self { definition: self.definition + 1, depth: self.depth + 1 }
+    }
+}
+
+impl<'c> Assembler<'c> {
+    pub fn new(columns: &'c [Column], out: &'c mut Vec<u8>) -> Self {
+        Self { columns, next: vec![(0, 0); columns.len()], out }
+    }
+
+    /// Writes the next row as a line. None if the columns disagree, or a value is not of its type.
+    pub fn row(&mut self, root: &Field) -> Option<()> {
+        self.value(root, Levels::default())?;
+        self.out.push(b'\n');
+        Some(())
+    }
+
+    /// Steps over `field` if there is nothing below `levels` in it.
+    fn skips(&mut self, field: &Field, levels: Levels) -> Option<bool> {
+        let first = field.columns.start;
+        let is_absent =
+            *self.columns[first].definitions.get(self.next[first].0)? <= levels.definition;
+        self.next[field.columns.clone()].iter_mut().for_each(|it| it.0 += usize::from(is_absent));
+        Some(is_absent)
+    }
+
+    fn nullable(&mut self, field: &Field, levels: Levels) -> Option<()> {
+        if field.is_optional && self.skips(field, levels)? {
+            self.out.extend(b"null");
+            return Some(());
+        }
+        self.value(field, levels)
+    }
+
+    fn value(&mut self, field: &Field, mut levels: Levels) -> Option<()> {
+        levels.definition += i16::from(field.is_optional);
+        match &field.kind {
+            Kind::Value(..) => {
+                let next = &mut self.next[field.columns.start];
+                *next = (next.0 + 1, next.1 + 1);
+                self.columns[field.columns.start].spell(next.1 - 1, self.out)
+            }
+            Kind::Object(members) => {
+                self.out.push(b'{');
+                let start = self.out.len();
+                for member in members {
+                    if !(member.is_optional && self.skips(member, levels)?) {
+                        let opening = if self.out.len() > start { ",\"" } else { "\"" };
+                        [opening, &member.name, "\":"]
+                            .iter()
+                            .for_each(|it| self.out.extend(it.as_bytes()));
+                        self.value(member, levels)?;
+                    }
+                }
+                self.out.push(b'}');
+                Some(())
+            }
+            Kind::List(_) => self.entries(field, levels, *b"[]"),
+            Kind::Map(_) => self.entries(field, levels, *b"{}"),
+        }
+    }
+
+    fn entries(&mut self, field: &Field, levels: Levels, brackets: [u8; 2]) -> Option<()> {
+        let (first, inside) = (field.columns.start, levels.inside_list());
+        self.out.push(brackets[0]);
+        let mut has_more = !self.skips(field, levels)?;
+        while has_more {
+            for (nth, child) in field.children().iter().enumerate() {
+                self.out.extend((nth > 0).then_some(b':'));
+                self.nullable(child, inside)?;
+            }
+            has_more =
+                self.columns[first].repetitions.get(self.next[first].0) == Some(&inside.depth);
+            self.out.extend(has_more.then_some(b','));
+        }
+        self.out.push(brackets[1]);
+        Some(())
+    }
+}

@@ -1,0 +1,97 @@
+//! Reading a file's rows, a few at a time, so that no row group is ever in memory whole.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use parquet::basic::Compression;
+use parquet::column::reader::ColumnReader;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+
+use super::assemble::Assembler;
+use super::schema::Field;
+use super::{Table, column, damaged};
+
+/// About how much JSON one batch makes. A dictionary hides the size of rows, so it is measured.
+const BATCH_BYTES: usize = 1 << 20;
+const MOST_ROWS: usize = 64;
+
+pub(super) struct Rows {
+    pub table: Table,
+    file: SerializedFileReader<File>,
+    next_group: usize,
+    readers: Vec<ColumnReader>,
+    left_in_group: usize,
+    batch_rows: usize,
+    lines: Cursor<Vec<u8>>,
+}
+
+/// The crate checks some of what a file says only with assertions.
+fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("its data is not valid")))
+}
+
+impl Rows {
+    pub fn open(file: File) -> io::Result<Self> {
+        let file = guarded(|| SerializedFileReader::new(file).map_err(damaged))?;
+        let about = file.metadata().file_metadata();
+        let chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
+        let is_misplaced = |chunk: &ColumnChunkMetaData| {
+            let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+            start < 0 || chunk.compressed_size() < 0
+        };
+        if chunks.clone().any(is_misplaced) {
+            return Err(damaged("a column has a negative place or size"));
+        }
+        let largest = chunks.max_by_key(|chunk| chunk.uncompressed_size());
+        let table = Table {
+            schema: about.schema_descr().root_schema_ptr(),
+            root: Arc::new(Field::root(about.schema()).map_err(damaged)?),
+            metadata: about.key_value_metadata().cloned(),
+            compression: largest.map_or(Compression::SNAPPY, |chunk| chunk.compression()),
+        };
+        let (readers, lines) = Default::default();
+        Ok(Self { table, file, next_group: 0, readers, left_in_group: 0, batch_rows: 1, lines })
+    }
+
+    /// Fills `lines`, or leaves it empty at the end of the file.
+    fn next_batch(&mut self) -> io::Result<()> {
+        self.lines.set_position(0);
+        self.lines.get_mut().clear();
+        while self.left_in_group == 0 {
+            if self.next_group == self.file.num_row_groups() {
+                return Ok(());
+            }
+            let group = self.file.get_row_group(self.next_group).map_err(damaged)?;
+            let readers =
+                self.table.root.columns.clone().map(|index| group.get_column_reader(index));
+            self.readers = readers.collect::<Result<_, _>>().map_err(damaged)?;
+            self.left_in_group = group.metadata().num_rows().try_into().map_err(damaged)?;
+            self.next_group += 1;
+        }
+        let rows = self.batch_rows.min(self.left_in_group);
+        let mut columns = column::all_of(&self.table.root);
+        for (column, reader) in columns.iter_mut().zip(&mut self.readers) {
+            if column.read(reader, rows).map_err(damaged)? != rows {
+                return Err(damaged("a column has too few rows"));
+            }
+        }
+        let mut assembler = Assembler::new(&columns, self.lines.get_mut());
+        let written = (0..rows).try_for_each(|_| assembler.row(&self.table.root));
+        written.ok_or_else(|| damaged("a value is missing, or is not of its column's type"))?;
+        self.left_in_group -= rows;
+        self.batch_rows = (rows * BATCH_BYTES / self.lines.get_ref().len()).clamp(1, MOST_ROWS);
+        Ok(())
+    }
+}
+
+impl Read for Rows {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.lines.position() == self.lines.get_ref().len() as u64 {
+            guarded(|| self.next_batch())?;
+        }
+        self.lines.read(buffer)
+    }
+}

@@ -1,0 +1,111 @@
+//! The Agent Trajectory Interchange Format: numbered steps, of which an agent's holds a response
+//! and the results of its calls.
+
+use super::Dialect;
+use super::shared::content::{read_content, read_output};
+use super::shared::list_reader::read_each;
+use super::shared::site::{Located, Site};
+use super::shared::style::{Place, Style};
+use crate::format::container::row::{Item, Row};
+use crate::format::json::splice::Splices;
+use crate::format::json::{Json, Object};
+use crate::format::{ReadError, Reading};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+
+const STYLE: Style = Style {
+    user_message: |message| format!(r#"{{"step_id":0,"source":"user","message":{message}}}"#),
+    retouch: Some(renumbered),
+    ..Style::chat(|items| items.iter().flat_map(|step| read_step(&step.fields)).collect())
+};
+
+pub(in crate::format) struct Atif;
+
+impl Dialect for Atif {
+    fn name(&self) -> &'static str {
+        "atif"
+    }
+
+    fn title(&self) -> &'static str {
+        "ATIF"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        let is_step = |Item { fields, .. }: &Item<'_>| {
+            fields.get("step_id").is_some()
+                && matches!(fields.raw("source"), Some("system" | "user" | "agent"))
+        };
+        row.items().is_some_and(|steps| !steps.is_empty() && steps.iter().all(is_step))
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+        let tools = row.request().object("agent").first_of(&["tool_definitions"]);
+        reading.conversation.tools = tools.map(Json::text);
+        let has_ids = |step: &Item<'_>| {
+            step.fields.object("metrics").first_of(&["prompt_token_ids"]).is_some()
+        };
+        if row.required_items()?.iter().any(has_ids) {
+            reading.token_id_fields.push("metrics.prompt_token_ids");
+        }
+        Ok(reading)
+    }
+}
+
+fn renumbered(step: &str, place: Place) -> Option<String> {
+    let id = Json(step).fields().get("step_id")?;
+    Splices::applied(step, |splices| splices.replace(id.0, place.number.to_string())).ok()
+}
+
+fn read_step<'a>(step: &Object<'a>) -> Vec<Located<'a>> {
+    let mut said = Located::new(match step.raw("source") {
+        Some("agent") => Role::Assistant,
+        Some("system") => Role::System,
+        _ => Role::User,
+    });
+    if let Some(reasoning) = step.first_of(&["reasoning_content"]) {
+        said.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
+    }
+    read_content(&mut said, step.get("message"));
+    for (_, call) in step.get("tool_calls").into_iter().flat_map(Json::elements_with_fields) {
+        let arguments = call.get("arguments").map_or(Text::Json("{}"), Json::text);
+        let (id, name) = (call.id(&["tool_call_id"]), call.text(&["function_name"]));
+        said.push(Part::call(id, name, arguments), Site::Fixed);
+    }
+    let results = step.object("observation").get("results").map(Json::elements).unwrap_or_default();
+    let results: Vec<Object<'a>> = results.into_iter().map(Json::fields).collect();
+    if said.message.role != Role::Assistant {
+        for content in results.iter().filter_map(|result| result.first_of(&["content"])) {
+            said.push(Part::new(PartKind::Other, content.text()), Site::Fixed);
+        }
+    } else if !results.is_empty() {
+        return with_results(said, &results);
+    } else if said.message.parts.iter().all(|it| it.kind == PartKind::Text && it.text.is_blank()) {
+        // Some converters write a step for each event of a stream. No model was sent this one.
+        said = Located::new(Role::Other);
+        said.message.is_ignored = true;
+    }
+    vec![said]
+}
+
+fn with_results<'a>(mut response: Located<'a>, results: &[Object<'a>]) -> Vec<Located<'a>> {
+    let parts = &mut response.message.parts;
+    // With no call to name, the command is written in the message.
+    if parts.iter().all(|part| part.kind != PartKind::Call)
+        && let Some(text) = parts.iter_mut().rfind(|part| part.kind == PartKind::Text)
+    {
+        (text.kind, text.syntax) = (PartKind::Call, CallSyntax::Prose);
+    }
+    let calls: Vec<_> = parts.iter().flat_map(|part| part.ids.iter().cloned()).collect();
+    let read = |result: &Object<'a>| {
+        let mut located = Located::new(Role::Tool);
+        let ids = match result.id(&["source_call_id"]) {
+            Some(id) => vec![id],
+            // One screen of a terminal answers all the keys that were sent to it.
+            None if results.len() == 1 => calls.clone(),
+            None => Vec::new(),
+        };
+        read_output(&mut located, PartKind::Result, ids, result.get("content"), None);
+        located
+    };
+    [response].into_iter().chain(results.iter().map(read)).collect()
+}

@@ -1,0 +1,122 @@
+//! Gemini's `contents`: messages of `parts`, with keys in camel case as the REST API has them or
+//! in snake case as the Python SDK saves them. A call without an id is paired by its order.
+
+use super::Dialect;
+use super::shared::content::{read_content_with, role_named};
+use super::shared::list_reader::read_each;
+use super::shared::site::{Located, Site};
+use super::shared::style::Style;
+use crate::format::container::row::{Item, Row};
+use crate::format::json::{Json, Object};
+use crate::format::{ReadError, Reading};
+use crate::transcript::{Part, PartKind, Role, Rules, Seal, Text};
+
+const STYLE: Style = Style {
+    user_message: |parts| format!(r#"{{"role":"user","parts":{parts}}}"#),
+    text_type: "",
+    ..Style::chat(locate)
+};
+const CALL: [&str; 2] = ["functionCall", "function_call"];
+const RESULT: [&str; 2] = ["functionResponse", "function_response"];
+const MEDIA: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
+const SIGNATURE: [&str; 2] = ["thoughtSignature", "thought_signature"];
+const SYSTEM: [&str; 2] = ["systemInstruction", "system_instruction"];
+
+pub(in crate::format) struct Gemini;
+
+impl Dialect for Gemini {
+    fn name(&self) -> &'static str {
+        "gemini"
+    }
+
+    fn title(&self) -> &'static str {
+        "Gemini"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        row.any_element_of("parts", |_| true)
+            && !row.any_item_has("content")
+            && !row.any_element_of("parts", |part| {
+                part.first_of(&["type", "part_kind", "kind"]).is_some()
+            })
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let rules = Rules { alternates: true, ..Rules::default() };
+        let mut reading = read_each(self.name(), row, STYLE, rules)?;
+        let config = row.request().object("config");
+        let setting = |keys| row.request().first_of(keys).or_else(|| config.first_of(keys));
+        if let Some(system) = setting(&SYSTEM) {
+            let parts = system.fields().get("parts").unwrap_or(system);
+            reading.conversation.system = Some(read_message(Role::System, Some(parts)).message);
+        }
+        reading.conversation.tools = setting(&["tools"]).map(Json::text);
+        Ok(reading)
+    }
+}
+
+fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
+    let read = |Item { fields, .. }: &Item<'a>| {
+        read_message(fields.raw("role").map_or(Role::User, role_named), fields.get("parts"))
+    };
+    items.iter().map(read).collect()
+}
+
+fn read_message(role: Role, parts: Option<Json<'_>>) -> Located<'_> {
+    let mut located = Located::new(role);
+    read_content_with(&mut located, parts, read_part);
+    located
+}
+
+fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
+    let fields = element.fields();
+    let string = fields.get("text").or(Some(element)).filter(|text| text.escaped().is_some());
+    let is_signed = fields.first_of(&SIGNATURE).is_some();
+    let mut part = if let Some(call) = fields.first_of(&CALL).map(Json::fields) {
+        let arguments = call.get("args").map_or(Text::Json("{}"), Json::text);
+        Part::call(call.id(&["id"]), call.text(&["name"]), arguments)
+    } else if let Some(result) = fields.first_of(&RESULT) {
+        return read_result(located, &result.fields());
+    } else if fields.is_true("thought") || (is_signed && string.is_some_and(Json::is_empty)) {
+        Part::reasoning(fields.text(&["text"]), Seal::None)
+    } else if let Some(string) = string {
+        Part::new(PartKind::Text, string.text())
+    } else {
+        attachment(element)
+    };
+    // A signature belongs to its own part, and no edit elsewhere spoils it.
+    if is_signed {
+        (part.seal, part.is_fixed) = (Seal::Encrypted, true);
+    }
+    located.push_element(part, list, element, string);
+}
+
+/// A response must stay an object. One that only wraps a string is shortened inside it.
+fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
+    let response = fields.get("response");
+    let members = response.map(Json::fields).unwrap_or_default();
+    let values = Vec::from_iter(members.members().map(|(_, it)| it).filter(|it| it.0 != "null"));
+    let (text, site) = match (&*values, response) {
+        (&[only], _) if only.escaped().is_some() => (only.text(), Site::String(only)),
+        (_, Some(object)) => (object.text(), Site::Wrapped { object, opening: r#"{"output":"# }),
+        (_, None) => (Text::default(), Site::Fixed),
+    };
+    let mut part = Part::result(fields.id(&["id"]), text);
+    part.is_error = members.first_of(&["error"]).is_some();
+    part.attachments =
+        fields.get("parts").into_iter().flat_map(Json::elements).map(attachment).collect();
+    // The response may refer to its media by name.
+    part.is_fixed = !part.attachments.is_empty();
+    located.push(part, site);
+}
+
+fn attachment(element: Json<'_>) -> Part<'_> {
+    let is_image = |media: Json<'_>| {
+        media.fields().text(&["mimeType", "mime_type"]).get().starts_with("image/")
+    };
+    match element.fields().first_of(&MEDIA) {
+        Some(media) if is_image(media) => Part::new(PartKind::Image, Text::default()),
+        Some(_) => Part::media(),
+        None => Part::new(PartKind::Other, element.text()),
+    }
+}

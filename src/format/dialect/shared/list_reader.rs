@@ -1,0 +1,145 @@
+//! Collecting the messages of a row, as its dialect reads them from the items of its lists.
+
+use std::slice;
+
+use super::content::{read_content, system_message};
+use super::labels;
+use super::list_writer::{ListWriter, items_of};
+use super::media_lists::MediaList;
+use super::site::Located;
+use super::style::Style;
+use crate::format::container::answers;
+use crate::format::container::row::{Item, Row};
+use crate::format::json::{Json, Object};
+use crate::format::{ReadError, Reading};
+use crate::transcript::{Answer, Conversation, Message, Role, Rules};
+
+const TOKEN_ID_FIELDS: [&str; 8] = [
+    "prompt_token_ids",
+    "generation_token_ids",
+    "completion_token_ids",
+    "token_ids",
+    "input_ids",
+    "labels",
+    "loss_mask",
+    "attention_mask",
+];
+
+pub(in crate::format) struct ListReader<'r, 'a> {
+    row: &'r Row<'a>,
+    lists: Vec<&'r [Item<'a>]>,
+    messages: Vec<Message<'a>>,
+    opening: Option<Json<'a>>,
+    ends: Vec<usize>,
+}
+
+/// Reads a row in which each item is one message or several.
+pub(in crate::format) fn read_each<'a>(
+    format: &'static str,
+    row: &Row<'a>,
+    style: Style,
+    rules: Rules,
+) -> Result<Reading<'a>, ReadError> {
+    let items = row.required_items()?;
+    let mut reader = ListReader::new(row, vec![items]);
+    for item in items {
+        for (nth, located) in (style.locate)(slice::from_ref(item)).into_iter().enumerate() {
+            reader.push(located, usize::from(nth == 0));
+        }
+    }
+    Ok(reader.finish(format, row.request(), style, rules))
+}
+
+impl<'r, 'a> ListReader<'r, 'a> {
+    pub fn new(row: &'r Row<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
+        let most = lists.iter().map(|list| list.len()).sum();
+        Self {
+            row,
+            lists,
+            messages: Vec::with_capacity(most),
+            opening: None,
+            ends: Vec::with_capacity(most),
+        }
+    }
+
+    /// Starts with a message that is one `string`.
+    pub fn open_with(&mut self, string: Json<'a>, located: Located<'a>) {
+        self.opening = Some(string);
+        self.push(located, 0);
+    }
+
+    /// Adds a message that is made of the next `items` items. With none, it shares the last.
+    pub fn push(&mut self, mut located: Located<'a>, items: usize) {
+        let end = self.ends.last().copied().unwrap_or(0) + items;
+        let mut all = self.lists.iter().flat_map(|list| list.iter());
+        let last = end.checked_sub(1).and_then(|last| all.nth(last));
+        located.message.set_mask(last.and_then(|item| labels::mask_of(&item.fields)).as_deref());
+        self.ends.push(end);
+        self.messages.push(located.message);
+    }
+
+    /// The reading. `request` is the object that holds the system prompt and the tools.
+    pub fn finish(
+        mut self,
+        format: &'static str,
+        request: &Object<'a>,
+        style: Style,
+        rules: Rules,
+    ) -> Reading<'a> {
+        let row = self.row;
+        let media = MediaList::all_of(&row.fields, &mut self.messages);
+        labels::fix_labelled_answer(&row.fields, &mut self.messages);
+        let items = self.lists.iter().flat_map(|list| list.iter());
+        let holders = items.map(|item| &item.fields).chain([&row.fields]);
+        let is_filled = |name: &&str| {
+            holders.clone().any(|fields| fields.first_of(&[name]).is_some_and(Json::is_array))
+        };
+        let system = request.first_of(&["system", "system_prompt", "instructions"]);
+        let line_of = |message| {
+            let items = items_of(&self.ends, message);
+            row.lines.get(items.start.min(items.end.saturating_sub(1))).copied()
+        };
+        let spans = |list: &[Item<'a>]| list.iter().map(|item| item.json).collect();
+        Reading {
+            format,
+            id: row.id(),
+            conversation: Conversation {
+                system: system_message(system),
+                tools: request.first_of(&["tools", "functions"]).map(Json::text),
+                messages: self.messages,
+                answers: row.answers().iter().map(|it| read_answer(it, style)).collect(),
+                ..Conversation::default()
+            },
+            rules: Rules { has_media_marks: !media.is_empty(), ..rules },
+            warnings: Vec::new(),
+            token_id_fields: TOKEN_ID_FIELDS.into_iter().filter(is_filled).collect(),
+            lines: (0..self.ends.len()).filter_map(line_of).collect(),
+            joint: None,
+            last_activity: None,
+            write_back: Box::new(ListWriter {
+                source: row.source,
+                style,
+                is_lines: !row.lines.is_empty(),
+                lists: self.lists.iter().map(|list| spans(list)).collect(),
+                repeats: row.repeats().to_vec(),
+                media,
+                opening: self.opening,
+                ends: self.ends,
+            }),
+        }
+    }
+}
+
+/// What is no message of the dialect, such as a string, is what a response says.
+fn read_answer<'a>(answer: &answers::Answer<'a>, style: Style) -> Answer<'a> {
+    let read = |&json: &Json<'a>| {
+        let item = Item::of(json);
+        let mut all = (style.locate)(slice::from_ref(&item));
+        if item.fields.is_empty() || all.iter().all(|it| it.message.parts.is_empty()) {
+            all = vec![Located::new(Role::Assistant)];
+            read_content(&mut all[0], item.fields.first_of(&["content", "value"]).or(Some(json)));
+        }
+        all.into_iter().map(|located| located.message)
+    };
+    (answer.name, answer.items.iter().flat_map(read).collect())
+}

@@ -1,0 +1,121 @@
+//! Where each part of a message stands in the source. A reader builds a [`Located`] message; its
+//! [`MessageSite`] is for the writer.
+
+use crate::format::json::{Json, Object};
+use crate::text::escapes;
+use crate::transcript::{Host, Message, Part, Role};
+
+/// Where one part is written.
+#[derive(Clone, Copy)]
+pub(in crate::format) enum Site<'a> {
+    /// Nothing ever edits it.
+    Fixed,
+    String(Json<'a>),
+    /// An element of `list`, with the string that holds its text, if any does.
+    Element {
+        list: Json<'a>,
+        element: Json<'a>,
+        string: Option<Json<'a>>,
+    },
+    /// A tool's output, of any JSON type, and a bookkeeping copy of it.
+    Output {
+        content: Json<'a>,
+        copy: Option<Json<'a>>,
+    },
+    /// A shell's output: a list of objects, each with two streams and an outcome.
+    Streams(Json<'a>),
+    /// An output that is a list, of which `text_of` finds the elements that are its text.
+    Pieces {
+        list: Json<'a>,
+        text_of: for<'e> fn(Json<'e>) -> Option<Json<'e>>,
+    },
+    /// An output that must stay an object. A new one is `opening`, the text and a closing brace.
+    Wrapped {
+        object: Json<'a>,
+        opening: &'static str,
+    },
+}
+
+#[derive(Default)]
+pub(in crate::format) struct MessageSite<'a> {
+    pub parts: Vec<Site<'a>>,
+    /// The content, if it is a list.
+    pub list: Option<Json<'a>>,
+    /// What goes with a message that shares its item: elements are removed, and strings emptied.
+    pub own: Vec<Site<'a>>,
+}
+
+/// A message and the sites of its parts.
+pub(in crate::format) struct Located<'a> {
+    pub message: Message<'a>,
+    pub site: MessageSite<'a>,
+}
+
+impl<'a> Located<'a> {
+    pub fn new(role: Role) -> Self {
+        Self { message: Message::of(role, Vec::new(), Host::Closed), site: MessageSite::default() }
+    }
+
+    pub fn push(&mut self, part: Part<'a>, site: Site<'a>) {
+        // Most messages have one part, and a list would start with room for four.
+        if self.site.parts.is_empty() {
+            self.message.parts.reserve_exact(1);
+            self.site.parts.reserve_exact(1);
+        }
+        self.message.parts.push(part);
+        self.site.parts.push(site);
+    }
+
+    /// Adds a part whose text, if it has any, is `string`, and which is `element` of `list`.
+    pub fn push_element(
+        &mut self,
+        part: Part<'a>,
+        list: Json<'a>,
+        element: Json<'a>,
+        string: Option<Json<'a>>,
+    ) {
+        self.push(part, Site::Element { list, element, string });
+    }
+
+    /// Says that the content is `list`, which can take more text.
+    pub fn set_list(&mut self, list: Json<'a>) {
+        (self.message.host, self.site.list) = (Host::List, Some(list));
+    }
+
+    /// Notes whether the result that was added last is marked as a failure.
+    pub fn note_failure(&mut self, is_error: bool) {
+        self.message.parts.last_mut().into_iter().for_each(|result| result.is_error = is_error);
+    }
+}
+
+/// A content element with `text`, whose `type` is `kind` if that is not empty.
+pub(in crate::format) fn text_element(kind: &str, text: &str) -> String {
+    match kind {
+        "" => format!(r#"{{"text":{}}}"#, escapes::quote(text)),
+        _ => format!(r#"{{"type":"{kind}","text":{}}}"#, escapes::quote(text)),
+    }
+}
+
+/// The strings in a shell's output that have any text.
+pub(in crate::format) fn streams(list: Json<'_>) -> Vec<Json<'_>> {
+    let entries = list.elements_with_fields();
+    let all =
+        entries.flat_map(|(_, it)| ["stdout", "stderr"].map(|key| it.first_of(&[key]))).flatten();
+    all.filter(|stream| stream.escaped().is_some()).collect()
+}
+
+/// The string that holds the text of a text element.
+pub(in crate::format) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
+    text_in(element, &element.fields())
+}
+
+pub(in crate::format) fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
+    let string = match fields.kind() {
+        "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
+            fields.get("text")
+        }
+        "refusal" => fields.get("refusal"),
+        _ => Some(element),
+    };
+    string.filter(|string| string.escaped().is_some())
+}

@@ -1,0 +1,61 @@
+//! SWE-agent runs as they are published for training: a message has a `role` and a `text`, and
+//! the first has a `system_prompt` in its place. Calls are written in the text.
+
+use super::Dialect;
+use super::shared::content::{read_content, role_named};
+use super::shared::list_reader::read_each;
+use super::shared::site::Located;
+use super::shared::style::Style;
+use super::shared::text_tools;
+use crate::format::container::row::{Item, Row};
+use crate::format::{ReadError, Reading};
+use crate::transcript::Rules;
+
+const STYLE: Style = Style {
+    user_message: |text| format!(r#"{{"role":"user","text":{text}}}"#),
+    ..Style::chat(locate)
+};
+
+pub(in crate::format) struct SweAgent;
+
+impl Dialect for SweAgent {
+    fn name(&self) -> &'static str {
+        "swe-agent"
+    }
+
+    fn title(&self) -> &'static str {
+        "SWE-agent"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        row.any_item_has("text")
+            && row.any_item_has("role")
+            && !["content", "parts", "tool_calls"].iter().any(|key| row.any_item_has(key))
+    }
+
+    fn is_imitated(&self) -> bool {
+        true
+    }
+
+    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+        // After the task, only the harness writes as the user, in whatever words.
+        if row.any_item_has("system_prompt") {
+            reading.rules.alternates =
+                text_tools::mark(&mut reading.conversation.messages, |_, _| true);
+        }
+        Ok(reading)
+    }
+}
+
+fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
+    let read = |Item { fields, .. }: &Item<'a>| {
+        let mut located = Located::new(role_named(&fields.role()));
+        read_content(
+            &mut located,
+            fields.first_of(&["text", "system_prompt"]).or(fields.get("text")),
+        );
+        located
+    };
+    items.iter().map(read).collect()
+}

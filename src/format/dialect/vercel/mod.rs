@@ -1,0 +1,9 @@
+//! The Vercel AI SDK's two kinds of message: those that go to a model, and those that a chat
+//! interface keeps.
+
+mod model_message;
+mod ui_copies;
+mod ui_message;
+
+pub(in crate::format) use model_message::ModelMessages;
+pub(in crate::format) use ui_message::UiMessages;
