@@ -88,12 +88,13 @@ def main() -> None:
     }
     wide = pa.table({**dict(zip(table.column_names, table.columns)), **columns})
     wide = wide.replace_schema_metadata({"licence": "made up"})
-    for name, options in {
+    ways: dict[str, dict[str, Any]] = {
         "every type": {},
         "Spark's timestamps, gzip": {"flavor": "spark", "compression": "gzip"},
         "a group a row, Zstandard": {"row_group_size": 1, "compression": "zstd"},
         "version 2 pages, LZ4": {"data_page_version": "2.0", "compression": "lz4"},
-    }.items():
+    }
+    for name, options in ways.items():
         pq.write_table(wide, INPUT, **options)
         check(name)
     pq.write_table(pa.table({"messages": [json.dumps(row) for row in rows]}), INPUT)
