@@ -46,7 +46,7 @@ mod engine;
 #[cfg(feature = "cli")]
 mod eval;
 mod format;
-#[cfg(feature = "files")]
+#[cfg_attr(not(feature = "files"), path = "fs/decoding.rs")]
 mod fs;
 #[cfg(feature = "cli")]
 mod inspect;
@@ -68,7 +68,7 @@ pub use chain::{
     ConvertedRow, FallbackCompactor, FallbackConfig, FatalError, StageError, StageOutcome, Status,
     TerminalCapture, TruncatingCompactor,
 };
-pub use config::{CompactionConfig, ConfigError, Scope, Target, Trigger};
+pub use config::{Arguments, CompactionConfig, ConfigError, Scope, Target, Trigger};
 pub use engine::{Engine, Finding, RowOptions};
 pub use format::{Format, ReadError};
 pub use llm::{

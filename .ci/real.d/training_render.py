@@ -1,83 +1,98 @@
-"""Check that a split training set loads whole, and fits its target once it is rendered.
+"""Check that a split training set loads whole, and that each row has the size that we report.
 
-Usage: training_render.py TCOMPACT CORPUS TEMPLATE_FOLDER
+Usage: training_render.py TCOMPACT CORPUS
 """
 
 import json
 import subprocess
 import sys
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
-from datasets import Features, Json, List, Value, load_dataset
+from datasets import load_dataset
 from transformers import AutoTokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# As docs/training.md gives it for this model.
-OVERHEAD = 7
+TEMPLATES = Path(str(distribution("trl").locate_file("trl/chat_templates")))
+TARGET = 16_000
 
 
-def converted(tcompact: str, corpus: str, output: Path, flags: list[str]) -> Path:
-    # transformers may split text otherwise than the published tokenizer.json does.
-    AutoTokenizer.from_pretrained(MODEL).save_pretrained(output.parent / "tokenizer")
-    counting = [f"--tokenizer={output.parent}/tokenizer/tokenizer.json", flags[0]]
-    counting += [
-        f"--message-overhead={OVERHEAD}",
+def sizes_in(report: Path) -> list[int]:
+    lines = [json.loads(line) for line in report.read_text().splitlines()]
+    kept = (line for line in lines if not line.get("rejected"))
+    return [row["tokens"] for line in kept for row in line["conversion"]["rows"]]
+
+
+def check(work: Path, template: str | None, output: str, flags: list[str]) -> None:
+    tcompact, corpus = sys.argv[1:3]
+    counting = [
+        f"--tokenizer={work}/model",
+        f"-t{TARGET}",
         "--for=training",
         "--no-config",
         "-q",
     ]
-    split = ["--to=openai", "--split", "--exclude=foreign", f"--rejects={output}.bad"]
-    command = [tcompact, "compact", corpus, f"--output={output}", *split, *flags[1:]]
-    subprocess.run(command + counting, check=True)
-    subprocess.run([tcompact, "check", str(output), *counting], check=True)
-    return output
+    counting += [f"--chat-template={TEMPLATES / template}"] if template else []
+    path, rejects = work / output, f"--rejects={work}/rejects"
+    command = [
+        tcompact,
+        "compact",
+        corpus,
+        "--exclude=foreign",
+        f"-o{path}",
+        "--to=openai",
+    ]
+    subprocess.run([*command, rejects, *flags, *counting], check=True)
+    subprocess.run([tcompact, "check", path, *counting], check=True)
 
+    kind = "parquet" if output.endswith("parquet") else "json"
+    rows = load_dataset(
+        kind, data_files=str(path), cache_dir=tempfile.mkdtemp(dir=work)
+    )["train"]
+    tokenizer = AutoTokenizer.from_pretrained(work / "model")
 
-def loaded(path: Path, features: Features | None) -> list[dict[str, Any]]:
-    options = {"data_files": str(path), "cache_dir": str(path.parent)}
-    rows = list(load_dataset("json", features=features, **options)["train"])
-    with path.open(encoding="utf-8") as lines:
-        for row, line in zip(rows, lines, strict=True):
-            if row != {"tools": None} | json.loads(line):
-                sys.exit(f"datasets changed the row {row['id']}")
-    return rows
-
-
-def measure(rows: list[dict[str, Any]], templates: Path, target: int) -> None:
-    tokenizer = AutoTokenizer.from_pretrained(MODEL)
-
-    def size(row: dict[str, Any], template: str | None) -> int:
-        tools = json.loads(it) if isinstance(it := row["tools"], str) else it
+    def size(row: dict[str, Any]) -> int:
+        # TRL drops the nulls that a table gives to absent fields, too.
+        messages = [
+            {key: it for key, it in own.items() if it is not None}
+            for own in row["messages"]
+        ]
+        tools = json.loads(row["tools"] or "[]") or None
+        source = (TEMPLATES / template).read_text() if template else None
         rendered = tokenizer.apply_chat_template(
-            row["messages"], tools=tools or None, chat_template=template
+            messages, tools=tools, chat_template=source
         )
         return len(rendered["input_ids"])
 
-    largest = max(size(row, None) for row in rows)
-    print(f"{target}: {len(rows)} rows; by the model's template, at most {largest}")
-    if largest > target:
-        sys.exit("a row is over the target")
-    with_tools = (templates / "qwen3.jinja").read_text()
-    largest = max(size(row, with_tools) for row in rows)
-    print(f"{target}: by Qwen3's, which wraps tools and calls, at most {largest}")
-    if largest > target * 1.2:
-        sys.exit("the docs' margin for a template with tools is too small")
+    theirs, ours = (
+        [size(row) for row in rows],
+        sizes_in(path.with_suffix(".report.ndjson")),
+    )
+    wrong = [
+        (row["id"], a, b)
+        for row, a, b in zip(rows, ours, theirs, strict=True)
+        if a != b
+    ]
+    print(template or "the model's own", output, *flags, end=": ")
+    print(
+        f"{len(ours)} rows, {len(wrong)} counted otherwise, the largest {max(theirs)}",
+        flush=True,
+    )
+    if wrong or max(theirs) > TARGET:
+        sys.exit(f"ours and theirs: {wrong[:5]}")
 
 
 def main() -> None:
-    tcompact, corpus, templates = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-    declared = Features(id=Value("string"), messages=List(Json()), tools=List(Json()))
-    # The two ways to load a set that the docs give.
-    for target, flags, features in [
-        (16_000, ["--tools-as-string"], None),
-        (32_000, [], declared),
-    ]:
-        with tempfile.TemporaryDirectory() as work:
-            flags = [f"--target={target}", *flags]
-            path = converted(tcompact, corpus, Path(work, "sft.jsonl"), flags)
-            measure(loaded(path, features), templates, target)
+    split, objects = ["--split", "--tools-as-string"], "--arguments=object"
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        AutoTokenizer.from_pretrained(MODEL).save_pretrained(work / "model")
+        check(work, None, "sft.jsonl", split)
+        check(work, "qwen2_5.jinja", "sft.parquet", ["--split", objects])
+        check(work, "qwen3.jinja", "sft.jsonl", split)
+        check(work, "qwen3.jinja", "sft.parquet", [objects])
 
 
 if __name__ == "__main__":

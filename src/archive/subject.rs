@@ -1,13 +1,11 @@
 //! A transcript as it is now, and what it shows of earlier compactions.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use super::fingerprint::Texts;
 use super::recall_line;
 use crate::format::{self, Hints, Shape};
 use crate::text::shorten::gaps;
-use crate::tokens::TokenCounter;
 use crate::transcript::Transcript;
 
 #[derive(Clone, Copy)]
@@ -18,19 +16,6 @@ pub(crate) struct Subject<'s> {
     /// Its file, with links resolved.
     pub path: Option<&'s Path>,
     pub line: usize,
-}
-
-/// Nothing here needs a size, and counting would take most of the time of a recall.
-struct Uncounted;
-
-impl TokenCounter for Uncounted {
-    fn name(&self) -> &str {
-        "none"
-    }
-
-    fn count(&self, _: &str) -> usize {
-        0
-    }
 }
 
 /// The signs of compaction in a transcript.
@@ -54,7 +39,7 @@ impl<'s> Subject<'s> {
 
     pub(super) fn transcript(&self) -> Option<Transcript<'s>> {
         let reading = format::read(self.bytes, self.shape, self.hints).ok()?;
-        Some(Transcript::new(reading.conversation, Arc::new(Uncounted), 0))
+        Some(Transcript::uncounted(reading.conversation))
     }
 
     pub(super) fn traces(&self) -> Traces {

@@ -41,6 +41,8 @@ pub struct Batch {
     pub output: Output,
     /// Converts every transcript to OpenAI chat rows.
     pub rows: Option<RowOptions>,
+    /// Gives each response to only the first of the converted transcripts that have it.
+    pub dedupe: bool,
     /// The report's file. Default: beside the output.
     pub report: Option<PathBuf>,
     /// A file for a line about each win, and each stage passed over.
@@ -128,6 +130,7 @@ impl Batch {
             engine,
             options,
             rows: self.rows,
+            dedupes: self.dedupe,
             journal,
             archiver,
         })

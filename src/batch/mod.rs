@@ -2,6 +2,7 @@
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
 //! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`].
 
+mod dedupe;
 mod error;
 mod input;
 mod job;

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::dedupe::Repeats;
 use super::journal::Journal;
 use super::output::archiver::Archiver;
 use super::output::mark_transfer;
@@ -24,6 +25,7 @@ pub(crate) struct Run {
     pub(super) engine: Arc<Engine>,
     pub(super) options: Options,
     pub(super) rows: Option<RowOptions>,
+    pub(super) dedupes: bool,
     pub(super) journal: Journal,
     pub(super) archiver: Option<Archiver>,
 }
@@ -31,16 +33,20 @@ pub(crate) struct Run {
 impl Run {
     /// An error means that the run stopped, and that no unfinished file was kept.
     pub fn complete(self, observer: &mut dyn Observer) -> Result<(), BatchError> {
-        let Self { inputs, destination, engine, options, rows, journal, archiver, .. } = self;
+        let Self { inputs, destination, engine, options, rows, dedupes, journal, archiver, .. } =
+            self;
         inputs.problems.iter().for_each(|problem| observer.problem(problem));
         let inputs = &inputs.files;
         let marks = mark_transfer::marks_of(if rows.is_none() { inputs } else { &[] }, observer);
-        let mut writer = Writer::new(&destination, journal, observer, engine.new_report());
+        let repeats =
+            rows.filter(|_| dedupes).map(|rows| Repeats::find(&engine, inputs, options, rows));
+        let repeats = repeats.transpose()?.unwrap_or_default();
+        let mut writer = Writer::new(&destination, journal, observer, engine.clone());
         rows.map(|_| writer.start_converting(inputs)).transpose()?;
         let (files, wanted) = (inputs.clone(), destination.clone());
         let work = move |row: &Row| {
             if let Some(options) = rows {
-                return work::convert_row(&engine, row, options);
+                return work::convert_row(&engine, row, options, &repeats);
             }
             let mode = match wanted {
                 Destination::InPlace => WriteMode::InPlace,

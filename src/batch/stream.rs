@@ -128,10 +128,12 @@ fn read_input<T: Send + 'static>(
     }
     let mut flow =
         feeder.pass(Event::Begin(Box::new(Source { metadata, table: splitter.table.take() })));
+    let mut rows = 0..;
     while flow.is_continue()
         && let Some(row) = splitter.next_row()?
     {
-        let (row, work) = (Row { input: index, ..row }, work.clone());
+        let (row, work) =
+            (Row { input: index, index: rows.next().unwrap_or(0), ..row }, work.clone());
         flow = feeder.spawn(row.bytes.len(), move || {
             let result = work(&row);
             Event::Row(row, result)

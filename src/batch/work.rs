@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::Row;
+use super::dedupe::Repeats;
 use super::output::archiver::Archiver;
 use super::output::mark_transfer;
 use crate::chain::{ChainReport, FatalError, Status};
@@ -68,9 +69,15 @@ pub(super) fn convert_row(
     engine: &Engine,
     row: &Row,
     options: RowOptions,
+    repeats: &Repeats,
 ) -> Result<Vec<Done>, FatalError> {
     let convert = |range: Range<usize>| {
-        let (lines, report) = engine.convert(&row.bytes[range.clone()], row.shape, options)?;
+        let (lines, report) = engine.convert(
+            &row.bytes[range.clone()],
+            row.shape,
+            options,
+            repeats.of(row, &range),
+        )?;
         Ok(Done { range, output: None, lines, report, marked: Default::default() })
     };
     let is_unread =

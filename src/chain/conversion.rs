@@ -18,6 +18,9 @@ pub struct Conversion {
     pub repairs: BTreeMap<String, usize>,
     /// The numbers of the turns whose response is in no row of a split.
     pub left_out_turns: Vec<usize>,
+    /// The numbers of the turns whose response `--dedupe` found in an earlier transcript.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeated_turns: Vec<usize>,
 }
 
 /// One row of a conversion.

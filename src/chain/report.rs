@@ -1,5 +1,7 @@
 //! What was done to one transcript. A report holds no transcript text and no key.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Conversion;
@@ -108,6 +110,13 @@ pub struct ChainReport {
     pub relaxed: Vec<String>,
     /// How many names a kept call uses that only removed text had introduced.
     pub ungrounded: usize,
+    /// For training: how many kept calls quote earlier text, such as the old text of an edit, that
+    /// their row does not show.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub ungrounded_quotes: usize,
+    /// How many secrets were replaced, by kind.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub redacted: BTreeMap<String, usize>,
     /// How many turns a pin protected.
     pub pinned_turns: usize,
     /// Damage in the input, and losses that deserve a look.
@@ -139,6 +148,10 @@ pub struct StageOutcome {
     pub duration_ms: u64,
 }
 
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 impl ChainReport {
     pub(crate) const VERSION: u32 = 1;
 
@@ -159,7 +172,7 @@ impl ChainReport {
         self.output_hash.clone_from(&self.input_hash);
         self.stable_prefix_tokens = self.tokens_before;
         (self.compactor, self.tier, self.nudge) = (None, None, None);
-        self.ungrounded = 0;
+        (self.ungrounded, self.ungrounded_quotes) = (0, 0);
         self.edits.clear();
     }
 }

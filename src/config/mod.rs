@@ -1,6 +1,7 @@
 //! What the user can set. A [`CompactionConfig`] is plain data: it is read from a file or filled in
 //! by a program, has a default for each setting, and knows the range of each.
 
+mod arguments;
 mod file;
 mod model;
 mod scope;
@@ -11,6 +12,7 @@ mod trigger;
 mod units;
 mod values;
 
+pub use arguments::Arguments;
 pub use scope::Scope;
 pub use table::CompactionConfig;
 pub use trigger::Trigger;

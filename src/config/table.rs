@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use super::units::{seconds, share, size};
-use super::{Scope, Target, Trigger};
+use super::{Arguments, Scope, Target, Trigger};
 use crate::llm::Provider;
 use crate::transcript::Purpose;
 
@@ -123,10 +123,23 @@ settings! {
     pin_tools: Vec<String> = "[]", Output;
     /// What the result is for. Default: replay.
     purpose: Purpose = "\"replay\"", Output;
-    /// An encoding, an OpenAI model name, or the path of a `tokenizer.json`. Default: `o200k_base`.
+    /// An encoding, an OpenAI model name, a `tokenizer.json`, or a saved model's folder, which also
+    /// gives the chat template. Default: `o200k_base`.
     tokenizer: String = "\"o200k_base\"", Output;
     /// The tokens that the chat template adds to each message. Default: 3.
     message_overhead: usize = "3", Output;
+    /// A `.jinja` file or a `tokenizer_config.json`. A size is then that of the rendered text.
+    chat_template: PathBuf = "\"chat_template.jinja\"", Output;
+    /// A JSON file of tool schemas, for transcripts that have none.
+    tools: PathBuf = "\"tools.json\"", Output;
+    /// How converted rows hold the arguments of a call. Default: as a string of JSON.
+    arguments: Arguments = "\"string\"", Output;
+    /// The other fields that converted rows keep, or `all`.
+    keep_fields: Vec<String> = "[]", Output;
+    /// Whether secrets are replaced in all that is written or sent to a model. Default: false.
+    redact: bool = "false", Output;
+    /// Regular expressions for more secrets. Setting one turns `redact` on.
+    redact_patterns: Vec<String> = "[]", Output;
     /// The model that summarises. Nothing leaves the machine unless this or a command is set.
     model: String = "\"gpt-5-mini\"", Output;
     /// The wire format of its endpoint. Default: OpenAI's.

@@ -16,7 +16,7 @@ pub(super) fn results_of(transcript: &Transcript<'_>, turn: &Turn, room: usize) 
     let results: Vec<(String, &Part<'_>)> = transcript
         .parts(turn.messages())
         .filter_map(|(_, result)| {
-            Some((caption(transcript, transcript.part(result.call?)?), result))
+            Some((caption(transcript, transcript.part(result.call?)?, CALL_TOKENS), result))
         })
         .collect();
     let written = |cap: usize| -> String {
@@ -40,12 +40,13 @@ pub(super) fn results_of(transcript: &Transcript<'_>, turn: &Turn, room: usize) 
     if counter.count(&thinned) <= room { thinned } else { String::new() }
 }
 
-fn caption(transcript: &Transcript<'_>, call: &Part<'_>) -> String {
+/// The start of `call` on one line, within `tokens`.
+pub(super) fn caption(transcript: &Transcript<'_>, call: &Part<'_>, tokens: usize) -> String {
     let (name, text) = (call.name.get(), call.text());
     let input = if call.syntax == CallSyntax::Prose { split_at_call(&text).1 } else { &text };
     let line = [&*name, input].into_iter().flat_map(str::split_whitespace);
     let line = line.collect::<Vec<_>>().join(" ");
-    let head = cut::head(&line, CALL_TOKENS, transcript.counter());
+    let head = cut::head(&line, tokens, transcript.counter());
     if head.len() < line.len() { format!("{head}…") } else { line }
 }
 

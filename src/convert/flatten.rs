@@ -27,7 +27,7 @@ pub(crate) fn flatten(
     notes: &mut Conversion,
 ) -> Vec<Message<'static>> {
     let messages = transcript.messages();
-    let mut results: FxHashMap<usize, Vec<(usize, &Part<'_>)>> = FxHashMap::default();
+    let mut results: FxHashMap<usize, Vec<Answered<'_>>> = FxHashMap::default();
     let (mut last_spoken, mut running, mut late) = (0, FxHashSet::default(), FxHashSet::default());
     for (at, result) in transcript.parts(0..messages.len()) {
         last_spoken = if messages[at.message].is_answer() { last_spoken } else { at.message };
@@ -39,7 +39,7 @@ pub(crate) fn flatten(
             continue;
         }
         running.extend((result.bond == Bond::Interim).then_some(call));
-        of_response.push((call.part, result));
+        of_response.push((call.part, result, messages[at.message].mask()));
         notes.note_repair("result_moved_to_its_call", usize::from(last_spoken > call.message));
     }
 
@@ -69,6 +69,9 @@ pub(crate) fn flatten(
     }
     flattener.flat
 }
+
+/// The index of a call among the parts of its response, its result, and that one's mask.
+type Answered<'t> = (usize, &'t Part<'t>, Option<&'t str>);
 
 struct Flattener<'n> {
     flat: Vec<Message<'static>>,
@@ -111,8 +114,7 @@ impl Flattener<'_> {
         self.flat.push(flat);
     }
 
-    /// `results` has the index of each one's call among the parts of `response`.
-    fn add_response(&mut self, response: &Message<'_>, results: &[(usize, &Part<'_>)]) {
+    fn add_response(&mut self, response: &Message<'_>, results: &[Answered<'_>]) {
         let mut flat = Message::new(Role::Assistant);
         flat.set_mask(response.mask());
         let mut open_ids = vec![VecDeque::new(); response.parts().len()];
@@ -146,10 +148,15 @@ impl Flattener<'_> {
         self.flat.extend((!flat.parts.is_empty()).then_some(flat));
 
         let mut in_user_role = Message::new(Role::User);
-        for &(call, result) in results {
+        for &(call, result, mask) in results {
+            in_user_role.set_mask(mask);
             let text = self.text_of(result);
             match open_ids.get_mut(call).and_then(VecDeque::pop_front) {
-                Some(id) => self.flat.push(Message::new(Role::Tool).with_result(id, text)),
+                Some(id) => {
+                    let mut flat = Message::new(Role::Tool).with_result(id, text);
+                    flat.set_mask(mask);
+                    self.flat.push(flat);
+                }
                 None if text.trim().is_empty() => {
                     in_user_role.parts.push(part_of(result.kind(), NO_OUTPUT_MARKER));
                 }

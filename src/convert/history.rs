@@ -12,10 +12,10 @@ use crate::config::CompactionConfig;
 use crate::policy::{Budget, Policy};
 use crate::stage;
 use crate::text::names::names;
-use crate::text::shorten::cut::{self, Limits};
 use crate::text::shorten::gaps;
 use crate::transcript::block::{self, Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
 use crate::transcript::grounding::readable;
+use crate::transcript::quotes::Quotes;
 use crate::transcript::{Message, PartKind, Purpose, Role, Rules, Text, Transcript};
 
 /// The size of each of an excerpt's three parts, in blocks: the newest turns whole, older ones
@@ -41,6 +41,7 @@ pub(super) struct History<'t> {
     borrowed: Vec<Vec<(String, usize)>>,
     /// The prompts after the preamble: the index of the message, the turn's number and the text.
     prompts: Vec<(usize, usize, String)>,
+    pub quotes: Quotes<'t>,
 }
 
 impl<'t> History<'t> {
@@ -66,28 +67,32 @@ impl<'t> History<'t> {
                 prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));
             }
         }
-        Self { transcript, borrowed, prompts }
+        Self { transcript, borrowed, prompts, quotes: Quotes::of(transcript, |_| true) }
     }
 
-    /// The prompts before the message at `end`, chosen newest first and given oldest first, and
-    /// what they cost. The newest may take half of `room` and is cut to that; the rest share a quarter.
-    pub fn prompts(&self, end: usize, room: usize) -> (Vec<(usize, String)>, usize) {
-        let counter = self.transcript.counter();
-        let earlier = &self.prompts[..self.prompts.partition_point(|&(at, ..)| at < end)];
-        let (mut chosen, mut seen, mut spent) = (Vec::new(), FxHashSet::default(), 0);
-        for (age, (_, number, text)) in earlier.iter().rev().take(MOST_PROMPTS).enumerate() {
-            let share = if age == 0 { room / 2 } else { room / 4 };
-            let Some(left) = share.checked_sub(spent + PROMPT_LABEL_TOKENS) else { break };
-            let (quote, tokens) = match counter.count(text) {
-                tokens if tokens <= left => (text.clone(), tokens),
-                tokens if age == 0 => {
-                    cut::head_and_tail(text, tokens, Limits::NONE.capped(left), *number, counter)
-                }
-                _ => continue,
-            };
-            if tokens <= left && seen.insert(text) {
-                spent += tokens + PROMPT_LABEL_TOKENS;
-                chosen.push((*number, quote));
+    /// The latest prompt before the message at `end`, with the number of its turn.
+    pub fn request(&self, end: usize) -> Option<(usize, &str)> {
+        self.prompts_before(end).last().map(|(_, number, text)| (*number, text.as_str()))
+    }
+
+    fn prompts_before(&self, end: usize) -> &[(usize, usize, String)] {
+        &self.prompts[..self.prompts.partition_point(|&(at, ..)| at < end)]
+    }
+
+    /// The prompts before the message at `end` that fit whole in `room`, chosen newest first and
+    /// given oldest first, and what they cost. The `request` is quoted anyway.
+    pub fn prompts(
+        &self,
+        end: usize,
+        request: Option<&str>,
+        room: usize,
+    ) -> (Vec<(usize, String)>, usize) {
+        let (mut chosen, mut seen, mut spent) = (Vec::new(), FxHashSet::from_iter(request), 0);
+        for (_, number, text) in self.prompts_before(end).iter().rev().take(MOST_PROMPTS) {
+            let cost = self.transcript.counter().count(text) + PROMPT_LABEL_TOKENS;
+            if spent + cost <= room && seen.insert(text) {
+                spent += cost;
+                chosen.push((*number, text.clone()));
             }
         }
         chosen.reverse();

@@ -2,8 +2,11 @@
 //! [`repair`] mends what trainers refuse, and [`split`] makes several rows of a long one.
 
 mod closing;
+mod evidence;
 mod flatten;
 mod history;
+#[cfg(feature = "files")]
+mod identity;
 mod obstacles;
 mod repair;
 mod split;
@@ -12,6 +15,8 @@ use std::borrow::Cow;
 
 pub(crate) use flatten::flatten;
 pub(crate) use history::block_policy;
+#[cfg(feature = "files")]
+pub(crate) use identity::{ResponseId, response_ids};
 pub(crate) use obstacles::first_obstacle;
 pub(crate) use repair::repair;
 pub(crate) use split::Splitter;

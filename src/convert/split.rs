@@ -4,6 +4,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use super::evidence::Evidence;
 use super::history::History;
 use super::obstacles::{break_before, has_broken_call};
 use super::{closing, part_of};
@@ -11,11 +12,15 @@ use crate::chain::{ChainReport, Conclusion, FallbackCompactor, FatalError, Statu
 use crate::format::chat_row::written_size;
 use crate::policy::Policy;
 use crate::stage;
-use crate::transcript::block::{self, Body, FRAME_TOKENS, Header};
+use crate::text::shorten::cut::{self, Limits};
+use crate::transcript::block::{self, Body, FRAME_TOKENS, Header, PROMPT_LABEL_TOKENS};
+use crate::transcript::grounding::readable;
 use crate::transcript::{Message, Part, PartKind, Transcript, TurnSet};
 
 /// No stage can say anything in fewer tokens.
 const LEAST_SUMMARY: usize = 20;
+/// A request that does not fit whole is cut, but to no less than this.
+const LEAST_REQUEST: usize = 300;
 
 /// Cuts a repaired transcript, in which every turn has a response.
 pub(crate) struct Splitter<'s, 't> {
@@ -25,11 +30,14 @@ pub(crate) struct Splitter<'s, 't> {
     /// By message, and one more: the written size of the tools and of all messages before it.
     offsets: Vec<usize>,
     history: OnceCell<History<'s>>,
+    /// The indices of the turns that an earlier transcript has given, in order.
+    repeated: &'s [usize],
 }
 
 #[derive(Default)]
 pub(crate) struct Split<'t> {
-    pub rows: Vec<Vec<Message<'t>>>,
+    /// Each with its size.
+    pub rows: Vec<(Vec<Message<'t>>, usize)>,
     /// The numbers of the turns whose response is in no row.
     pub left_out: Vec<usize>,
 }
@@ -47,13 +55,14 @@ impl<'s, 't> Splitter<'s, 't> {
         transcript: &'s Transcript<'t>,
         chain: &'s FallbackCompactor,
         policy: &'s Policy,
+        repeated: &'s [usize],
     ) -> Self {
         let tools = transcript.tools.as_ref().map_or(0, |it| it.count(transcript.counter()));
         let mut offsets = vec![tools];
         for (index, message) in transcript.messages().iter().enumerate() {
             offsets.push(offsets[index] + written_size(message, transcript));
         }
-        Self { transcript, chain, policy, offsets, history: OnceCell::new() }
+        Self { transcript, chain, policy, offsets, history: OnceCell::new(), repeated }
     }
 
     /// The size of a row with only the first response.
@@ -61,31 +70,49 @@ impl<'s, 't> Splitter<'s, 't> {
         self.transcript.turns().first().map_or(0, |turn| self.offsets[turn.response + 1])
     }
 
-    /// The rows. `report` gets the stages of the block that fell back furthest.
-    pub fn split(&self, target: usize, report: &mut ChainReport) -> Result<Split<'t>, FatalError> {
+    /// The rows, each within `target` by `measure`, or by its parts where that gives nothing.
+    /// `report` gets the stages of the block that fell back furthest.
+    pub fn split<E: From<FatalError>>(
+        &self,
+        target: usize,
+        measure: impl Fn(&[Message<'_>]) -> Result<Option<usize>, E>,
+        report: &mut ChainReport,
+    ) -> Result<Split<'t>, E> {
         let turns = self.transcript.turns();
         let mut split = Split::default();
-        let (mut first, mut aim) = (0, target);
+        let Some(opening) = turns.first().map(|turn| turn.response + 1) else { return Ok(split) };
+        // What a template makes of the preamble and the tools is the same in every row.
+        let measured = measure(&self.transcript.messages()[..opening])?;
+        let usual_aim =
+            measured.map_or(target, |size| (target + self.offsets[opening]).saturating_sub(size));
+        let (mut first, mut aim) = (0, usual_aim);
         while first < turns.len() {
-            match self.attempt(first, aim, report)? {
+            if self.is_repeated(first) {
+                first += 1;
+                continue;
+            }
+            if let Some(row) = self.attempt(first, aim, report)? {
+                let size = measure(&row.messages)?.unwrap_or(row.size);
                 // The counts of joined texts do not add up.
-                Some(row) if row.size > target => {
-                    aim = aim.saturating_sub(row.size - target);
+                if size > target {
+                    aim = aim.min(row.size).saturating_sub(size - target);
                     continue;
                 }
-                Some(row) => {
-                    report.ungrounded += self.ungrounded(&row);
-                    first = row.turns.end;
-                    split.rows.push(row.messages);
-                }
-                None => {
-                    split.left_out.push(turns[first].number());
-                    first += 1;
-                }
+                report.ungrounded += self.ungrounded(&row);
+                report.ungrounded_quotes += self.ungrounded_quotes(&row);
+                first = row.turns.end;
+                split.rows.push((row.messages, size));
+            } else {
+                split.left_out.push(turns[first].number());
+                first += 1;
             }
-            aim = target;
+            aim = usual_aim;
         }
         Ok(split)
+    }
+
+    fn is_repeated(&self, turn: usize) -> bool {
+        self.repeated.binary_search(&turn).is_ok()
     }
 
     /// The row that starts with the turn at `first`, unless that turn can be in none.
@@ -112,22 +139,54 @@ impl<'s, 't> Splitter<'s, 't> {
             return Ok(None);
         };
         let Some(previous) = previous else {
-            let (turns, own) = self.turns_that_fit(first, room);
+            let (turns, own) = self.turns_that_fit(first, |_, size| size <= room);
             let (messages, size) = (messages[..own.end].to_vec(), self.offsets[own.end]);
             return Ok(Some(Attempt { turns, messages, size }));
         };
 
-        let results = closing::results_of(transcript, previous, room);
+        // What the responses cannot do without comes first: their request, and what they quote.
+        let has_prompt = messages[since..response].iter().any(Message::is_prompt);
+        let request = self.history().request(since).filter(|_| !has_prompt);
+        let Some((quoted_request, room)) = self.quote_request(request, room) else {
+            return Ok(None);
+        };
+        let no_evidence = Evidence::new(transcript, &self.history().quotes, preamble..response);
+        let own_quotes = no_evidence.quotes_in(response..response + 1);
+        let opening = Vec::from_iter(lead_in.iter().map(|part| part.text()));
+        let mut shown = Vec::from_iter(
+            opening.iter().map(|it| &**it).chain(quoted_request.iter().map(|it| &*it.1)),
+        );
+        let with_first = |shown: &[&str], room| {
+            Some(no_evidence.with(own_quotes, shown)).filter(|it| it.tokens <= room)
+        };
+        let reserved = with_first(&shown, room).map_or(0, |evidence| evidence.tokens);
+        let results = closing::results_of(transcript, previous, room - reserved);
         let room = room.saturating_sub(counter.count(&results));
-        let (prompts, quoted) = self.history().prompts(since, room);
-        let room = room.saturating_sub(quoted);
-        let most = self.policy.config.summary_tokens().saturating_sub(FRAME_TOKENS);
-        let (row, own) = self.turns_that_fit(first, room - most.min(room / 3));
-        let for_summary = most.min(room - self.size(response + 1..own.end));
+        shown.push(&results);
+        let mut evidence = with_first(&shown, room).unwrap_or(no_evidence);
 
-        let mut shown: Vec<_> = lead_in.iter().map(|part| part.text()).collect();
-        shown.extend(prompts.iter().map(|(_, text)| text.into()).chain([(&results).into()]));
-        let mut body = self.summary(&row, shown.join("\n"), for_summary, report)?;
+        let share = (room - evidence.tokens) / if has_prompt { 3 } else { 4 };
+        let (mut prompts, quoted) = self.history().prompts(since, request.map(|it| it.1), share);
+        let room = room - quoted;
+        let most = self.policy.config.summary_tokens().saturating_sub(FRAME_TOKENS);
+        let for_turns = room - most.min((room - evidence.tokens) / 3);
+        let (row, own) = self.turns_that_fit(first, |response, size| {
+            let more = evidence.with(evidence.quotes_in(response..response + 1), &shown);
+            let fits = size + more.tokens <= for_turns;
+            evidence = if fits { more } else { evidence.clone() };
+            fits
+        });
+        let for_summary = most.min(room - evidence.tokens - self.size(response + 1..own.end));
+
+        let sections = evidence.sections() + &results;
+        let shown = shown
+            .into_iter()
+            .chain(prompts.iter().map(|it| &*it.1))
+            .chain([&*evidence.sections()])
+            .collect::<Vec<_>>()
+            .join("\n");
+        prompts.extend(quoted_request);
+        let mut body = self.summary(&row, shown, for_summary, report)?;
         let header = Header {
             id: transcript.next_block_id(),
             turns: TurnSet::span(turns[0].number(), previous.number()),
@@ -138,7 +197,7 @@ impl<'s, 't> Splitter<'s, 't> {
             if let Some(opening) = written.last_mut() {
                 let mut body = body.clone();
                 body.add_prompts(prompts.iter().cloned());
-                let block = block::closed_with(&header.render(&body), &results);
+                let block = block::closed_with(&header.render(&body), &sections);
                 opening.parts.push(part_of(PartKind::Text, block));
                 opening.parts.extend(lead_in.iter().copied().cloned());
             }
@@ -151,15 +210,43 @@ impl<'s, 't> Splitter<'s, 't> {
         }
     }
 
-    /// The turns of a row that has `room` after the response of `first`, and its messages from
-    /// that response to the last.
-    fn turns_that_fit(&self, first: usize, room: usize) -> (Range<usize>, Range<usize>) {
+    /// `request` as a row with `room` quotes it, and the room that is left. None if it cannot.
+    fn quote_request(
+        &self,
+        request: Option<(usize, &str)>,
+        room: usize,
+    ) -> Option<(Option<(usize, String)>, usize)> {
+        let Some((number, text)) = request else { return Some((None, room)) };
+        let (counter, room) = (self.transcript.counter(), room.checked_sub(PROMPT_LABEL_TOKENS)?);
+        let (text, tokens) = match counter.count(text) {
+            tokens if tokens <= room => (text.to_owned(), tokens),
+            _ if room < LEAST_REQUEST => return None,
+            tokens => cut::head_and_tail(
+                text,
+                tokens,
+                Limits::NONE.capped(LEAST_REQUEST.max(room / 2)),
+                number,
+                counter,
+            ),
+        };
+        Some((Some((number, text)), room.checked_sub(tokens)?))
+    }
+
+    /// The turns of a row, and its messages from the response of `first` to the last. `fits` is
+    /// asked of each later response, with the size of all that it adds after the first.
+    fn turns_that_fit(
+        &self,
+        first: usize,
+        mut fits: impl FnMut(usize, usize) -> bool,
+    ) -> (Range<usize>, Range<usize>) {
         let (messages, turns) = (self.transcript.messages(), self.transcript.turns());
         let start = turns[first].response;
         let follows = |&turn: &usize| {
-            self.size(start + 1..turns[turn].response + 1) <= room
-                && break_before(self.transcript, turn).is_none()
-                && !has_broken_call(&messages[turns[turn].response])
+            let response = turns[turn].response;
+            break_before(self.transcript, turn).is_none()
+                && !has_broken_call(&messages[response])
+                && !self.is_repeated(turn)
+                && fits(response, self.size(start + 1..response + 1))
         };
         let last = (first + 1..turns.len()).take_while(follows).last().unwrap_or(first);
         (first..last + 1, start..turns[last].response + 1)
@@ -204,6 +291,20 @@ impl<'s, 't> Splitter<'s, 't> {
         texts.extend(self.transcript.tools.as_ref().map(|tools| tools.get()));
         let borrowed = self.history().borrowed_by(&row.turns);
         borrowed.filter(|(name, _)| !texts.iter().any(|text| text.contains(name))).count()
+    }
+
+    /// How many calls of `row` quote earlier text that it does not show.
+    fn ungrounded_quotes(&self, row: &Attempt<'_>) -> usize {
+        let Some(history) = self.history.get().filter(|_| row.turns.start > 0) else { return 0 };
+        let turns = self.transcript.turns();
+        let (preamble, first) = (turns[0].response, turns[row.turns.start].response);
+        let texts = Vec::from_iter(
+            row.messages.iter().map(|it| String::from_iter(it.parts().iter().map(readable))),
+        );
+        let own = Evidence::new(self.transcript, &history.quotes, 0..0)
+            .quotes_in(first..turns[row.turns.end - 1].response + 1);
+        let earlier = |call: usize| texts[..preamble + call - first].iter().map(String::as_str);
+        own.iter().filter(|quote| !quote.is_shown_by(earlier(quote.call.message))).count()
     }
 
     fn history(&self) -> &History<'s> {

@@ -1,12 +1,17 @@
 //! Finding what a provider or a chat template would refuse.
 
-use super::{Engine, Opened};
+use aho_corasick::AhoCorasick;
+
+use super::{Engine, Opened, training_rules};
 use crate::config::Target;
 use crate::format::{self, ReadError, Shape};
 use crate::text::figure;
+use crate::text::secrets::Redactor;
+use crate::transcript::Purpose;
 use crate::transcript::validity::{self, Rule};
 
 const OVER_TARGET: &str = "over-target";
+const SECRET: &str = "secret";
 const DAMAGED_FILE: &str = "damaged-file";
 
 /// One broken rule.
@@ -30,12 +35,17 @@ pub struct Finding {
 impl Finding {
     /// The name of every rule.
     pub fn rules() -> impl Iterator<Item = &'static str> {
-        Rule::ALL.map(Rule::name).into_iter().chain([OVER_TARGET, DAMAGED_FILE])
+        Rule::ALL
+            .map(Rule::name)
+            .into_iter()
+            .chain([OVER_TARGET, DAMAGED_FILE, SECRET])
+            .chain(training_rules::ALL.map(|(name, _)| name))
     }
 }
 
 impl Engine {
     /// The rules that one transcript breaks, for the config's purpose and its target in tokens.
+    /// If the config redacts, each secret breaks one too.
     pub fn check(&self, transcript: &[u8]) -> Result<Vec<Finding>, ReadError> {
         self.check_shaped(transcript, format::shape_of(transcript))
     }
@@ -55,19 +65,68 @@ impl Engine {
             id: reading.id.clone(),
         };
         let damage = reading.warnings.iter().map(|it| finding(DAMAGED_FILE, false, it.clone()));
+        let of_message = |(rule, problem), is_error, message: usize| Finding {
+            message: Some(message),
+            line: reading.lines.get(message).copied(),
+            ..finding(rule, is_error, format!("message {message} {problem}"))
+        };
         let broken = validity::violations(&transcript, reading.rules).into_iter();
-        let broken = broken.map(|(rule, message)| {
-            let problem = format!("message {message} {}", rule.problem());
-            let found = finding(rule.name(), rule.is_error(reading.rules), problem);
-            Finding { message: Some(message), line: reading.lines.get(message).copied(), ..found }
+        let broken = broken.map(|(rule, at)| {
+            of_message((rule.name(), rule.problem()), rule.is_error(reading.rules), at)
         });
+        let is_training = reading.rules.purpose == Purpose::Training;
+        let lessons =
+            is_training.then(|| training_rules::broken(&transcript, self.special_tokens()));
+        let lessons = lessons.into_iter().flatten().map(|(rule, at)| of_message(rule, false, at));
+        let secrets = self.extras.redactor.iter().flat_map(|redactor| secrets_in(redactor, bytes));
+        let secrets = secrets.map(|(line, kind)| Finding {
+            line: Some(line).filter(|_| shape == Shape::Records),
+            ..finding(
+                SECRET,
+                true,
+                format!("it has a secret of the kind {kind}; compact it with --redact"),
+            )
+        });
+        let size = self.rendered_size(bytes, shape)?.unwrap_or(transcript.tokens());
         let over_target = match self.config().target {
-            Some(Target::Tokens(target)) if transcript.tokens() > target => {
-                let [size, target] = [transcript.tokens(), target].map(figure);
+            Some(Target::Tokens(target)) if size > target => {
+                let [size, target] = [size, target].map(figure);
                 Some(finding(OVER_TARGET, true, format!("{size} tokens, for a target of {target}")))
             }
             _ => None,
         };
-        Ok(damage.chain(broken).chain(over_target).collect())
+        let mut findings: Vec<Finding> =
+            damage.chain(broken).chain(lessons).chain(secrets).chain(over_target).collect();
+        findings.dedup_by(|later, earlier| later.rule == SECRET && later == earlier);
+        Ok(findings)
     }
+
+    fn special_tokens(&self) -> Option<&AhoCorasick> {
+        let finder = self.extras.special_tokens.get_or_init(|| {
+            let mut tokens = self.counter.special_tokens();
+            tokens.extend(
+                self.extras.template.iter().flat_map(|it| it.special_tokens()).map(str::to_owned),
+            );
+            tokens.retain(|token| !token.is_empty());
+            if tokens.is_empty() {
+                AhoCorasick::new(training_rules::USUAL_TOKENS)
+            } else {
+                AhoCorasick::new(tokens)
+            }
+            .ok()
+        });
+        finder.as_ref()
+    }
+}
+
+/// The line of each secret, from 1, and its kind.
+fn secrets_in(redactor: &Redactor, bytes: &[u8]) -> Vec<(usize, &'static str)> {
+    let (mut line, mut at) = (1, 0);
+    let placed = redactor.find(bytes).into_iter().map(|found| {
+        line +=
+            memchr::memchr_iter(b'\n', &bytes[std::mem::replace(&mut at, found.range.start)..at])
+                .count();
+        (line, found.kind)
+    });
+    placed.collect()
 }

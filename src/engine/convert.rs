@@ -2,23 +2,26 @@
 
 use std::sync::Arc;
 
+use super::extras::ENCODED_TWICE;
+use super::fitting::{Fitting, Refusal};
 use super::{Engine, hash};
 use crate::chain::{
     ChainReport, CompactionOutcome, Conclusion, Conversion, ConvertedRow, FatalError, Status,
 };
 use crate::config::{CompactionConfig, ConfigError, Target, Trigger};
 use crate::convert::{self, Splitter};
-use crate::format::{self, ReadError, Shape, chat_row};
-use crate::policy::{CallOptions, Policy, arming};
+use crate::format::chat_row::{self, Layout};
+use crate::format::dialect::shared::labels;
+use crate::format::{self, ReadError, Reading, Shape};
+use crate::policy::{CallOptions, Policy};
 use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
 use crate::transcript::{
-    Answer, CallSyntax, Conversation, Message, Purpose, Role, Rules, Text, Transcript, validity,
+    Answer, CallSyntax, Conversation, Draft, Message, Purpose, Role, Rules, Text, Transcript,
+    validity,
 };
 
-/// How often the target is lowered for what joining texts adds to a row.
-const MOST_TRIES: usize = 5;
 /// How much of its hash is the id of a transcript that has none.
 const ID_DIGITS: usize = 16;
 
@@ -47,20 +50,19 @@ impl RowOptions {
     }
 }
 
-/// Why a transcript gives no rows.
-enum Refusal {
-    Invalid(ReadError),
-    Fatal(FatalError),
-}
-
 struct Converter<'e> {
     engine: &'e Engine,
     options: RowOptions,
     counter: Arc<dyn TokenCounter>,
     report: ChainReport,
     notes: Conversion,
-    answers: Vec<Answer<'static>>,
+    layout: Layout,
+    /// The schemas of every row.
+    tools: Option<String>,
 }
+
+/// The messages of a row, and its size.
+type Row = (Vec<Message<'static>>, usize);
 
 impl Engine {
     /// One transcript of any format as OpenAI chat rows, a line of JSON each, as `--to openai`
@@ -70,33 +72,31 @@ impl Engine {
         transcript: &[u8],
         options: RowOptions,
     ) -> Result<CompactionOutcome<String>, FatalError> {
-        let (output, report) = self.convert(transcript, format::shape_of(transcript), options)?;
+        let (output, report) =
+            self.convert(transcript, format::shape_of(transcript), options, &[])?;
         Ok(CompactionOutcome { output, report })
     }
 
-    /// The lines that a transcript becomes, and its report. An invalid one gives no line.
+    /// The lines that a transcript becomes, and its report. An invalid one gives no line. The turns
+    /// whose indices are `repeated` are only context.
     pub(crate) fn convert(
         &self,
         bytes: &[u8],
         shape: Shape,
         options: RowOptions,
+        repeated: &[usize],
     ) -> Result<(String, ChainReport), FatalError> {
-        let mut converter = Converter {
-            engine: self,
-            options,
-            counter: Arc::new(MemoCounter::new(self.counter.clone())),
-            report: ChainReport { input_hash: hash(bytes), ..self.new_report() },
-            notes: Conversion::default(),
-            answers: Vec::new(),
-        };
-        let converted = converter.lines(bytes, shape);
+        let mut converter = Converter::new(self, options);
+        converter.report.input_hash = hash(bytes);
+        let clean = self.redacted(bytes, &mut converter.report.redacted);
+        let converted = converter.lines(clean.as_deref().unwrap_or(bytes), shape, repeated);
         let Converter { mut report, mut notes, .. } = converter;
         let lines = match converted {
             Ok(lines) => lines,
             Err(Refusal::Fatal(error)) => return Err(error),
             Err(Refusal::Invalid(ReadError { line, cause })) => {
                 report.conclude(Conclusion::Invalid { line, cause });
-                report.tokens_after = 0;
+                (report.tokens_after, report.ungrounded_quotes) = (0, 0);
                 notes.rows.clear();
                 String::new()
             }
@@ -104,52 +104,110 @@ impl Engine {
         report.output_hash = hash(lines.as_bytes());
         Ok((lines, ChainReport { conversion: Some(notes), ..report }))
     }
+
+    /// What tells each response of a transcript from all others, by the index of its turn. None if
+    /// it cannot be read.
+    #[cfg(feature = "files")]
+    pub(crate) fn response_ids(
+        &self,
+        bytes: &[u8],
+        shape: Shape,
+        options: RowOptions,
+    ) -> Option<Vec<convert::ResponseId>> {
+        let mut converter = Converter::new(self, options);
+        let Reading { conversation, rules, .. } = converter.read(bytes, shape).ok()?;
+        // The prompt of such a row is context, however many rows have it.
+        if !conversation.answers.is_empty() {
+            return Some(Vec::new());
+        }
+        let messages = converter.messages_of(&Transcript::uncounted(conversation), rules).ok()?;
+        Some(convert::response_ids(&Transcript::uncounted(Conversation {
+            messages,
+            ..Conversation::default()
+        })))
+    }
 }
 
-impl Converter<'_> {
-    fn lines(&mut self, bytes: &[u8], shape: Shape) -> Result<String, Refusal> {
-        let (engine, RowOptions { split: splits, tools_as_string: quotes_tools }) =
-            (self.engine, self.options);
-        self.options.validate(engine.config()).map_err(|error| invalid(error.0))?;
+impl<'e> Converter<'e> {
+    fn new(engine: &'e Engine, options: RowOptions) -> Self {
+        Self {
+            engine,
+            options,
+            counter: Arc::new(MemoCounter::new(engine.counter.clone())),
+            report: engine.new_report(),
+            notes: Conversion::default(),
+            layout: Layout { has_objects: !engine.has_string_arguments(), ..Layout::default() },
+            tools: None,
+        }
+    }
+
+    fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
         // A split has room for the responses that an agent's own compaction put aside.
-        let read = if splits { Engine::read_history } else { Engine::read };
-        let reading = read(engine, bytes, shape).map_err(Refusal::Invalid)?;
+        let read = if self.options.split { Engine::read_history } else { Engine::read };
+        let reading = read(self.engine, bytes, shape)?;
+        let cause = "another session starts here, and only one would be converted; give each a file of its own";
+        reading
+            .joint
+            .map_or(Ok(reading), |line| Err(ReadError { line: line - 1, cause: cause.to_owned() }))
+    }
+
+    fn lines(&mut self, bytes: &[u8], shape: Shape, repeated: &[usize]) -> Result<String, Refusal> {
+        let engine = self.engine;
+        self.options.validate(engine.config()).map_err(|error| ReadError::new(error.0))?;
+        let reading = self.read(bytes, shape)?;
         let report = &mut self.report;
         let id = reading.id.clone().unwrap_or_else(|| report.input_hash[..ID_DIGITS].to_owned());
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
-        let (labels, unread) = match shape {
-            Shape::Row => chat_row::labels_and_unread_fields(bytes, engine.hints().messages_path),
-            Shape::Records => Default::default(),
-        };
-        self.notes.note_dropped("row_field", unread);
-        if let Some(line) = reading.joint {
-            let cause = "another session starts here, and only one would be converted; give each a file of its own";
-            return Err(Refusal::Invalid(ReadError { line: line - 1, cause: cause.to_owned() }));
-        }
+        self.lay_out(
+            &reading.conversation,
+            reading.rules,
+            Some(bytes).filter(|_| shape == Shape::Row),
+        );
 
-        self.answers = self.flat_answers(&reading.conversation, reading.rules);
         let original = self.count(reading.conversation);
         self.report.tokens_before = original.tokens();
-        let chat = self.chat_of(&original, reading.rules)?;
-        // Each answer needs its whole prompt in one row.
-        let rows = if splits && self.answers.is_empty() {
-            self.split(&chat)?
-        } else {
-            let call_options =
-                CallOptions { last_activity: reading.last_activity, ..engine.call_options() };
-            vec![self.compact(&chat, call_options)?]
-        };
+        let mut messages = self.messages_of(&original, reading.rules)?;
+        let mut responses =
+            Vec::from_iter(messages.iter_mut().filter(|it| it.role() == Role::Assistant));
+        let is_all_repeated = !repeated.is_empty() && repeated.len() == responses.len();
+        for &turn in repeated {
+            responses.get_mut(turn).into_iter().for_each(|it| it.set_mask(Some(labels::OFF)));
+        }
+        if engine.extras.encodes_twice
+            && messages.iter().any(|it| chat_row::calls(it).next().is_some())
+        {
+            self.report.warnings.push(ENCODED_TWICE.to_owned());
+        }
+        let tools = self.tools.clone().map(|json| Text::Plain(json.into()));
+        let chat = self.count(Conversation {
+            tools,
+            messages,
+            answers: self.layout.answers.clone(),
+            ..Conversation::default()
+        });
+        self.notes.repeated_turns =
+            repeated.iter().filter_map(|&it| Some(chat.turns().get(it)?.number())).collect();
 
-        let tools = chat.tools.as_ref().map(Text::get);
-        let tools = tools.map(|json| if quotes_tools { quote(&json).into() } else { json });
+        let rows = if is_all_repeated {
+            return Ok(String::new());
+        // Each answer needs its whole prompt in one row.
+        } else if self.options.split && self.layout.answers.is_empty() {
+            self.split(&chat, repeated)?
+        } else {
+            vec![self.compact(
+                &chat,
+                CallOptions { last_activity: reading.last_activity, ..engine.call_options() },
+            )?]
+        };
         let mut lines = String::new();
-        for (index, messages) in rows.iter().enumerate() {
+        for (index, (messages, size)) in rows.iter().enumerate() {
             let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
-            let line = chat_row::write(&id, messages, &self.answers, tools.as_deref(), &labels);
+            let line = self.layout.write(&id, messages);
             let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
-            let tokens = self.recount(&line)?;
+            let own = self.recount(&line)?;
+            let tokens = if engine.extras.template.is_some() { *size } else { own };
             self.notes.rows.push(ConvertedRow { id, responses, tokens });
             lines.extend([&line, "\n"]);
         }
@@ -159,103 +217,104 @@ impl Converter<'_> {
         Ok(lines)
     }
 
-    fn flat_answers(&mut self, row: &Conversation<'_>, rules: Rules) -> Vec<Answer<'static>> {
+    /// Settles what each row has beside its messages. `row` is the input, if it has fields.
+    fn lay_out(&mut self, conversation: &Conversation<'_>, rules: Rules, row: Option<&[u8]>) {
         let flatten = |(name, messages): &Answer<'_>| {
-            let answer =
-                self.count(Conversation { messages: messages.clone(), ..Conversation::default() });
-            (*name, convert::flatten(&answer, rules, &mut self.notes))
+            let answer = Conversation { messages: messages.clone(), ..Conversation::default() };
+            (*name, convert::flatten(&Transcript::uncounted(answer), rules, &mut self.notes))
         };
-        row.answers.iter().map(flatten).collect()
+        self.layout.answers = conversation.answers.iter().map(flatten).collect();
+        let (tools, others) = conversation
+            .tools
+            .as_ref()
+            .map(|it| chat_row::function_tools(&it.get()))
+            .unwrap_or_default();
+        self.notes.note_dropped("tool_schema", others);
+        self.tools = tools.or_else(|| self.options.tools_as_string.then(|| "[]".to_owned()));
+        let written = self
+            .tools
+            .as_ref()
+            .map(|json| if self.options.tools_as_string { quote(json) } else { json.clone() });
+        let wanted = self.engine.config().keep_fields.as_deref().unwrap_or_default();
+        let (fields, dropped) = row
+            .map(|row| chat_row::kept_fields(row, self.engine.hints().messages_path, wanted))
+            .unwrap_or_default();
+        self.notes.note_dropped("row_field", dropped);
+        self.layout.fields =
+            written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &fields;
     }
 
-    fn chat_of(
+    fn messages_of(
         &mut self,
         original: &Transcript<'_>,
         rules: Rules,
-    ) -> Result<Transcript<'static>, Refusal> {
-        let mut messages = convert::flatten(original, rules, &mut self.notes);
-        if self.purpose() == Purpose::Training {
-            messages = convert::repair(messages, !self.answers.is_empty(), &mut self.notes);
-            if messages.is_empty() {
-                return Err(invalid("it has no response to train on; leave it out".to_owned()));
-            }
+    ) -> Result<Vec<Message<'static>>, ReadError> {
+        let messages = convert::flatten(original, rules, &mut self.notes);
+        if self.purpose() != Purpose::Training {
+            return Ok(messages);
         }
-        let tools = original.tools.as_ref().and_then(|tools| {
-            let (functions, others) = chat_row::function_tools(&tools.get());
-            self.notes.note_dropped("tool_schema", others);
-            functions
-        });
-        let tools = tools.or_else(|| self.options.tools_as_string.then(|| "[]".to_owned()));
-        let tools = tools.map(|json| Text::Plain(json.into()));
-        Ok(self.count(Conversation {
-            tools,
-            messages,
-            answers: self.answers.clone(),
-            ..Conversation::default()
-        }))
+        let repaired = convert::repair(messages, !self.layout.answers.is_empty(), &mut self.notes);
+        Some(repaired)
+            .filter(|it| !it.is_empty())
+            .ok_or_else(|| ReadError::new("it has no response to train on; leave it out"))
     }
 
     fn compact(
         &mut self,
         chat: &Transcript<'static>,
         call_options: CallOptions<'_>,
-    ) -> Result<Vec<Message<'static>>, Refusal> {
-        let (config, purpose) = (self.engine.config(), self.purpose());
+    ) -> Result<Row, Refusal> {
+        let purpose = self.purpose();
         if purpose == Purpose::Training
             && let Some(obstacle) = convert::first_obstacle(chat)
         {
-            return Err(invalid(obstacle));
+            return Err(ReadError::new(obstacle).into());
         }
         let mut parts = chat.messages().iter().flat_map(Message::parts);
         let alternates = parts.any(|part| part.syntax == CallSyntax::Prose);
         let rules = Rules { purpose, alternates, ..Rules::default() };
         let tools = chat.tools.as_ref().map_or(0, |tools| tools.count(&*self.counter));
         let fixed = tools + chat.answer_tokens.unwrap_or(0);
-        let run = |engine: &Engine, report: &mut ChainReport| {
-            let draft = engine.draft(chat, rules, call_options, report).map_err(Refusal::Fatal)?;
-            let messages = draft.to_messages(chat);
-            let counted = self.count(Conversation { messages, ..Conversation::default() });
-            let sizes = counted.messages().iter().map(|it| chat_row::written_size(it, chat));
-            Ok((counted.messages().to_vec(), fixed + sizes.sum::<usize>()))
-        };
-
-        let mut report = self.report.clone();
-        let (mut messages, mut size) = run(self.engine, &mut report)?;
-        let (target, mut aim) = (report.target_tokens, report.target_tokens);
-        let is_promised = arming::is_armed(config, Trigger::Target)
-            || !matches!(report.trigger, None | Some(Trigger::Pressure));
-        let is_share = matches!(config.target, Some(Target::Percent(_)));
-        let overshoots = |size: usize, report: &ChainReport| {
-            is_promised && size > target && report.status <= Status::Unchanged
-        };
-        for _ in 0..MOST_TRIES {
-            if is_share || !overshoots(size, &report) {
-                break;
+        let rendered = self.rendered(chat.messages())?;
+        let measure = |draft: &Draft| {
+            if let Some(size) = rendered.filter(|_| draft.is_unchanged()) {
+                return Ok(size);
             }
-            aim = aim.min(report.tokens_after).saturating_sub(size - target).max(1);
-            let mut lower = config.clone();
-            (lower.target, lower.when) = (Some(Target::Tokens(aim)), None);
-            lower.force = report.trigger == Some(Trigger::Forced);
-            report = ChainReport { llm: report.llm, ..self.report.clone() };
-            (messages, size) = run(&self.engine_with(lower)?, &mut report)?;
-        }
-        report.target_tokens = if is_share && is_promised { target.max(size) } else { target };
-        if overshoots(size, &report) && !is_share {
-            report.conclude(Conclusion::OverBudget);
-        } else if report.status == Status::OverBudget && size <= target {
-            report.conclude(Conclusion::Compacted { winner: None });
-        }
-        let tokens_before = self.report.tokens_before;
+            let messages = draft.to_messages(chat);
+            Ok(self.rendered(&messages)?.unwrap_or_else(|| {
+                let counted = self.count(Conversation { messages, ..Conversation::default() });
+                fixed
+                    + counted
+                        .messages()
+                        .iter()
+                        .map(|it| chat_row::written_size(it, chat))
+                        .sum::<usize>()
+            }))
+        };
+        let mut report = self.report.clone();
+        let fitting =
+            Fitting { engine: self.engine, transcript: chat, rules, call_options, rendered };
+        let draft = fitting.draft(&mut report, measure)?;
+        let tokens_before = rendered.unwrap_or(self.report.tokens_before);
         self.report = ChainReport { tokens_before, stable_prefix_tokens: 0, ..report };
-        Ok(messages)
+        Ok((draft.to_messages(chat), self.report.tokens_after))
     }
 
-    fn split(&mut self, chat: &Transcript<'static>) -> Result<Vec<Vec<Message<'static>>>, Refusal> {
+    fn split(
+        &mut self,
+        chat: &Transcript<'static>,
+        repeated: &[usize],
+    ) -> Result<Vec<Row>, Refusal> {
         let config = self.engine.config();
-        let blocks = self.engine_with(convert::block_policy(config))?;
-        let splitter = Splitter::new(chat, &blocks.chain, &blocks.policy);
-        let (report, target) = (&mut self.report, config.target().of(chat.tokens()));
-        let split = splitter.split(target, report).map_err(Refusal::Fatal)?;
+        let policy =
+            Policy::new(convert::block_policy(config)).map_err(|error| ReadError::new(error.0))?;
+        let splitter = Splitter::new(chat, &self.engine.chain, &policy, repeated);
+        let (mut report, target) = (self.report.clone(), config.target().of(chat.tokens()));
+        let split = splitter.split(
+            target,
+            |messages| self.rendered(messages).map_err(Refusal::from),
+            &mut report,
+        )?;
         report.target_tokens = target;
         report.trigger = (chat.tokens() > target).then_some(Trigger::Target);
         if split.rows.is_empty() {
@@ -271,20 +330,26 @@ impl Converter<'_> {
         if report.status == Status::Unchanged && split.rows.len() + split.left_out.len() > 1 {
             report.conclude(Conclusion::Compacted { winner: None });
         }
-        self.notes.left_out_turns = split.left_out;
+        (self.report, self.notes.left_out_turns) = (report, split.left_out);
         Ok(split.rows)
     }
 
+    /// The size of a row of `messages` by the chat template, if there is one.
+    fn rendered(&self, messages: &[Message<'_>]) -> Result<Option<usize>, ReadError> {
+        self.engine.size_of_line(|| self.layout.write("", messages), self.tools.as_deref())
+    }
+
     /// The size of a written row, read back as `check` would read it.
-    fn recount(&self, line: &str) -> Result<usize, Refusal> {
-        let reading = format::read(line.as_bytes(), Shape::Row, Default::default())
-            .map_err(Refusal::Invalid)?;
+    fn recount(&self, line: &str) -> Result<usize, ReadError> {
+        // A field that was kept may look like that of another format.
+        let hints = format::Hints { format: "openai".parse().ok(), messages_path: None };
+        let reading = format::read(line.as_bytes(), Shape::Row, hints)?;
         let rules = Rules { purpose: self.purpose(), ..reading.rules };
         let row = self.count(reading.conversation);
         let mut broken = validity::violations(&row, rules).into_iter().map(|(rule, _)| rule);
         match broken.find(|rule| rules.purpose == Purpose::Training && rule.is_error(rules)) {
             None => Ok(row.tokens()),
-            Some(rule) => Err(invalid(format!(
+            Some(rule) => Err(ReadError::new(format!(
                 "a message {} ({}), which no repair mends; fix it or leave it out",
                 rule.problem(),
                 rule.name()
@@ -292,27 +357,11 @@ impl Converter<'_> {
         }
     }
 
-    fn engine_with(&self, config: CompactionConfig) -> Result<Engine, Refusal> {
-        Ok(Engine {
-            policy: Policy::new(config).map_err(|error| invalid(error.to_string()))?,
-            chain: self.engine.chain.clone(),
-            counter: self.counter.clone(),
-            format: None,
-            messages_path: None,
-            max_bytes: self.engine.max_bytes,
-            config_hash: self.engine.config_hash.clone(),
-        })
-    }
-
     fn count<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
-        Transcript::new(conversation, self.counter.clone(), self.engine.config().overhead())
+        Transcript::new(conversation, self.counter.clone(), self.engine.overhead)
     }
 
     fn purpose(&self) -> Purpose {
         self.engine.config().purpose.unwrap_or_default()
     }
-}
-
-fn invalid(cause: String) -> Refusal {
-    Refusal::Invalid(ReadError { line: 0, cause })
 }

@@ -7,7 +7,9 @@ use crate::config::{Target, Trigger};
 use crate::policy::{Budget, CallOptions, trigger};
 use crate::stage;
 use crate::transcript::grounding::Grounding;
-use crate::transcript::{Change, Draft, PartId, PartKind, Plan, Rules, Transcript, validity};
+use crate::transcript::{
+    Change, Draft, PartId, PartKind, Plan, Purpose, Rules, Transcript, quotes, validity,
+};
 
 impl Engine {
     /// Decides whether to compact, runs the chain, and fills in `report`.
@@ -86,6 +88,9 @@ impl Engine {
         report.tokens_after = draft.tokens;
         if !draft.is_unchanged() {
             report.ungrounded = Grounding::of(transcript, &draft).ungrounded;
+        }
+        if !draft.is_unchanged() && rules.purpose == Purpose::Training {
+            report.ungrounded_quotes = quotes::lost_by(transcript, &draft);
         }
         report.edits = std::mem::take(&mut draft.edits);
         report.warnings.append(&mut draft.warnings);

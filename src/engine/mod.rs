@@ -1,35 +1,42 @@
 //! The library's front door: one transcript, from bytes or messages to the same and a report.
 
 mod check;
+mod compact;
 mod convert;
 mod decide;
+mod extras;
+mod fitting;
 pub(crate) mod model;
+mod redaction;
+mod rendering;
 mod session;
+mod training_rules;
 mod window_pressure;
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::sync::Arc;
 
 pub use check::Finding;
 pub use convert::RowOptions;
+use extras::Extras;
 pub(crate) use session::{Output, WriteMode};
 
-use crate::chain::{ChainReport, CompactionOutcome, Conclusion, FallbackCompactor, FatalError};
+use crate::chain::{ChainReport, CompactionOutcome, FallbackCompactor, FatalError};
 use crate::config::{CompactionConfig, ConfigError};
 use crate::format::{self, Format, Hints, MaxBytes, ReadError, Reading, Shape};
 use crate::policy::{CallOptions, Policy};
 use crate::stage;
 use crate::tokens::{TokenCounter, load_counter};
-use crate::transcript::{Conversation, Message, Rules, Transcript};
-
-const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
-                       was left as it is; mend the lines that the warnings name";
+use crate::transcript::{Conversation, Message, Rules, Text, Transcript};
 
 /// Compacts transcripts under one config. It is `Sync`, so one engine can serve many threads.
 pub struct Engine {
     policy: Policy,
     chain: FallbackCompactor,
     counter: Arc<dyn TokenCounter>,
+    /// The tokens that each message counts beside its parts.
+    overhead: usize,
+    extras: Extras,
     format: Option<Format>,
     messages_path: Option<String>,
     max_bytes: MaxBytes,
@@ -60,15 +67,23 @@ impl Engine {
         let config_hash = policy.config.hash();
         // A program that holds the bytes already needs no limit on them.
         let max_bytes = MaxBytes(usize::MAX);
-        Ok(Self {
+        let extras = Extras::load(&policy.config)?;
+        let of_template = || extras.template.as_ref()?.overhead(&*counter);
+        let overhead =
+            policy.config.message_overhead.or_else(of_template).unwrap_or(policy.config.overhead());
+        let (files, format, messages_path) = (extras.fingerprint(), None, None);
+        let engine = Self {
             policy,
             chain,
             counter,
-            format: None,
-            messages_path: None,
+            overhead,
+            extras,
+            format,
+            messages_path,
             max_bytes,
             config_hash,
-        })
+        };
+        Ok(files.iter().fold(engine, |engine, files| engine.rehashed(files)))
     }
 
     /// Counts with `counter`, in place of the config's tokenizer.
@@ -140,22 +155,26 @@ impl Engine {
         &self,
         messages: Vec<Message<'a>>,
     ) -> Result<CompactionOutcome<Vec<Message<'a>>>, FatalError> {
-        let transcript = self.transcript_of(Conversation { messages, ..Conversation::default() });
-        let mut report = self.new_report();
+        let (mut conversation, mut report) =
+            (Conversation { messages, ..Conversation::default() }, self.new_report());
+        self.redact_messages(&mut conversation, &mut report.redacted);
+        let transcript = self.counted(conversation);
         let rules =
             Rules { purpose: self.config().purpose.unwrap_or_default(), ..Rules::default() };
         let draft = self.draft(&transcript, rules, self.call_options(), &mut report)?;
         let mut output = draft.to_messages(&transcript);
         // A message that was edited has no size yet, and its parts have their old ones.
         for message in output.iter_mut().filter(|message| message.tokens() == 0) {
-            message.count(&*self.counter, self.config().overhead());
+            message.count(&*self.counter, self.overhead);
         }
         Ok(CompactionOutcome { output, report })
     }
 
     /// The size of one transcript, as a report's `tokens_before` would give it.
     pub fn count(&self, transcript: &[u8]) -> Result<usize, ReadError> {
-        Ok(self.open(transcript, format::shape_of(transcript))?.transcript.tokens())
+        let shape = format::shape_of(transcript);
+        let own = || Ok(self.open(transcript, shape)?.transcript.tokens());
+        self.rendered_size(transcript, shape)?.map_or_else(own, Ok)
     }
 
     pub(crate) fn hints(&self) -> Hints<'_> {
@@ -171,14 +190,31 @@ impl Engine {
         &self.policy.config
     }
 
+    /// The warnings about its settings that its reports may have.
     #[cfg(feature = "cli")]
-    pub(crate) fn chain(&self) -> &FallbackCompactor {
-        &self.chain
+    pub(crate) fn standing_warnings(&self) -> Vec<&'static str> {
+        self.chain
+            .warning()
+            .into_iter()
+            .chain([extras::ENCODED_TWICE, redaction::VOID_SIGNATURES])
+            .collect()
     }
 
     /// Reads a transcript without counting it.
     pub(crate) fn read<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Reading<'a>, ReadError> {
-        format::read(self.within_limit(bytes)?, shape, self.hints())
+        format::read(self.within_limit(bytes)?, shape, self.hints()).map(|it| self.completed(it))
+    }
+
+    /// `reading` with what the config adds to it.
+    fn completed<'a>(&self, mut reading: Reading<'a>) -> Reading<'a> {
+        reading.rules.purpose = self.config().purpose.unwrap_or_default();
+        let own = &mut reading.conversation.tools;
+        if let Some(tools) = &self.extras.tools
+            && own.as_ref().is_none_or(|own| own.opening() == "[]")
+        {
+            *own = Some(Text::Plain(tools.clone().into()));
+        }
+        reading
     }
 
     fn within_limit<'a>(&self, bytes: &'a [u8]) -> Result<&'a [u8], ReadError> {
@@ -188,7 +224,6 @@ impl Engine {
 
     pub(crate) fn open<'a>(&self, bytes: &'a [u8], shape: Shape) -> Result<Opened<'a>, ReadError> {
         let mut reading = self.read(bytes, shape)?;
-        reading.rules.purpose = self.config().purpose.unwrap_or_default();
         Ok(Opened {
             transcript: self.transcript_of(std::mem::take(&mut reading.conversation)),
             reading,
@@ -202,74 +237,22 @@ impl Engine {
         shape: Shape,
     ) -> Result<Reading<'a>, ReadError> {
         format::read_history(self.within_limit(bytes)?, shape, self.hints())
+            .map(|it| self.completed(it))
     }
 
-    pub(crate) fn transcript_of<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
-        Transcript::new(conversation, self.counter.clone(), self.config().overhead())
+    /// `conversation` as a stage or a person may be shown it.
+    pub(crate) fn transcript_of<'a>(&self, mut conversation: Conversation<'a>) -> Transcript<'a> {
+        self.redact_messages(&mut conversation, &mut Default::default());
+        self.counted(conversation)
+    }
+
+    fn counted<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
+        Transcript::new(conversation, self.counter.clone(), self.overhead)
     }
 
     /// Now, with no marks and no trigger muted.
     pub(crate) fn call_options(&self) -> CallOptions<'static> {
         CallOptions { now: self.config().clock(), ..CallOptions::default() }
-    }
-
-    /// What every way of compacting bytes comes to: the edits to them, if there are any, and the
-    /// report. Its `line` is counted from 0 within `bytes`.
-    pub(crate) fn compact_with(
-        &self,
-        bytes: &[u8],
-        shape: Shape,
-        mode: WriteMode<'_>,
-        call_options: CallOptions<'_>,
-    ) -> Result<(Option<Output>, ChainReport), FatalError> {
-        let mut report = self.new_report();
-        report.input_hash = hash(bytes);
-        report.output_hash.clone_from(&report.input_hash);
-        let Opened { mut transcript, reading } = match self.open(bytes, shape) {
-            Ok(opened) => opened,
-            Err(ReadError { line, cause }) => {
-                report.conclude(Conclusion::Invalid { line, cause });
-                return Ok((None, report));
-            }
-        };
-        (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
-        let is_damaged = !reading.warnings.is_empty();
-        report.warnings = reading.warnings;
-        if let Some(refusal) = mode.refusal(&*reading.write_back) {
-            report.conclude(Conclusion::Invalid { line: 0, cause: refusal });
-            return Ok((None, report));
-        }
-        report.last_activity = reading.last_activity.map(|time| time.to_string());
-        call_options.recall_line.clone_into(&mut transcript.recall_line);
-        let call_options = CallOptions { last_activity: reading.last_activity, ..call_options };
-        let draft = self.draft(&transcript, reading.rules, call_options, &mut report)?;
-        if draft.is_unchanged() {
-            return Ok((None, report));
-        }
-        if !reading.token_id_fields.is_empty() {
-            let fields = reading.token_id_fields.join(", ");
-            report
-                .warnings
-                .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
-        }
-        let output = mode.write(bytes, &*reading.write_back, (&transcript, &draft), &report)?;
-        // Among broken links, removing a record can bring a dead one to life. It can also make a
-        // broken line the first, by which a file is recognised.
-        let reads_right = |result: &[u8]| {
-            let size = self.open(result, shape).ok().map(|it| it.transcript.tokens());
-            size == Some(draft.tokens)
-                && (format::shape_of(result) == shape || format::shape_of(bytes) != shape)
-        };
-        if is_damaged && !reads_right(&output.patch.to_vec(bytes)) {
-            report.fail(MISREAD.to_owned());
-            return Ok((None, report));
-        }
-        // BLAKE3 uses wide instructions only on long slices.
-        let mut hasher = BufWriter::with_capacity(1 << 16, blake3::Hasher::new());
-        output.patch.write(bytes, &mut hasher)?;
-        hasher.flush()?;
-        report.output_hash = hasher.get_ref().finalize().to_hex().to_string();
-        Ok((Some(output), report))
     }
 
     pub(crate) fn new_report(&self) -> ChainReport {

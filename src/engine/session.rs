@@ -31,6 +31,24 @@ pub(crate) struct Output {
     pub fork: Option<Fork>,
     /// It is the input and then more.
     pub is_append: bool,
+    /// What to write if the compaction is not wanted after all, when the input has secrets.
+    pub only_redacted: Option<Vec<u8>>,
+}
+
+impl From<Patch> for Output {
+    fn from(patch: Patch) -> Self {
+        Self { patch, fork: None, is_append: false, only_redacted: None }
+    }
+}
+
+#[cfg(feature = "files")]
+impl Output {
+    /// What is left of it without the compaction.
+    pub fn uncompacted(self, report: &mut ChainReport) -> Option<Self> {
+        let clean = self.only_redacted?;
+        report.output_hash = super::hash(&clean);
+        Some(Patch::whole(clean).into())
+    }
 }
 
 impl Engine {
@@ -64,9 +82,18 @@ impl Engine {
 }
 
 impl WriteMode<'_> {
+    /// Whether the input stays as it is, with the output after it or beside it.
+    pub(super) fn keeps_input(self, is_session: bool) -> bool {
+        matches!(self, Self::Fork { .. }) || (is_session && matches!(self, Self::InPlace))
+    }
+
     /// Why a transcript cannot be written this way, and what to do.
-    pub(super) fn refusal(self, write_back: &dyn WriteBack) -> Option<String> {
+    pub(super) fn refusal(self, write_back: &dyn WriteBack, has_secrets: bool) -> Option<String> {
         match (self, write_back.session()) {
+            (Self::InPlace, Some(_)) if has_secrets => Some(
+                "a session is only appended to, so its secrets would stay; use --fork or -o"
+                    .to_owned(),
+            ),
             (Self::Fork { .. }, None) => {
                 Some("only a Claude Code, Codex or pi session can be forked; use -o".to_owned())
             }
@@ -84,7 +111,7 @@ impl WriteMode<'_> {
         (transcript, draft): (&Transcript<'_>, &Draft),
         report: &ChainReport,
     ) -> io::Result<Output> {
-        let mut output = Output { patch: Patch::default(), fork: None, is_append: false };
+        let mut output = Output::from(Patch::default());
         output.patch = Patch::record(source, |out| match (self, write_back.session()) {
             (Self::InPlace, Some(session)) => {
                 output.is_append = true;

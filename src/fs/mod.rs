@@ -2,35 +2,27 @@
 
 mod access;
 mod compression;
+mod decoding;
 mod leftovers;
 mod output;
 mod resolver;
 mod writers;
 
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub(crate) use access::most_private;
 pub(crate) use compression::{
     Damaged, compression_ending, decompressed, is_compressed, plain_name,
 };
-use encoding_rs_io::DecodeReaderBytesBuilder;
+pub(crate) use decoding::{decoded, read_setting, read_text};
 pub(crate) use leftovers::remove_leftovers;
 #[cfg(feature = "cli")]
 pub(crate) use output::abandon_outputs_and_exit;
 pub(crate) use output::{OutputFile, sync_folder, write_durably};
 pub(crate) use resolver::Resolver;
 use same_file::Handle;
-
-/// `reader` as UTF-8 with no byte-order mark. Bytes that are not text pass through.
-pub(crate) fn decoded(reader: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
-}
-
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    io::read_to_string(decoded(File::open(path)?))
-}
 
 /// The ending of `path`, before any that names its compression, in lower case.
 pub(crate) fn ending(path: &Path) -> String {

@@ -7,6 +7,10 @@ use crate::transcript::Block;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct CallOptions<'o> {
+    /// The size that is compared with the target, where it is measured in another way than ours.
+    pub size: Option<usize>,
+    /// The size to land at by our count, so as to meet the target by that measure.
+    pub aim: Option<usize>,
     pub now: Timestamp,
     /// The time of the last response or tool result, where the transcript tells it.
     pub last_activity: Option<Timestamp>,

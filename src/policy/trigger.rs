@@ -17,7 +17,10 @@ pub(crate) fn first_fired(
     let fires = |trigger: &Trigger| match trigger {
         Trigger::Forced => true,
         Trigger::Overflow => transcript.recorded.has_overflowed,
-        Trigger::Target => tokens > config.target().of(tokens),
+        Trigger::Target => {
+            let size = call_options.size.unwrap_or(tokens);
+            size > config.target().of(size)
+        }
         Trigger::Threshold => window_use(config, transcript) > threshold(config),
         Trigger::Idle => {
             let idle_from = call_options.last_activity.and_then(|last| idle_from(config, last));
@@ -41,7 +44,7 @@ pub(crate) fn target(
     transcript: &Transcript<'_>,
     call_options: CallOptions<'_>,
 ) -> usize {
-    let target = scaled_target(config, transcript);
+    let target = call_options.aim.unwrap_or_else(|| scaled_target(config, transcript));
     match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, call_options) {
         true => target.min(transcript.tokens() / 2),
         false => target,

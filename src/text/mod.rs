@@ -11,6 +11,8 @@ pub(crate) mod media_marks;
 pub(crate) mod names;
 pub(crate) mod overflow;
 pub(crate) mod prose;
+pub(crate) mod quoted;
+pub(crate) mod secrets;
 pub(crate) mod shorten;
 pub(crate) mod time;
 

@@ -4,6 +4,7 @@
 use std::fs;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use tokenizers::{ModelWrapper, Tokenizer};
 
@@ -17,6 +18,8 @@ const LONGEST_RUN: usize = 1 << 17;
 pub(super) struct HuggingFaceCounter {
     name: String,
     tokenizer: Tokenizer,
+    /// The same, but it finds special tokens.
+    for_rendered: OnceLock<Tokenizer>,
 }
 
 impl HuggingFaceCounter {
@@ -27,14 +30,7 @@ impl HuggingFaceCounter {
             contain_panic(|| for_counting(Tokenizer::from_bytes(json)?)).map_err(|cause| {
                 TokenizerError::Invalid { path: path.to_owned(), cause: cause.to_string() }
             })?;
-        Ok(Self { name: path.display().to_string(), tokenizer })
-    }
-
-    /// Encoding fails if, say, a word is unknown and the file has no token for that. A token a
-    /// byte errs on the side of the budget.
-    fn count_section(&self, section: &str) -> usize {
-        contain_panic(|| self.tokenizer.encode_fast(section, false))
-            .map_or(section.len(), |encoding| encoding.len())
+        Ok(Self { name: path.display().to_string(), tokenizer, for_rendered: OnceLock::new() })
     }
 }
 
@@ -44,15 +40,37 @@ impl TokenCounter for HuggingFaceCounter {
     }
 
     fn count(&self, text: &str) -> usize {
-        let mut tokens = 0;
-        let mut rest = text;
-        while let Some(cut) = cut_in_long_run(rest) {
-            let (section, after) = rest.split_at(cut);
-            tokens += self.count_section(section);
-            rest = after;
-        }
-        tokens + self.count_section(rest)
+        count_with(&self.tokenizer, text)
     }
+
+    fn count_rendered(&self, text: &str) -> usize {
+        let with_specials = || {
+            let mut tokenizer = self.tokenizer.clone();
+            tokenizer.set_encode_special_tokens(false);
+            tokenizer
+        };
+        count_with(self.for_rendered.get_or_init(with_specials), text)
+    }
+
+    fn special_tokens(&self) -> Vec<String> {
+        let added = self.tokenizer.get_added_tokens_decoder().into_values();
+        added.filter(|token| token.special).map(|token| token.content).collect()
+    }
+}
+
+fn count_with(tokenizer: &Tokenizer, text: &str) -> usize {
+    // Encoding fails if, say, a word is unknown and the file has no token for that. A token a
+    // byte errs on the side of the budget.
+    let count_section = |section: &str| {
+        contain_panic(|| tokenizer.encode_fast(section, false)).map_or(section.len(), |it| it.len())
+    };
+    let (mut tokens, mut rest) = (0, text);
+    while let Some(cut) = cut_in_long_run(rest) {
+        let (section, after) = rest.split_at(cut);
+        tokens += count_section(section);
+        rest = after;
+    }
+    tokens + count_section(rest)
 }
 
 fn for_counting(mut tokenizer: Tokenizer) -> tokenizers::Result<Tokenizer> {

@@ -6,6 +6,7 @@ mod fast;
 mod hugging_face;
 mod legacy;
 mod memo;
+mod template;
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use fast::FastCounter;
 use legacy::LegacyCounter;
 pub(crate) use memo::MemoCounter;
+pub(crate) use template::ChatTemplate;
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
 
 /// Counts the tokens in a text.
@@ -23,6 +25,16 @@ pub trait TokenCounter: Send + Sync {
 
     /// The number of tokens in `text`. Text that looks like a special token is ordinary text.
     fn count(&self, text: &str) -> usize;
+
+    /// The number of tokens in what a chat template has rendered, where a special token is one.
+    fn count_rendered(&self, text: &str) -> usize {
+        self.count(text)
+    }
+
+    /// The texts that [`count_rendered`](Self::count_rendered) takes for special tokens.
+    fn special_tokens(&self) -> Vec<String> {
+        Vec::new()
+    }
 }
 
 /// Why a tokenizer could not be loaded.
@@ -72,7 +84,8 @@ const ENCODINGS: [(&str, Encoding); 7] = [
     ("gpt2", Encoding::Gpt2),
 ];
 
-/// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json`.
+/// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json` or
+/// of its folder.
 ///
 /// The counter is named after its encoding, or after the path as given. A file needs the feature
 /// `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
@@ -82,11 +95,19 @@ pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError>
     let looks_like_path = name.ends_with(".json") || name.contains(std::path::is_separator);
     if !looks_like_path && let Some(counter) = built_in_counter(name) {
         Ok(counter)
+    } else if Path::new(name).is_dir() {
+        file_counter(&Path::new(name).join("tokenizer.json"))
     } else if looks_like_path || Path::new(name).exists() {
         file_counter(Path::new(name))
     } else {
         Err(TokenizerError::Unknown(name.to_owned()))
     }
+}
+
+/// The folder that [`load_counter`] takes `name` for, if it does.
+pub(crate) fn model_folder(name: &str) -> Option<&Path> {
+    let is_built_in = !name.contains(std::path::is_separator) && built_in_counter(name).is_some();
+    Some(Path::new(name)).filter(|path| path.is_dir() && !is_built_in)
 }
 
 #[cfg(feature = "hf-tokenizers")]

@@ -11,6 +11,7 @@ mod pairing;
 mod part;
 mod prefix;
 mod prompt;
+pub(crate) mod quotes;
 mod recorded;
 mod rules;
 mod text;
@@ -128,6 +129,23 @@ impl<'a> Transcript<'a> {
             outside_tokens,
             counter,
         }
+    }
+
+    /// A transcript in which every size is 0, for work of which counting would be the most.
+    pub(crate) fn uncounted(conversation: Conversation<'a>) -> Self {
+        struct Uncounted;
+
+        impl TokenCounter for Uncounted {
+            fn name(&self) -> &str {
+                "none"
+            }
+
+            fn count(&self, _: &str) -> usize {
+                0
+            }
+        }
+
+        Self::new(conversation, Arc::new(Uncounted), 0)
     }
 
     /// The messages, in order.

@@ -14,6 +14,8 @@ pub(crate) struct Row {
     pub shape: Shape,
     /// The index of its file among the inputs of a run.
     pub input: usize,
+    /// Its index among the rows of that file.
+    pub index: usize,
 }
 
 impl Row {

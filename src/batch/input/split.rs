@@ -116,7 +116,14 @@ impl Splitter {
     pub fn next_row(&mut self) -> io::Result<Option<Row>> {
         if self.layout == Layout::Whole {
             let bytes = self.input.take_rest(self.size)?;
-            let row = Row { body: 0..bytes.len(), bytes, line: 1, shape: Shape::Records, input: 0 };
+            let row = Row {
+                body: 0..bytes.len(),
+                bytes,
+                line: 1,
+                shape: Shape::Records,
+                input: 0,
+                index: 0,
+            };
             return Ok(Some(row).filter(|row| !row.bytes.is_empty()));
         }
         if let Layout::Envelope(start) = self.layout {
@@ -128,6 +135,7 @@ impl Splitter {
                 line: 1,
                 shape: Shape::Row,
                 input: 0,
+                index: 0,
             }));
         }
         let mut layout = self.layout;
@@ -141,7 +149,7 @@ impl Splitter {
             bytes.drain(mark..mark + BYTE_ORDER_MARK.len());
             body = body.start - BYTE_ORDER_MARK.len()..body.end - BYTE_ORDER_MARK.len();
         }
-        Ok((end > 0).then_some(Row { bytes, body, line, shape: Shape::Row, input: 0 }))
+        Ok((end > 0).then_some(Row { bytes, body, line, shape: Shape::Row, input: 0, index: 0 }))
     }
 
     /// Whether the file ended inside an array.

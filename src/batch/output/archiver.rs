@@ -67,7 +67,9 @@ impl Archiver {
         output: &Output,
         report: &ChainReport,
     ) -> std::io::Result<()> {
-        let is_left = self.is_in_place && report.status == Status::OverBudget;
+        let is_left = self.is_in_place
+            && report.status == Status::OverBudget
+            && output.only_redacted.is_none();
         let Some(archive) = self.archive.as_ref().filter(|_| !is_left) else { return Ok(()) };
         let failure = |error: &ArchiveError| std::io::Error::other(error.to_string());
         let Paths { input, output: destination, encoded } = &self.files[row.input];

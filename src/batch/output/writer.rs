@@ -3,6 +3,7 @@
 use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use super::held_reports::HeldReports;
 use super::mark_transfer::MarkTransfer;
@@ -13,7 +14,7 @@ use crate::batch::{
     BatchError, Destination, Ending, Event, Input, Journal, Observer, Row, Source, shared_file,
 };
 use crate::chain::{ChainReport, Conclusion, FatalError, Status};
-use crate::engine::Output;
+use crate::engine::{Engine, Output};
 use crate::format::{Patch, Shape, Table};
 use crate::fs::OutputFile;
 
@@ -21,7 +22,7 @@ pub(in crate::batch) struct Writer<'r> {
     destination: &'r Destination,
     journal: Journal,
     observer: &'r mut dyn Observer,
-    blank_report: ChainReport,
+    engine: Arc<Engine>,
     mark_transfer: MarkTransfer,
     /// None in a dry run, and after a write has failed.
     sink: Option<Sink>,
@@ -43,14 +44,14 @@ impl<'r> Writer<'r> {
         destination: &'r Destination,
         journal: Journal,
         observer: &'r mut dyn Observer,
-        blank_report: ChainReport,
+        engine: Arc<Engine>,
     ) -> Self {
         let mark_transfer = MarkTransfer::default();
         Self {
             destination,
             journal,
             observer,
-            blank_report,
+            engine,
             mark_transfer,
             sink: None,
             table: None,
@@ -184,15 +185,15 @@ impl<'r> Writer<'r> {
         let mut prepared = Ok(());
         for Done { range, output, report, marked, .. } in &mut transcripts {
             if *self.destination == Destination::InPlace && report.status == Status::OverBudget {
-                *output = None;
                 report.keep_original();
+                *output = output.take().and_then(|output| output.uncompacted(report));
             }
             let misfit = |(table, output): (&Table, &Output)| {
                 table.misfit(&output.patch.to_vec(&row.bytes[range.clone()]))
             };
             if let Some(cause) = self.table.as_ref().zip(output.as_ref()).and_then(misfit) {
-                *output = None;
                 report.fail(format!("the result does not fit the schema: {cause}; save the messages as a string of JSON"));
+                *output = output.take().and_then(|output| output.uncompacted(report));
             }
             self.journal.rejects.judge(&row.bytes[range.clone()], report);
             if report.rejected {
@@ -219,6 +220,8 @@ impl<'r> Writer<'r> {
         prepared?;
         let is_taken = !transcripts.is_empty() && transcripts.iter().all(|it| it.report.rejected);
         let lead = self.journal.rejects.lead_of(row, is_taken);
+        // What stands around the transcripts, such as the settings of an Inspect log.
+        let clean_lead = self.engine.redacted(&lead, &mut Default::default());
         if is_taken {
             self.mark_transfer.replace(&row.bytes, &Patch::default());
             // A session is its whole file.
@@ -227,10 +230,11 @@ impl<'r> Writer<'r> {
 
         let Some(sink) = &mut self.sink else { return Ok(()) };
         if let Target::Replacement { differs, .. } = &mut sink.target {
-            *differs |= transcripts.iter().any(|transcript| transcript.output.is_some());
+            *differs |= clean_lead.is_some()
+                || transcripts.iter().any(|transcript| transcript.output.is_some());
         }
         sink.write(|out| {
-            out.write_all(&lead)?;
+            out.write_all(&clean_lead.unwrap_or(lead))?;
             if is_taken { Ok(()) } else { work::write_row(row, &transcripts, out) }
         })
     }
@@ -268,7 +272,7 @@ impl<'r> Writer<'r> {
             Ending::CutShort(problem) => self.observer.problem(&problem),
             Ending::Skipped(lookalike) => self.observer.skipped(lookalike.as_ref()),
             Ending::Failed(problem) => {
-                let mut report = self.blank_report.clone();
+                let mut report = self.engine.new_report();
                 report.conclude(Conclusion::Invalid {
                     line: 0,
                     cause: problem.cause_in(&input.name()),
@@ -315,7 +319,9 @@ impl<'r> Writer<'r> {
 
     fn publish(&mut self, mut report: ChainReport) {
         let was_to_be_written = match self.destination {
-            Destination::InPlace => report.status == Status::Compacted,
+            Destination::InPlace => {
+                report.status == Status::Compacted || !report.redacted.is_empty()
+            }
             _ => report.error.is_none() && !report.rejected,
         };
         match self.failure.as_ref().filter(|_| was_to_be_written) {

@@ -42,6 +42,14 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "RULE", value_delimiter = ',', value_parser = PossibleValuesParser::new(crate::Finding::rules()))]
     allow: Vec<String>,
 
+    /// Also fail each transcript that has a secret, as --redact finds them
+    #[arg(long)]
+    secrets: bool,
+
+    /// Also take what matches for a secret; may be repeated. Implies --secrets
+    #[arg(long, value_name = "REGEX")]
+    redact_pattern: Vec<String>,
+
     /// Print a JSON line for each finding
     #[arg(long)]
     json: bool,
@@ -90,6 +98,9 @@ struct Totals {
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.counting.config()?;
     config.target = args.target.map(Target::Tokens).or(config.target);
+    config.redact = Some(args.secrets || !args.redact_pattern.is_empty());
+    config.redact_patterns.get_or_insert_default().extend_from_slice(&args.redact_pattern);
+    config.redact_patterns.take_if(|_| config.redact == Some(false));
     let engine = args.sources.engine(config)?;
     let inputs = args.sources.find(&[])?;
     let mut totals = Totals { skipped: inputs.skipped, ..Totals::default() };

@@ -85,6 +85,7 @@ pub(in crate::cli) struct Args {
 
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.settings.config()?;
+    args.training.overlay(&mut config);
     config.is_dry_run = args.is_dry_run();
     let engine = Arc::new(args.sources.engine(config)?);
     let batch = Batch {
@@ -92,6 +93,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         exclude: args.sources.exclude.clone(),
         output: args.output(),
         rows: args.training.rows(),
+        dedupe: args.training.dedupe,
         report: args.report.clone(),
         events: args.events.clone(),
         rejects: args.training.rejects.clone(),
@@ -107,7 +109,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         Progress::new(run.inputs.size(), args.quiet),
         args.quiet,
         run.inputs.skipped,
-        engine.chain().warning(),
+        engine.standing_warnings(),
     );
     let ran = run.complete(&mut summary);
     let tally = summary.finish();

@@ -36,13 +36,21 @@ pub(in crate::cli) struct Counting {
     #[arg(long = "for", value_name = "PURPOSE", value_parser = parse_purpose, help_heading = COUNTING)]
     purpose: Option<Purpose>,
 
-    /// An encoding, an OpenAI model name, or a tokenizer.json [default: o200k_base]
-    #[arg(long, value_name = "NAME|FILE", help_heading = COUNTING)]
+    /// An encoding, an OpenAI model name, a tokenizer.json, or a saved model's folder with its chat template [default: o200k_base]
+    #[arg(long, value_name = "NAME|PATH", help_heading = COUNTING)]
     tokenizer: Option<String>,
 
     /// Tokens that the chat template adds to each message [default: 3]
     #[arg(long, value_name = "N", help_heading = COUNTING)]
     message_overhead: Option<usize>,
+
+    /// Count each transcript as this template renders it: a .jinja or a tokenizer_config.json
+    #[arg(long, value_name = "FILE", help_heading = COUNTING)]
+    chat_template: Option<PathBuf>,
+
+    /// Tool schemas, as JSON, for the transcripts that have none
+    #[arg(long, value_name = "FILE", help_heading = COUNTING)]
+    tools: Option<PathBuf>,
 
     #[command(flatten)]
     file: ConfigFile,
@@ -148,6 +156,14 @@ pub(in crate::cli) struct Settings {
     #[command(flatten)]
     keep: Keep,
 
+    /// Replace keys, tokens and passwords in all that is written, or sent to a model
+    #[arg(long, help_heading = "Secrets")]
+    redact: bool,
+
+    /// Also replace what matches, or its first group; may be repeated. Implies --redact
+    #[arg(long, value_name = "REGEX", help_heading = "Secrets")]
+    redact_pattern: Option<Vec<String>>,
+
     #[command(flatten)]
     model: ModelFlags,
 
@@ -193,6 +209,8 @@ impl Counting {
         let mut config = self.file.load()?;
         overlay(&mut config.purpose, &self.purpose);
         overlay(&mut config.tokenizer, &self.tokenizer);
+        overlay(&mut config.chat_template, &self.chat_template);
+        overlay(&mut config.tools, &self.tools);
         overlay(&mut config.message_overhead, &self.message_overhead);
         Ok(config)
     }
@@ -232,6 +250,8 @@ impl Settings {
     pub fn config(&self) -> anyhow::Result<CompactionConfig> {
         let mut config = self.counting.config()?;
         self.overlay(&mut config);
+        overlay(&mut config.redact, &self.redact.then_some(true));
+        overlay(&mut config.redact_patterns, &self.redact_pattern);
         Ok(config)
     }
 

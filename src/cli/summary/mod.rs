@@ -54,8 +54,8 @@ pub(super) struct Summary {
     tally: Tally,
     progress: Progress,
     is_quiet: bool,
-    /// A warning that every report repeats, and that is printed once.
-    chain_warning: Option<&'static str>,
+    /// Warnings about the settings, which many reports repeat, and whether each has been printed.
+    standing: Vec<(&'static str, bool)>,
 }
 
 impl Summary {
@@ -63,12 +63,10 @@ impl Summary {
         progress: Progress,
         is_quiet: bool,
         skipped: usize,
-        chain_warning: Option<&'static str>,
+        standing: Vec<&'static str>,
     ) -> Self {
-        if let Some(warning) = chain_warning.filter(|_| !is_quiet) {
-            progress.note(&format!("warning: {warning}"));
-        }
-        Self { tally: Tally { skipped, ..Tally::default() }, progress, is_quiet, chain_warning }
+        let standing = standing.into_iter().map(|warning| (warning, false)).collect();
+        Self { tally: Tally { skipped, ..Tally::default() }, progress, is_quiet, standing }
     }
 
     pub fn finish(self) -> Tally {
@@ -121,8 +119,13 @@ impl Observer for Summary {
             self.progress.note(&format!("nudge: {}: {nudge}", place(&report.source, report.line)));
         }
         for warning in &report.warnings {
-            if Some(warning.as_str()) != self.chain_warning {
-                self.warn(report, warning);
+            match self.standing.iter_mut().find(|(standing, _)| standing == warning) {
+                Some((_, is_printed @ false)) if !self.is_quiet => {
+                    *is_printed = true;
+                    self.progress.note(&format!("warning: {warning}"));
+                }
+                Some(_) => {}
+                None => self.warn(report, warning),
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What the closing summary says of converted and of rejected rows.
+//! What the closing summary says of converted, redacted and rejected rows.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,9 @@ pub(in crate::cli) struct TrainingTally {
     rows: usize,
     responses: usize,
     left_out: usize,
+    repeated: usize,
+    ungrounded: usize,
+    redacted: BTreeMap<String, usize>,
     dropped: BTreeMap<String, usize>,
     repairs: BTreeMap<String, usize>,
     rejected: BTreeMap<Status, usize>,
@@ -20,11 +23,16 @@ pub(in crate::cli) struct TrainingTally {
 impl TrainingTally {
     pub fn add(&mut self, report: &ChainReport) {
         self.has_converted |= report.conversion.is_some();
+        self.ungrounded += report.ungrounded_quotes;
+        for (kind, count) in &report.redacted {
+            *self.redacted.entry(kind.clone()).or_default() += count;
+        }
         if report.rejected {
             *self.rejected.entry(report.status).or_default() += 1;
         } else if let Some(conversion) = &report.conversion {
             self.rows += conversion.rows.len();
             self.responses += conversion.rows.iter().map(|row| row.responses).sum::<usize>();
+            self.repeated += conversion.repeated_turns.len();
             self.left_out += conversion.left_out_turns.len();
             for (totals, counts) in
                 [(&mut self.dropped, &conversion.dropped), (&mut self.repairs, &conversion.repairs)]
@@ -49,6 +57,14 @@ impl TrainingTally {
         if self.left_out > 0 {
             lines.push(format!("left out: {}", plural(self.left_out, "response")));
         }
+        if self.repeated > 0 {
+            lines.push(format!("already written: {}", plural(self.repeated, "response")));
+        }
+        if self.ungrounded > 0 {
+            let calls = plural(self.ungrounded, "call");
+            lines.push(format!("ungrounded: {calls} with quoted text that the row does not show"));
+        }
+        lines.extend(listing("redacted", self.redacted.iter().map(|(kind, n)| (&**kind, *n))));
         lines.extend(listing("repairs", self.repairs.iter().map(|(kind, n)| (&**kind, *n))));
         lines.extend(listing("dropped", self.dropped.iter().map(|(kind, n)| (&**kind, *n))));
         lines.extend(listing("rejected", self.rejected.iter().map(|(it, n)| (it.name(), *n))));

@@ -30,6 +30,11 @@ impl Patch {
         Ok(recorder.patch)
     }
 
+    /// An output that has nothing of its source.
+    pub fn whole(added: Vec<u8>) -> Self {
+        Self { pieces: vec![(0..0, added.len())], added }
+    }
+
     /// The output in order, given the `source` that it was recorded with.
     pub fn slices<'s>(&'s self, source: &'s [u8]) -> impl Iterator<Item = &'s [u8]> {
         let mut start = 0;

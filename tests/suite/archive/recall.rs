@@ -26,11 +26,6 @@ fn a_turn_is_shown_with_its_roles_after_the_transcript_has_grown() {
         scratch.write("moved.jsonl", grown(kind, &scratch.read("out.jsonl"), 31..=33));
         let page = recall(&scratch, "moved.jsonl --turn 7");
         let roles = ["[turn 7, user]", "[turn 7, assistant calls probe]", "[turn 7, tool probe]"];
-        // This row gives a call's arguments before its name, which is then not shown.
-        let roles = roles.map(|role| match kind {
-            Kind::ShareGpt => role.replace(" probe", ""),
-            _ => role.to_owned(),
-        });
         assert_eq!(labels(&page), roles, "{kind:?}");
         assert!(page.contains("How did firing 7 go?") && page.contains("bent at 942 C"), "{page}");
     }

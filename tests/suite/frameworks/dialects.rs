@@ -29,7 +29,11 @@ fn one_run_has_the_same_size_and_facts_in_every_format() {
 #[test]
 fn every_command_takes_every_format() {
     let scratch = Scratch::new();
-    let rows = Framework::ALL.map(|framework| format!("{}\n", framework.row(&agent_run(24, 110))));
+    let rows = Framework::ALL.map(|framework| {
+        let mut row = framework.row(&agent_run(12, 30));
+        row["probes"] = json!([{"question": "Does it pass?", "evidence": ["It passes"]}]);
+        format!("{row}\n")
+    });
     scratch.write("in.jsonl", rows.concat());
     for command in [&["check"][..], &["stats"], &["eval", "-t25%"], &["show", "--line=3", "-t1k"]] {
         scratch.run(&[command, &["in.jsonl"]].concat()).exits(0);
@@ -44,7 +48,7 @@ fn every_command_takes_every_format() {
         .run(&["compact", "in.jsonl", "-o", "chat.jsonl", "--to=openai", "--for=training", "-t1m"])
         .exits(0);
     for row in scratch.json_lines("chat.jsonl") {
-        assert_eq!(row["messages"].as_array().unwrap().len(), 50);
+        assert_eq!(row["messages"].as_array().unwrap().len(), 26);
     }
 }
 

@@ -44,7 +44,7 @@ fn another_place_is_suggested_and_then_read() {
         scratch
             .run(&["check", "runs/in.json"])
             .exits(2)
-            .stderr
+            .stdout
             .contains("try --messages-path runs.0.log")
     );
     let wrong = scratch.run(&["check", "runs/in.json", "--messages-path=log"]).exits(2).stdout;

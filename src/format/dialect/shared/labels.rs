@@ -8,16 +8,17 @@ const MASKS: [&str; 8] =
     ["weight", "loss", "loss_scale", "loss_mask", "mask", "train", "training", "trainable"];
 pub(in crate::format) const ROW_LABELS: [&str; 5] =
     ["label", "kto_tag", "weight", "sample_weight", "loss_scale"];
+/// The mask that we give a response which is only there as context.
+pub(crate) const OFF: &str = r#","weight":0"#;
 
 /// The members of a message that mask it, each after a comma.
 pub(in crate::format) fn mask_of(message: &Object<'_>) -> Option<String> {
-    let is_scalar = |value: Json<'_>| !value.0.starts_with(['{', '[']);
-    Some(members(message, &MASKS, is_scalar)).filter(|it| !it.is_empty())
-}
-
-/// The members of a row that label it, each after a comma.
-pub(in crate::format) fn of_row(row: &Object<'_>) -> String {
-    members(row, &ROW_LABELS, |_| true)
+    let is_mask = |(key, value): &(&str, Json<'_>)| {
+        MASKS.contains(key) && !value.0.starts_with(['{', '[', 'n'])
+    };
+    let members =
+        message.members().filter(is_mask).map(|(key, value)| format!(",\"{key}\":{}", value.0));
+    members.reduce(|all, next| all + &next)
 }
 
 /// Whether `mask` tells a trainer to pass its message over.
@@ -32,12 +33,4 @@ pub(super) fn fix_labelled_answer(row: &Object<'_>, messages: &mut [Message<'_>]
     let is_labelled = ["label", "kto_tag"].iter().any(|key| row.get(key).is_some());
     let answer = messages.last_mut().filter(|last| is_labelled && last.role == Role::Assistant);
     answer.into_iter().flat_map(|it| &mut it.parts).for_each(|part| part.is_fixed = true);
-}
-
-fn members(fields: &Object<'_>, keys: &[&str], is_wanted: fn(Json<'_>) -> bool) -> String {
-    let found =
-        fields.members().filter(|(key, it)| keys.contains(key) && it.0 != "null" && is_wanted(*it));
-    found
-        .map(|(key, value)| format!(",\"{key}\":{}", crate::text::escapes::minify(value.0)))
-        .collect()
 }

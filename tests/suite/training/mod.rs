@@ -1,5 +1,10 @@
 //! `--to openai`, its repairs, `--split` and `--rejects`.
 
+mod grounding;
+mod lessons;
+mod secrets;
+mod templates;
+
 use serde_json::{Value, json};
 
 use crate::script::{Call, Dialect, Step, agent_run, calling, chat, log, prompt, reply};

@@ -1,0 +1,70 @@
+//! What an engine loads from the files and the patterns that its config names.
+
+use std::path::Path;
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
+
+use crate::config::{Arguments, CompactionConfig, ConfigError};
+use crate::format::chat_row;
+use crate::fs;
+use crate::text::secrets::Redactor;
+use crate::tokens::{self, ChatTemplate};
+
+pub(super) const ENCODED_TWICE: &str = "the chat template quotes arguments that are strings once more, which teaches a model to do so; use --arguments object";
+
+pub(super) struct Extras {
+    pub template: Option<ChatTemplate>,
+    /// Converted rows will have strings that the template encodes twice.
+    pub encodes_twice: bool,
+    /// Schemas in OpenAI's form.
+    pub tools: Option<String>,
+    pub redactor: Option<Redactor>,
+    /// Finds the special tokens. Only `check` asks.
+    pub special_tokens: OnceLock<Option<AhoCorasick>>,
+}
+
+impl Extras {
+    pub fn load(config: &CompactionConfig) -> Result<Self, ConfigError> {
+        let template = ChatTemplate::load(
+            config.chat_template.as_deref(),
+            tokens::model_folder(config.tokenizer()),
+        );
+        let template = template.map_err(ConfigError)?;
+        let patterns = config.redact_patterns.as_deref().unwrap_or_default();
+        let redactor =
+            (config.redact == Some(true) || !patterns.is_empty()).then(|| Redactor::new(patterns));
+        let wrong_pattern = |error| {
+            ConfigError::value(
+                "redact_patterns",
+                "--redact-pattern",
+                format!("is not valid: {error}"),
+            )
+        };
+        let has_strings = config.arguments.unwrap_or_default() == Arguments::String;
+        Ok(Self {
+            encodes_twice: has_strings
+                && template.as_ref().is_some_and(ChatTemplate::encodes_strings_twice),
+            template,
+            special_tokens: OnceLock::new(),
+            tools: config.tools.as_deref().map(tools_in).transpose().map_err(ConfigError)?,
+            redactor: redactor.transpose().map_err(wrong_pattern)?,
+        })
+    }
+
+    /// The contents of the files, since they change a result while their names stay the same.
+    pub fn fingerprint(&self) -> Option<String> {
+        let all = self.template.iter().map(ChatTemplate::fingerprint).chain(self.tools.clone());
+        all.reduce(|all, next| all + &next)
+    }
+}
+
+fn tools_in(path: &Path) -> Result<String, String> {
+    match chat_row::function_tools(&fs::read_setting(path)?) {
+        (Some(tools), 0) => Ok(tools),
+        _ => Err(format!(
+            "{}: it is not a JSON list of tools that each have a name; write them as OpenAI, Anthropic or MCP does",
+            path.display()
+        )),
+    }
+}

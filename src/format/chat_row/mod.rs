@@ -1,0 +1,150 @@
+//! Writing neutral messages as a plain OpenAI chat row, whatever format they came from.
+
+mod fields;
+mod tools;
+
+use std::borrow::Cow;
+
+pub(crate) use fields::kept_fields;
+use serde_json::json;
+pub(crate) use tools::function_tools;
+
+use super::Hints;
+use super::container::row::Row;
+use super::dialect::shared::labels;
+use super::json::Json;
+use crate::text::escapes::{minify, quote};
+use crate::transcript::{Answer, CallSyntax, Message, Part, PartKind, Role, Transcript};
+
+/// All that the rows of one transcript have in common.
+#[derive(Default)]
+pub(crate) struct Layout {
+    /// A completion follows its prompt, whose own responses are masked. Answers that are compared
+    /// stay apart from it, under the keys that TRL reads.
+    pub answers: Vec<Answer<'static>>,
+    /// Other members of the row, each after a comma.
+    pub fields: String,
+    /// Arguments that are an object are written as one, and not as a string.
+    pub has_objects: bool,
+}
+
+impl Layout {
+    /// One line of JSON, without its line end. A tool message must hold one result, and a call
+    /// must have an id.
+    pub fn write(&self, id: &str, messages: &[Message<'_>]) -> String {
+        let list = |all: &[Message<'_>]| {
+            Vec::from_iter(all.iter().map(|it| write_message(it, self.has_objects))).join(",")
+        };
+        let lists = match &*self.answers {
+            [] => format!(r#""messages":[{}]"#, list(messages)),
+            [("completion", completion)] => {
+                let mut all = messages.to_vec();
+                let responses =
+                    all.iter_mut().filter(|it| it.role() == Role::Assistant && it.mask().is_none());
+                responses.for_each(|response| response.set_mask(Some(labels::OFF)));
+                all.extend_from_slice(completion);
+                format!(r#""messages":[{}]"#, list(&all))
+            }
+            answers => {
+                let answers =
+                    answers.iter().map(|(name, answer)| format!(r#","{name}":[{}]"#, list(answer)));
+                format!(r#""prompt":[{}]{}"#, list(messages), String::from_iter(answers))
+            }
+        };
+        format!(r#"{{"id":{},{lists}{}}}"#, quote(id), self.fields)
+    }
+}
+
+/// The list of messages of an OpenAI row as it is written, or one such list for each answer. None
+/// if they are not all written as messages.
+pub(crate) fn conversations(row: &[u8], hints: Hints<'_>) -> Vec<String> {
+    let Ok(row) = Row::parse_at(row, hints.messages_path) else { return Vec::new() };
+    let Some(prompt) = row.items() else { return Vec::new() };
+    let with = |answer: &[Json<'_>]| {
+        let all = prompt.iter().map(|item| item.json).chain(answer.iter().copied());
+        let is_written = answer.iter().all(|it| it.fields().get("role").is_some());
+        is_written.then(|| format!("[{}]", Vec::from_iter(all.map(|it| it.0)).join(",")))
+    };
+    let answers = row.answers().iter().map(|answer| with(&answer.items));
+    answers
+        .chain(row.answers().is_empty().then(|| with(&[])))
+        .collect::<Option<_>>()
+        .unwrap_or_default()
+}
+
+/// The size of `message` once it is written, when its texts have become one.
+pub(crate) fn written_size(message: &Message<'_>, transcript: &Transcript<'_>) -> usize {
+    let counter = transcript.counter();
+    let calls: usize = calls(message).map(Part::tokens).sum();
+    let texts = [content(message), reasoning(message)];
+    transcript.overhead + calls + texts.iter().map(|text| counter.count(text)).sum::<usize>()
+}
+
+/// The calls of `message` that are not written as text.
+pub(crate) fn calls<'m, 'a>(message: &'m Message<'a>) -> impl Iterator<Item = &'m Part<'a>> {
+    message.parts().iter().filter(|part| is_call(part))
+}
+
+/// The name and the arguments of each call in JSON that holds both, as ShareGPT's does.
+pub(crate) fn open_envelope(envelope: &str) -> Option<Vec<(String, String)>> {
+    let json = Json::parse(envelope.as_bytes()).ok()?;
+    let calls = if json.is_array() { json.elements() } else { vec![json] };
+    let open = |call: Json<'_>| {
+        let fields = call.fields();
+        let arguments = fields.get("arguments").or_else(|| fields.get("parameters"));
+        let arguments = arguments.map_or("{}".into(), |it| it.string().unwrap_or(it.0.into()));
+        Some((fields.string("name")?.into_owned(), arguments.into_owned()))
+    };
+    calls.into_iter().map(open).collect::<Option<Vec<_>>>().filter(|calls| !calls.is_empty())
+}
+
+fn write_message(message: &Message<'_>, has_objects: bool) -> String {
+    let role = match message.role() {
+        Role::System => "system",
+        Role::Assistant => "assistant",
+        Role::Tool => "tool",
+        Role::User | Role::Other => "user",
+    };
+    // Always a string, since templates add it to others and loaders want one type a column.
+    let mut written = format!(r#"{{"role":"{role}","content":{}"#, quote(&content(message)));
+    let mut add = |key: &str, value: &str| written.extend([",\"", key, "\":", value]);
+    if let Some(reasoning) = Some(reasoning(message)).filter(|text| !text.is_empty()) {
+        add("reasoning_content", &quote(&reasoning));
+    }
+    let calls: Vec<String> = calls(message).map(|call| write_call(call, has_objects)).collect();
+    if !calls.is_empty() {
+        add("tool_calls", &format!("[{}]", calls.join(",")));
+    }
+    if message.role() == Role::Tool {
+        add("tool_call_id", &json!(message.parts().iter().find_map(Part::call_id)).to_string());
+    }
+    written + message.mask().unwrap_or("") + "}"
+}
+
+fn write_call(call: &Part<'_>, has_objects: bool) -> String {
+    let id = quote(call.call_id().unwrap_or_default());
+    let (name, text) = (quote(&call.name.get()), call.text());
+    let is_object =
+        has_objects && Json::parse(text.as_bytes()).is_ok_and(|it| it.0.starts_with('{'));
+    let arguments = if is_object { minify(&text) } else { quote(&text) };
+    format!(
+        r#"{{"id":{id},"type":"function","function":{{"name":{name},"arguments":{arguments}}}}}"#
+    )
+}
+
+fn is_call(part: &Part<'_>) -> bool {
+    part.kind() == PartKind::Call && part.syntax != CallSyntax::Prose
+}
+
+fn content(message: &Message<'_>) -> String {
+    joined(message, |part| !is_call(part) && part.kind() != PartKind::Reasoning)
+}
+
+fn reasoning(message: &Message<'_>) -> String {
+    joined(message, |part| part.kind() == PartKind::Reasoning)
+}
+
+fn joined(message: &Message<'_>, is_wanted: fn(&Part<'_>) -> bool) -> String {
+    let texts = message.parts().iter().filter(|part| is_wanted(part)).map(Part::text);
+    texts.filter(|text| !text.is_empty()).collect::<Vec<Cow<'_, str>>>().join("\n\n")
+}

@@ -1,0 +1,87 @@
+//! Where a saved model keeps its chat template and the special tokens that it refers to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use crate::fs::read_setting;
+
+/// In the order in which `transformers` prefers them.
+const FILES: [&str; 3] = ["chat_template.jinja", "tokenizer_config.json", "chat_template.json"];
+
+pub(super) struct Source {
+    pub path: PathBuf,
+    pub text: String,
+    /// Some models have another template for conversations with tools.
+    pub for_tools: Option<String>,
+    /// By the name of the variable, such as `bos_token`.
+    pub tokens: BTreeMap<String, String>,
+}
+
+impl Source {
+    pub fn find(file: Option<&Path>, folder: Option<&Path>) -> Result<Option<Self>, String> {
+        let in_folder = |folder: &Path| {
+            let paths = FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file());
+            paths.map(Self::read).find_map(Result::transpose).transpose()
+        };
+        let source = match file {
+            None => folder.map_or(Ok(None), in_folder)?,
+            Some(file) => {
+                let own = Self::read(file.to_owned())?;
+                // A newer tokenizer_config.json has its template beside it.
+                let source = own
+                    .map_or_else(|| in_folder(file.parent().unwrap_or(file)), |it| Ok(Some(it)))?;
+                let refusal = || {
+                    format!(
+                        "{}: it has no chat_template; give the model's .jinja file",
+                        file.display()
+                    )
+                };
+                Some(source.ok_or_else(refusal)?)
+            }
+        };
+        let Some(mut source) = source else { return Ok(None) };
+        let folders = source.path.parent().into_iter().chain(folder);
+        let configs = folders.flat_map(|it| {
+            ["tokenizer_config.json", "special_tokens_map.json"].map(|name| it.join(name))
+        });
+        for config in Vec::from_iter(configs.filter(|path| path.is_file())) {
+            source.add_tokens(&json_in(&config)?);
+        }
+        Ok(Some(source))
+    }
+
+    fn read(path: PathBuf) -> Result<Option<Self>, String> {
+        let mut source =
+            Self { text: String::new(), for_tools: None, tokens: BTreeMap::new(), path };
+        if source.path.extension().is_none_or(|ending| ending != "json") {
+            source.text = read_setting(&source.path)?;
+            return Ok(Some(source));
+        }
+        let config = json_in(&source.path)?;
+        let templates = &config["chat_template"];
+        let named = |name: &str| {
+            let found = templates.as_array()?.iter().find(|it| it["name"] == name)?;
+            found["template"].as_str().map(str::to_owned)
+        };
+        source.add_tokens(&config);
+        let text = templates.as_str().map(str::to_owned).or_else(|| named("default"));
+        Ok(text.map(|text| Self { text, for_tools: named("tool_use"), ..source }))
+    }
+
+    fn add_tokens(&mut self, config: &Value) {
+        for (name, value) in
+            config.as_object().into_iter().flatten().filter(|it| it.0.ends_with("_token"))
+        {
+            if let Some(token) = value.as_str().or(value["content"].as_str()) {
+                self.tokens.entry(name.clone()).or_insert_with(|| token.to_owned());
+            }
+        }
+    }
+}
+
+fn json_in(path: &Path) -> Result<Value, String> {
+    serde_json::from_str(&read_setting(path)?)
+        .map_err(|error| format!("{}: it is not JSON: {error}", path.display()))
+}
