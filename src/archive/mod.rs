@@ -32,6 +32,12 @@ pub(crate) use subject::Subject;
 #[error("{0}")]
 pub(crate) struct ArchiveError(String);
 
+impl From<String> for ArchiveError {
+    fn from(problem: String) -> Self {
+        Self(problem)
+    }
+}
+
 fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
 }

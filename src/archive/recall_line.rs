@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::{ArchiveError, entry, hash};
 use crate::fs;
+use crate::transcript::block;
 
 const ID_FLAG: &str = " --id ";
 
@@ -31,10 +32,7 @@ impl RecallLine {
     /// The line for the compaction of `original`.
     pub fn of(&self, original: &[u8]) -> String {
         let (folder, id) = (&self.folder, entry::id_of(&hash(original), &self.config_hash));
-        format!(
-            "For removed text, run: tcompact recall --archive {folder}{ID_FLAG}{id} --query WORDS \
-             (or --turn N)"
-        )
+        block::recall_line(&format!("--archive {folder}{ID_FLAG}{id}"))
     }
 }
 

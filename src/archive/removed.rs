@@ -64,6 +64,53 @@ impl Archive {
     }
 }
 
+impl Removed {
+    /// Adds all of the `history` of a session whose context is now `live`, before what is
+    /// here. Turns are numbered as that context numbers them, which has come after so many
+    /// `restarts`. Gives the restarts since the start of that history.
+    pub fn add_history(
+        &mut self,
+        history: &Transcript<'_>,
+        live: &Transcript<'_>,
+        restarts: usize,
+    ) -> usize {
+        let last =
+            |transcript: &Transcript<'_>| transcript.turns().last().map_or(0, |turn| turn.number());
+        let before = last(history).saturating_sub(last(live));
+        let mut pieces = pieces_of(history);
+        for piece in &mut pieces {
+            let is_earlier = before > 0 && piece.turn <= before;
+            piece.restarts = restarts + usize::from(is_earlier);
+            piece.turn -= if is_earlier { 0 } else { before };
+        }
+        let blocks = live.blocks.iter().filter(|_| restarts == 0);
+        self.blocks.extend(blocks.map(|block| (block.name(), block.header.turns.clone())));
+        self.pieces = oldest_of_each(vec![std::mem::take(&mut self.pieces), pieces]);
+        restarts + usize::from(before > 0)
+    }
+
+    /// Drops what `live` still has, unless that is all there is.
+    pub fn leave_out(&mut self, live: &Transcript<'_>) {
+        let kept = FxHashSet::from_iter(pieces_of(live).into_iter().map(|piece| piece.text));
+        if !self.pieces.iter().all(|piece| kept.contains(&piece.text)) {
+            self.pieces.retain(|piece| !kept.contains(&piece.text));
+        }
+    }
+}
+
+fn pieces_of(transcript: &Transcript<'_>) -> Vec<Piece> {
+    let parts = transcript.parts(0..transcript.messages().len());
+    let asides = transcript.recorded.asides.iter().enumerate().map(|(nth, (before, text))| Piece {
+        turn: transcript.turn_number_of(before.saturating_sub(1)),
+        speaker: "user".to_owned(),
+        text: text.clone(),
+        restarts: 0,
+        place: (isize::MAX, nth),
+        identity: (PartKind::Text as u8, None),
+    });
+    parts.filter_map(|(at, part)| piece(transcript, at, part, 0)).chain(asides).collect()
+}
+
 /// Goes back through the steps.
 #[derive(Default)]
 struct Gatherer {
@@ -132,7 +179,8 @@ fn piece(
     part: &Part<'_>,
     restarts: usize,
 ) -> Option<Piece> {
-    let turn = &transcript.turns()[transcript.turn_of(at.message)?];
+    let turn = transcript.turn_of(at.message).map(|turn| &transcript.turns()[turn]);
+    let (turn, response) = turn.map_or((0, 0), |turn| (turn.number(), turn.response));
     let tools = |call: &Part<'_>| crate::text::one_line(&call.tool_names().join(", "), 60);
     let speaker = match (part.kind(), transcript.messages()[at.message].role()) {
         (PartKind::Call, _) => format!("assistant calls {}", tools(part)),
@@ -148,11 +196,11 @@ fn piece(
         (_, Role::Other) => "other".to_owned(),
     };
     Some(Piece {
-        turn: turn.number(),
+        turn,
         speaker: speaker.trim_end().to_owned(),
         text: Some(text_of(part)).filter(|text| !text.trim().is_empty())?,
         restarts,
-        place: (at.message as isize - turn.response as isize, at.part),
+        place: (at.message as isize - response as isize, at.part),
         identity: (part.kind() as u8, part.call_id().map(str::to_owned)),
     })
 }

@@ -16,6 +16,7 @@ mod pipeline;
 mod recall;
 mod restore;
 mod run;
+mod session_history;
 mod stream;
 mod work;
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{BatchError, row_at};
+use super::{BatchError, row_at, session_history};
 use crate::archive::{Archive, Page, Piece, Removed, Subject, search};
 use crate::format::MaxBytes;
 use crate::fs;
@@ -10,11 +10,12 @@ use crate::text::plural;
 use crate::tokens::TokenCounter;
 use crate::transcript::TurnSet;
 
-/// A request for text that was removed with an archive, as `tcompact recall` makes it.
+/// A request for text that was removed, as `tcompact recall` makes it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Recall {
-    /// The archive's folder.
+    /// The archive's folder. If it is empty, `file` must be a session, and that is searched with
+    /// those that it was forked from.
     pub archive: PathBuf,
     /// The compacted file, which may have grown since.
     pub file: Option<PathBuf>,
@@ -78,7 +79,11 @@ impl Recall {
         counter: &dyn TokenCounter,
         escape: fn(&str) -> String,
     ) -> Result<Recalled, BatchError> {
-        let mut removed = self.removed(&Archive::open(&self.archive)?)?;
+        let mut removed = match self.file.as_deref().filter(|_| self.archive.as_os_str().is_empty())
+        {
+            Some(session) => session_history::removed_from(session, self.max_bytes)?,
+            None => self.removed(&Archive::open(&self.archive)?)?,
+        };
         let problem = removed.problem.take().map(BatchError::from);
         let pieces = self.pieces(&removed).map_err(|error| problem.clone().unwrap_or(error))?;
         let mut page = Page::new(self.max_tokens, counter, escape);
@@ -117,7 +122,7 @@ impl Recall {
             let name = format!("b{}", wanted.trim_start_matches(['b', 'B']));
             let found = removed.blocks.iter().find(|(id, _)| *id == name);
             found.map(|(_, turns)| turns.clone()).ok_or_else(|| {
-                format!("the archive knows no block {wanted} of it; see tcompact blocks list")
+                format!("no block {wanted} of it is known; see tcompact blocks list")
             })
         };
         let listed = |text: &str| {

@@ -14,8 +14,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::{
-    auto, blocks, check, compact, completions, config, eval, recall, report, restore, schema, show,
-    stats, watch,
+    auto, blocks, check, compact, completions, config, eval, hook, install, recall, report,
+    restore, schema, sessions, show, stats, watch,
 };
 use term::print;
 
@@ -24,6 +24,7 @@ Examples:
   tcompact compact chat.jsonl -o short.jsonl       First turns, one summary, recent turns
   tcompact compact runs/ -o small/ --target 32k    A folder, in parallel
   tcompact check data/ --target 32k                A CI gate: valid, and within budget?
+  tcompact install claude-code                     Make it part of a coding agent
 
 Exit codes:
   0  Every transcript is fine
@@ -42,6 +43,9 @@ struct Cli {
 enum Command {
     Compact(compact::Args),
     Check(check::Args),
+    Install(install::Install),
+    Uninstall(install::Uninstall),
+    Sessions(sessions::Args),
     Stats(stats::Args),
     Show(show::Args),
     Report(report::Args),
@@ -54,6 +58,7 @@ enum Command {
     Config(config::Args),
     Schema(schema::Args),
     Completions(completions::Args),
+    Hook(hook::Args),
 }
 
 /// How a run ended, from best to worst. Each is its own exit code.
@@ -74,6 +79,10 @@ pub fn main() -> ExitCode {
     let verdict = match command {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Install(args) => install::install(&args),
+        Command::Uninstall(args) => install::uninstall(&args),
+        Command::Sessions(args) => sessions::run(&args),
+        Command::Hook(args) => hook::run(&args),
         Command::Stats(args) => stats::run(&args),
         Command::Show(args) => show::run(&args),
         Command::Report(args) => report::run(&args),

@@ -62,6 +62,9 @@ macro_rules! settings {
             /// The model is sent nothing and its replies are filler, so the output must not be written.
             #[serde(skip)]
             pub(crate) is_dry_run: bool,
+            /// The window of the session in hand.
+            #[serde(skip)]
+            pub(crate) recorded_window: Option<usize>,
             /// Folds the whole middle whatever the size, as `--force` does. It is not a key of the file.
             #[serde(skip)]
             pub force: bool,
@@ -73,9 +76,12 @@ macro_rules! settings {
 }
 
 settings! {
-    /// The size to land at or under. Default: half the window.
+    /// The size to land at or under. With none, `compact` folds the whole middle; if a trigger such
+    /// as `threshold` is set, it is half the window.
     target: Target = "\"50k\"", Output;
-    /// The model's context window. Default: 100,000.
+    /// The same by the figure that a coding agent shows, of which a percentage is also taken.
+    meter: Target = "\"60k\"", Output;
+    /// The model's context window. Default: the one that a session records, or else 100,000.
     max_context_tokens: usize as "size" = "100000", Output;
     /// The room assumed for the system prompt and tools when judging how full the window is.
     /// Default: 4,000.

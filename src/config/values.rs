@@ -25,7 +25,7 @@ impl CompactionConfig {
     }
 
     pub(crate) fn window(&self) -> usize {
-        self.max_context_tokens.unwrap_or(100_000)
+        self.max_context_tokens.or(self.recorded_window).unwrap_or(100_000)
     }
 
     pub(crate) fn reserve(&self) -> usize {
@@ -106,7 +106,7 @@ impl CompactionConfig {
     }
 
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
-        let has_sound_target = match self.target {
+        let is_sound = |target| match target {
             Some(Target::Percent(percent)) => percent > 0.0 && percent <= 100.0,
             target => target != Some(Target::Tokens(0)),
         };
@@ -118,7 +118,14 @@ impl CompactionConfig {
                 "in the file",
                 "must be 1; a newer tcompact wrote this",
             ),
-            (has_sound_target, "target", "--target", "must be above 0, and at most 100%"),
+            (is_sound(self.meter), "meter", "--meter", "must be above 0, and at most 100%"),
+            (is_sound(self.target), "target", "--target", "must be above 0, and at most 100%"),
+            (
+                self.meter.is_none() || self.target.is_none_or(|target| Some(target) == self.meter),
+                "meter",
+                "--meter",
+                "takes the place of target; set only one",
+            ),
             (self.window() > 0, "max_context_tokens", "--window", "must be above 0"),
             (
                 self.system_prompt_tokens.is_none_or(|reserve| reserve < self.window()),

@@ -50,7 +50,10 @@ impl Engine {
         mode.refusal(write_back, had_secrets).map(ReadError::new).map_or(Ok(()), Err)?;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
         let mut transcript = self.counted(reading.conversation);
-        call_options.recall_line.clone_into(&mut transcript.recall_line);
+        let (fork, of_fork) = mode.fork(write_back, report).unzip();
+        let of_fork = of_fork
+            .filter(|_| call_options.recall_line.is_empty() && rules.purpose == Purpose::Replay);
+        transcript.recall_line = of_fork.unwrap_or_else(|| call_options.recall_line.to_owned());
         let call_options = CallOptions { last_activity: reading.last_activity, ..call_options };
         let draft = match self.rendered_size(bytes, shape)? {
             None => self.draft(&transcript, rules, call_options, report)?,
@@ -92,9 +95,8 @@ impl Engine {
                 .warnings
                 .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
         }
-        let output = mode
-            .write(bytes, write_back, (&transcript, &draft), report)
-            .map_err(FatalError::from)?;
+        let output =
+            mode.write(bytes, write_back, (&transcript, &draft), fork).map_err(FatalError::from)?;
         // Among broken links, removing a record can bring a dead one to life. It can also make a
         // broken line the first, by which a file is recognised.
         let reads_right = |result: &[u8]| {

@@ -1,10 +1,10 @@
 //! From a counted transcript to a draft: the triggers, the zones, and then the chain.
 
 use super::window_pressure::{self, WindowPressure};
-use super::{Engine, session};
+use super::{Engine, metering};
 use crate::chain::{ChainReport, Context, FatalError};
 use crate::config::{Target, Trigger};
-use crate::policy::{Budget, CallOptions, trigger};
+use crate::policy::{Budget, CallOptions, Policy, trigger};
 use crate::stage;
 use crate::transcript::grounding::Grounding;
 use crate::transcript::{
@@ -20,22 +20,25 @@ impl Engine {
         call_options: CallOptions<'_>,
         report: &mut ChainReport,
     ) -> Result<Draft, FatalError> {
-        let used = trigger::window_use(self.config(), transcript);
-        let pressure =
-            WindowPressure { config: self.config(), transcript, rules, call_options, used };
-        let draft = self.decide(&pressure, report)?;
+        let policy = self.policy.for_transcript(transcript);
+        let config = &policy.config;
+        let call_options = metering::aimed(config, transcript, call_options, report);
+        let used = trigger::window_use(config, transcript);
+        let pressure = WindowPressure { config, transcript, rules, call_options, used };
+        let draft = self.decide(&policy, &pressure, report)?;
         pressure.assess(&draft, report);
-        session::compare_counts(self.config(), transcript, report);
+        metering::compare_counts(config, transcript, report);
         Ok(draft)
     }
 
     fn decide(
         &self,
+        policy: &Policy,
         pressure: &WindowPressure<'_>,
         report: &mut ChainReport,
     ) -> Result<Draft, FatalError> {
         let &WindowPressure { transcript, rules, call_options, .. } = pressure;
-        let (config, tokens) = (self.config(), transcript.tokens());
+        let (config, tokens) = (&policy.config, transcript.tokens());
         (report.tokens_before, report.tokens_after) = (tokens, tokens);
         report.last_turn = transcript.turns().last().map_or(0, |turn| turn.number());
         report.target_tokens = trigger::target(config, transcript, call_options);
@@ -48,14 +51,8 @@ impl Engine {
         }
 
         let min_recent = self.chain.min_recent().max(config.terminal_min_recent.unwrap_or(1));
-        let mut budget = Budget::new(
-            transcript,
-            &self.policy,
-            rules,
-            report.target_tokens,
-            is_forced,
-            min_recent,
-        );
+        let mut budget =
+            Budget::new(transcript, policy, rules, report.target_tokens, is_forced, min_recent);
         if let Some((tier, plan)) = pressure.tier_plan(true) {
             (report.tier, budget.groundwork.merges) = (Some(tier), plan.merges);
         }
@@ -68,6 +65,7 @@ impl Engine {
         // A target that was lowered for the agent's sake gives way as a percentage does.
         let may_rise = matches!(config.target, Some(Target::Percent(_)))
             || (report.trigger != Some(Trigger::Overflow)
+                && call_options.aim.is_none()
                 && budget.least <= config.target().of(tokens));
         if may_rise && budget.least > budget.target {
             budget.target = budget.least.min(tokens);

@@ -6,6 +6,9 @@ mod convert;
 mod decide;
 mod extras;
 mod fitting;
+#[cfg(feature = "cli")]
+mod handover;
+mod metering;
 pub(crate) mod model;
 mod redaction;
 mod rendering;
@@ -184,6 +187,12 @@ impl Engine {
     #[cfg(feature = "files")]
     pub(crate) fn max_bytes(&self) -> MaxBytes {
         self.max_bytes
+    }
+
+    /// The config, with the window that `transcript` records.
+    #[cfg(feature = "cli")]
+    pub(crate) fn config_for(&self, transcript: &Transcript<'_>) -> CompactionConfig {
+        self.policy.for_transcript(transcript).into_owned().config
     }
 
     pub(crate) fn config(&self) -> &CompactionConfig {

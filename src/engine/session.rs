@@ -1,14 +1,12 @@
-//! What only an agent's session needs: the ways to write one, and the agent's own figure.
+//! What only an agent's session needs: the ways to write one.
 
 use std::io;
 use std::path::Path;
 
 use super::Engine;
 use crate::chain::{ChainReport, CompactionOutcome, FatalError};
-use crate::config::{CompactionConfig, Target};
 use crate::format::{self, Fork, Patch, WriteBack};
-use crate::policy::trigger::rescaled;
-use crate::transcript::{Draft, Transcript};
+use crate::transcript::{Draft, Transcript, block};
 
 /// Past this many forks of one input, the name is left for the writer to refuse.
 const MOST_FORKS: usize = 10_000;
@@ -95,7 +93,7 @@ impl WriteMode<'_> {
                     .to_owned(),
             ),
             (Self::Fork { .. }, None) => {
-                Some("only a Claude Code, Codex or pi session can be forked; use -o".to_owned())
+                Some("only a coding agent's session can be forked; use -o".to_owned())
             }
             (Self::InPlace, Some(session)) => {
                 session.append_refusal().map(|cause| format!("{cause}; use --fork"))
@@ -104,51 +102,42 @@ impl WriteMode<'_> {
         }
     }
 
+    /// The identity of the fork that this makes, if it makes one, and the way to recall it.
+    pub(super) fn fork(
+        self,
+        write_back: &dyn WriteBack,
+        report: &ChainReport,
+    ) -> Option<(Fork, String)> {
+        let (Self::Fork { beside }, Some(session)) = (self, write_back.session()) else {
+            return None;
+        };
+        let origin = beside.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let is_taken = |name: &str| beside.with_file_name(name).symlink_metadata().is_ok();
+        let ChainReport { input_hash, config_hash, .. } = report;
+        let nth = |n| session.fork(&format!("{input_hash} {config_hash} {n}"), &origin);
+        let mut fork = (0..MOST_FORKS)
+            .map(nth)
+            .find(|fork| !is_taken(&fork.file_name))
+            .unwrap_or_else(|| nth(0));
+        let line =
+            fork.address(&beside.with_file_name(&fork.file_name)).map(|it| block::recall_line(&it));
+        fork.origin = origin;
+        Some((fork, line.unwrap_or_default()))
+    }
+
     pub(super) fn write(
         self,
         source: &[u8],
         write_back: &dyn WriteBack,
         (transcript, draft): (&Transcript<'_>, &Draft),
-        report: &ChainReport,
+        fork: Option<Fork>,
     ) -> io::Result<Output> {
-        let mut output = Output::from(Patch::default());
-        output.patch = Patch::record(source, |out| match (self, write_back.session()) {
-            (Self::InPlace, Some(session)) => {
-                output.is_append = true;
-                session.append(transcript, draft, out)
-            }
-            (Self::Fork { beside }, Some(session)) => {
-                let file_name = &beside.file_name().unwrap_or_default().to_string_lossy();
-                let is_taken = |name: &str| beside.with_file_name(name).symlink_metadata().is_ok();
-                let ChainReport { input_hash, config_hash, .. } = report;
-                let nth = |n| session.fork(&format!("{input_hash} {config_hash} {n}"), file_name);
-                let free = (0..MOST_FORKS).map(nth).find(|fork| !is_taken(&fork.file_name));
-                let fork = output.fork.insert(free.unwrap_or_else(|| nth(0)));
-                session.copy(draft, Some(fork), out)
-            }
-            _ => write_back.write(transcript, draft, out),
+        let is_append = matches!(self, Self::InPlace) && write_back.session().is_some();
+        let patch = Patch::record(source, |out| match write_back.session() {
+            Some(session) if is_append => session.append(transcript, draft, out),
+            Some(session) => session.copy(draft, fork.as_ref(), out),
+            None => write_back.write(transcript, draft, out),
         })?;
-        Ok(output)
-    }
-}
-
-/// Adds the agent's figure to `report`, and a warning if that misses a target that ours meets.
-pub(super) fn compare_counts(
-    config: &CompactionConfig,
-    transcript: &Transcript<'_>,
-    report: &mut ChainReport,
-) {
-    let Some(before) = transcript.agent_tokens() else { return };
-    let after = rescaled(report.tokens_after, report.tokens_before, before);
-    (report.agent_tokens_before, report.agent_tokens_after) = (Some(before), Some(after));
-    if let Some(Target::Tokens(target)) = config.target
-        && (report.tokens_after..after).contains(&target)
-    {
-        let percent = rescaled(target, before, 100).max(1);
-        report.warnings.push(format!(
-            "the target of {target} is met by our count ({}) but not by the agent's (about \
-             {after}); to meet it by the agent's, use --target {percent}%",
-            report.tokens_after
-        ));
+        Ok(Output { fork, is_append, ..patch.into() })
     }
 }

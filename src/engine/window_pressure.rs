@@ -3,7 +3,7 @@
 
 use crate::chain::{ChainReport, Conclusion};
 use crate::config::{CompactionConfig, Trigger};
-use crate::policy::{Budget, CallOptions, Tier, arming, nudge, tier, trigger};
+use crate::policy::{Budget, CallOptions, Tier, arming, nudge, tier};
 use crate::stage;
 use crate::transcript::{Draft, Plan, Rules, Transcript, apply, block};
 
@@ -88,9 +88,10 @@ impl WindowPressure<'_> {
 
     fn used_after(&self, draft: &Draft) -> usize {
         let tokens = self.transcript.tokens();
-        match self.transcript.agent_tokens() == Some(self.used) {
-            true => trigger::rescaled(draft.tokens, tokens, self.used),
-            false => self.used.saturating_add(draft.tokens).saturating_sub(tokens),
+        match self.transcript.meter().filter(|_| self.transcript.agent_tokens() == Some(self.used))
+        {
+            Some(meter) => meter.shows(draft.tokens),
+            None => self.used.saturating_add(draft.tokens).saturating_sub(tokens),
         }
     }
 }

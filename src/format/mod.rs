@@ -33,6 +33,8 @@ pub use error::ReadError;
 #[cfg(feature = "files")]
 pub(crate) use foreign::{Foreign, describe, has_messages_somewhere, name_of_binary};
 pub(crate) use json::patch::Patch;
+#[cfg(feature = "cli")]
+pub(crate) use json::settings;
 #[cfg(feature = "files")]
 pub(crate) use json::split_values;
 #[cfg(feature = "files")]
@@ -40,6 +42,8 @@ pub(crate) use read::read_as_stored;
 pub(crate) use read::{Hints, read, read_history};
 pub(crate) use reading::Reading;
 pub use registry::Format;
+#[cfg(feature = "files")]
+pub(crate) use session::About;
 #[cfg(feature = "cli")]
 pub(crate) use session::CompactedCopy;
 pub(crate) use write_back::{Fork, WriteBack};

@@ -56,6 +56,13 @@ fn read_as_far_as<'a>(
 ) -> Result<Reading<'a>, ReadError> {
     if shape == Shape::Row {
         let row = Row::parse_at(bytes, hints.messages_path)?;
+        let dialect = hints.format.map_or_else(|| registry::of_document(&row), Format::dialect);
+        if let Some(agent) = dialect
+            .filter(|it| it.session().is_some() && it.detects(&row))
+            .and_then(Dialect::session)
+        {
+            return Ok(agent.read_file(bytes, extent));
+        }
         return match row.quoted() {
             Some(string) => read_quoted(Opened::of(bytes, string)?, hints),
             None => read_row(&row, hints.format),

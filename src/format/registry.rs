@@ -7,10 +7,12 @@ use super::container::records::Records;
 use super::container::row::{self, Row};
 use super::dialect::{self, Dialect, SessionDialect};
 use super::json::Object;
-use super::session::{claude, codex, pi};
+use super::session::{claude, codex, gemini_cli, opencode, pi};
 
 /// In the order of detection: the most particular first.
 const DIALECTS: &[&dyn Dialect] = &[
+    &opencode::OpenCode,
+    &gemini_cli::GeminiCli,
     &dialect::atif::Atif,
     &dialect::langchain::LangChain,
     &dialect::vercel::UiMessages,
@@ -69,6 +71,11 @@ impl FromStr for Format {
 
 pub(super) fn of_row(row: &Row<'_>) -> Option<&'static dyn Dialect> {
     DIALECTS.iter().copied().find(|dialect| dialect.detects(row))
+}
+
+/// The agent whose session is this one document.
+pub(super) fn of_document(row: &Row<'_>) -> Option<&'static dyn Dialect> {
+    DIALECTS.iter().copied().find(|dialect| dialect.session().is_some() && dialect.detects(row))
 }
 
 /// The agent that a record shows to have written it.

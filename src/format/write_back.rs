@@ -27,19 +27,39 @@ pub(crate) struct Fork {
     pub(super) resume: Option<Resume>,
     pub id: String,
     pub file_name: String,
+    /// The name of the original's file, which is in the same folder.
+    pub origin: String,
 }
 
 impl Fork {
+    pub(super) fn new(resume: Option<Resume>, id: String, file_name: String) -> Self {
+        Self { resume, id, file_name, origin: String::new() }
+    }
+
     /// The shell command that resumes it, once its file is at `path`.
     pub fn resume_command(&self, path: &Path) -> Option<String> {
         Some(match self.resume? {
             Resume::ById(command) => format!("{command} {}", self.id),
-            Resume::ByPath(command) => {
-                let path = std::path::absolute(path).ok()?;
-                format!("{command} {}", shlex::try_quote(&path.to_string_lossy()).ok()?)
+            Resume::ByPath(command) => format!("{command} {}", shell_word(path)?),
+            Resume::Imported { import, command } => {
+                format!("{import} {} && {command} {}", shell_word(path)?, self.id)
             }
         })
     }
+
+    /// How `tcompact recall` is told of it, once its file is at `path`.
+    pub fn address(&self, path: &Path) -> Option<String> {
+        match self.resume {
+            Some(Resume::Imported { .. }) => shell_word(path),
+            _ => Some(format!("--session {}", self.id)),
+        }
+    }
+}
+
+fn shell_word(path: &Path) -> Option<String> {
+    let path = std::path::absolute(path).ok()?;
+    let text = path.to_str().filter(|text| !text.contains(char::is_control))?;
+    shlex::try_quote(text).ok().map(String::from)
 }
 
 /// The command that resumes a session, up to its last word.
@@ -47,6 +67,11 @@ impl Fork {
 pub(super) enum Resume {
     ById(&'static str),
     ByPath(&'static str),
+    /// The agent must first take the file in.
+    Imported {
+        import: &'static str,
+        command: &'static str,
+    },
 }
 
 /// The ways in which a session can be written.

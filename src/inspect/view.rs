@@ -71,6 +71,10 @@ impl<'t> View<'t, '_> {
                 &self.transcript.messages()[index],
                 self.draft.messages.get(&index).map(AsRef::as_ref),
             );
+            for (_, text) in self.transcript.recorded.asides.iter().filter(|it| it.0 == index + 1) {
+                let name = Some("(typed in mid-turn; always kept, and not counted)".to_owned());
+                turn.entries.push(Entry { name, ..Entry::kept(Kind::Prompts, text.into(), 0) });
+            }
         }
         for entry in &turn.entries {
             turn.tokens += entry.tokens;

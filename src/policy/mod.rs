@@ -15,6 +15,8 @@ pub(crate) mod tier;
 pub(crate) mod trigger;
 mod zones;
 
+use std::borrow::Cow;
+
 pub(crate) use budget::Budget;
 pub(crate) use call_options::CallOptions;
 pub(crate) use outputs::Output;
@@ -23,16 +25,20 @@ pub use tier::Tier;
 pub(crate) use zones::Zones;
 
 use crate::config::{CompactionConfig, ConfigError};
+use crate::transcript::Transcript;
 
 /// A config whose values are all in range.
+#[derive(Clone)]
 pub(crate) struct Policy {
     pub config: CompactionConfig,
     pins: Option<RegexSet>,
 }
 
 impl Policy {
-    pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
+    pub fn new(mut config: CompactionConfig) -> Result<Self, ConfigError> {
         config.validate()?;
+        // Whatever asks whether there is a target need not know its units.
+        config.target = config.meter.or(config.target);
         tier::validate(&config)?;
         let patterns = config.pin.as_deref().filter(|patterns| !patterns.is_empty());
         let pins = patterns.map(RegexSet::new).transpose().map_err(|error| {
@@ -40,5 +46,14 @@ impl Policy {
             ConfigError::value("pin", "--pin", format!("is not a regular expression: {error}"))
         })?;
         Ok(Self { config, pins })
+    }
+
+    /// This policy with the window that `transcript` records, unless the user set one.
+    pub fn for_transcript(&self, transcript: &Transcript<'_>) -> Cow<'_, Self> {
+        let mut policy = Cow::Borrowed(self);
+        if transcript.recorded.window.is_some() && self.config.max_context_tokens.is_none() {
+            policy.to_mut().config.recorded_window = transcript.recorded.window;
+        }
+        policy
     }
 }

@@ -1,6 +1,6 @@
 //! `tcompact blocks`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, anyhow, bail};
 use serde::Serialize;
@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::batch::{self, Marks, Row};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
+use crate::cli::flags::session::SessionFlag;
 use crate::cli::flags::settings::Counting;
 use crate::cli::term::print::{self, figure, place};
 use crate::config::{Trigger, parse_size};
@@ -51,7 +52,7 @@ struct List {
     #[arg(long, conflicts_with = "json")]
     nudge: bool,
 
-    /// The model's context window [default: 100k]
+    /// The model's context window [default: the session's own, or 100k]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     window: Option<usize>,
 
@@ -69,14 +70,18 @@ struct Selection {
     subject: Subject,
 
     /// Blocks, as in b1 b3
-    #[arg(value_name = "ID", required = true)]
+    #[arg(value_name = "ID", required_unless_present = "session")]
     ids: Vec<String>,
 }
 
 #[derive(clap::Args)]
 struct Subject {
     /// The file that holds the transcript
-    file: PathBuf,
+    #[arg(required_unless_present = "session")]
+    file: Option<PathBuf>,
+
+    #[command(flatten)]
+    session: SessionFlag,
 
     /// In a dataset, the line of the row, from 1
     #[arg(long, value_name = "N")]
@@ -133,9 +138,9 @@ impl Subject {
         Ok(self.format.into_iter().fold(Engine::new(config)?, Engine::with_format))
     }
 
-    fn open<'r>(&self, engine: &Engine, row: &'r Row) -> anyhow::Result<Opened<'r>> {
+    fn open<'r>(&self, engine: &Engine, file: &Path, row: &'r Row) -> anyhow::Result<Opened<'r>> {
         engine.open(row.transcript(), row.shape).map_err(|error| {
-            anyhow!("{}: {error}", place(&self.file.to_string_lossy(), row.line + error.line))
+            anyhow!("{}: {error}", place(&file.to_string_lossy(), row.line + error.line))
         })
     }
 }
@@ -152,13 +157,14 @@ impl List {
     }
 
     fn listing(&self) -> anyhow::Result<Listing> {
-        let Subject { file, line, .. } = &self.subject;
+        let Subject { file, line, session, .. } = &self.subject;
+        let file = &session.or(file.as_ref())?.unwrap_or_default();
         let engine = self.subject.engine(self.window, self.reserve)?;
         let row = batch::row_at(file, *line, self.subject.limit.max_bytes())?;
-        let Opened { transcript, .. } = self.subject.open(&engine, &row)?;
+        let Opened { transcript, .. } = self.subject.open(&engine, file, &row)?;
         let marks = Marks::beside(file)?.at(row.line);
         let call_options = CallOptions { marks: &marks, ..CallOptions::default() };
-        let config = engine.config();
+        let config = &engine.config_for(&transcript);
         let used = trigger::window_use(config, &transcript);
         // With `pressure` left out nothing would come of a mark, so nothing is promised.
         let has_tiers = config.when.as_ref().is_none_or(|when| when.contains(&Trigger::Pressure));
@@ -208,14 +214,21 @@ impl Listing {
 
 impl Selection {
     fn set_marks(&self, is_marked: bool) -> anyhow::Result<()> {
-        let file = &self.subject.file;
+        // After --session, the first word is a block too.
+        let Subject { file, session, .. } = &self.subject;
+        let first =
+            file.iter().filter(|_| session.is_given()).map(|it| it.to_string_lossy().into_owned());
+        let ids = Vec::from_iter(first.chain(self.ids.iter().cloned()));
+        anyhow::ensure!(!ids.is_empty(), "no block is named; add its id, as in b1");
+        let file = &session.or(file.as_ref().filter(|_| !session.is_given()))?.unwrap_or_default();
         if crate::fs::is_stream(file) {
             bail!("{}: marks are kept beside a file; save the transcript first", file.display());
         }
         let row = batch::row_at(file, self.subject.line, self.subject.limit.max_bytes())?;
-        let blocks = self.subject.open(&self.subject.engine(None, None)?, &row)?.transcript.blocks;
+        let blocks =
+            self.subject.open(&self.subject.engine(None, None)?, file, &row)?.transcript.blocks;
         let names: Vec<String> = blocks.iter().map(Block::name).collect();
-        if let Some(unknown) = self.ids.iter().find(|id| !names.contains(id)) {
+        if let Some(unknown) = ids.iter().find(|id| !names.contains(id)) {
             let real = match names.is_empty() {
                 true => "it has none yet, and a compaction that folds turns leaves b1".to_owned(),
                 false => format!("its blocks are {}", names.join(", ")),
@@ -228,7 +241,7 @@ impl Selection {
         let before = marks.at(row.line);
         let marked: Vec<&Block> = blocks
             .iter()
-            .filter(|block| match self.ids.contains(&block.name()) {
+            .filter(|block| match ids.contains(&block.name()) {
                 true => is_marked,
                 false => before.contains(&block.fingerprint()),
             })

@@ -98,6 +98,7 @@ struct Totals {
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.counting.config()?;
     config.target = args.target.map(Target::Tokens).or(config.target);
+    config.meter = None;
     config.redact = Some(args.secrets || !args.redact_pattern.is_empty());
     config.redact_patterns.get_or_insert_default().extend_from_slice(&args.redact_pattern);
     config.redact_patterns.take_if(|_| config.redact == Some(false));

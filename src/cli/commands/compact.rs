@@ -19,7 +19,7 @@ Examples:
   tcompact compact runs/ -o small/ --target 32k        A folder; the report is small.report.ndjson
   tcompact compact sft.jsonl --in-place --target 16k --for training
   tcompact compact runs/ -o sft.jsonl --to openai --for training --target 16k --split
-  tcompact compact --session last --target 30% --fork  A coding agent's session, ready to resume
+  tcompact compact --session here --meter 40% --fork   A coding agent's session, ready to resume
   cat chat.jsonl | tcompact compact --target 25% > short.jsonl";
 
 /// Shrink transcripts, and report what was done to each

@@ -7,30 +7,33 @@ use anyhow::ensure;
 use super::restore::parse_id;
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
+use crate::cli::flags::session::SessionFlag;
 use crate::cli::term::print;
 use crate::config::parse_size;
 use crate::{Recall, load_counter};
 
 const EXAMPLES: &str = "\
 Examples:
+  tcompact recall --session here --query 'retry limit'                From before any compaction
   tcompact recall chat.jsonl --archive kept/ --query 'retry limit'    The passages that match best
   tcompact recall chat.jsonl --archive kept/ --turn 17                What was removed from a turn
   tcompact recall chat.jsonl --archive kept/ --block b2 --max-tokens 8k";
 
-/// Print text that was removed from a transcript by compact --archive
+/// Print text that compactions removed
 ///
+/// A session holds its own, and a fork also has its original. Other transcripts need an archive.
 /// Each piece has its turn and role. Exits 1 if no removed text fits the request.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("wanted").required(true).multiple(true))]
 pub(in crate::cli) struct Args {
     /// The compacted file, which may have grown since
-    #[arg(required_unless_present = "id")]
+    #[arg(required_unless_present_any = ["id", "session"])]
     file: Option<PathBuf>,
 
-    /// The folder that compact --archive was given
+    /// The folder that compact --archive was given. A session needs none
     #[arg(long, value_name = "DIR")]
-    archive: PathBuf,
+    archive: Option<PathBuf>,
 
     /// Search for these words, within --block or --turn if one is given
     #[arg(long, value_name = "WORDS", group = "wanted", num_args = 1.., allow_negative_numbers = true)]
@@ -57,12 +60,15 @@ pub(in crate::cli) struct Args {
     line: Option<usize>,
 
     /// In place of FILE, the id that a block names. With it, which of several originals that match to take; may be repeated
-    #[arg(long, value_name = "ID", value_parser = parse_id)]
+    #[arg(long, value_name = "ID", value_parser = parse_id, requires = "archive")]
     id: Vec<String>,
 
     /// An encoding, an OpenAI model name, or a tokenizer.json
     #[arg(long, value_name = "NAME|FILE", default_value = "o200k_base")]
     tokenizer: String,
+
+    #[command(flatten)]
+    session: SessionFlag,
 
     #[command(flatten)]
     limit: Limit,
@@ -72,8 +78,8 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let query = args.query.join(" ");
     ensure!(args.query.is_empty() || !query.trim().is_empty(), "--query is blank; give it a word");
     let recall = Recall {
-        archive: args.archive.clone(),
-        file: args.file.clone(),
+        archive: args.archive.clone().unwrap_or_default(),
+        file: args.session.or(args.file.as_ref())?,
         line: args.line,
         ids: args.id.clone(),
         query,

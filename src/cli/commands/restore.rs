@@ -9,6 +9,7 @@ use anyhow::ensure;
 use crate::batch::{BatchError, Restore, RestoredFile};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
+use crate::cli::flags::session::SessionFlag;
 use crate::cli::term::print;
 use crate::text::plural;
 
@@ -23,10 +24,10 @@ Examples:
 /// Each transcript comes back byte for byte, through any number of compactions. Turns that were
 /// added since are put after it; where they cannot be, nothing is written.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, group = clap::ArgGroup::new("named").args(["file", "session"]))]
 pub(in crate::cli) struct Args {
     /// The compacted file, or - for standard input
-    #[arg(required_unless_present = "id")]
+    #[arg(required_unless_present_any = ["id", "session"])]
     file: Option<PathBuf>,
 
     /// The folder that compact --archive was given
@@ -38,7 +39,7 @@ pub(in crate::cli) struct Args {
     output: Option<PathBuf>,
 
     /// Undo only the last N compactions of each transcript
-    #[arg(long, value_name = "N", requires = "file")]
+    #[arg(long, value_name = "N", requires = "named")]
     steps: Option<NonZeroUsize>,
 
     /// Without FILE, the compaction whose input to write. With it, which of several originals that match to take; may be repeated
@@ -48,6 +49,9 @@ pub(in crate::cli) struct Args {
     /// Print only errors and warnings
     #[arg(short, long)]
     quiet: bool,
+
+    #[command(flatten)]
+    session: SessionFlag,
 
     #[command(flatten)]
     limit: Limit,
@@ -61,7 +65,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     );
     let mut restored = Restore {
         archive: args.archive.clone(),
-        file: args.file.clone(),
+        file: args.session.or(args.file.as_ref())?,
         ids: args.id.clone(),
         steps: args.steps.map(usize::from),
         max_bytes: args.limit.max_bytes(),

@@ -16,10 +16,11 @@ use crate::cli::term::style::Colour;
 use crate::cli::{Verdict, survey};
 use crate::config::parse_size;
 use crate::engine::Opened;
-use crate::inspect::{Census, Kind, Overview, Stats};
+use crate::inspect::{Census, Filling, Kind, Overview, Stats};
 
 const EXAMPLES: &str = "\
 Examples:
+  tcompact stats --session here          What fills my agent's context?
   tcompact stats runs/                   What is in here, and which target should I pick?
   tcompact stats runs/ --target 24k      How much would this target cut?
   tcompact stats runs/ --json | jq .size.p90";
@@ -58,6 +59,9 @@ struct Sheet {
     skipped_files: usize,
     #[serde(flatten)]
     overview: Overview,
+    /// Present if the input is one session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    session: Option<Filling>,
 }
 
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
@@ -69,17 +73,22 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let engine = args.sources.engine(config)?;
     let tokenizer = engine.new_report().tokenizer;
     let inputs = args.sources.find(&[])?;
+    let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
         let Opened { transcript, reading } = engine.open(bytes, row.shape)?;
-        Ok((reading.id, reading.format, Census::of(&transcript)))
+        let filling =
+            (is_single && reading.rules.is_session).then(|| Filling::of(&transcript, top));
+        Ok((reading.id, reading.format, Census::of(&transcript), filling))
     };
     let mut stats = Stats::new(args.top);
     let progress = Progress::new(inputs.size(), false);
     let options = args.sources.options();
-    let survey = survey::run(&inputs, options, &progress, read, |place, (id, format, census)| {
-        stats.add(place, id, format, census);
-        ControlFlow::Continue(())
-    })?;
+    let survey =
+        survey::run(&inputs, options, &progress, read, |place, (id, format, census, filling)| {
+            session = filling;
+            stats.add(place, id, format, census);
+            ControlFlow::Continue(())
+        })?;
     match (survey.rows, survey.unreadable) {
         (0, 0) => return Err(batch::nothing_in(&args.sources.paths()?).into()),
         (0, _) => return Ok(Verdict::Trouble),
@@ -92,6 +101,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         unreadable: survey.unreadable,
         skipped_files: survey.skipped,
         overview: stats.overview(target),
+        session: session.filter(|_| survey.rows == 1),
     };
     print::data(&match args.json {
         true => serde_json::to_string(&sheet)? + "\n",
@@ -118,19 +128,22 @@ impl Sheet {
         if self.skipped_files > 0 {
             line += &format!("; {} skipped", quantity(self.skipped_files, "other file"));
         }
-        line
+        line + &self.session.as_ref().and_then(meter).unwrap_or_default()
     }
 
     fn sections(&self, top: usize) -> Vec<Section> {
         let it = &self.overview;
-        let mut sections = vec![
-            formats(it),
-            Section::percentiles("Size", [("tokens", it.size), ("turns", it.turns)]),
-            targets(it),
-            kinds(it),
-            tools(it, top),
-            largest(it),
-        ];
+        let mut sections = match &self.session {
+            Some(session) => vec![kinds(it), tools(it, top), largest_parts(session)],
+            None => vec![
+                formats(it),
+                Section::percentiles("Size", [("tokens", it.size), ("turns", it.turns)]),
+                targets(it),
+                kinds(it),
+                tools(it, top),
+                largest(it),
+            ],
+        };
         sections.retain(|section| !section.rows.is_empty());
         sections
     }
@@ -190,22 +203,8 @@ fn targets(it: &Overview) -> Section {
 fn kinds(it: &Overview) -> Section {
     let longest = it.kinds.values().copied().max().unwrap_or(0);
     let rows = it.kinds.iter().map(|(kind, &tokens)| {
-        let label = match kind {
-            Kind::System => "system",
-            Kind::ToolSchemas => "tool schemas",
-            Kind::Prompts => "prompts",
-            Kind::HarnessNotes => "harness notes",
-            Kind::Blocks => "blocks",
-            Kind::Responses => "responses",
-            Kind::Reasoning => "reasoning",
-            Kind::Calls => "calls",
-            Kind::Outputs => "outputs",
-            Kind::Images => "images",
-            Kind::Other => "other",
-            Kind::Overhead => "message overhead",
-        };
         let share = Cell::share(tokens, it.tokens);
-        vec![Cell::Label(label), Cell::count(tokens), share, Cell::bar(tokens, longest)]
+        vec![Cell::Label(label(*kind)), Cell::count(tokens), share, Cell::bar(tokens, longest)]
     });
     Section::new("Tokens by kind", &["kind", "tokens", "share", ""], rows)
 }
@@ -232,5 +231,53 @@ fn largest(it: &Overview) -> Section {
     Section {
         note: Some("read one with: tcompact show FILE:LINE".to_owned()),
         ..Section::new("Largest", &["tokens", "turns", "transcript"], rows)
+    }
+}
+
+fn label(kind: Kind) -> &'static str {
+    match kind {
+        Kind::System => "system",
+        Kind::ToolSchemas => "tool schemas",
+        Kind::Prompts => "prompts",
+        Kind::HarnessNotes => "harness notes",
+        Kind::Blocks => "blocks",
+        Kind::Responses => "responses",
+        Kind::Reasoning => "reasoning",
+        Kind::Calls => "calls",
+        Kind::Outputs => "outputs",
+        Kind::Images => "images",
+        Kind::Other => "other",
+        Kind::Overhead => "message overhead",
+    }
+}
+
+fn meter(session: &Filling) -> Option<String> {
+    let (tokens, fixed) = session.agent_tokens.zip(session.fixed_agent_tokens)?;
+    let window = session
+        .window
+        .map(|it| format!(", or {} of its window of {}", percent(tokens, it), figure(it)));
+    Some(format!(
+        "\nThe agent counts {}{}.\nAbout {} of that is its own prompt and tools, which no compaction shrinks.",
+        figure(tokens),
+        window.unwrap_or_default(),
+        figure(fixed)
+    ))
+}
+
+fn largest_parts(session: &Filling) -> Section {
+    let rows = session.largest_parts.iter().map(|it| {
+        vec![
+            Cell::count(it.tokens),
+            Cell::count(it.turn),
+            Cell::Label(label(it.kind)),
+            Cell::Text(it.what.clone()),
+        ]
+    });
+    Section {
+        note: Some(
+            "read one with show --turns N, and shrink them with compact --meter 50% --fork"
+                .to_owned(),
+        ),
+        ..Section::new("Largest parts", &["tokens", "turn", "kind", "what"], rows)
     }
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod limit;
 pub(super) mod model;
+pub(super) mod session;
 pub(super) mod settings;
 pub(super) mod sources;
 pub(super) mod sweep;

@@ -60,15 +60,22 @@ pub(in crate::cli) struct Counting {
 #[derive(clap::Args)]
 #[command(next_help_heading = WHEN)]
 pub(in crate::cli) struct When {
-    /// The size to land at or under: 16000, 16k, or 25% of each transcript [default: half the window]
+    /// The size to land at or under: 16000, 16k, or 25% of each transcript
+    ///
+    /// Without it, the whole middle is folded, whatever its size. If --window, --idle-after or
+    /// another flag says when to compact, the size to land at is half the window.
     #[arg(short, long, value_name = "N|P%")]
     target: Option<Target>,
+
+    /// The same for a coding agent's session, by the agent's own figure: 60k, or 40% of what it shows now
+    #[arg(long, value_name = "N|P%", conflicts_with = "target")]
+    meter: Option<Target>,
 
     /// Fold the whole middle, whatever the size. Implied when nothing else says when
     #[arg(long)]
     force: bool,
 
-    /// The model's context window [default: 100k]
+    /// The model's context window [default: the session's own, or 100k]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     window: Option<usize>,
 
@@ -219,7 +226,9 @@ impl Counting {
 impl When {
     pub fn overlay(&self, config: &mut CompactionConfig) {
         config.force = self.force;
-        overlay(&mut config.target, &self.target);
+        if self.target.or(self.meter).is_some() {
+            (config.target, config.meter) = (self.target, self.meter);
+        }
         overlay(&mut config.max_context_tokens, &self.window);
         overlay(&mut config.system_prompt_tokens, &self.reserve);
         overlay(&mut config.compact_at_pct, &self.compact_at);

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use super::limit::Limit;
+use super::session::SessionFlag;
 use crate::batch::{Inputs, Options};
 use crate::cli::term::print;
 use crate::{CompactionConfig, Engine, Format};
@@ -14,9 +15,8 @@ pub(in crate::cli) struct Sources {
     #[arg(value_name = "INPUT")]
     inputs: Vec<PathBuf>,
 
-    /// Read the Claude Code, Codex or pi session with this id, or the one that changed last
-    #[arg(long, value_name = "ID|last", conflicts_with = "inputs", help_heading = "Input")]
-    session: Option<String>,
+    #[command(flatten)]
+    session: SessionFlag,
 
     /// Skip what matches GLOB when walking a folder; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
@@ -39,8 +39,8 @@ pub(in crate::cli) struct Sources {
 
 impl Sources {
     pub fn paths(&self) -> anyhow::Result<Vec<PathBuf>> {
-        if let Some(session) = &self.session {
-            return Ok(vec![crate::find_session(session)?]);
+        if self.session.is_given() {
+            return Ok(Vec::from_iter(self.session.or(self.inputs.first())?));
         }
         match self.inputs.as_slice() {
             [] if std::io::stdin().is_terminal() => {

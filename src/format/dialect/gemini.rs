@@ -68,7 +68,11 @@ fn read_message(role: Role, parts: Option<Json<'_>>) -> Located<'_> {
     located
 }
 
-fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
+pub(in crate::format) fn read_part<'a>(
+    located: &mut Located<'a>,
+    list: Json<'a>,
+    element: Json<'a>,
+) {
     let fields = element.fields();
     let string = fields.get("text").or(Some(element)).filter(|text| text.escaped().is_some());
     let is_signed = fields.first_of(&SIGNATURE).is_some();

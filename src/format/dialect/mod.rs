@@ -16,11 +16,13 @@ pub(super) mod vercel;
 
 use super::container::row::Row;
 use super::json::Object;
+use super::session::About;
 #[cfg(feature = "cli")]
 use super::session::grammar::Grammar;
 use super::{ReadError, Reading};
 
-/// One format. A dataset's has `detects` and `read`, and an agent's has `session`.
+/// One format. A dataset's has `detects` and `read`, and an agent's has `session`, and also
+/// `detects` if its session can be one JSON document.
 pub(super) trait Dialect: Sync {
     /// What `--format` and reports call it.
     fn name(&self) -> &'static str;
@@ -56,6 +58,8 @@ pub(super) trait SessionDialect: Dialect {
     /// Whether a record shows that this agent wrote it.
     fn wrote(&self, fields: &Object<'_>) -> bool;
     fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a>;
+    /// What one record says of its session.
+    fn glance(&self, record: &Object<'_>) -> About;
     #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static Grammar;
 }

@@ -46,11 +46,6 @@ const BY_ROW: &[(&[&str], Name)] = &[
     ),
     (&["instruction", "output"], ("an Alpaca row", ONE_TURN)),
     (
-        &["sessionId", "projectHash"],
-        ("a Gemini CLI session", "give the contents that /chat save writes"),
-    ),
-    (&["info", "messages"], ("an OpenCode session", "")),
-    (
         &["eval", "plan"],
         (
             "an Inspect log",
@@ -124,10 +119,7 @@ impl Foreign {
 
 impl From<Name> for Foreign {
     fn from((name, advice): Name) -> Self {
-        Self {
-            what: format!("it is {name}"),
-            advice: (!advice.is_empty()).then(|| advice.to_owned()),
-        }
+        Self { what: format!("it is {name}"), advice: Some(advice.to_owned()) }
     }
 }
 

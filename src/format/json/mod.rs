@@ -2,6 +2,8 @@
 //! value is decoded until someone asks, and none is ever written again from a decoded form.
 
 pub(super) mod patch;
+#[cfg(feature = "cli")]
+pub(crate) mod settings;
 pub(super) mod splice;
 pub(super) mod walk;
 

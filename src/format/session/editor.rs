@@ -24,7 +24,7 @@ impl<'a> Editor<'a> {
         match self.fields.members().rfind(|(name, _)| *name == key) {
             Some((_, old)) => self.splices.replace(old.0, value),
             None => {
-                let end = self.json.0.len().saturating_sub(1);
+                let end = self.json.0.trim_end().len().saturating_sub(1);
                 let comma = if self.json.is_empty() { "" } else { "," };
                 self.splices.replace(&self.json.0[end..end], format!("{comma}\"{key}\":{value}"));
             }

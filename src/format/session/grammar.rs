@@ -17,3 +17,15 @@ pub(in crate::format) struct Grammar {
     /// For a record that reports on the window, whether it says that the window overflowed.
     pub is_full: fn(&Object<'_>) -> Option<bool>,
 }
+
+impl Grammar {
+    /// For records that do not refer to each other.
+    pub const UNLINKED: Self = Self {
+        id: "id",
+        links: &[],
+        is_sent: |_| true,
+        cuts_history: |_| false,
+        usage: |_| None,
+        is_full: |_| None,
+    };
+}

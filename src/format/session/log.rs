@@ -77,7 +77,16 @@ impl<'a> Log<'a> {
     /// Writes the file, so that what follows starts a line.
     pub fn write_whole(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(self.source)?;
-        if self.source.ends_with(b"\n") { Ok(()) } else { self.end_line(out) }
+        out.write_all(self.missing_line_end().as_bytes())
+    }
+
+    /// Adds `record` after the file, or after a copy of it.
+    pub fn write_last(&self, record: &str, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all([self.missing_line_end(), record, self.line_end].concat().as_bytes())
+    }
+
+    fn missing_line_end(&self) -> &'static str {
+        if self.source.ends_with(b"\n") { "" } else { self.line_end }
     }
 
     /// Writes the file with each record as `write` has it; it says whether the record stays.

@@ -3,21 +3,28 @@
 //! [`Log`](log::Log) and notes in [`Slots`](slots::Slots) which record holds which message. The
 //! writers parse again the few records that they change, so little is held for each.
 
+mod about;
 pub(super) mod claude;
 pub(super) mod codex;
 mod echo;
 mod editor;
+pub(super) mod gemini_cli;
+#[cfg(feature = "files")]
+mod glance;
 #[cfg(feature = "cli")]
 pub(super) mod grammar;
 mod ids;
 mod joined;
+mod listed;
 mod log;
+pub(super) mod opencode;
 pub(super) mod pi;
 #[cfg(feature = "cli")]
 mod rebase;
 mod slots;
 mod tree;
 
+pub(crate) use about::About;
 #[cfg(feature = "cli")]
 use grammar::Grammar;
 #[cfg(feature = "cli")]

@@ -113,6 +113,12 @@ pub(super) fn gap_marker(turns: &TurnSet, block: u32) -> String {
     format!("{GAP}{turns} are in b{block}]")
 }
 
+/// What a block says of how to get removed text back, where `source` are the words of the command
+/// that say from where.
+pub(crate) fn recall_line(source: &str) -> String {
+    format!("For removed text, run: tcompact recall {source} --query WORDS (or --turn N)")
+}
+
 /// The lines that quote a tool's `output`, under a one-line `caption`.
 pub(crate) fn output_section(turn: usize, caption: &str, output: &str) -> String {
     let mut section = format!("{OUTPUT}{turn}] {caption}\n");

@@ -7,7 +7,7 @@ use crate::format::json::Json;
 use crate::format::session::editor::{Editor, id_json};
 use crate::format::session::slots::Fates;
 use crate::format::session::tree::Relinks;
-use crate::format::session::{Fork, ids};
+use crate::format::session::{Fork, about, ids};
 use crate::transcript::Draft;
 
 /// The fields beside `parentUuid` that lead to a record.
@@ -39,10 +39,16 @@ pub(super) fn write(
         copier.insert_before(entry, out)?;
         let stays = !fates.removes(session.tree.counted(entry));
         if stays {
-            copier.keep(entry, out)?;
+            copier.keep(entry, fork, out)?;
         }
         Ok(stays)
-    })
+    })?;
+    let Some(fork) = fork.filter(|_| session.id_key() == "sessionId") else { return Ok(()) };
+    let title = session.log.about(&super::ClaudeCode).title_of_fork();
+    session.log.write_last(
+        &format!(r#"{{"type":"custom-title","customTitle":{title},"sessionId":"{}"}}"#, fork.id),
+        out,
+    )
 }
 
 fn inserted_id(session: &Session<'_>, fates: Fates<'_>, entry: usize) -> Option<String> {
@@ -62,7 +68,7 @@ impl<'a> Copier<'_, 'a> {
         self.session.log.end_line(out)
     }
 
-    fn keep(&self, entry: usize, out: &mut dyn Write) -> io::Result<()> {
+    fn keep(&self, entry: usize, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
         let Session { tree, branch, .. } = self.session;
         let mut editor = record::edited(self.session, self.fates, entry);
         if let Some(parent) = self.relinks.parent(tree, entry) {
@@ -81,6 +87,9 @@ impl<'a> Copier<'_, 'a> {
             && branch.steps.first().is_some_and(|top| top.entry == entry)
         {
             self.list_preserved(&mut editor);
+        }
+        if let Some(fork) = fork.filter(|_| entry == 0) {
+            about::mark(&mut editor, fork, self.session.log.time_after(0));
         }
         self.rename(&mut editor);
         editor.write(out)

@@ -1,6 +1,7 @@
 //! Claude Code. Records form a tree by `parentUuid`, a response is a record for each of its
 //! content blocks, and a compaction starts a new root.
 
+mod about;
 mod append;
 mod branch;
 mod copy;
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 use super::log::Log;
 use super::slots::Slots;
 use super::tree::Tree;
-use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
 use crate::format::Reading;
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
@@ -65,6 +66,10 @@ impl SessionDialect for ClaudeCode {
         read::read(bytes, extent)
     }
 
+    fn glance(&self, record: &Object<'_>) -> About {
+        about::glance(record)
+    }
+
     #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
@@ -104,9 +109,9 @@ impl SessionFile for Session<'_> {
     fn fork(&self, seed: &str, _: &str) -> Fork {
         if self.id_key() == "agentId" {
             let id = format!("a{}", ids::hex(seed, 16));
-            return Fork { resume: None, file_name: format!("agent-{id}.jsonl"), id };
+            return Fork::new(None, id.clone(), format!("agent-{id}.jsonl"));
         }
         let id = ids::uuid(seed);
-        Fork { resume: Some(Resume::ById("claude --resume")), file_name: format!("{id}.jsonl"), id }
+        Fork::new(Some(Resume::ById("claude --resume")), id.clone(), format!("{id}.jsonl"))
     }
 }

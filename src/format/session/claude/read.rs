@@ -23,7 +23,7 @@ struct Reader<'a> {
     assembly: Assembly<'a>,
     /// The id and the index of the response that more records may belong to.
     open_response: Option<(&'a str, usize)>,
-    usage: Option<Usage>,
+    recorded: Recorded,
     /// The entries of the overflow errors since the last response.
     overflows: Vec<usize>,
     last_activity: Option<Timestamp>,
@@ -47,12 +47,12 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         }
         if step.entry < top && !branch.preserved.is_empty() {
             // It was measured before the compaction that preserved it.
-            reader.usage = None;
+            reader.recorded.forget();
         }
     }
     reader.add_progress(&nodes, top);
 
-    let Reader { assembly, usage, overflows, last_activity, .. } = reader;
+    let Reader { assembly, recorded, overflows, last_activity, .. } = reader;
     let Assembly { messages, mut slots } = assembly;
     overflows.iter().for_each(|&entry| slots.spend(entry));
     let session = Session { log, tree, branch, slots };
@@ -61,7 +61,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         id: session.leaf_fields().string(session.id_key()).map(String::from),
         conversation: Conversation {
             messages,
-            recorded: Recorded { usage, has_overflowed: !overflows.is_empty() },
+            recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
             ..Conversation::default()
         },
         rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
@@ -76,6 +76,8 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
 
 impl<'a> Reader<'a> {
     fn add(&mut self, entry: usize, fields: &Object<'a>, response: Option<&'a str>) {
+        let aside = record::queued_prompt(fields).map(|text| (self.assembly.messages.len(), text));
+        self.recorded.asides.extend(aside);
         let Some(message) = record::locate(fields).map(|located| located.message) else { return };
         if fields.is_true("isApiErrorMessage") {
             if message.parts.iter().any(|part| is_overflow(&part.text())) {
@@ -110,7 +112,7 @@ impl<'a> Reader<'a> {
         self.open_response = id.map(|id| (id, index));
         let body = fields.object("message");
         if body.raw("model") != Some("<synthetic>") {
-            self.usage = Usage::of(body.object("usage").sum(&USAGE_KEYS), index);
+            self.recorded.measure(Usage::of(body.object("usage").sum(&USAGE_KEYS), index));
             self.overflows.clear();
             self.note_activity(fields);
         }

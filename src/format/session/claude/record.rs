@@ -45,6 +45,17 @@ pub(super) fn locate<'a>(fields: &Object<'a>) -> Option<Located<'a>> {
     Some(located)
 }
 
+/// What the person typed while a turn ran, if this record is that.
+pub(super) fn queued_prompt(fields: &Object<'_>) -> Option<String> {
+    let attachment = (fields.kind() == "attachment").then(|| fields.object("attachment"))?;
+    let is_typed = attachment.kind() == "queued_command"
+        && attachment.raw("commandMode").is_none_or(|mode| mode == "prompt")
+        && attachment.object("origin").raw("kind").is_none_or(|kind| kind == "human");
+    let mut located = Located::new(Role::User);
+    read_content(&mut located, attachment.get("prompt").filter(|_| is_typed));
+    Some(located.message.prompt_text()).filter(|text| !text.is_empty())
+}
+
 /// The record of `entry`, with the changes to its content and to its copies of a tool's output.
 pub(super) fn edited<'a>(session: &Session<'a>, fates: Fates<'_>, entry: usize) -> Editor<'a> {
     let mut editor = Editor::new(session.log.json(entry));

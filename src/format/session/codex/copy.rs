@@ -9,9 +9,9 @@ use super::Session;
 use super::item::{self, Item};
 use crate::format::json::splice::ElementEdit;
 use crate::format::json::{Json, Object};
-use crate::format::session::Fork;
 use crate::format::session::editor::{Editor, id_json};
 use crate::format::session::slots::Fates;
+use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
 struct Copier<'s, 'a> {
@@ -82,6 +82,9 @@ impl<'s, 'a> Copier<'s, 'a> {
             editor.reset(payload.object("info").get("last_token_usage"), &[]);
         }
         self.rename(&payload, &mut editor);
+        if let Some(fork) = self.fork.filter(|_| entry == 0) {
+            about::mark(&mut editor, fork, log.time_after(0));
+        }
         if let Some(own) = editor.fields.number("ordinal")
             && self.take_ordinal(if self.renumbered.contains(&entry) { 0 } else { own }) != own
         {

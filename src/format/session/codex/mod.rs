@@ -2,6 +2,7 @@
 //! API, a `compacted` record replaces all items, and a rollback drops the newest. Events repeat
 //! much of that for the display.
 
+mod about;
 mod append;
 mod copy;
 #[cfg(feature = "cli")]
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 
 use super::log::{Log, time_of};
 use super::slots::Slots;
-use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
 use crate::format::Reading;
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
@@ -54,6 +55,10 @@ impl SessionDialect for Codex {
         read::read(bytes, extent)
     }
 
+    fn glance(&self, record: &Object<'_>) -> About {
+        about::glance(record)
+    }
+
     #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
@@ -81,6 +86,6 @@ impl SessionFile for Session<'_> {
         let time = time_of(&self.replay.meta).unwrap_or_default();
         let by_time = time.strftime("rollout-%Y-%m-%dT%H-%M-%S").to_string();
         let file_name = format!("{}-{id}.jsonl", opening.unwrap_or(&by_time));
-        Fork { resume: Some(Resume::ById("codex resume")), id, file_name }
+        Fork::new(Some(Resume::ById("codex resume")), id, file_name)
     }
 }

@@ -45,7 +45,23 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     tie_echoes(&std::mem::take(&mut replay.echoes), &entries, &mut assembly);
 
     let Assembly { messages, slots } = assembly;
-    let usage = replay.reported.zip(slots.last_response());
+    let has_overflowed = !replay.overflows.is_empty();
+    let mut recorded = Recorded {
+        has_overflowed,
+        window: replay.window.filter(|&it| it > 0),
+        ..Recorded::default()
+    };
+    for &(entry, tokens) in &replay.reports {
+        let earlier = &messages[..entries.partition_point(|&own| own < entry)];
+        let response = earlier.iter().rposition(|message| message.role == Role::Assistant);
+        // A count is repeated when the next prompt comes, and is then of an older response.
+        let is_repeat = |usage: Option<Usage>| usage.is_some_and(|it| it.tokens == tokens);
+        if let Some(response) = response.filter(|_| !is_repeat(recorded.usage)) {
+            recorded.measure(Usage::of(tokens, response));
+        }
+    }
+    let last = replay.reported.zip(slots.last_response());
+    recorded.usage = last.and_then(|(tokens, response)| Usage::of(tokens, response));
     Reading {
         format: super::Codex.name(),
         id: replay.meta.string("id").map(String::from),
@@ -54,10 +70,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
             tools: replay.meta.first_of(&["dynamic_tools"]).map(|tools| tools.text()),
             messages,
             answers: Vec::new(),
-            recorded: Recorded {
-                usage: usage.and_then(|(tokens, response)| Usage::of(tokens, response)),
-                has_overflowed: !replay.overflows.is_empty(),
-            },
+            recorded,
         },
         rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
         warnings,

@@ -32,6 +32,9 @@ pub(super) struct Replay<'a> {
     pub sound_count: Option<Object<'a>>,
     /// The size of the context at the last response, unless it has been cut since.
     pub reported: Option<usize>,
+    /// Each such size since the last cut, with its entry.
+    pub reports: Vec<(usize, usize)>,
+    pub window: Option<usize>,
     /// The entries that tell of an overflow since the last response.
     pub overflows: Vec<usize>,
     pub last_ordinal: Option<usize>,
@@ -135,11 +138,13 @@ impl<'a> Replay<'a> {
     /// repeats that count until the next response.
     fn count(&mut self, entry: usize, info: Object<'a>) {
         let Some(last) = info.get("last_token_usage").map(Json::fields) else { return };
+        self.window = info.number("model_context_window").or(self.window);
         let is_full = fills_window(&info);
         let was_full = std::mem::replace(&mut self.is_full, is_full);
         if !is_full {
             let is_measured = self.has_response && last.sum(&["input_tokens"]) > 0;
             self.reported = is_measured.then(|| last.sum(&["total_tokens"]));
+            self.reports.extend(self.reported.map(|tokens| (entry, tokens)));
             self.sound_count = Some(info.clone());
         } else if !was_full || !self.overflows.is_empty() {
             self.overflows.push(entry);
@@ -166,6 +171,7 @@ impl<'a> Replay<'a> {
 
     fn forget_size(&mut self) {
         (self.reported, self.has_response) = (None, false);
+        self.reports.clear();
         self.overflows.clear();
     }
 }

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use super::{Session, entry, has_ids};
 use crate::format::json::Json;
-use crate::format::session::Fork;
 use crate::format::session::editor::{Editor, id_json};
+use crate::format::session::log::time_json;
 use crate::format::session::slots::Fates;
 use crate::format::session::tree::{Relinks, Step};
+use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
 struct Copier<'s, 'a> {
@@ -47,7 +48,8 @@ pub(super) fn write(
             copier.keep(entry, fork, out)?;
         }
         Ok(stays)
-    })
+    })?;
+    fork.map_or(Ok(()), |_| copier.write_title(out))
 }
 
 impl Copier<'_, '_> {
@@ -78,13 +80,30 @@ impl Copier<'_, '_> {
             editor.reset(editor.fields.object("message").get("usage"), &["cost"]);
         }
         match (editor.fields.kind(), fork) {
-            ("session", Some(fork)) => editor.set("id", id_json(Some(&fork.id))),
+            ("session", Some(fork)) => {
+                editor.set("id", id_json(Some(&fork.id)));
+                about::mark(&mut editor, fork, self.session.log.time_after(0));
+            }
             ("compaction", _) => self.mend_first_kept(entry, &mut editor),
             ("label", _) => self.mend_link("targetId", &mut editor),
             ("branch_summary", _) => self.mend_link("fromId", &mut editor),
             _ => {}
         }
         editor.write(out)
+    }
+
+    fn write_title(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Session { log, tree, path, header, .. } = self.session;
+        let leaf =
+            path.iter().rfind(|&&entry| !self.is_removed[entry]).and_then(|&entry| tree.id(entry));
+        let links =
+            format!(r#""id":"{}","parentId":{},"#, self.session.new_id("title"), id_json(leaf));
+        let links = if has_ids(header) { &links } else { "" };
+        let (time, title) = (time_json(log.time_after(0)), log.about(&super::Pi).title_of_fork());
+        log.write_last(
+            &format!(r#"{{"type":"session_info",{links}"timestamp":{time},"name":{title}}}"#),
+            out,
+        )
     }
 
     fn mend_link(&self, key: &str, editor: &mut Editor<'_>) {

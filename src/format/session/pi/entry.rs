@@ -43,6 +43,12 @@ pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Optio
     }
 }
 
+/// The size of the context that a response reports.
+pub(super) fn usage_of(message: &Object<'_>) -> usize {
+    let usage = message.object("usage");
+    usage.sum(&["input", "output", "cacheRead", "cacheWrite"]).max(usage.sum(&["totalTokens"]))
+}
+
 /// Whether a response broke off. pi does not send it again.
 pub(super) fn has_failed(message: &Object<'_>) -> bool {
     matches!(message.raw("stopReason"), Some("error" | "aborted"))

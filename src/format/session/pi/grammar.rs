@@ -14,8 +14,6 @@ pub(super) const GRAMMAR: Grammar = Grammar {
 };
 
 fn usage<'a>(fields: &Object<'a>) -> Option<(Json<'a>, usize)> {
-    let usage = fields.object("message").get("usage")?;
-    let counts = usage.fields();
-    let parts = counts.sum(&["input", "output", "cacheRead", "cacheWrite"]);
-    Some((usage, parts.max(counts.sum(&["totalTokens"]))))
+    let message = fields.object("message");
+    Some((message.get("usage")?, entry::usage_of(&message)))
 }

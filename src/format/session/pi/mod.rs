@@ -1,6 +1,7 @@
 //! pi. After a header, entries form a tree by `parentId` whose leaf is the last entry; version 1
 //! has no ids and is one line. A compaction is a summary, and names the first entry that it keeps.
 
+mod about;
 mod append;
 mod copy;
 mod entry;
@@ -14,7 +15,7 @@ use std::io::{self, Write};
 use super::log::{Log, time_of};
 use super::slots::Slots;
 use super::tree::Tree;
-use super::{Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
 use crate::format::Reading;
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
@@ -58,6 +59,10 @@ impl SessionDialect for Pi {
         read::read(bytes, extent)
     }
 
+    fn glance(&self, record: &Object<'_>) -> About {
+        about::glance(record)
+    }
+
     #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
@@ -98,6 +103,6 @@ impl SessionFile for Session<'_> {
         let id = ids::uuid(seed);
         let time = format!("{:.3}", time_of(&self.header).unwrap_or_default());
         let file_name = format!("{}_{id}.jsonl", time.replace([':', '.'], "-"));
-        Fork { resume: Some(Resume::ByPath("pi --session")), id, file_name }
+        Fork::new(Some(Resume::ByPath("pi --session")), id, file_name)
     }
 }

@@ -32,7 +32,7 @@ struct Reader<'a> {
     /// Usage and errors up to this entry are of a context that has since been made smaller.
     last_cut: Option<usize>,
     last_compaction: Option<usize>,
-    usage: Option<Usage>,
+    recorded: Recorded,
     overflows: Vec<usize>,
     last_activity: Option<Timestamp>,
 }
@@ -63,7 +63,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut reader = Reader::default();
     reader.note_cuts(&session, &kinds, extent);
     session.context.iter().for_each(|&entry| reader.add(&session.log, entry));
-    let Reader { assembly, system, usage, overflows, last_activity, .. } = reader;
+    let Reader { assembly, system, recorded, overflows, last_activity, .. } = reader;
     session.slots = assembly.slots;
     overflows.iter().for_each(|&entry| session.slots.spend(entry));
     Reading {
@@ -74,7 +74,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
             tools: system.tools(),
             messages: assembly.messages,
             answers: Vec::new(),
-            recorded: Recorded { usage, has_overflowed: !overflows.is_empty() },
+            recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
         },
         rules: Rules { is_session: true, ..Rules::default() },
         warnings,
@@ -188,10 +188,8 @@ impl<'a> Reader<'a> {
             }
         };
         if role == Role::Assistant {
-            let usage = body.object("usage");
-            let parts = usage.sum(&["input", "output", "cacheRead", "cacheWrite"]);
-            self.usage = Usage::of(parts.max(usage.sum(&["totalTokens"])), index)
-                .filter(|_| Some(entry) > self.last_cut);
+            let usage = Usage::of(entry::usage_of(&body), index);
+            self.recorded.measure(usage.filter(|_| Some(entry) > self.last_cut));
             self.overflows.clear();
         }
         if role != Role::User {

@@ -1,0 +1,163 @@
+//! OpenCode's `chat.messages.transform`, which comes before each request and stores nothing. So the
+//! last compaction is kept on disk, and takes the place of the same messages every time. The start
+//! of the request then stays the same, and the provider's cache holds.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::{Answer, is_plain, recall_line};
+use crate::agents::homes;
+use crate::config::{CompactionConfig, Target, Trigger};
+use crate::engine::{Engine, WriteMode};
+use crate::format::Shape;
+use crate::fs;
+use crate::policy::{CallOptions, trigger};
+
+const VERSION: u32 = 1;
+/// The share of the window that a compaction leaves to the conversation.
+const PERCENT_LEFT: f64 = 35.0;
+/// The most of what OpenCode sets aside for a reply, and for a compaction of its own.
+const MOST_OUTPUT: usize = 32_000;
+const MOST_RESERVED: usize = 20_000;
+
+#[derive(Deserialize)]
+struct Event<'a> {
+    #[serde(borrow)]
+    messages: Vec<&'a RawValue>,
+    limit: Limit,
+}
+
+#[derive(Deserialize)]
+struct Limit {
+    context: usize,
+    input: Option<usize>,
+    output: Option<usize>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    info: Info,
+}
+
+#[derive(Deserialize)]
+struct Info {
+    id: String,
+    #[serde(rename = "sessionID")]
+    session: String,
+}
+
+#[derive(Deserialize, Serialize)]
+struct Plan<'a> {
+    version: u32,
+    /// How many messages it stands for, and a hash of their ids.
+    covers: usize,
+    ids: String,
+    #[serde(borrow)]
+    messages: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Export<'a> {
+    #[serde(borrow)]
+    messages: Vec<&'a RawValue>,
+}
+
+pub(super) fn answer(input: &[u8]) -> Answer {
+    let Event { messages, limit } = serde_json::from_slice(input)?;
+    let infos = messages.iter().map(|it| serde_json::from_str(it.get()).map(|it: Item| it.info));
+    let infos: Vec<Info> = infos.collect::<Result<_, _>>()?;
+    let session = infos
+        .first()
+        .map(|info| &*info.session)
+        .filter(|id| is_plain(id))
+        .ok_or("the session has no usable id")?;
+    let ids = |count: usize| {
+        Some(
+            blake3::hash(
+                String::from_iter(infos.get(..count)?.iter().map(|it| &*it.id)).as_bytes(),
+            )
+            .to_string(),
+        )
+    };
+    let path = homes::opencode_state()
+        .ok_or("there is no home folder")?
+        .join(session)
+        .with_extension("plan");
+    let stored = std::fs::read(&path).unwrap_or_default();
+    // After a revert, or a compaction by OpenCode, the plan is of other messages.
+    let plan = serde_json::from_slice(&stored).ok();
+    let plan = plan
+        .filter(|it: &Plan<'_>| it.version == VERSION && ids(it.covers).as_ref() == Some(&it.ids));
+    let current = plan
+        .as_ref()
+        .map_or(messages.clone(), |plan| [&plan.messages, &messages[plan.covers..]].concat());
+
+    let Some(compacted) = compacted(&export(session, &current)?, session, limit.usable())? else {
+        return Ok(plan.map(|_| serde_json::to_string(&current)).transpose()?);
+    };
+    let Export { messages: kept } = serde_json::from_slice(&compacted)?;
+    let plan = Plan {
+        version: VERSION,
+        covers: messages.len(),
+        ids: ids(messages.len()).unwrap_or_default(),
+        messages: kept,
+    };
+    // OpenCode's own copy is in its database, where recall cannot read it.
+    save(&path.with_extension("json"), &export(session, &messages)?)?;
+    save(&path, &serde_json::to_string(&plan)?)?;
+    Ok(Some(serde_json::to_string(&plan.messages)?))
+}
+
+/// `export` made smaller, if it nearly fills the `window`.
+fn compacted(
+    export: &str,
+    session: &str,
+    window: usize,
+) -> Result<Option<Vec<u8>>, Box<dyn std::error::Error + Send + Sync>> {
+    let mut config = CompactionConfig {
+        max_context_tokens: Some(window),
+        when: Some(vec![Trigger::Threshold, Trigger::Overflow]),
+        ..Default::default()
+    };
+    let transcript = Engine::new(config.clone())?.open(export.as_bytes(), Shape::Row)?.transcript;
+    let used = trigger::window_use(&config, &transcript);
+    if used <= trigger::threshold(&config) && !transcript.recorded.has_overflowed {
+        return Ok(None);
+    }
+    config.target = Some(Target::Percent(PERCENT_LEFT * (window as f64 / used as f64).min(1.0)));
+    let call_options = CallOptions { recall_line: &recall_line(session), ..CallOptions::default() };
+    let (output, report) = Engine::new(config)?.compact_with(
+        export.as_bytes(),
+        Shape::Row,
+        WriteMode::Copy,
+        call_options,
+    )?;
+    // A small gain is not worth the cache.
+    let is_worth_it = report.tokens_after < report.tokens_before - report.tokens_before / 10;
+    Ok(output.filter(|_| is_worth_it).map(|output| output.patch.to_vec(export.as_bytes())))
+}
+
+fn export(session: &str, messages: &[&RawValue]) -> serde_json::Result<String> {
+    Ok(format!(
+        r#"{{"info":{{"id":"{session}"}},"messages":{}}}"#,
+        serde_json::to_string(messages)?
+    ))
+}
+
+fn save(path: &Path, json: &str) -> std::io::Result<()> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write_durably(path, |out| out.write_all(json.as_bytes()))
+}
+
+impl Limit {
+    /// The size at which OpenCode would compact by itself.
+    fn usable(&self) -> usize {
+        let output = self.output.filter(|&it| it > 0).map_or(MOST_OUTPUT, |it| it.min(MOST_OUTPUT));
+        match self.input.filter(|&input| input > 0) {
+            Some(input) => input.saturating_sub(output.min(MOST_RESERVED)),
+            None => self.context.saturating_sub(output),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! What a list of sessions shows of each, and how a fork says that it is one. Both come from single
+//! records, so that a list need read only the two ends of each file.
+
+use jiff::Timestamp;
+
+use super::Fork;
+use super::editor::Editor;
+use super::log::{Log, time_json};
+use crate::format::dialect::SessionDialect;
+use crate::format::dialect::shared::site::Located;
+use crate::format::json::Object;
+use crate::text::escapes::quote;
+use crate::text::one_line;
+use crate::transcript::is_prompt;
+
+/// The field of a fork's first record.
+const FORK_KEY: &str = "tcompactFork";
+const FORK_TITLE: &str = "Fork: ";
+const TITLE_CHARACTERS: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct About {
+    pub id: Option<String>,
+    /// The agent's working folder.
+    pub folder: Option<String>,
+    pub prompt: Option<String>,
+    /// One that the agent or the person gave it.
+    pub name: Option<String>,
+    pub tokens: Option<usize>,
+    pub window: Option<usize>,
+    /// The time of a message.
+    pub time: Option<Timestamp>,
+    /// For our fork: the name of its original's file, and the latest time in that.
+    pub origin: Option<(String, Timestamp)>,
+}
+
+impl About {
+    /// Takes in what a `later` record says.
+    pub fn add(&mut self, later: Self) {
+        let earlier = std::mem::take(self);
+        *self = Self {
+            id: earlier.id.or(later.id),
+            folder: earlier.folder.or(later.folder),
+            prompt: earlier.prompt.or(later.prompt),
+            origin: earlier.origin.or(later.origin),
+            name: later.name.or(earlier.name),
+            tokens: later.tokens.or(earlier.tokens),
+            window: later.window.or(earlier.window),
+            time: later.time.max(earlier.time),
+        };
+    }
+
+    /// Its name or else its first prompt, on one line.
+    pub fn title(&self) -> String {
+        let title = one_line(
+            self.name.as_ref().or(self.prompt.as_ref()).map_or("", String::as_str),
+            TITLE_CHARACTERS,
+        );
+        if self.origin.is_some() && !title.starts_with(FORK_TITLE) {
+            FORK_TITLE.to_owned() + &title
+        } else {
+            title
+        }
+    }
+
+    /// What any `record` of `agent` says.
+    pub(in crate::format) fn of(agent: &dyn SessionDialect, record: &Object<'_>) -> Self {
+        let mark = record.object(FORK_KEY);
+        let origin = mark
+            .string("origin")
+            .map(String::from)
+            .zip(mark.raw("until").and_then(|it| it.parse().ok()));
+        Self { origin, ..agent.glance(record) }
+    }
+
+    /// The title of a fork of this session, as JSON.
+    pub(super) fn title_of_fork(mut self) -> String {
+        self.origin = Some(Default::default());
+        quote(&self.title())
+    }
+}
+
+impl Log<'_> {
+    pub fn about(&self, agent: &dyn SessionDialect) -> About {
+        let mut about = About::default();
+        (0..self.len()).for_each(|entry| about.add(agent.glance(&self.fields(entry))));
+        about
+    }
+}
+
+/// The text of `located`, if a person typed it.
+pub(super) fn prompt_in(located: Option<Located<'_>>) -> Option<String> {
+    located
+        .map(|it| it.message)
+        .filter(is_prompt)
+        .map(|message| one_line(&message.prompt_text(), TITLE_CHARACTERS))
+}
+
+/// Makes the first record of `fork` name its original, whose latest time is `until`.
+pub(super) fn mark(first: &mut Editor<'_>, fork: &Fork, until: Timestamp) {
+    first.set(
+        FORK_KEY,
+        format!(r#"{{"version":1,"origin":{},"until":{}}}"#, quote(&fork.origin), time_json(until)),
+    );
+}

@@ -1,0 +1,138 @@
+//! Gemini CLI. Its file is a log to replay: a header, messages, and records that patch, replace or
+//! take back earlier ones. Older versions wrote one document. A response holds its calls with their
+//! results, and the message after it may hold those results again.
+
+mod message;
+mod replay;
+mod write;
+
+use std::io::{self, Write};
+
+use replay::Replay;
+
+use super::about::prompt_in;
+use super::log::time_of;
+use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use crate::format::Reading;
+use crate::format::container::row::Row;
+use crate::format::dialect::Dialect;
+use crate::format::json::{Json, Object};
+use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
+
+pub(in crate::format) struct GeminiCli;
+
+impl Dialect for GeminiCli {
+    fn name(&self) -> &'static str {
+        "gemini-cli"
+    }
+
+    fn title(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn detects(&self, row: &Row<'_>) -> bool {
+        is_header(&row.fields) && row.items().is_some()
+    }
+
+    fn session(&self) -> Option<&dyn SessionDialect> {
+        Some(self)
+    }
+}
+
+fn is_header(record: &Object<'_>) -> bool {
+    record.raw("sessionId").is_some() && record.raw("projectHash").is_some()
+}
+
+impl SessionDialect for GeminiCli {
+    fn wrote(&self, record: &Object<'_>) -> bool {
+        is_header(record) && record.get("messages").is_none()
+    }
+
+    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
+        let (replay, warnings) = Replay::of(bytes, extent);
+        let (mut messages, mut recorded, mut last_activity) =
+            (Vec::new(), Recorded::default(), None);
+        let items = replay.items();
+        for (index, own) in message::listed(&items).0 {
+            let fields = items[index].fields();
+            if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
+                let usage = Usage::of(fields.object("tokens").sum(&["total"]), messages.len());
+                recorded.measure(usage.filter(|_| replay.is_measured(index)));
+                last_activity = time_of(&fields).or(last_activity);
+            }
+            // A patched message is in no one place in the file.
+            messages.extend(own.into_iter().map(|located| located.message.into_owned()));
+        }
+        Reading {
+            format: self.name(),
+            id: replay.header().string("sessionId").map(String::from),
+            conversation: Conversation { messages, recorded, ..Conversation::default() },
+            rules: Rules { alternates: true, is_session: true, ..Rules::default() },
+            warnings,
+            token_id_fields: Vec::new(),
+            lines: Vec::new(),
+            joint: None,
+            last_activity,
+            write_back: Box::new(replay),
+        }
+    }
+
+    fn glance(&self, record: &Object<'_>) -> About {
+        let settings = record.get("$set").map_or_else(|| record.clone(), Json::fields);
+        let is_user = record.kind() == "user";
+        let mut about = About {
+            id: settings.string("sessionId").map(String::from),
+            name: settings.string("summary").map(String::from),
+            prompt: is_user.then(|| prompt_in(message::locate(record, &[]).pop())).flatten(),
+            tokens: record.object("tokens").number("total"),
+            time: time_of(record),
+            ..About::default()
+        };
+        let messages = settings.get("messages").into_iter().flat_map(Json::elements_with_fields);
+        messages
+            .filter(|(_, it)| it.get("messages").or(it.get("$set")).is_none())
+            .for_each(|(_, it)| about.add(self.glance(&it)));
+        about
+    }
+
+    #[cfg(feature = "cli")]
+    fn grammar(&self) -> &'static super::Grammar {
+        &super::Grammar {
+            cuts_history: |record| {
+                record
+                    .first_of(&["$patch", "$rewindTo"])
+                    .or(record.object("$set").get("messages"))
+                    .is_some()
+            },
+            ..super::Grammar::UNLINKED
+        }
+    }
+}
+
+impl SessionFile for Replay<'_> {
+    fn copy(&self, draft: &Draft, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
+        write::copy(self, draft, fork, out)
+    }
+
+    fn append(&self, _: &Transcript<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
+        write::append(self, draft, out)
+    }
+
+    fn append_refusal(&self) -> Option<&'static str> {
+        self.is_document()
+            .then_some("a Gemini CLI session that is one document cannot be appended to")
+    }
+
+    fn fork(&self, seed: &str, _: &str) -> Fork {
+        let id = ids::uuid(seed);
+        let start =
+            self.header().raw("startTime").and_then(|time| time.parse::<jiff::Timestamp>().ok());
+        let ending = if self.is_document() { "json" } else { "jsonl" };
+        let file_name = format!(
+            "session-{}-{}.{ending}",
+            start.unwrap_or_default().strftime("%Y-%m-%dT%H-%M"),
+            &id[..8]
+        );
+        Fork::new(Some(Resume::ById("gemini --resume")), id, file_name)
+    }
+}
