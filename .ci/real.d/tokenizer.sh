@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Compares our counts for real tokenizer.json files with those of Python's tokenizers, and those
-# for every code point and every token with tiktoken-rs.
+# Compares our counts for real tokenizer.json files with those of tokenizers, in Python and
+# in Rust, and those for every code point and every token with tiktoken-rs.
 # Run from the repository root.
 set -euo pipefail
 
@@ -14,7 +14,9 @@ script=.ci/real.d/tokenizer_counts.py
 
 "$cache/venv/bin/python" "$script" "$corpus" "$cache"
 
-TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
+byte_level=(HuggingFaceTB/SmolLM2-135M-Instruct openai-community/gpt2 FacebookAI/roberta-base)
+files=$(printf "$cache/%s/tokenizer.json:" "${byte_level[@]}")
+TCOMPACT_CORPUS=$corpus TCOMPACT_TOKENIZER_FILES=${files%:} TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
     --ignored --nocapture --skip corpus | tee "$cache/test.log"
 # A run that leaves the comparison out also exits with 0.
 grep --quiet ' tokens agree$' "$cache/test.log"

@@ -18,6 +18,8 @@ from tokenizers import Tokenizer
 
 MODELS = [
     "HuggingFaceTB/SmolLM2-135M-Instruct",  # byte-level BPE
+    "openai-community/gpt2",  # the same, with another pattern
+    "FacebookAI/roberta-base",  # and with added tokens that take blanks
     "google-bert/bert-base-uncased",  # WordPiece
     "google-t5/t5-small",  # Unigram
 ]

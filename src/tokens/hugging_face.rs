@@ -1,7 +1,6 @@
 //! [`HuggingFaceCounter`] counts with a `tokenizer.json`, through the `tokenizers` crate. It turns
 //! off the settings that shape a model's input, so that a count depends on the text alone.
 
-use std::fs;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -23,9 +22,7 @@ pub(super) struct HuggingFaceCounter {
 }
 
 impl HuggingFaceCounter {
-    pub(super) fn load(path: &Path) -> Result<Self, TokenizerError> {
-        let json = fs::read(path)
-            .map_err(|cause| TokenizerError::Unreadable { path: path.to_owned(), cause })?;
+    pub(super) fn new(path: &Path, json: &[u8]) -> Result<Self, TokenizerError> {
         let tokenizer =
             contain_panic(|| for_counting(Tokenizer::from_bytes(json)?)).map_err(|cause| {
                 TokenizerError::Invalid { path: path.to_owned(), cause: cause.to_string() }

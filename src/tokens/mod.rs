@@ -1,6 +1,7 @@
 //! Token counting. [`TokenCounter`] is all that the rest of the crate sees, and
 //! [`load_counter`] turns the `tokenizer` setting into one.
 
+mod byte_level;
 mod fast;
 #[cfg(feature = "hf-tokenizers")]
 mod hugging_face;
@@ -12,6 +13,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use byte_level::ByteLevelCounter;
 use fast::FastCounter;
 use legacy::LegacyCounter;
 pub(crate) use memo::MemoCounter;
@@ -87,8 +89,8 @@ const ENCODINGS: [(&str, Encoding); 7] = [
 /// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json` or
 /// of its folder.
 ///
-/// The counter is named after its encoding, or after the path as given. A file needs the feature
-/// `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
+/// The counter is named after its encoding, or after the path as given. A file that is not
+/// the usual byte-level BPE needs the feature `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
 /// encode counts as one token a byte.
 pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
     // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
@@ -110,13 +112,32 @@ pub(crate) fn model_folder(name: &str) -> Option<&Path> {
     Some(Path::new(name)).filter(|path| path.is_dir() && !is_built_in)
 }
 
-#[cfg(feature = "hf-tokenizers")]
 fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
-    Ok(Arc::new(hugging_face::HuggingFaceCounter::load(path)?))
+    let json = std::fs::read(path);
+    match json
+        .as_ref()
+        .ok()
+        .and_then(|json| ByteLevelCounter::new(path.display().to_string(), json))
+    {
+        Some(counter) => Ok(Arc::new(counter)),
+        None => general_counter(path, json),
+    }
+}
+
+#[cfg(feature = "hf-tokenizers")]
+fn general_counter(
+    path: &Path,
+    json: io::Result<Vec<u8>>,
+) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    let json = json.map_err(|cause| TokenizerError::Unreadable { path: path.to_owned(), cause })?;
+    Ok(Arc::new(hugging_face::HuggingFaceCounter::new(path, &json)?))
 }
 
 #[cfg(not(feature = "hf-tokenizers"))]
-fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+fn general_counter(
+    path: &Path,
+    _: io::Result<Vec<u8>>,
+) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
     Err(TokenizerError::FilesUnsupported(path.to_owned()))
 }
 

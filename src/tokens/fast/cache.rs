@@ -6,8 +6,6 @@ use std::hint::select_unpredictable;
 use std::iter;
 
 use super::layout::{PACKED_BYTES, Packed};
-use super::merge::count_tokens;
-use super::vocabulary::Vocabulary;
 use super::window::PaddedWindow;
 
 const FIRST_SLOTS: usize = 1 << 10;
@@ -19,8 +17,14 @@ const COUNT_SHIFT: u32 = 124;
 const LONGEST_CACHED_PIECE: usize = 256;
 const MOST_LONG_PIECES: usize = 1 << 15;
 
-pub(super) struct PieceCache {
-    vocabulary: &'static Vocabulary,
+/// What counts a piece that the cache does not have.
+pub(in crate::tokens) trait Merger {
+    /// The number of tokens in the piece that is the first `length` bytes of `bytes`.
+    fn count(&self, bytes: &[u8], length: usize) -> usize;
+}
+
+/// One cache serves one [`Merger`].
+pub(in crate::tokens) struct PieceCache {
     /// A hash table with linear probing. A slot is zero, or a `Packed` piece under its count.
     slots: Vec<u128>,
     used_slots: usize,
@@ -28,26 +32,35 @@ pub(super) struct PieceCache {
 }
 
 impl PieceCache {
-    pub(super) fn new(vocabulary: &'static Vocabulary) -> Self {
-        Self { vocabulary, slots: vec![0; FIRST_SLOTS], used_slots: 0, long_pieces: HashMap::new() }
+    pub fn new() -> Self {
+        Self { slots: vec![0; FIRST_SLOTS], used_slots: 0, long_pieces: HashMap::new() }
     }
 
     /// The number of tokens in the piece that is the first `length` bytes of `bytes`.
     #[inline(always)]
-    pub(super) fn count(&mut self, bytes: &[u8], length: usize) -> usize {
+    pub(super) fn count(&mut self, merger: &dyn Merger, bytes: &[u8], length: usize) -> usize {
         if length > PACKED_BYTES {
-            return self.count_long(bytes, length);
+            return self.count_long(merger, bytes, length);
         }
         let piece = Packed::prefix(bytes, length);
         let slot = self.slots[self.first_slot(piece)];
-        if piece_in(slot) == piece { count_in(slot) } else { self.count_displaced(bytes, length) }
+        if piece_in(slot) == piece {
+            count_in(slot)
+        } else {
+            self.count_displaced(merger, bytes, length)
+        }
     }
 
     /// The number of tokens in the pieces of `window`, which end at the set bits of `ends`.
     ///
     /// The first loop does not branch on what it finds, so its waits for memory overlap.
     #[inline]
-    pub(super) fn count_window(&mut self, window: &PaddedWindow, ends: u64) -> usize {
+    pub(super) fn count_window(
+        &mut self,
+        merger: &dyn Merger,
+        window: &PaddedWindow,
+        ends: u64,
+    ) -> usize {
         let (mut tokens, mut missed) = (0, 0u64);
         let mut start = 0;
         for end in set_bits(ends) {
@@ -61,20 +74,20 @@ impl PieceCache {
         }
         for start in set_bits(missed) {
             let length = 1 + (ends >> start >> 1).trailing_zeros() as usize;
-            tokens += self.count(&window[start..], length);
+            tokens += self.count(merger, &window[start..], length);
         }
         tokens
     }
 
     #[inline(never)]
-    fn count_displaced(&mut self, bytes: &[u8], length: usize) -> usize {
+    fn count_displaced(&mut self, merger: &dyn Merger, bytes: &[u8], length: usize) -> usize {
         let piece = Packed::prefix(bytes, length);
         let index = self.slot_for(piece);
         let slot = self.slots[index];
         if piece_in(slot) == piece {
             return count_in(slot);
         }
-        let count = count_tokens(self.vocabulary, bytes, length);
+        let count = merger.count(bytes, length);
         self.slots[index] = piece.0 | (count as u128) << COUNT_SHIFT;
         self.used_slots += usize::from(slot == 0);
         if self.used_slots > self.slots.len() / 2 {
@@ -84,9 +97,9 @@ impl PieceCache {
     }
 
     #[inline(never)]
-    fn count_long(&mut self, bytes: &[u8], length: usize) -> usize {
+    fn count_long(&mut self, merger: &dyn Merger, bytes: &[u8], length: usize) -> usize {
         if length > LONGEST_CACHED_PIECE {
-            return count_tokens(self.vocabulary, bytes, length);
+            return merger.count(bytes, length);
         }
         let piece = &bytes[..length];
         if let Some(&count) = self.long_pieces.get(piece) {
@@ -95,7 +108,7 @@ impl PieceCache {
         if self.long_pieces.len() >= MOST_LONG_PIECES {
             self.long_pieces.clear();
         }
-        let count = count_tokens(self.vocabulary, bytes, length);
+        let count = merger.count(bytes, length);
         self.long_pieces.insert(piece.into(), count);
         count
     }

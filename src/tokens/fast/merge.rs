@@ -2,14 +2,20 @@
 //! make the token of lowest rank, leftmost first, until no two make a token. A short piece keeps
 //! its candidates on the stack, and a long one in a [`Tournament`].
 
+use super::cache::Merger;
 use super::layout::NO_RANK;
 use super::vocabulary::Vocabulary;
 
 /// One bit of a `u64` marks each boundary of a short piece, its end included.
 const SHORT_PIECE: usize = 63;
 
-/// The number of tokens in the piece that is the first `length` bytes of `bytes`.
-pub(super) fn count_tokens(vocabulary: &Vocabulary, bytes: &[u8], length: usize) -> usize {
+impl Merger for Vocabulary {
+    fn count(&self, bytes: &[u8], length: usize) -> usize {
+        count_tokens(self, bytes, length)
+    }
+}
+
+fn count_tokens(vocabulary: &Vocabulary, bytes: &[u8], length: usize) -> usize {
     match length {
         0 | 1 => length,
         2 => 1 + usize::from(vocabulary.rank_of_pair(bytes[0], bytes[1]) == NO_RANK),

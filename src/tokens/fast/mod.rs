@@ -4,8 +4,10 @@
 //! piece's count comes from the thread's `cache`, or else from `merge` over the `vocabulary`.
 
 mod cache;
+mod gpt2_split;
 mod layout;
 mod merge;
+mod pieces;
 mod split;
 mod vocabulary;
 mod window;
@@ -13,20 +15,15 @@ mod window;
 use std::cell::RefCell;
 use std::thread::LocalKey;
 
-use cache::PieceCache;
-use split::Pattern;
+pub(super) use cache::{Merger, PieceCache};
+pub(super) use split::Pattern;
 use vocabulary::Vocabulary;
 
 use super::TokenCounter;
 
-/// Below this many bytes, setting up a window costs more than it saves.
-const SHORTEST_WINDOW: usize = 16;
-/// A window is tried only if this many bytes are ASCII, so that other scripts do not pay for it.
-const ASCII_LEAD: usize = 4;
-
 thread_local! {
-    static O200K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new(&vocabulary::O200K));
-    static CL100K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new(&vocabulary::CL100K));
+    static O200K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new());
+    static CL100K_CACHE: RefCell<PieceCache> = RefCell::new(PieceCache::new());
 }
 
 pub(super) struct FastCounter {
@@ -49,35 +46,6 @@ impl FastCounter {
             cache: &CL100K_CACHE,
         }
     }
-
-    fn count_with(&self, cache: &mut PieceCache, text: &str) -> usize {
-        let mut tokens = 0;
-        let mut rest = text;
-        while !rest.is_empty() {
-            let bytes = rest.as_bytes();
-            let (length, count) = self.count_window(cache, bytes).unwrap_or_else(|| {
-                let length = self.pattern.piece_length(rest);
-                (length, cache.count(bytes, length))
-            });
-            tokens += count;
-            rest = &rest[length..];
-        }
-        tokens
-    }
-
-    /// The length and the token count of the pieces that one window settles, if it settles any.
-    #[inline]
-    fn count_window(&self, cache: &mut PieceCache, bytes: &[u8]) -> Option<(usize, usize)> {
-        if bytes.len() < SHORTEST_WINDOW || !bytes[..ASCII_LEAD].is_ascii() {
-            return None;
-        }
-        let window = match bytes.first_chunk() {
-            Some(window) => window,
-            None => &window::pad(bytes),
-        };
-        let ends = window::piece_ends(self.pattern, window);
-        Some((ends.checked_ilog2()? as usize, cache.count_window(window, ends)))
-    }
 }
 
 impl TokenCounter for FastCounter {
@@ -88,7 +56,7 @@ impl TokenCounter for FastCounter {
     fn count(&self, text: &str) -> usize {
         // The cache is gone if a destructor calls this while the thread exits.
         self.cache
-            .try_with(|cache| self.count_with(&mut cache.borrow_mut(), text))
-            .unwrap_or_else(|_| self.count_with(&mut PieceCache::new(self.vocabulary), text))
+            .try_with(|cache| self.pattern.count(text, self.vocabulary, &mut cache.borrow_mut()))
+            .unwrap_or_else(|_| self.pattern.count(text, self.vocabulary, &mut PieceCache::new()))
     }
 }

@@ -1,6 +1,7 @@
 //! Splits text into the pieces that are merged separately. [`Pattern`] does by table look-up what
 //! an encoding's regular expression does, one piece at a time and for any character.
 
+use super::gpt2_split;
 use super::layout::CLASS_BLOCK;
 use super::layout::class::{BLANK, LETTER, LOWER, NEWLINE, NUMBER, SYMBOL, UPPER};
 
@@ -9,9 +10,16 @@ static CLASS_BLOCKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.b
 
 /// The regular expression of an encoding.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pattern {
+pub(in crate::tokens) enum Pattern {
     O200k,
     Cl100k,
+    /// As cl100k, but whitespace that ends a text is split like any other.
+    Llama3,
+    /// As Llama 3, with each digit alone.
+    Qwen,
+    Gpt2,
+    /// GPT-2's, after each digit has been set apart.
+    Gpt2AfterDigits,
 }
 
 impl Pattern {
@@ -20,12 +28,14 @@ impl Pattern {
         let (class, second) = class_at(text, 0);
         let word = match self {
             Self::O200k => o200k_word_end(text, class, second),
-            Self::Cl100k => cl100k_word_end(text, class, second),
+            Self::Cl100k | Self::Llama3 | Self::Qwen => cl100k_word_end(text, class, second),
+            Self::Gpt2 => return gpt2_split::piece_length(text, class_at),
+            Self::Gpt2AfterDigits => return gpt2_split::piece_length_after_digits(text),
         };
         if let Some(end) = word {
             end
         } else if class & NUMBER != 0 {
-            number_end(text, second)
+            if self == Self::Qwen { second } else { number_end(text, second) }
         } else if class & SYMBOL != 0
             || text.starts_with(' ') && class_at(text, second).0 & SYMBOL != 0
         {
@@ -147,7 +157,7 @@ fn run_end(text: &str, from: usize, wanted: u8) -> usize {
 
 /// The class of the character at `at`, and where the next one starts. The end has no class.
 #[inline(always)]
-fn class_at(text: &str, at: usize) -> (u8, usize) {
+pub(super) fn class_at(text: &str, at: usize) -> (u8, usize) {
     match text.as_bytes().get(at) {
         Some(&byte) if byte.is_ascii() => (CLASS_BLOCKS[usize::from(byte)], at + 1),
         Some(_) => wide_class_at(text, at),

@@ -31,7 +31,15 @@ pub(super) fn piece_ends(pattern: Pattern, window: &PaddedWindow) -> u64 {
         Pattern::O200k => {
             (newline | slash, upper & lower << 1, apostrophe & letter << 1 & letter >> 1)
         }
-        Pattern::Cl100k => (newline, 0, apostrophe & letter >> 1),
+        Pattern::Cl100k | Pattern::Llama3 | Pattern::Qwen => (newline, 0, apostrophe & letter >> 1),
+        Pattern::Gpt2 | Pattern::Gpt2AfterDigits => {
+            let whitespace = blank | newline;
+            let apart = if pattern == Pattern::Gpt2 { 0 } else { digit };
+            let runs = run_starts(letter) | run_starts(digit) | run_starts(symbol);
+            let last_blanks = whitespace & !((whitespace | apart) >> 1);
+            let starts = runs & !(space << 1) | apart | run_starts(whitespace) | last_blanks;
+            return starts & settled(unknown | apostrophe & lower >> 1, whitespace) & !1;
+        }
     };
 
     // Newlines after symbols belong to the symbols' piece.
@@ -44,7 +52,7 @@ pub(super) fn piece_ends(pattern: Pattern, window: &PaddedWindow) -> u64 {
     let last_blanks = blank & !(whitespace >> 1);
     let starts = symbol_starts
         | word_starts
-        | number_starts(digit)
+        | if pattern == Pattern::Qwen { digit } else { number_starts(digit) }
         | run_starts(whitespace)
         | indents
         | last_blanks;
