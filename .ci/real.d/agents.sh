@@ -1,16 +1,20 @@
 #!/usr/bin/env bash
-# Resumes compacted sessions in the real pi and Codex against a mock model, and reads Claude Code
-# sessions back with claude-agent-sdk. Run from the repository root. Needs micromamba and unshare.
+# Installs tcompact in the real agents and resumes compacted sessions in them, against a mock model,
+# and reads Claude Code sessions back with claude-agent-sdk.
+# Run from the repository root. Needs micromamba and unshare.
 set -euo pipefail
 
 corpus=$(realpath "${TCOMPACT_CORPUS:-../shared/corpus}")
 cache=$PWD/.ci/cache/agents
-agents=(@earendil-works/pi-coding-agent@1.10.0 @openai/codex@0.177.3)
+agents=(@earendil-works/pi-coding-agent@1.10.0 @openai/codex@0.177.3 @google/gemini-cli@0.72.0
+    @anthropic-ai/claude-code@2.1.358 opencode-linux-x64@1.19.5)
 sdk=claude_agent_sdk-0.2.205
 mkdir -p "$cache"
 
 [[ -x $cache/node/bin/node ]] || micromamba create --quiet --yes --prefix "$cache/node" -c conda-forge nodejs=24
-tools=$cache/node/bin:$cache/npm/node_modules/.bin
+# No install script is run, so two of the programs are taken from their platform's package.
+modules=$cache/npm/node_modules
+tools=$cache/node/bin:$modules/@anthropic-ai/claude-code-linux-x64:$modules/opencode-linux-x64/bin:$modules/.bin
 PATH=$tools:$PATH npm install --silent --prefix "$cache/npm" --ignore-scripts --save-exact "${agents[@]}"
 
 [[ -x $cache/venv/bin/pip ]] || python3 -m venv "$cache/venv"
@@ -33,6 +37,7 @@ isolated() {
         unshare --net "${as_root[@]}" sh -c 'ip link set lo up && exec "$@"' sh \
         "$cache/venv/bin/python" -u "$@"
 }
+isolated .ci/real.d/agents_install.py "$binary"
 isolated .ci/real.d/agents_resume.py "$binary" "$corpus"
 isolated .ci/real.d/agents_rollouts.py "$binary"
 isolated .ci/real.d/agents_watch.py "$binary"

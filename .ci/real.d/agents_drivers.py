@@ -50,9 +50,9 @@ class Agent(ABC):
     def configure(self, compacts: bool) -> None:
         """Writes the agent's settings, with its own compaction on or as far off as it goes."""
 
-    @abstractmethod
     def adopt(self, source: Path) -> Path:
         """Puts a copy of a session from elsewhere where the agent resumes it."""
+        raise NotImplementedError(f"{self.name} resumes only sessions of its own here")
 
     @abstractmethod
     def command(self, session: Path | None) -> list[str]:
@@ -123,6 +123,7 @@ class Codex(Agent):
     name = "codex"
     model_name = "mock"
     nearly_full = 255_000
+    flags: tuple[str, ...] = ()
 
     def configure(self, compacts: bool) -> None:
         lines = [
@@ -162,6 +163,7 @@ class Codex(Agent):
         return [
             "codex",
             "exec",
+            *self.flags,
             *resume,
             "--skip-git-repo-check",
             "--model",

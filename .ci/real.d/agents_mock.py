@@ -1,6 +1,6 @@
-"""A scripted model on loopback. It speaks OpenAI's two streaming dialects and keeps each request.
+"""A scripted model on loopback. It streams in the dialects of the agents and keeps each request.
 
-A prompt with `show NAME.txt` gets a shell call that prints the file; all else gets a line of text.
+A prompt that ends in `show NAME.txt` gets a shell call that prints the file; all else gets a line of text.
 """
 
 import json
@@ -44,6 +44,9 @@ class Handler(BaseHTTPRequestHandler):
         body = self.rfile.read(int(self.headers["content-length"]))
         request = json.loads(body)
         model = self.server
+        if self.path.partition("?")[0].endswith(("count_tokens", ":countTokens")):
+            counts = {"input_tokens": len(body) // 4, "totalTokens": len(body) // 4}
+            return self.send(200, "application/json", json.dumps(counts))
         model.requests.append(request)
         model.replies += 1
         tokens = model.reported_tokens or len(body) // 4
@@ -52,6 +55,12 @@ class Handler(BaseHTTPRequestHandler):
             self.stream([{"type": "response.failed", "response": {"error": OVERFLOW}}])
         elif model.overflows:
             self.send(400, "application/json", json.dumps({"error": OVERFLOW}))
+        elif "contents" in request:
+            self.stream([gemini_event(model.replies, command_for(request), tokens)])
+        elif "/messages" in self.path:
+            blocks = anthropic_events(model.replies, command_for(request), tokens)
+            named = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in blocks)
+            self.send(200, "text/event-stream", "".join(named))
         else:
             events = responses_events if is_responses else chat_events
             if is_responses and not request.get("tools"):
@@ -73,13 +82,15 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def items_of(request: Json) -> list[Json]:
-    items: list[Json] = request.get("input") or request["messages"]
+    items: list[Json] = (
+        request.get("input") or request.get("contents") or request["messages"]
+    )
     return items
 
 
 def command_for(request: Json) -> str | None:
-    last = items_of(request)[-1]
-    wanted = re.search(r"show (\w+\.txt)", json.dumps(last))
+    last = [item for item in items_of(request) if item.get("role") != "system"][-1]
+    wanted = re.search(r'show (\w+\.txt)(\\"|\\n)*"', json.dumps(last))
     declared = any(item.get("type") == "additional_tools" for item in items_of(request))
     if wanted and (declared or request.get("tools")) and last.get("role") == "user":
         return f"cat {wanted[1]}"
@@ -149,3 +160,50 @@ def script_events(number: int, command: str | None, tokens: int) -> Iterator[Jso
             script = f"text((await tools.exec_command({call.pop('arguments')})).output)"
             call.update(type="custom_tool_call", name="exec", input=script)
         yield event
+
+
+def anthropic_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+    block: Json = {"type": "text", "text": ""}
+    delta = {"type": "text_delta", "text": f"Reply {number}."}
+    if command:
+        block = {
+            "type": "tool_use",
+            "id": f"toolu_{number}",
+            "name": "Bash",
+            "input": {},
+        }
+        delta = {
+            "type": "input_json_delta",
+            "partial_json": json.dumps({"command": command}),
+        }
+    usage = {"input_tokens": tokens, "output_tokens": 5}
+    message = {
+        "id": f"msg_{number}",
+        "type": "message",
+        "role": "assistant",
+        "model": "mock",
+    }
+    yield {
+        "type": "message_start",
+        "message": {**message, "content": [], "usage": usage},
+    }
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    stop = {"stop_reason": "tool_use" if command else "end_turn"}
+    yield {"type": "message_delta", "delta": stop, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def gemini_event(number: int, command: str | None, tokens: int) -> Json:
+    part: Json = {"text": f"Reply {number}."}
+    if command:
+        path = {"file_path": command.removeprefix("cat ")}
+        part = {"functionCall": {"name": "read_file", "args": path}}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {
+        "promptTokenCount": tokens,
+        "candidatesTokenCount": 5,
+        "totalTokenCount": tokens + 5,
+    }
+    return {"candidates": [candidate], "usageMetadata": usage}

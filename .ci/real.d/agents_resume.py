@@ -32,8 +32,8 @@ def compact(
     report: Json = json.loads(path.read_text())
     assert report["status"] == "compacted", report
     if way == "--fork":
-        program, _, session = shlex.split(done.stdout)
-        assert program == agent.name and session in report["fork"], done.stdout
+        program, *_, session = shlex.split(done.stdout)
+        assert program == agent.name and session[:8] in report["fork"], done.stdout
     return Path(report.get("fork") or report["source"]), report
 
 
@@ -53,6 +53,14 @@ def assert_paired(request: Json) -> None:
         elif "call_id" in item and item["type"].endswith("_call"):
             calls.append(item["call_id"])
         calls.extend(call["id"] for call in item.get("tool_calls", []))
+        blocks = item.get("parts") or item.get("content")
+        for block in blocks if isinstance(blocks, list) else []:
+            if block.get("type") == "tool_use" or "functionCall" in block:
+                calls.append(block.get("id") or block["functionCall"]["name"])
+            elif block.get("type") == "tool_result" or "functionResponse" in block:
+                calls.remove(
+                    block.get("tool_use_id") or block["functionResponse"]["name"]
+                )
     assert not calls, f"no result for {calls}"
 
 

@@ -1,5 +1,6 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
+mod agents;
 mod archive;
 mod as_saved;
 mod batch;

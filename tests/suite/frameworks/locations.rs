@@ -70,7 +70,7 @@ fn another_place_is_suggested_and_then_read() {
     assert!(output[1]["runs"][0]["log"].as_str().unwrap().contains("cut]"));
     assert_eq!(scratch.run(&["restore", "out/in.json", "--archive=kept"]).exits(0).stdout, text);
     let found = scratch
-        .run(&["recall", "out/in.json", "unit", "--line=3", "--archive=kept"])
+        .run(&["recall", "out/in.json", "--query=unit", "--line=3", "--archive=kept"])
         .exits(0)
         .stdout;
     assert!(found.contains("compiled unit"), "{found}");

@@ -1,13 +1,16 @@
 //! Agents' sessions: read as the agent would, and written so that it resumes them.
 
+pub mod built;
 mod claude;
 mod codex;
 mod corpus;
 mod damage;
 mod discovery;
+mod gemini_and_opencode;
+mod meter;
 mod pi;
 mod resume;
-mod triggers;
+pub mod triggers;
 mod ways;
 
 use resume::Context;

@@ -1,0 +1,177 @@
+"""Installs tcompact in the real agents, fills their context, and judges what they then send.
+
+Usage: agents_install.py TCOMPACT [CHECK...]
+"""
+
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from agents_drivers import Agent, CodexWithTools, Pi
+from agents_mock import Json, MockModel, items_of
+from agents_more_drivers import ClaudeCode, GeminiCli, OpenCode
+from agents_resume import (
+    BLOCK,
+    LATEST_PROMPT,
+    NEXT_PROMPT,
+    TASK,
+    WAYS,
+    Saved,
+    assert_holds,
+    assert_paired,
+    compact,
+    resume,
+    size,
+    work,
+)
+
+HOOK_TEXT = "This record was made from the session's file"
+FOLDED_LINE = "part2 line100"
+
+
+def tcompact(agent: Agent, *words: str) -> str:
+    done = agent.run([sys.argv[1], *words])
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def judge(agent: Agent, case: str, request: Json, whole: int, holds: list[str]) -> None:
+    assert_paired(request)
+    assert_holds(request, [TASK, NEXT_PROMPT, *holds])
+    assert size(request) < whole and FOLDED_LINE not in json.dumps(request)
+    print(f"{agent.name}, {case}: {whole} -> {size(request)} bytes of messages")
+
+
+def assert_recalls(agent: Agent, request: Json) -> None:
+    """The command that the request names finds what was folded."""
+    session = json.dumps(request).partition("tcompact recall --session ")[2].split()[0]
+    assert FOLDED_LINE in tcompact(agent, "recall", "--session", session, "--query", FOLDED_LINE)
+
+
+def assert_same_start(earlier: Json, later: Json) -> None:
+    assert items_of(later)[: len(items_of(earlier))] == items_of(earlier), (
+        "the prefix changed"
+    )
+
+
+def cross_threshold(agent: Agent, session: Path) -> list[Json]:
+    """The requests from the response that fills the window up to the next prompt."""
+    agent.model.reported_tokens = agent.nearly_full
+    requests = agent.ask("How full is it?", session)[1:]
+    agent.model.reported_tokens = None
+    return requests + agent.ask(NEXT_PROMPT, session)
+
+
+def pi(home: Path, model: MockModel) -> None:
+    agent = Pi(home, model)
+    tcompact(agent, "install", "pi")
+    session = work(agent)
+    whole = size(resume(agent, session))
+    (request,) = cross_threshold(agent, session)
+    judge(agent, "installed", request, whole, [BLOCK])
+    assert_recalls(agent, request)
+    assert_same_start(request, resume(agent, session))
+
+    script = agent.folder / "extensions/tcompact.js"
+    script.write_text(script.read_text().replace(sys.argv[1], "/bin/false"))
+    agent.ask("Again, show part1.txt", session)
+    assert len(cross_threshold(agent, session)) > 1, (
+        "pi did not fall back on its own summary"
+    )
+
+
+def opencode(home: Path, model: MockModel) -> None:
+    agent = OpenCode(home, model)
+    session = work(agent)
+    whole = size(resume(agent, session))
+    agent.export(session)
+    fork, report = compact(
+        agent, [str(session)], "--fork", ["--force", "--keep-recent", "2"]
+    )
+    imported = agent.run(["sh", "-c", report["resume_command"].partition("&&")[0]])
+    assert imported.returncode == 0, imported.stderr
+    judge(agent, "--fork", resume(agent, fork), whole, [BLOCK, LATEST_PROMPT])
+
+    tcompact(agent, "install", "opencode")
+    assert size(resume(agent, session)) > whole, "it was compacted below the threshold"
+    agent.window = len(json.dumps(model.requests[0])) // 4 + 2000
+    agent.configure(compacts=True)
+    request = resume(agent, session)
+    judge(agent, "installed", request, whole, [])
+    assert_recalls(agent, request)
+    assert_same_start(request, resume(agent, session))
+    for part in range(24):
+        requests = agent.ask(f"For check {part}, show part{3 + part % 5}.txt", session)
+        assert len(requests) == 2, "OpenCode asked for a summary"
+        if BLOCK in json.dumps(requests[-1]):
+            break
+    judge(agent, "installed, and full again", resume(agent, session), whole, [BLOCK])
+
+    script = agent.folder / "plugins/tcompact.js"
+    script.write_text(script.read_text().replace(sys.argv[1], "/bin/false"))
+    assert len(agent.ask(NEXT_PROMPT, session)) > 1, (
+        "OpenCode did not fall back on its own summary"
+    )
+
+
+def codex(home: Path, model: MockModel) -> None:
+    agent = CodexWithTools(home, model)
+    # It stands for the user's approval in /hooks.
+    agent.flags = ("--dangerously-bypass-hook-trust",)
+    tcompact(agent, "install", "codex")
+    session = work(agent)
+    whole = size(resume(agent, session))
+    request = cross_threshold(agent, session)[-1]
+    judge(agent, "installed", request, whole, [HOOK_TEXT, BLOCK, "[end of block b"])
+    assert_recalls(agent, request)
+
+
+def check_resumes(agent: Agent, session: Path) -> int:
+    saved = Saved(agent, "worked")
+    whole = size(resume(agent, session))
+    for way in WAYS:
+        saved.restore()
+        compacted, _ = compact(
+            agent, ["--session", "here"], way, ["--force", "--keep-recent", "2"]
+        )
+        request = resume(agent, compacted)
+        judge(agent, way, request, whole, [BLOCK, LATEST_PROMPT])
+        assert FOLDED_LINE in tcompact(
+            agent, "recall", "--session", "here", "--query", FOLDED_LINE)
+    saved.restore()
+    return whole
+
+
+def claude_code(home: Path, model: MockModel) -> None:
+    agent = ClaudeCode(home, model)
+    tcompact(agent, "install", "claude-code")
+    session = work(agent)
+    whole = check_resumes(agent, session)
+    request = cross_threshold(agent, session)[-1]
+    judge(agent, "installed", request, whole, [HOOK_TEXT, BLOCK, "[end of block b"])
+    assert_recalls(agent, request)
+
+
+def gemini_cli(home: Path, model: MockModel) -> None:
+    agent = GeminiCli(home, model)
+    check_resumes(agent, work(agent))
+
+
+def main() -> None:
+    checks: list[Callable[[Path, MockModel], None]] = [
+        pi,
+        codex,
+        claude_code,
+        opencode,
+        gemini_cli,
+    ]
+    for check in checks:
+        if check.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            with tempfile.TemporaryDirectory() as home:
+                check(Path(home), MockModel())
+
+
+if __name__ == "__main__":
+    main()

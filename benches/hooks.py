@@ -1,0 +1,89 @@
+"""Times the hooks on a long session, and `sessions` on many, each beside a plain read of the files.
+
+Usage: python3 benches/hooks.py target/release/tcompact
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from session_memory import claude_code, codex, generate, pi
+
+SESSION_BYTES = 50_000_000
+SESSIONS = 2_000
+LISTED_BYTES = 300_000
+
+
+def seconds(command: list[str], home: Path, given: str = "") -> float:
+    """The best of three runs, in a home of its own."""
+    times = []
+    for _ in range(3):
+        started = time.monotonic()
+        done = subprocess.run(
+            command,
+            input=given.encode(),
+            env={"HOME": str(home)},
+            stdout=subprocess.PIPE,
+            check=True,
+        )
+        times.append(time.monotonic() - started)
+        assert done.stdout, f"{command} printed nothing"
+    return min(times)
+
+
+def report(what: str, taken: float, files: list[Path]) -> None:
+    hashing = seconds(["/usr/bin/md5sum", *map(str, files)], files[0].parent)
+    print(f"{what:28}{taken:5.2f} s  {taken / hashing:5.2f} times md5sum")
+
+
+def main() -> None:
+    binary = str(Path(sys.argv[1]).resolve())
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder)
+        session = home / "session.jsonl"
+        for agent, records in (
+            ("claude-code", claude_code),
+            ("codex", codex),
+            ("pi", pi),
+        ):
+            generate(session, records, SESSION_BYTES)
+            event: dict[str, object] = {
+                "session_id": "a",
+                "transcript_path": str(session),
+                "source": "compact",
+            }
+            if agent == "pi":
+                header, *entries = map(json.loads, session.read_text().splitlines())
+                event = {
+                    "header": header,
+                    "entries": entries,
+                    "firstKeptEntryId": entries[-2]["id"],
+                    "tokensBefore": 190_000,
+                }
+            report(
+                f"hook {agent}",
+                seconds([binary, "hook", agent], home, json.dumps(event)),
+                [session],
+            )
+
+        generate(session, claude_code, LISTED_BYTES)
+        project = home / ".claude/projects/ledger"
+        project.mkdir(parents=True)
+        files = [
+            project / f"{uuid.UUID(int=number)}.jsonl" for number in range(SESSIONS)
+        ]
+        for file in files:
+            file.hardlink_to(session)
+        report(
+            f"sessions, {SESSIONS} of them",
+            seconds([binary, "sessions", "--all"], home),
+            files,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,88 @@
+//! What `hook` answers to each agent's event.
+
+use super::*;
+use crate::sessions::built::opencode_messages;
+
+const TASK: &str = "The invoice totals are off by a cent.";
+
+fn hook(scratch: &Scratch, agent: &str, event: &Value) -> Run {
+    Run::of(&mut scratch.command(&["hook", agent]), event.to_string().as_bytes())
+}
+
+fn answer(scratch: &Scratch, agent: &str, event: &Value) -> Value {
+    serde_json::from_str(&hook(scratch, agent, event).exits(0).stdout).unwrap()
+}
+
+#[test]
+fn after_a_compaction_the_instructions_come_back_within_the_limit() {
+    for agent in ["claude-code", "codex"] {
+        let scratch = Scratch::new();
+        scratch.write("s.jsonl", session(agent));
+        let event = |source, id| {
+            json!({"session_id": id, "transcript_path": scratch.path("s.jsonl"),
+            "cwd": "/repo/ledger", "hook_event_name": "SessionStart", "source": source})
+        };
+        let output = &answer(&scratch, agent, &event("compact", "5e55"))["hookSpecificOutput"];
+        assert_eq!(output["hookEventName"], "SessionStart");
+        let text = output["additionalContext"].as_str().unwrap();
+        for kept in [TASK, "Now add a changelog entry.", "tcompact recall --session 5e55"] {
+            assert!(text.contains(kept) && text.len() < 10_000, "{kept}: {text}");
+        }
+        assert_eq!(hook(&scratch, agent, &event("startup", "5e55")).exits(0).stdout, "");
+        assert!(
+            !hook(&scratch, agent, &event("compact", "a; touch b"))
+                .exits(0)
+                .stdout
+                .contains("touch")
+        );
+    }
+}
+
+#[test]
+fn a_hook_that_fails_says_nothing_and_does_not_stop_the_agent() {
+    let missing = json!({"session_id": "a", "transcript_path": "none", "source": "compact"});
+    for agent in ["claude-code", "codex", "pi", "opencode"] {
+        for event in [&missing, &json!("no event")] {
+            assert_eq!(hook(&Scratch::new(), agent, event).exits(1).stdout, "");
+        }
+    }
+}
+
+#[test]
+fn pi_gets_a_summary_of_all_before_the_entry_that_it_keeps() {
+    let entries = records(&session("pi"));
+    let kept = &entries[entries.len() - 2]["id"];
+    let event = json!({"header": entries[0], "entries": entries[1..], "firstKeptEntryId": kept, "tokensBefore": 18_000, "window": 20_000});
+    let compaction = &answer(&Scratch::new(), "pi", &event)["compaction"];
+    assert_eq!(
+        (&compaction["firstKeptEntryId"], &compaction["tokensBefore"]),
+        (kept, &json!(18_000))
+    );
+    let summary = compaction["summary"].as_str().unwrap();
+    assert!(summary.contains(TASK) && summary.contains("recall --session 5e551000"), "{summary}");
+    assert!(!summary.contains("discounts_30"));
+}
+
+#[test]
+fn opencode_sends_the_same_start_until_it_is_full_again_and_can_recall_the_rest() {
+    let (scratch, mut messages) = (Scratch::new(), opencode_messages(12));
+    let event = |messages: &[Value], context: usize| json!({"messages": messages, "limit": {"context": context, "output": 1000}});
+    assert_eq!(hook(&scratch, "opencode", &event(&messages, 1_000_000)).exits(0).stdout, "");
+    let first = answer(&scratch, "opencode", &event(&messages, 14_000));
+    assert!(first.to_string().len() * 2 < json!(messages).to_string().len());
+    assert!(first.to_string().contains(TASK));
+
+    let known = messages.len();
+    messages.extend(opencode_messages(13).into_iter().skip(known).take(1));
+    let expected = [first.as_array().unwrap(), &messages[known..]].concat();
+    assert_eq!(answer(&scratch, "opencode", &event(&messages, 14_000)), json!(expected));
+    assert!(
+        scratch
+            .run(&["recall", "--session", "ses_ledger", "--query=part4_20"])
+            .exits(0)
+            .stdout
+            .contains("part4_20")
+    );
+    // A revert takes back messages that the plan stands for.
+    assert_eq!(hook(&scratch, "opencode", &event(&messages[..3], 14_000)).exits(0).stdout, "");
+}
