@@ -52,6 +52,8 @@ mod fs;
 mod inspect;
 mod llm;
 mod policy;
+#[cfg(feature = "python")]
+mod python;
 mod stage;
 mod text;
 mod tokens;

@@ -30,6 +30,12 @@ impl FallbackCompactor {
         self.min_recent
     }
 
+    /// Tries `compactor` before all of its stages.
+    #[cfg(feature = "python")]
+    pub(crate) fn lead_with(&mut self, name: &str, compactor: Arc<dyn ContextCompactor>) {
+        self.stages.insert(0, Stage { name: name.to_owned(), compactor });
+    }
+
     /// What is unsafe about this chain, if anything.
     pub(crate) fn warning(&self) -> Option<&'static str> {
         (!self.has_terminal)

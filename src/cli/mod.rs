@@ -10,6 +10,9 @@ mod summary;
 mod survey;
 mod term;
 
+use std::ffi::OsString;
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -74,12 +77,17 @@ enum Verdict {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    ExitCode::from(run(std::env::args_os(), std::env::current_exe()))
+}
+
+/// Runs the command that `arguments` spell, and gives its exit code. `program` starts it again.
+pub(crate) fn run(arguments: impl Iterator<Item = OsString>, program: io::Result<PathBuf>) -> u8 {
+    let command = Cli::parse_from(arguments).command;
     signals::handle();
     let verdict = match command {
         Command::Compact(args) => compact::run(&args),
         Command::Check(args) => check::run(&args),
-        Command::Install(args) => install::install(&args),
+        Command::Install(args) => install::install(&args, program),
         Command::Uninstall(args) => install::uninstall(&args),
         Command::Sessions(args) => sessions::run(&args),
         Command::Hook(args) => hook::run(&args),
@@ -100,5 +108,5 @@ pub fn main() -> ExitCode {
         print::note(&format!("error: {error:#}"));
         Verdict::Trouble
     });
-    ExitCode::from(verdict as u8)
+    verdict as u8
 }

@@ -19,6 +19,20 @@ impl CompactionConfig {
         config.map_err(|cause| ConfigError(cause.trim_end().to_owned()))
     }
 
+    /// This config with `settings`, which have the keys of the file, in place of its own.
+    #[cfg(feature = "python")]
+    pub(crate) fn overlaid(
+        mut self,
+        settings: serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Self, ConfigError> {
+        if settings.contains_key("target") || settings.contains_key("meter") {
+            (self.target, self.meter) = (None, None);
+        }
+        let mut all = serde_json::to_value(self).map_err(|error| ConfigError(error.to_string()))?;
+        settings.into_iter().for_each(|(key, value)| all[key] = value);
+        serde_path_to_error::deserialize(all).map_err(|error| ConfigError(error.to_string()))
+    }
+
     /// The config as a commented TOML file. What is not set is commented out, so that the file
     /// loads to an equal config.
     pub fn to_toml(&self) -> String {

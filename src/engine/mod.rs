@@ -122,6 +122,17 @@ impl Engine {
         }
     }
 
+    /// Tries `stage` before the chain that the config names.
+    #[cfg(feature = "python")]
+    pub(crate) fn with_first_stage(
+        mut self,
+        name: &str,
+        stage: Arc<dyn crate::ContextCompactor>,
+    ) -> Self {
+        self.chain.lead_with(name, stage);
+        self.rehashed(&format!("FirstStage({name})"))
+    }
+
     /// Adds to the hash of the config a `setting` that is not part of it. Its spelling is stored
     /// in reports and archives, and must not change.
     fn rehashed(mut self, setting: &str) -> Self {

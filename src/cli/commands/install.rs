@@ -51,8 +51,11 @@ pub(super) fn agent_parser() -> impl TypedValueParser<Value = Agent> {
     PossibleValuesParser::new(Agent::ALL.map(Agent::name)).try_map(named)
 }
 
-pub(in crate::cli) fn install(Install { choice }: &Install) -> anyhow::Result<Verdict> {
-    let own = std::env::current_exe().context("the path of tcompact is not known")?;
+pub(in crate::cli) fn install(
+    Install { choice }: &Install,
+    program: std::io::Result<std::path::PathBuf>,
+) -> anyhow::Result<Verdict> {
+    let own = program.context("the path of tcompact is not known")?;
     // A link on the path outlasts an upgrade, where its target may not.
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut places = std::env::split_paths(&folders).map(|folder| folder.join("tcompact"));

@@ -49,6 +49,14 @@ impl Passage {
     }
 }
 
+#[cfg(feature = "python")]
+impl Excerpt<'_> {
+    /// All of its passages as one text.
+    pub(crate) fn labelled_text(&self) -> String {
+        Passage::all_of(self).iter().flat_map(|it| [&it.label, &it.text, "\n"]).collect()
+    }
+}
+
 fn source_of(message: &Message<'_>, part: &Part<'_>) -> &'static str {
     match (part.kind(), message.role()) {
         (PartKind::Call, _) => "the assistant, calling a tool",

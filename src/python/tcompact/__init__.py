@@ -1,0 +1,14 @@
+"""Shrinks LLM transcripts to a token budget, in the format they came in.
+
+>>> compactor = Compactor(target="16k")
+>>> result = compactor.compact([{"role": "user", "content": "Hello"}])
+>>> result.report["status"]
+'unchanged'
+"""
+
+from ._compactor import Compactor
+from ._native import VERSION
+from ._results import Finding, Result
+
+__all__ = ["Compactor", "Finding", "Result"]
+__version__ = VERSION
