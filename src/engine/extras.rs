@@ -30,7 +30,13 @@ impl Extras {
             config.chat_template.as_deref(),
             tokens::model_folder(config.tokenizer()),
         );
-        let template = template.map_err(ConfigError)?;
+        let unusable =
+            |key, flag, cause| ConfigError::value(key, flag, format!("cannot be used: {cause}"));
+        let template = template.map_err(|cause| match config.chat_template {
+            Some(_) => unusable("chat_template", "--chat-template", cause),
+            None => unusable("tokenizer", "--tokenizer", cause),
+        })?;
+        let tools = config.tools.as_deref().map(tools_in).transpose();
         let patterns = config.redact_patterns.as_deref().unwrap_or_default();
         let redactor =
             (config.redact == Some(true) || !patterns.is_empty()).then(|| Redactor::new(patterns));
@@ -47,7 +53,7 @@ impl Extras {
                 && template.as_ref().is_some_and(ChatTemplate::encodes_strings_twice),
             template,
             special_tokens: OnceLock::new(),
-            tools: config.tools.as_deref().map(tools_in).transpose().map_err(ConfigError)?,
+            tools: tools.map_err(|cause| unusable("tools", "--tools", cause))?,
             redactor: redactor.transpose().map_err(wrong_pattern)?,
         })
     }

@@ -58,7 +58,9 @@ impl<'py> Writer<'py> {
     }
 
     fn collection(&mut self, value: &Value<'py>) -> PyResult<()> {
-        if let Some(fields) = fields_of(value) {
+        // The user's own object with that key is held too, so that it is not taken for one of ours.
+        let is_plain = |fields: &Vec<(Bound<'py, PyString>, _)>| !matches!(&fields[..], [(key, _)] if key == HELD);
+        if let Some(fields) = fields_of(value).filter(is_plain) {
             self.json.push(b'{');
             for (index, (key, field)) in fields.iter().enumerate() {
                 self.json.extend((index > 0).then_some(b','));

@@ -4,6 +4,7 @@
 
 mod engine;
 mod json;
+mod shutdown;
 mod summarizer;
 mod workers;
 
@@ -19,6 +20,8 @@ const CRASHED: u8 = 101;
 #[pymodule]
 #[pyo3(name = "_native")]
 fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let at_exit = wrap_pyfunction!(shutdown::wait_for_calls, module)?;
+    module.py().import("atexit")?.call_method1("register", (at_exit,))?;
     module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
     module.add("HELD", json::HELD)?;
     module.add_class::<engine::NativeEngine>()?;

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
+use super::shutdown::unless_exiting;
 use crate::{Excerpt, StageError, Summarizer};
 
 thread_local! {
@@ -27,7 +28,7 @@ impl Summarizer for PythonSummarizer {
             let summary = self.0.bind(py).call1((text, budget));
             summary.and_then(|it| it.extract()).map_err(|error| stage_error(py, error))
         };
-        Python::try_attach(call).unwrap_or_else(|| Err(StageError::fatal("Python is exiting")))
+        unless_exiting(call).unwrap_or_else(|| Err(StageError::new("Python is exiting")))
     }
 }
 

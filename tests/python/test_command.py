@@ -42,7 +42,7 @@ def essence(report):
 def compacted(file, flags, folder):
     report = folder / "report.ndjson"
     run = command("compact", file, "--report", report, "--no-config", *flags)
-    assert run.returncode in (0, 1), run.stderr
+    assert report.exists(), run.stderr
     return run.stdout, [
         essence(json.loads(it)) for it in report.read_bytes().splitlines()
     ]

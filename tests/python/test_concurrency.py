@@ -59,17 +59,23 @@ def test_rows_are_compacted_side_by_side(row):
 
 
 ENDLESS = """
-import itertools, sys, threading, tcompact
-row = sys.argv[1]
+import itertools, sys, time, tcompact
+row, is_stopped = sys.argv[1], False
 def begin():
     print(flush=True)
     yield row
 def hang(text, budget):
     print(flush=True)
-    threading.Event().wait()
+    while not is_stopped:
+        time.sleep(0.001)
+    # Python is exiting meanwhile, which must not crash.
+    for _ in range(300):
+        time.sleep(0.001)
+    return "Late."
 try:
     {}
 except KeyboardInterrupt:
+    is_stopped = True
     sys.exit(tcompact.Compactor(target="2k").compact(row).report["status"])
 """
 
@@ -91,5 +97,6 @@ def test_ctrl_c_stops_a_call_that_would_never_end(call, lines):
             child.stdout.readline()
             child.send_signal(signal.SIGINT)
             assert child.communicate(timeout=30)[1] == "compacted\n"
+            assert child.returncode == 1
         finally:
             child.kill()

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from datasets import Dataset, load_dataset
+from datasets import Dataset
 from datasets.fingerprint import Hasher
 
 from tcompact import Compactor
@@ -21,13 +21,12 @@ def present(value):
 
 
 @pytest.mark.parametrize("folder", ["openai-text-tools", "sharegpt", "openai-chat"])
-def test_map_in_two_processes(folder, tmp_path):
+def test_map_in_two_processes(folder):
     compactor = Compactor(target="25%")
     changed = 0
     for file in sorted(Path(os.environ["TCOMPACT_CORPUS"], folder).iterdir()):
-        dataset = load_dataset("json", data_files=str(file), cache_dir=tmp_path)[
-            "train"
-        ]
+        rows = [*map(json.loads, file.read_bytes().splitlines())]
+        dataset = Dataset.from_list(rows, on_mixed_types="use_json")
         results = compactor.compact_many(dataset)
         small = dataset.map(compactor, batched=True, num_proc=2)
         assert present([*small]) == present([it.output for it in results])

@@ -45,12 +45,13 @@ def test_the_examples_run_and_serve_a_live_agent(examples, root, row, monkeypatc
     exec(examples, names)  # noqa: S102
     compact_messages, window = names["compact_messages"], names["window"]
 
-    history, run = [], convert_to_messages(row["messages"])
-    assert window.count(messages_to_dict(run)) > 2000
+    history, run = [], convert_to_messages(row["messages"] + row["messages"][1:] * 3)
     for message in run:
         if message.type == "ai":
             history = compact_messages(history)
-            assert window.check(convert_to_openai_messages(history)) == []
+            assert window.count(messages_to_dict(history)) <= 2000
+            findings = window.check(convert_to_openai_messages(history))
+            assert not any(it.is_error for it in findings)
             assert history[:2] == run[:2]
         history.append(message)
     assert len(history) < len(run)

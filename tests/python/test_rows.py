@@ -65,6 +65,19 @@ def test_what_json_cannot_hold_comes_back(row):
     assert result.output["messages"][-1]["sent"] is day
 
 
+def test_a_lookalike_of_a_held_value_is_kept(row):
+    row |= {"image": b"\x89PNG", "extra": {"tcompact:held": 0}}
+    assert COMPACTOR.compact(row).output["extra"] == {"tcompact:held": 0}
+
+
+def test_a_held_value_that_cannot_come_back_is_reported(row):
+    assert COMPACTOR.to_rows(row).report["warnings"] == []
+    call = row["messages"][2]["tool_calls"][0]["function"]
+    call["arguments"] = {"since": datetime.date(2026, 1, 31)}
+    (warning,) = Compactor(target="1m").to_rows(row).report["warnings"]
+    assert "JSON cannot hold" in warning
+
+
 def test_numbers_and_lone_surrogates_survive(row):
     row["extra"] = [0.1, 1e300, 1.0, -(2**63), True, None, "\ud83d 数据 \x00"]
     assert repr(COMPACTOR.compact(row).output["extra"]) == repr(row["extra"])

@@ -157,9 +157,8 @@ class Compactor:
             tools_as_string: Give every row its tools as a string of JSON.
         """
         encoded = Encoded(row)
-        lines, report = self._engine().to_rows(encoded.json, split, tools_as_string)
-        rows = [encoded.decode(line) for line in (lines or b"").split(b"\n") if line]
-        return Result(rows, json.loads(report))
+        outcome = self._engine().to_rows(encoded.json, split, tools_as_string)
+        return encoded.result_of_lines(*outcome)
 
     def __getstate__(self) -> tuple[Recipe, str, str]:
         # `datasets` hashes this to find a cached result, which another version, or

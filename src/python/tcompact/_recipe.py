@@ -55,7 +55,10 @@ def resolved(config: Path | None, settings: Mapping[str, Setting]) -> str:
 
 def _field(key: str, value: Setting) -> str:
     try:
-        field = json.dumps({key: value}, default=os.fspath, allow_nan=False)
+        field = json.dumps(
+            {key: value}, default=os.fspath, allow_nan=False, ensure_ascii=False
+        )
+        field.encode()  # A lone surrogate raises.
     except (TypeError, ValueError):
         raise ValueError(f"{key} cannot be {value!r}") from None
     return field[1:-1]

@@ -6,6 +6,13 @@ from typing import Any
 from ._native import HELD, to_json
 from ._results import Result
 
+# As when the arguments of a call are written as a string.
+QUOTED_HELD = HELD.encode() + b"\\"
+HELD_IN_TEXT = (
+    f"a value that JSON cannot hold was written into a text as {HELD}; "
+    "make it a string first"
+)
+
 
 class Encoded:
     """A row, and what is needed to give its output the same type."""
@@ -24,17 +31,30 @@ class Encoded:
 
     def result(self, output: bytes | None, report: str) -> Result[Any]:
         """The result of an output that is None if nothing changed."""
-        row = self.row if output is None else self.decode(output)
-        return Result(row, json.loads(report))
+        if output is None:
+            return Result(self.row, json.loads(report))
+        return Result(self._decode(output), self._report(output, report))
 
-    def decode(self, output: bytes) -> Any:
+    def result_of_lines(self, output: bytes | None, report: str) -> Result[list[Any]]:
+        """The result of an output with a row a line."""
+        lines = output or b""
+        rows = [self._decode(line) for line in lines.split(b"\n") if line]
+        return Result(rows, self._report(lines, report))
+
+    def _report(self, output: bytes, report: str) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(report)
+        if self.held and QUOTED_HELD in output:
+            fields["warnings"].append(HELD_IN_TEXT)
+        return fields
+
+    def _decode(self, output: bytes) -> Any:
         if isinstance(self.row, str):
             return output.decode("utf-8", "surrogatepass")
         if isinstance(self.row, (bytes, bytearray)):
             return bytearray(output) if isinstance(self.row, bytearray) else output
-        return json.loads(output, object_hook=self.restore if self.held else None)
+        return json.loads(output, object_hook=self._restore if self.held else None)
 
-    def restore(self, fields: dict[str, Any]) -> object:
+    def _restore(self, fields: dict[str, Any]) -> object:
         index = fields.get(HELD)
         if type(index) is int and len(fields) == 1 and 0 <= index < len(self.held):
             return self.held[index]
