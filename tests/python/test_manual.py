@@ -50,7 +50,7 @@ def test_the_examples_run_and_serve_a_live_agent(examples, root, row, monkeypatc
         if message.type == "ai":
             history = compact_messages(history)
             assert window.count(messages_to_dict(history)) <= 2000
-            findings = window.check(convert_to_openai_messages(history))
+            findings = tcompact.Compactor().check(convert_to_openai_messages(history))
             assert not any(it.is_error for it in findings)
             assert history[:2] == run[:2]
         history.append(message)
