@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use regex::Regex;
 
@@ -78,6 +78,8 @@ fn runs_as_shown(page: &Path, run: fn(Command) -> (bool, String)) {
     for (command, expected) in examples(page) {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(scratch.path(""));
+        // With the developer's terminal as input, the output could be fitted to its width.
+        shell.stdin(Stdio::null());
         shell.env_clear().env("HOME", scratch.path("home"));
         shell.env("PATH", format!("{}:{}", binaries.display(), std::env::var("PATH").unwrap()));
         let (has_succeeded, text) = run(shell);
