@@ -100,14 +100,15 @@ def opencode(home: Path, model: MockModel) -> None:
     agent.configure(compacts=True)
     request = resume(agent, session)
     judge(agent, "installed", request, whole, [])
-    assert_recalls(agent, request)
     assert_same_start(request, resume(agent, session))
     for part in range(24):
         requests = agent.ask(f"For check {part}, show part{3 + part % 5}.txt", session)
         assert len(requests) == 2, "OpenCode asked for a summary"
         if BLOCK in json.dumps(requests[-1]):
             break
-    judge(agent, "installed, and full again", resume(agent, session), whole, [BLOCK])
+    request = resume(agent, session)
+    judge(agent, "installed, and full again", request, whole, [BLOCK])
+    assert_recalls(agent, request)
 
     script = agent.folder / "plugins/tcompact.js"
     script.write_text(script.read_text().replace(sys.argv[1], "/bin/false"))

@@ -27,10 +27,10 @@ Examples:
 /// With a target, a transcript that is over it loses no more than it must, oldest first. With
 /// nothing set about when, the whole middle of each transcript is folded into one summary.
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_args = with_most_used_first)]
 pub(in crate::cli) struct Args {
     /// A file for one input, or a folder for several [default: stdout; on a terminal, a dry run]
-    #[arg(short, long, value_name = "PATH", help_heading = "Output")]
+    #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
 
     /// Replace each input, or append to it if it is a session. A transcript that cannot fit is left as it was
@@ -81,6 +81,15 @@ pub(in crate::cli) struct Args {
 
     #[command(flatten)]
     settings: Settings,
+}
+
+/// The help lists its headings in the order of their first flags, and `output` is the first.
+fn with_most_used_first(flag: clap::Arg) -> clap::Arg {
+    let most_used = ["output", "target", "for", "tokenizer", "session", "meter", "fork"];
+    match flag.get_long().is_some_and(|name| most_used.contains(&name)) {
+        true => flag.help_heading("Most used"),
+        false => flag,
+    }
 }
 
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {

@@ -117,7 +117,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let cases = trials.first().map_or(0, |trial| trial.average.cases);
     anyhow::ensure!(
         cases > 0,
-        "none of {} can be scored; a run needs probes, or else tool calls, and 15 turns and 20,000 tokens in its first three quarters",
+        "read {} and none can be scored; a run needs probes, or else tool calls, and 15 turns and 20,000 tokens in its first three quarters",
         plural(survey.rows, "transcript")
     );
     print::data(&if args.json { json_lines(&trials)? } else { print::inert(&table(&trials)) })?;

@@ -21,7 +21,9 @@ pub(crate) fn element(
 pub(crate) fn with(text: Option<&str>, path: &[&str], element: &str) -> Result<String, String> {
     let holders = text.map(|text| holders(text, path)).transpose()?.unwrap_or_default();
     let (Some(text), Some(holder)) = (text, holders.last()) else {
-        return Ok(wrapped(path, element) + "\n" + text.unwrap_or_default());
+        // An empty file gets no line end, by which it is known from a new one.
+        let line_end = if text == Some("") { "" } else { "\n" };
+        return Ok(wrapped(path, element) + line_end + text.unwrap_or_default());
     };
     let new = match &path[holders.len() - 1..] {
         [] => element.to_owned(),

@@ -76,8 +76,8 @@ fn recall_needs_no_archive_after_an_append_or_in_a_fork() {
         let newest = listed(&scratch, &[]).remove(0);
         let fork = newest["id"].as_str().unwrap();
         let id = if way == "--fork" { fork } else { id };
-        let block = scratch.run(&["blocks", "--session", id]).exits(0).stdout;
-        assert!(block.contains("tcompact"), "{block}");
+        let block = scratch.run(&["blocks", "list", "--session", id]).exits(0).stdout;
+        assert!(block.contains("b1"), "{block}");
         let text = scratch.read(newest["path"].as_str().unwrap());
         assert_eq!(
             text.contains(&format!("tcompact recall --session {}", &fork[..8])),
@@ -92,9 +92,11 @@ fn recall_needs_no_archive_after_an_append_or_in_a_fork() {
 #[test]
 fn every_command_that_takes_a_transcript_takes_a_session() {
     let scratch = home(3);
-    for command in ["stats", "show", "check", "eval", "blocks"] {
-        scratch.run(&[command, "--session", "here"]).exits(0);
+    for command in [&["stats"][..], &["show"], &["check"], &["blocks", "list"]] {
+        scratch.run(&[command, &["--session", "here"]].concat()).exits(0);
     }
+    let too_short = scratch.run(&["eval", "--session", "here"]).exits(2).stderr;
+    assert!(too_short.contains("read 1 transcript"), "{too_short}");
     let stats = scratch.run(&["stats", "--session", "1111"]).exits(0).stdout;
     assert!(stats.contains("18,000") && stats.contains("cat src/discounts.rs"), "{stats}");
 }

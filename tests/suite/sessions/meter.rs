@@ -28,7 +28,8 @@ fn a_meter_below_the_fixed_part_is_said_to_be_out_of_reach() {
 fn the_window_is_the_one_that_the_session_records() {
     let with_window = |window: usize, flags: &[&str]| {
         let started = serde_json::json!({"type": "event_msg", "payload": {"type": "task_started", "model_context_window": window}});
-        compact(&(session("codex") + &lines(&[started])), Way::Copy, flags).report
+        let flags = [flags, &["--when=threshold"]].concat();
+        compact(&(session("codex") + &lines(&[started])), Way::Copy, &flags).report
     };
     assert_eq!(with_window(19_000, &[])["trigger"], "threshold");
     assert_eq!(with_window(250_000, &[])["trigger"], Value::Null);
