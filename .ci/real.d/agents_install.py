@@ -101,8 +101,10 @@ def opencode(home: Path, model: MockModel) -> None:
     request = resume(agent, session)
     judge(agent, "installed", request, whole, [])
     assert_same_start(request, resume(agent, session))
+    # Shorter outputs are enough until what was typed fills the window too.
     for part in range(24):
-        requests = agent.ask(f"For check {part}, show part{3 + part % 5}.txt", session)
+        notes = " ".join(f"Entry {part}-{entry} looks right." for entry in range(80))
+        requests = agent.ask(f"{notes} Now show part{3 + part % 5}.txt", session)
         assert len(requests) == 2, "OpenCode asked for a summary"
         if BLOCK in json.dumps(requests[-1]):
             break
@@ -150,7 +152,9 @@ def claude_code(home: Path, model: MockModel) -> None:
     tcompact(agent, "install", "claude-code")
     session = work(agent)
     whole = check_resumes(agent, session)
-    request = cross_threshold(agent, session)[-1]
+    # The usage that the mock reports does not set off a compaction here.
+    agent.ask("/compact", session)
+    request = resume(agent, session)
     judge(agent, "installed", request, whole, [HOOK_TEXT, BLOCK, "[end of block b"])
     assert_recalls(agent, request)
 

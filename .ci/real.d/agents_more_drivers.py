@@ -8,7 +8,6 @@ from agents_drivers import Agent
 
 class ClaudeCode(Agent):
     name = "claude"
-    nearly_full = 190_000
 
     def configure(self, compacts: bool) -> None:
         self.environment.update(

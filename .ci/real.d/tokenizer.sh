@@ -14,7 +14,8 @@ script=.ci/real.d/tokenizer_counts.py
 
 "$cache/venv/bin/python" "$script" "$corpus" "$cache"
 
-byte_level=(HuggingFaceTB/SmolLM2-135M-Instruct openai-community/gpt2 FacebookAI/roberta-base)
+byte_level=(HuggingFaceTB/SmolLM2-135M-Instruct openai-community/gpt2 FacebookAI/roberta-base
+    HuggingFaceTB/SmolLM3-3B)
 files=$(printf "$cache/%s/tokenizer.json:" "${byte_level[@]}")
 TCOMPACT_CORPUS=$corpus TCOMPACT_TOKENIZER_FILES=${files%:} TCOMPACT_PYTHON_COUNTS=$cache/counts.json cargo test --release --test tokens -- \
     --ignored --nocapture --skip corpus | tee "$cache/test.log"

@@ -20,6 +20,7 @@ MODELS = [
     "HuggingFaceTB/SmolLM2-135M-Instruct",  # byte-level BPE
     "openai-community/gpt2",  # the same, with another pattern
     "FacebookAI/roberta-base",  # and with added tokens that take blanks
+    "HuggingFaceTB/SmolLM3-3B",  # and with the pattern of Llama 3
     "google-bert/bert-base-uncased",  # WordPiece
     "google-t5/t5-small",  # Unigram
 ]

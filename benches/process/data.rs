@@ -4,12 +4,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 use crate::Result;
 
 const FOLDERS: [&str; 2] = ["openai-chat", "openai-text-tools"];
+const STANDARD_KEYS: [&str; 6] =
+    ["role", "content", "name", "tool_calls", "tool_call_id", "reasoning_content"];
 /// The small files are copies of this many of the smallest rows.
 const SMALL_ROWS: usize = 40;
 
@@ -41,6 +43,23 @@ impl Data {
 
     pub fn bytes(&self) -> usize {
         self.rows.len()
+    }
+
+    /// The dataset with only the keys that OpenAI's API knows.
+    pub fn standard(&self) -> Result<PathBuf> {
+        let mut rows = String::new();
+        for row in self.rows.lines() {
+            let mut row: Map<String, Value> = serde_json::from_str(row)?;
+            row.retain(|key, _| key == "messages" || key == "tools");
+            let messages =
+                row.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten();
+            for message in messages.filter_map(Value::as_object_mut) {
+                message.retain(|key, _| STANDARD_KEYS.contains(&key.as_str()));
+            }
+            rows += &(serde_json::to_string(&row)? + "\n");
+        }
+        fs::write(self.path("standard.jsonl"), rows)?;
+        Ok(self.path("standard.jsonl"))
     }
 
     /// The dataset `times` over.

@@ -1,6 +1,6 @@
 //! Times the whole program beside its peers, and prints the tables of docs/performance.md.
 //!
-//!     TCOMPACT_CORPUS=path/to/corpus cargo bench --bench process [-- PART...]
+//!     TCOMPACT_CORPUS=path/to/corpus TCOMPACT_MODELS=path/to/model cargo bench --bench process [-- PART...]
 //!
 //! It needs Linux with `taskset` and GNU `time`, Python 3, and 3 GB free under `target`.
 
@@ -17,11 +17,12 @@ use data::Data;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Part = fn(&Data) -> Result<()>;
 
-const PARTS: [(&str, Part); 9] = [
+const PARTS: [(&str, Part); 10] = [
     ("start", parts::start),
     ("strings", parts::strings),
     ("langchain", parts::langchain),
     ("naive", parts::naive),
+    ("tokenizers", parts::tokenizers),
     ("growth", parts::growth),
     ("threads", parts::threads),
     ("memory", parts::memory),

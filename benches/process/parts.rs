@@ -46,14 +46,40 @@ pub fn strings(data: &Data) -> Result<()> {
 pub fn langchain(data: &Data) -> Result<()> {
     let peer = Program::langchain(data)?;
     let ours = Program::compact(data, &data.dataset, OUTPUT).with(&["--chain", "truncate"]);
-    heading("Against LangChain", "Cores | `--chain truncate` | `trim_messages` | Times as fast");
+    heading("Against LangChain", "Cores | `--chain truncate` | `trim_messages` | Ratio");
     against(data, &ours, &peer, 3)
 }
 
 pub fn naive(data: &Data) -> Result<()> {
-    let peer = Program::new(&[&std::env::current_exe()?, &crate::naive::FLAG, &data.dataset]);
-    heading("Against counting alone", "Cores | The default chain | Counting alone | Times as fast");
-    against(data, &Program::compact(data, &data.dataset, OUTPUT), &peer, 7)
+    let input = data.standard()?;
+    let peer = Program::new(&[&std::env::current_exe()?, &crate::naive::FLAG, &input]);
+    let title = format!("Against counting alone, on {:.1} MB", megabytes(&input)?);
+    heading(&title, "Cores | The default chain | Counting alone | Ratio");
+    against(data, &Program::compact(data, &input, OUTPUT), &peer, 11)
+}
+
+pub fn tokenizers(data: &Data) -> Result<()> {
+    let folders = std::env::var_os("TCOMPACT_MODELS")
+        .ok_or("set TCOMPACT_MODELS to the folders of saved models, joined as in PATH")?;
+    let built_in = Program::compact(data, &data.standard()?, OUTPUT);
+    let columns = "Model | Cores | Built in | Its tokenizer | Ratio | And its template | Ratio to the tokenizer | Peak memory";
+    heading("A model's own tokenizer", columns);
+    for (folder, cores) in std::env::split_paths(&folders).flat_map(|it| [(it.clone(), 1), (it, 2)])
+    {
+        let with =
+            |path: &Path| built_in.on_cores(cores).with(&["--tokenizer", &path.to_string_lossy()]);
+        let (tokenizer, template) = (with(&folder.join("tokenizer.json")), with(&folder));
+        let peak = template.run_with_peak()?.1;
+        let [plain, counted, rendered] =
+            race(7, [&built_in.on_cores(cores), &tokenizer, &template])?;
+        println!(
+            "| {} | {cores} | {plain:.2} s | {counted:.2} s | {:.2} | {rendered:.2} s | {:.2} | {peak:.0} MB |",
+            folder.file_name().unwrap_or_default().display(),
+            counted / plain,
+            rendered / counted
+        );
+    }
+    Ok(())
 }
 
 /// Compares on one core and on two. The `peer` prints the tokens that it counted.
@@ -61,7 +87,7 @@ fn against(data: &Data, ours: &Program, peer: &Program, rounds: usize) -> Result
     let counted: usize = peer.run()?.1.trim().parse()?;
     for cores in [1, 2] {
         let [ours, peer] = race(rounds, [&ours.on_cores(cores), &peer.on_cores(cores)])?;
-        println!("| {cores} | {ours:.3} s | {peer:.2} s | {:.1} |", peer / ours);
+        println!("| {cores} | {ours:.3} s | {peer:.2} s | {:.3} |", ours / peer);
     }
     let report = fs::read_to_string(data.path("report.ndjson"))?;
     let reports = report.lines().map(serde_json::from_str::<ChainReport>);

@@ -48,9 +48,13 @@ pub(super) fn compare_counts(
     if let (Some(Target::Tokens(target)), None) = (config.target, config.meter)
         && (report.tokens_after..after).contains(&target)
     {
+        let advice = match meter.fixed < target {
+            true => format!("to meet it by the agent's, use --meter {target}"),
+            false => format!("its system prompt and tools alone show as about {}", meter.fixed),
+        };
         report.warnings.push(format!(
             "the target of {target} is met by our count ({}) but not by the agent's (about \
-             {after}); to meet it by the agent's, use --meter {target}",
+             {after}); {advice}",
             report.tokens_after
         ));
     }

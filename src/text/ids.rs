@@ -48,11 +48,14 @@ fn classify<'t>(before: &'t str, value: &'t str) -> Option<Id<'t>> {
     if value.len() > 80 {
         return None;
     }
-    let named_as_work = value.split_once(['-', '_']).is_some_and(|(prefix, _)| is_work(prefix));
-    if named_as_work || is_ticket(value) {
+    let joint = value.bytes().position(|byte| byte == b'-' || byte == b'_');
+    if joint.is_some_and(|at| is_work(&value[..at]) || is_ticket(value)) {
         return Some(Id { label: "", value, is_work: true });
     }
     let (word, before_word) = last_word(before);
+    if word.is_empty() && joint.is_none() {
+        return None;
+    }
     let stem = ["_id", "-id", "Id", "ID"].iter().find_map(|suffix| word.strip_suffix(suffix));
     match stem.or((word == "id").then_some("")) {
         Some("") => {

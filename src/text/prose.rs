@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use memchr::memchr3_iter;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::focus::is_unspaced;
@@ -19,7 +20,9 @@ pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
     for line in text.split_inclusive('\n') {
         let (line_start, line_end) = (start, start + line.len());
         // Finding the bounds is slow, and most lines have none inside.
-        let may_divide = !line.is_ascii() || [". ", "! ", "? "].iter().any(|it| line.contains(it));
+        let is_stop = |at: usize| line.as_bytes().get(at + 1) == Some(&b' ');
+        let may_divide =
+            !line.is_ascii() || memchr3_iter(b'.', b'!', b'?', line.as_bytes()).any(is_stop);
         let inner = if may_divide { line } else { "" }.split_sentence_bound_indices().skip(1);
         let inner = inner.map(|(at, _)| line_start + at).filter(|&at| ends_sentence(&text[..at]));
         for end in inner.chain([line_end]) {
@@ -69,17 +72,31 @@ pub(crate) fn is_question(sentence: &str) -> bool {
 
 /// Whether most of `line` is words, as opposed to code, paths or figures.
 pub(crate) fn is_wordy(line: &str) -> bool {
-    let (mut plain, mut breaks) = (0, 0);
-    for byte in line.bytes() {
-        plain +=
-            usize::from(byte.is_ascii_alphabetic() || !byte.is_ascii() || b" ,.'".contains(&byte));
-        breaks += usize::from(byte == b' ' || !byte.is_ascii());
-    }
+    const PLAIN: u64 = 1;
+    const BREAK: u64 = 1 << 32;
+    const TALLIES: [u64; 256] = {
+        let mut tallies = [0; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            tallies[byte] = match byte as u8 {
+                b' ' | 0x80.. => PLAIN + BREAK,
+                b'a'..=b'z' | b'A'..=b'Z' | b',' | b'.' | b'\'' => PLAIN,
+                _ => 0,
+            };
+            byte += 1;
+        }
+        tallies
+    };
+    let both = line.bytes().fold(0_u64, |sum, byte| sum.wrapping_add(TALLIES[usize::from(byte)]));
+    let (plain, breaks) = ((both % BREAK) as usize, both / BREAK);
     breaks >= 3 && plain * 100 >= line.len() * 85
 }
 
 /// Calls `visit` on each word of `text`. In a script without spaces, each pair of characters is one.
 pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
+    if text.is_ascii() {
+        return for_each_ascii_word(text, visit);
+    }
     let runs = text.split(|character: char| !character.is_alphanumeric());
     for run in runs.filter(|run| !run.is_empty()) {
         if run.is_ascii() || !run.contains(is_unspaced) {
@@ -92,9 +109,39 @@ pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     }
 }
 
+/// It takes 64 bytes at a time, a bit for each, since a branch at every byte is mispredicted.
+fn for_each_ascii_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
+    let mut start = None;
+    for (number, window) in text.as_bytes().chunks(64).enumerate() {
+        let is_inside = |byte: u8| (byte | 0x20).wrapping_sub(b'a') < 26 || byte.is_ascii_digit();
+        let inside = window.iter().rfold(0, |bits, &byte| bits << 1 | u64::from(is_inside(byte)));
+        let mut edges = inside ^ (inside << 1 | u64::from(start.is_some()));
+        while edges != 0 {
+            let at = number * 64 + edges.trailing_zeros() as usize;
+            edges &= edges - 1;
+            match start.take() {
+                Some(start) => visit(&text[start..at]),
+                None => start = Some(at),
+            }
+        }
+    }
+    start.into_iter().for_each(|start| visit(&text[start..]));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_are_the_same_wherever_a_window_ends() {
+        for length in 0..200 {
+            let text = "An @[`{ 429, retry_later: ".repeat(4) + &"x".repeat(length);
+            let (text, mut found) = (&text[length % 7..], Vec::new());
+            for_each_word(text, |word| found.push(word));
+            let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+            assert_eq!(found, Vec::from_iter(words));
+        }
+    }
 
     #[test]
     fn sentences_end_at_stops_and_lines_but_not_inside_code() {

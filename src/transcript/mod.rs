@@ -49,6 +49,10 @@ pub(crate) use turn_set::TurnSet;
 
 use crate::tokens::TokenCounter;
 
+/// A compaction reads a text about five times, so the newest stay decoded. The bound keeps a huge
+/// session from taking twice its size.
+const MOST_DECODED_BYTES: usize = 2 << 20;
+
 /// A row's completion, or one of the answers that it compares, after its name. It follows the
 /// messages, and is never edited.
 pub(crate) type Answer<'a> = (&'static str, Vec<Message<'a>>);
@@ -103,6 +107,10 @@ impl<'a> Transcript<'a> {
         overhead: usize,
     ) -> Self {
         let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
+        let mut room = MOST_DECODED_BYTES;
+        for part in messages.iter_mut().rev().flat_map(|message| &mut message.parts) {
+            part.text.keep_decoded(&mut room);
+        }
         let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
         for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
             message.count(&*counter, overhead);

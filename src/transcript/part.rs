@@ -184,7 +184,7 @@ impl<'a> Part<'a> {
         self.kind
     }
 
-    /// The part's text, decoded on each call.
+    /// The part's text, which may be decoded on each call.
     pub fn text(&self) -> Cow<'_, str> {
         self.text.get()
     }

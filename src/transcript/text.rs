@@ -1,15 +1,21 @@
 //! Text that is still in the bytes of its file, and is decoded only when someone reads it.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::text::{boundary_before, escapes};
 use crate::tokens::TokenCounter;
+
+/// About the bytes that a decoded text takes beside its own.
+const DECODED_OVERHEAD: usize = 80;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Text<'a> {
     Plain(Cow<'a, str>),
     /// The bytes between the quotes of a JSON string.
     Escaped(&'a str),
+    /// The same, and the text that they stand for.
+    Decoded(Arc<(&'a str, String)>),
     /// A JSON value that the model sees as JSON.
     Json(&'a str),
     /// Several texts that make one output.
@@ -27,11 +33,26 @@ impl Text<'_> {
         match self {
             Self::Plain(text) => Cow::Borrowed(text),
             Self::Escaped(raw) => escapes::unescape(raw),
+            Self::Decoded(both) => Cow::Borrowed(&both.1),
             Self::Json(json) => Cow::Owned(escapes::minify(json)),
             Self::Pieces(pieces) => match &**pieces {
                 [only] => only.get(),
                 _ => Cow::Owned(pieces.iter().map(Self::get).collect::<Vec<_>>().join("\n")),
             },
+        }
+    }
+
+    /// Decodes it once for all who read it, if `room` has the bytes for that.
+    pub fn keep_decoded(&mut self, room: &mut usize) {
+        match self {
+            Self::Escaped(raw) if raw.len() <= *room => {
+                if let Cow::Owned(text) = escapes::unescape(raw) {
+                    *room = room.saturating_sub(text.len() + DECODED_OVERHEAD);
+                    *self = Self::Decoded(Arc::new((raw, text)));
+                }
+            }
+            Self::Pieces(pieces) => pieces.iter_mut().for_each(|piece| piece.keep_decoded(room)),
+            _ => {}
         }
     }
 
@@ -49,6 +70,7 @@ impl Text<'_> {
         let stored = match self {
             Self::Plain(text) => text.as_ref(),
             Self::Escaped(raw) | Self::Json(raw) => raw,
+            Self::Decoded(both) => both.0,
             Self::Pieces(pieces) => pieces.first().map_or("", Self::opening),
         };
         &stored[..boundary_before(stored, 400)]
@@ -72,6 +94,7 @@ impl Text<'_> {
         match self {
             Self::Plain(_) => false,
             Self::Escaped(raw) | Self::Json(raw) => escapes::has_lone_surrogate(raw),
+            Self::Decoded(both) => escapes::has_lone_surrogate(both.0),
             Self::Pieces(pieces) => pieces.iter().any(Self::has_lone_surrogate),
         }
     }

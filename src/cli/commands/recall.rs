@@ -21,7 +21,7 @@ Examples:
 
 /// Print text that compactions removed
 ///
-/// A session holds its own, and a fork also has its original. Other transcripts need an archive.
+/// A session holds its own and is searched whole, as is the original of a fork. Other transcripts need an archive.
 /// Each piece has its turn and role. Exits 1 if no removed text fits the request.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -68,11 +68,14 @@ fn over_budget(config: &CompactionConfig, is_in_place: bool) -> String {
     ]);
     let fate = if is_in_place {
         "were left as they were"
+    } else if config.is_dry_run {
+        "would be written as small as the chain can make them"
     } else {
         "were written as small as the chain can make them"
     };
     let other = held.map_or(String::new(), |flags| format!(", or ask for less with {flags}"));
-    format!("over_budget transcripts {fate}; raise --target{other}")
+    let size = if config.meter.is_some() { "--meter" } else { "--target" };
+    format!("over_budget transcripts {fate}; raise {size}{other}")
 }
 
 fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {

@@ -25,7 +25,13 @@ pub(super) fn fit(examples: &[&Example]) -> Vec<f32> {
             (row[at], row[size]) = (ridges[at], ridges[at] * weights[at]);
         }
         for Example { features, label, weight } in examples {
-            let values = || features.0.iter().map(|&(it, value)| (it as usize, f64::from(value)));
+            let values = || {
+                features
+                    .0
+                    .iter()
+                    .filter(|it| it.1 != 0.0)
+                    .map(|&(it, value)| (it as usize, f64::from(value)))
+            };
             let odds: f64 = values().map(|(at, value)| weights[at] * value).sum();
             let chance = 1.0 / (1.0 + (-odds).exp());
             for (row, value) in values() {

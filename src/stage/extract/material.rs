@@ -132,20 +132,19 @@ impl<'m> Material<'m> {
                 continue;
             };
             let Unit { passage, currency, .. } = self.units[unit];
+            let Some(call) = self.calls[passage].filter(|_| worth >= least) else { continue };
             // A figure means nothing alone, and the `n` of an escaped line end makes any word a name.
             let line = self.units[unit].text;
             let unit_of_measure = text.trim_start_matches(|it: char| it.is_numeric() || it == '.');
             if text.bytes().filter(u8::is_ascii_alphabetic).count() < 2
                 || unit_of_measure != text && unit_of_measure.chars().all(char::is_alphabetic)
-                || line.find(text).is_some_and(|at| line[..at].ends_with('\\'))
+                || line.contains('\\')
+                    && line.find(text).is_some_and(|at| line[..at].ends_with('\\'))
             {
                 continue;
             }
-            let lacks_it = |call: &usize| {
-                let heading = &self.units[self.starts[*call]];
-                heading.is_quotable && !heading.text.contains(text)
-            };
-            if let Some(call) = self.calls[passage].filter(|it| worth >= least && lacks_it(it)) {
+            let heading = &self.units[self.starts[call]];
+            if heading.is_quotable && !heading.text.contains(text) {
                 self.units.push(Unit { currency, is_quotable: true, ..Unit::new(text, call) });
                 self.index.add_unit(item);
             }
@@ -194,11 +193,10 @@ impl<'m> Material<'m> {
     /// A unit as a record quotes it: without its indentation and its line number.
     pub fn quoted(&self, unit: usize) -> &'m str {
         let text = self.units[unit].text;
+        let indented = text.trim_ascii_start();
         let is_numbered = self.passage_of(unit).voice == Voice::Output
-            && text
-                .trim_ascii_start()
-                .split_once(['\t', '→'])
-                .is_some_and(|(it, _)| it.parse::<u32>().is_ok());
+            && indented.starts_with(|first: char| first.is_ascii_digit() || first == '+')
+            && indented.split_once(['\t', '→']).is_some_and(|(it, _)| it.parse::<u32>().is_ok());
         if is_numbered { without_line_number(text) } else { text }.trim()
     }
 

@@ -230,14 +230,15 @@ fn with_call<'t>(mut passage: Passage<'t>, call: &Part<'_>, step: &Step) -> Pass
         }
         for line in value.lines() {
             let is_old = is_edit && (key.starts_with("old") || is_patch && line.starts_with('-'));
-            let is_told = step.subject.contains(line.rsplit(" && ").next().unwrap_or(line).trim());
+            let chained = line.contains('&').then(|| line.rsplit(" && ").next()).flatten();
+            let is_told = step.subject.contains(chained.unwrap_or(line).trim());
             let is_hidden =
                 is_old || unchanged.contains(line.trim()) || is_told || was_in_vain || is_setting;
-            let _ = match line.strip_prefix('+') {
-                Some(added) if is_patch && !is_hidden => writeln!(text, "{added}"),
-                _ if is_hidden || is_patch => writeln!(hidden, "{line}"),
-                _ => writeln!(text, "{line}"),
-            };
+            match line.strip_prefix('+') {
+                Some(added) if is_patch && !is_hidden => text.extend([added, "\n"]),
+                _ if is_hidden || is_patch => hidden.extend([line, "\n"]),
+                _ => text.extend([line, "\n"]),
+            }
             // What an edit takes out and puts back is still there.
             if is_old && !was_in_vain && !written.contains(line.trim()) {
                 passage.replaced.extend([line.trim_start_matches('-'), "\n"]);

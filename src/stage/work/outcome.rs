@@ -141,7 +141,9 @@ fn denies(first_line: &str) -> bool {
 fn is_tally(line: &str) -> bool {
     let counted = [" passed", " failed", " passing", " failing", " error", " problem", " issue"];
     let follows_figure = |word: &&str| {
-        line.find(word).is_some_and(|at| line[..at].ends_with(|last: char| last.is_ascii_digit()))
+        // `contains` starts faster than `find`.
+        let found = line.contains(word).then(|| line.find(word)).flatten();
+        found.is_some_and(|at| line[..at].ends_with(|last: char| last.is_ascii_digit()))
     };
     counted.iter().any(follows_figure)
         || line == "FAIL"

@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 #[derive(Clone, Copy)]
 pub(super) enum Cue {
@@ -159,6 +159,8 @@ impl Cues {
             let all =
                 WORDS.iter().flat_map(|(cue, words)| words.iter().map(move |word| (*cue, *word)));
             let finder = AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::DFA))
+                .prefilter(false)
                 .ascii_case_insensitive(true)
                 .build(all.clone().map(|it| it.1.trim_end()));
             (finder.ok(), all.map(|(cue, word)| (cue, word.ends_with(' '))).collect())

@@ -158,7 +158,7 @@ listed! {
     }
 }
 
-/// The features of one unit or item that are not 0.
+/// The features of one unit or item.
 #[derive(Clone, Default)]
 pub(crate) struct Features(pub Vec<(Feature, f32)>);
 
@@ -170,9 +170,8 @@ impl Features {
     }
 
     pub(super) fn set(&mut self, feature: Feature, value: f32) {
-        if value != 0.0 {
-            self.0.push((feature, value));
-        }
+        // Adding a 0 costs less than guessing wrong whether it is one.
+        self.0.push((feature, value));
     }
 
     pub(super) fn flag(&mut self, feature: Feature, holds: bool) {

@@ -20,13 +20,14 @@ const ECHO_PASSAGES: usize = 2;
 
 pub(super) struct Words {
     seen: FxHashMap<u64, Seen>,
-    passages: usize,
 }
 
 #[derive(Clone, Copy, Default)]
 struct Seen {
     passages: u32,
     last_passage: usize,
+    /// From 0 for a common word to 1 for one that a single passage has.
+    rarity: f32,
 }
 
 /// What the words of one unit show.
@@ -41,16 +42,20 @@ pub(super) struct Wording {
 
 impl Words {
     pub fn of(material: &Material<'_>) -> Self {
-        let mut words = Self { seen: FxHashMap::default(), passages: 0 };
+        let (mut words, mut passages) = (Self { seen: FxHashMap::default() }, 0);
         for (index, passage) in
             material.passages.iter().enumerate().filter(|(_, it)| it.voice.is_prose())
         {
-            words.passages += 1;
+            passages += 1;
             prose::for_each_word(&passage.text, |word| {
                 let seen = words.seen.entry(stem(word)).or_default();
                 seen.passages += u32::from(seen.passages == 0 || seen.last_passage != index);
                 seen.last_passage = index;
             });
+        }
+        let most = (passages as f32 / COMMON).max(2.0).ln();
+        for seen in words.seen.values_mut() {
+            seen.rarity = (1.0 - (seen.passages as f32).ln() / most).max(0.0);
         }
         words
     }
@@ -61,7 +66,7 @@ impl Words {
         prose::for_each_word(text, |word| {
             count += 1.0;
             let Some(seen) = self.seen.get(&stem(word)) else { return };
-            let own = self.rarity(seen);
+            let own = seen.rarity;
             rarity += own;
             last += if seen.last_passage <= passage { own } else { 0.0 };
             discussed += f32::from(own > 0.0 && word.len() > 3);
@@ -106,7 +111,7 @@ impl Words {
                         }
                         _ => 1.0,
                     };
-                    rate += share * self.seen.get(&stem).map_or(0.0, |seen| self.rarity(seen));
+                    rate += share * self.seen.get(&stem).map_or(0.0, |seen| seen.rarity);
                 });
                 let cues = Cues::of(text);
                 let has_figure = prose::list_item(text).unwrap_or(text).contains(char::is_numeric);
@@ -125,15 +130,15 @@ impl Words {
         let scale = setting(Setting::WorthAToken) * (bytes / 4) as f32 / f32::max(worth, 1.0);
         rated.into_iter().for_each(|unit| facts[unit] *= scale);
     }
-
-    /// From 0 for a common word to 1 for one that a single passage has.
-    fn rarity(&self, seen: &Seen) -> f32 {
-        let most = (self.passages as f32 / COMMON).max(2.0);
-        (1.0 - (seen.passages as f32).ln() / most.ln()).max(0.0)
-    }
 }
 
+/// The first letters in lower case: packed if they are ASCII, and else hashed.
 fn stem(word: &str) -> u64 {
+    let start = &word.as_bytes()[..word.len().min(STEM_LETTERS)];
+    let packed = start.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte | 0x20));
+    if packed & 0x0080_8080_8080_8080 == 0 {
+        return packed;
+    }
     let mut hasher = FxHasher::default();
     word.chars()
         .take(STEM_LETTERS)
