@@ -47,7 +47,9 @@ def judge(agent: Agent, case: str, request: Json, whole: int, holds: list[str]) 
 def assert_recalls(agent: Agent, request: Json) -> None:
     """The command that the request names finds what was folded."""
     session = json.dumps(request).partition("tcompact recall --session ")[2].split()[0]
-    assert FOLDED_LINE in tcompact(agent, "recall", "--session", session, "--query", FOLDED_LINE)
+    assert FOLDED_LINE in tcompact(
+        agent, "recall", "--session", session, "--query", FOLDED_LINE
+    )
 
 
 def assert_same_start(earlier: Json, later: Json) -> None:
@@ -142,7 +144,8 @@ def check_resumes(agent: Agent, session: Path) -> int:
         request = resume(agent, compacted)
         judge(agent, way, request, whole, [BLOCK, LATEST_PROMPT])
         assert FOLDED_LINE in tcompact(
-            agent, "recall", "--session", "here", "--query", FOLDED_LINE)
+            agent, "recall", "--session", "here", "--query", FOLDED_LINE
+        )
     saved.restore()
     return whole
 

@@ -60,7 +60,7 @@ pub(super) fn compare_counts(
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "studies"))]
 mod tests {
     use std::path::Path;
 

@@ -4,7 +4,7 @@
 //! share of the key that one compaction of the past leaves.
 
 mod case;
-#[cfg(test)]
+#[cfg(all(test, feature = "studies"))]
 mod fit;
 mod probes;
 mod score;

@@ -38,7 +38,7 @@ pub use message::{Message, Role};
 pub(crate) use part::{Bond, CallSyntax, IMAGE_TOKENS, Seal, Standing, sealed_tokens};
 pub use part::{Part, PartId, PartKind};
 pub(crate) use prompt::is_prompt;
-#[cfg(test)]
+#[cfg(all(test, feature = "studies"))]
 pub(crate) use recorded::Meter;
 pub(crate) use recorded::{Recorded, Usage};
 pub use rules::Purpose;

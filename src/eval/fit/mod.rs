@@ -1,7 +1,7 @@
 //! The program that fits the weights of `extract`, and writes its table:
 //!
 //! ```sh
-//! TCOMPACT_PROBES=probes.jsonl REGENERATE=1 cargo test --release --lib fit:: -- --ignored --nocapture
+//! TCOMPACT_PROBES=probes.jsonl REGENERATE=1 cargo test --features studies --lib fit:: -- --ignored --nocapture
 //! ```
 //!
 //! It scores each run with weights fitted on the others, and prints the facts kept. Without

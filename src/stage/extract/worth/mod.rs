@@ -5,7 +5,7 @@
 //! A chat has no calls to learn from, and is rated by its [`words`].
 
 mod cues;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(all(test, feature = "studies"))]
 pub(crate) mod examples;
 mod facts;
 mod index;
@@ -15,9 +15,9 @@ mod weights;
 mod words;
 
 pub(super) use items::{Class, Index, Item};
-#[cfg(all(test, feature = "cli"))]
+#[cfg(all(test, feature = "studies"))]
 pub(crate) use weights::Feature;
-#[cfg(all(test, feature = "cli"))]
+#[cfg(all(test, feature = "studies"))]
 pub(crate) use weights::Features;
 pub(crate) use weights::{Setting, Weights};
 
