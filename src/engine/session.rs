@@ -28,6 +28,7 @@ pub(crate) struct Output {
     pub patch: Patch,
     pub fork: Option<Fork>,
     /// It is the input and then more.
+    #[cfg_attr(not(feature = "files"), allow(dead_code))]
     pub is_append: bool,
     /// What to write if the compaction is not wanted after all, when the input has secrets.
     pub only_redacted: Option<Vec<u8>>,

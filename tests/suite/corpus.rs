@@ -8,7 +8,7 @@ use tcompact::{ChainReport, Status};
 
 use crate::checker::Original;
 use crate::script::{STAGES, config};
-use crate::support::{Scratch, corpus};
+use crate::support::{Scratch, corpus, sample};
 
 const DATASETS: [&str; 7] = [
     "openai-chat",
@@ -56,13 +56,16 @@ fn findings(scratch: &Scratch, folder: &str, purpose: &str) -> BTreeMap<String, 
 }
 
 fn faults_in(dataset: &str, purpose: &str) -> Vec<String> {
+    let offset =
+        DATASETS.iter().take_while(|it| **it != dataset).count() + usize::from(purpose == "replay");
     let (scratch, folder) = (Scratch::new(), corpus(dataset));
     let inputs = files(&folder);
     let input_rows = rows(&inputs);
     let originals: Vec<_> = input_rows.iter().map(|(.., row)| Original::new(row)).collect();
     let damage = findings(&scratch, &folder, purpose);
     let mut faults = Vec::new();
-    for (target, stage) in TARGETS.iter().flat_map(|target| STAGES.map(|stage| (target, stage))) {
+    let cases = STAGES.iter().flat_map(|stage| TARGETS.map(|target| (target, stage)));
+    for (target, stage) in sample(cases, offset) {
         let toml = format!("purpose = '{purpose}'\nchain = ['{stage}', 'truncate']\n{target}");
         let label = format!("{dataset} {purpose} {stage} {target}");
         scratch.write("config.toml", &toml);
@@ -137,13 +140,24 @@ fn check_passes_good_datasets() {
 
 #[test]
 #[ignore = "needs the folder named by TCOMPACT_CORPUS"]
-fn foreign_files_are_refused_by_name() {
+fn foreign_files_are_read_or_refused_by_name() {
     let names = files(corpus("foreign")).into_keys().collect::<Vec<_>>();
     assert!(!names.is_empty());
     for name in names {
         let (scratch, path) = (Scratch::new(), corpus(&format!("foreign/{name}")));
-        let run = scratch.run(&["compact", &path, "-o", "out.json"]).exits(2);
-        assert!(run.stderr.contains(&format!("{name}: not a supported")), "{}", run.stderr);
+        let run = scratch.run(&["compact", &path, "-o", "out.json"]);
+        if let Some(format) =
+            ["atif", "gemini-cli", "opencode"].iter().find(|it| name.starts_with(*it))
+        {
+            run.exits(0);
+            let report = scratch.json_lines("out.report.ndjson").remove(0);
+            assert_eq!(report["format"], *format);
+            scratch
+                .run(&["check", "out.json", "--target", &report["tokens_after"].to_string()])
+                .exits(0);
+            continue;
+        }
+        assert!(run.exits(2).stderr.contains(&format!("{name}: not a supported")));
         assert!(!scratch.path("out.json").exists());
         assert!(scratch.run(&["check", &path]).exits(2).stdout.contains(&name));
     }

@@ -86,3 +86,9 @@ pub fn corpus(name: &str) -> String {
     let root = std::env::var("TCOMPACT_CORPUS").expect("set TCOMPACT_CORPUS to the corpus folder");
     std::fs::canonicalize(Path::new(&root).join(name)).unwrap().to_str().unwrap().to_owned()
 }
+
+/// Every third of the corpus tests' `cases` from `offset`, or all with `TCOMPACT_EVERY_CASE` set.
+pub fn sample<T>(cases: impl IntoIterator<Item = T>, offset: usize) -> impl Iterator<Item = T> {
+    let step = if std::env::var_os("TCOMPACT_EVERY_CASE").is_some() { 1 } else { 3 };
+    cases.into_iter().skip(offset % step).step_by(step)
+}

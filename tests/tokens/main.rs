@@ -237,8 +237,9 @@ fn every_token_counts_exactly() {
 #[ignore = "needs the folder named by TCOMPACT_CORPUS"]
 fn corpus_text_counts_exactly() {
     let texts = corpus_texts();
-    for checked in fast_counters() {
-        texts.iter().for_each(|text| checked.assert_agrees(text));
+    let step = if env::var_os("TCOMPACT_EVERY_CASE").is_some() { 1 } else { 3 };
+    for (offset, checked) in fast_counters().into_iter().enumerate() {
+        texts.iter().skip(offset % step).step_by(step).for_each(|text| checked.assert_agrees(text));
     }
 }
 

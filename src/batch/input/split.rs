@@ -189,6 +189,11 @@ impl Splitter {
         let end = match layout {
             Layout::Lines => (self.input.line_end(start)? + 1).min(self.input.seen().len()),
             _ => match self.input.value_end(start)? {
+                // A pipe is not asked for more. In a file, the line end goes where the document goes.
+                Some(end) if *layout == Layout::Documents && self.size > 0 => {
+                    let end = end + usize::from(self.input.has_at(end, b"\r")?);
+                    end + usize::from(self.input.has_at(end, b"\n")?)
+                }
                 Some(end) => end,
                 // Nothing shows where the next row starts, so the rest is one bad row.
                 None => {

@@ -3,8 +3,10 @@
 
 use std::fs::Metadata;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
+use crate::batch::Row;
 use crate::format::{BYTE_ORDER_MARK, Patch};
 use crate::fs::{self, OutputFile};
 
@@ -27,14 +29,19 @@ pub(in crate::batch) fn start_append(
     }
 }
 
-/// Writes a fork of the session at `original` to `path`, unless a file is there.
+/// Writes a fork of the session at `range` of `row`, which is from the file at `original`, to
+/// `path`, unless a file is there.
 pub(in crate::batch) fn fork(
     original: &Path,
     path: &Path,
-    source: &[u8],
+    (row, range): (&Row, Range<usize>),
     patch: &Patch,
 ) -> io::Result<()> {
     let mut file = OutputFile::create(path, Some(&original.metadata()?))?;
-    patch.write(source, &mut file)?;
+    let [before, after] = [&row.bytes[..range.start], &row.bytes[range.end..]]
+        .map(|around| if around.trim_ascii().is_empty() { around } else { &[] });
+    file.write_all(before)?;
+    patch.write(&row.bytes[range], &mut file)?;
+    file.write_all(after)?;
     file.commit_new()
 }

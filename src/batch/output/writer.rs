@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::ControlFlow;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -206,7 +207,7 @@ impl<'r> Writer<'r> {
             self.mark_transfer.carry(row, &marked[usize::from(output.is_some())], report);
             if let Some(output) = output {
                 self.mark_transfer.replace(&row.bytes[range.clone()], &output.patch);
-                self.write_fork(input, row, output, report);
+                self.write_fork(input, (row, range.clone()), output, report);
                 if let (true, Some(Target::Replacement { file, original, .. })) =
                     (output.is_append, self.sink.as_mut().map(|sink| &mut sink.target))
                 {
@@ -252,10 +253,16 @@ impl<'r> Writer<'r> {
     }
 
     /// Writes the fork that `output` is, if it is one. It does not go through the sink.
-    fn write_fork(&mut self, input: &Input, row: &Row, output: &Output, report: &mut ChainReport) {
+    fn write_fork(
+        &mut self,
+        input: &Input,
+        source: (&Row, Range<usize>),
+        output: &Output,
+        report: &mut ChainReport,
+    ) {
         let Some(fork) = &output.fork else { return };
         let path = input.path.with_file_name(&fork.file_name);
-        if let Err(error) = sessions::fork(&input.path, &path, &row.bytes, &output.patch) {
+        if let Err(error) = sessions::fork(&input.path, &path, source, &output.patch) {
             return self.fail(&path, &error);
         }
         report.fork = Some(path.to_string_lossy().into_owned());

@@ -4,18 +4,20 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{restored, run};
-use crate::support::{Scratch, corpus};
+use crate::support::{Scratch, corpus, sample};
 
 fn corpus_files() -> Vec<PathBuf> {
     let folders = fs::read_dir(corpus("")).unwrap().map(|folder| folder.unwrap().path());
     let files = folders.filter_map(|folder| fs::read_dir(folder).ok()).flatten();
-    files.map(|file| file.unwrap().path()).collect()
+    let mut paths = Vec::from_iter(files.map(|file| file.unwrap().path()));
+    paths.sort();
+    paths
 }
 
 /// Compacts each file three times in one `way`, and restores it after the first and the third.
-fn round_trips(way: &str) {
+fn round_trips(way: &str, offset: usize) {
     let (mut files, mut changed) = (0, [0; 3]);
-    for path in corpus_files() {
+    for path in sample(corpus_files(), offset) {
         let (scratch, original) = (Scratch::new(), fs::read(&path).unwrap());
         let mut name = "0.jsonl".to_owned();
         scratch.write(&name, &original);
@@ -41,17 +43,17 @@ fn round_trips(way: &str) {
 #[test]
 #[ignore = "needs TCOMPACT_CORPUS"]
 fn copies_are_restored() {
-    round_trips("-o");
+    round_trips("-o", 0);
 }
 
 #[test]
 #[ignore = "needs TCOMPACT_CORPUS"]
 fn files_that_were_compacted_in_place_are_restored() {
-    round_trips("--in-place");
+    round_trips("--in-place", 1);
 }
 
 #[test]
 #[ignore = "needs TCOMPACT_CORPUS"]
 fn forks_are_restored() {
-    round_trips("--fork");
+    round_trips("--fork", 2);
 }

@@ -4,19 +4,20 @@ use tcompact::load_counter;
 
 use super::resume::Piece;
 use super::*;
-use crate::support::corpus;
+use crate::support::{corpus, sample};
 
 const IMAGE_TOKENS: usize = 1_600;
 
 fn holds_for_all_sessions_of(agent: &str) {
     let counter = load_counter("o200k_base").unwrap();
     let mut compacted = 0;
-    for file in std::fs::read_dir(corpus(agent)).unwrap() {
+    for (index, file) in std::fs::read_dir(corpus(agent)).unwrap().enumerate() {
         let path = file.unwrap().path();
         let original = std::fs::read_to_string(&path).unwrap();
         let faults_before = faults(&original);
         let is_pi_v1 = agent == "pi" && resume::records(&original)[0]["version"].is_null();
-        for (target, way) in ["50%", "25%", "10%"].into_iter().flat_map(|t| WAYS.map(|w| (t, w))) {
+        let cases = WAYS.into_iter().flat_map(|way| ["50%", "25%", "10%"].map(|it| (it, way)));
+        for (target, way) in sample(cases, index) {
             println!("{} at {target}, {way:?}", path.display());
             let written = compact(&original, way, &["--target", target]);
             let is_refused = is_pi_v1 && way == Way::InPlace;

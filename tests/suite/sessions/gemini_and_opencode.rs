@@ -47,6 +47,21 @@ fn a_fork_for_opencode_has_new_ids_in_the_same_order() {
 }
 
 #[test]
+fn the_fork_of_an_export_is_restored_with_the_space_around_it() {
+    let export: Value = serde_json::from_str(&opencode(12)).unwrap();
+    for original in [format!("\n  {export:#}\r\n"), format!("\n{export}\n"), format!("{export:#}")]
+    {
+        let scratch = Scratch::new();
+        scratch.write("s.json", &original);
+        scratch.run(&["compact", "s.json", "--fork", "-t30%", "--archive=kept"]).exits(0);
+        let report = scratch.json_lines("s.report.ndjson").remove(0);
+        let fork = report["fork"].as_str().unwrap();
+        assert_eq!(measure(&scratch.read(fork))["tokens_before"], report["tokens_after"]);
+        assert_eq!(scratch.run(&["restore", fork, "--archive=kept"]).exits(0).stdout, original);
+    }
+}
+
+#[test]
 fn an_export_is_not_appended_to() {
     let scratch = Scratch::new();
     scratch.write("s.json", opencode(12));

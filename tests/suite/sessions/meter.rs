@@ -27,9 +27,11 @@ fn a_meter_below_the_fixed_part_is_said_to_be_out_of_reach() {
 #[test]
 fn the_window_is_the_one_that_the_session_records() {
     let with_window = |window: usize, flags: &[&str]| {
-        let started = serde_json::json!({"type": "event_msg", "payload": {"type": "task_started", "model_context_window": window}});
+        let usage = serde_json::json!({"input_tokens": 17_990, "total_tokens": 18_000});
+        let info = serde_json::json!({"model_context_window": window, "total_token_usage": usage, "last_token_usage": usage});
+        let count = serde_json::json!({"type": "event_msg", "payload": {"type": "token_count", "info": info}});
         let flags = [flags, &["--when=threshold"]].concat();
-        compact(&(session("codex") + &lines(&[started])), Way::Copy, &flags).report
+        compact(&(session("codex") + &lines(&[count])), Way::Copy, &flags).report
     };
     assert_eq!(with_window(19_000, &[])["trigger"], "threshold");
     assert_eq!(with_window(250_000, &[])["trigger"], Value::Null);
