@@ -160,3 +160,9 @@ fn completions_know_the_commands_and_flags() {
         assert!(script.contains("recall") && script.contains("keep-recent"), "{shell}");
     }
 }
+
+#[test]
+fn show_says_so_when_the_turn_is_not_there() {
+    let run = Scratch::new().run(&["show", &fixture("message-per-line.jsonl"), "--turns", "99"]);
+    assert!(run.exits(0).stdout.contains("no such turn"));
+}

@@ -5,7 +5,6 @@ use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value, context};
 
 use super::Source;
-use crate::text::escapes::quote;
 
 pub(super) struct Jinja {
     environment: Environment<'static>,
@@ -123,7 +122,8 @@ impl Layout {
             Ok(byte) if byte < 0x7f => char::from(byte).to_string(),
             _ => format!("\\u{unit:04x}"),
         };
-        if self.is_ascii { quote(text).encode_utf16().map(spelled).collect() } else { quote(text) }
+        let quoted = serde_json::to_string(text).unwrap_or_default();
+        if self.is_ascii { quoted.encode_utf16().map(spelled).collect() } else { quoted }
     }
 }
 

@@ -28,6 +28,8 @@ Examples:
   tcompact show --session last --turns 40-42 --full
   tcompact show chat.jsonl --target 16k        What this compaction would cut";
 
+const NO_SUCH_TURN: &str = "it has no such turn; if a block stands for it, try tcompact recall\n";
+
 /// Print transcripts as readable turns, and what a compaction would cut
 ///
 /// With any flag about when to compact or what to keep, each line that would go is marked -, and
@@ -162,7 +164,8 @@ impl Viewer {
                 self.pen.title(&place, reading.id.as_deref(), reading.format, &transcript);
             let view = View { transcript: &transcript, draft: &draft };
             let is_wanted = |number| self.turns.as_ref().is_none_or(|it| it.contains(number));
-            text.extend(view.turns(is_wanted).map(|turn| self.pen.turn(&turn)));
+            let turns = String::from_iter(view.turns(is_wanted).map(|turn| self.pen.turn(&turn)));
+            text += if turns.is_empty() && self.turns.is_some() { NO_SUCH_TURN } else { &turns };
             text + &self.pen.closing(&report, self.marks.is_some())
         }))
     }
