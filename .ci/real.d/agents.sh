@@ -26,8 +26,8 @@ if [[ ! -d $cache/$sdk ]]; then
     tar --extract --file "$cache/sdist/$sdk.tar.gz" --directory "$cache"
 fi
 
-cargo build --locked --quiet
-binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/tcompact")
+cargo build --locked --release --quiet
+binary=$(realpath "${CARGO_TARGET_DIR:-target}/release/tcompact")
 
 # With no network but loopback, the agents can reach nothing except the mock.
 isolated() {

@@ -14,9 +14,9 @@ install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
 npm install --silent --prefix "$cache/npm" --ignore-scripts --save-exact \
     ai@6.0.347 ai5@npm:ai@5.0.299 ai4@npm:ai@4.3.19 zod@3.25.76
 
-cargo build --locked --quiet
+cargo build --locked --release --quiet
 export HF_DATASETS_DISABLE_PROGRESS_BARS=1 NODE_PATH=$cache/npm/node_modules
-binary=$(realpath "${CARGO_TARGET_DIR:-target}/debug/tcompact")
+binary=$(realpath "${CARGO_TARGET_DIR:-target}/release/tcompact")
 "$cache/venv/bin/python" .ci/real.d/formats_parquet.py "$binary" "$samples"
 "$cache/venv/bin/python" .ci/real.d/formats_readers.py \
     "$binary" "$samples" "$TCOMPACT_CORPUS" "$cache/harbor/harbor"

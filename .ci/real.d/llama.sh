@@ -17,5 +17,5 @@ if [ ! -f "$model" ]; then
         HuggingFaceTB/SmolLM2-135M-Instruct "$cache/model" "$model"
 fi
 
-cargo build --locked --quiet
-python3 .ci/real.d/llama_check.py "${CARGO_TARGET_DIR:-target}/debug/tcompact" "$server" "$model"
+cargo build --locked --release --quiet
+python3 .ci/real.d/llama_check.py "${CARGO_TARGET_DIR:-target}/release/tcompact" "$server" "$model"

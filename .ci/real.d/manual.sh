@@ -13,8 +13,8 @@ fi
 mandoc -Tlint man/*.1
 echo "$(find man -name '*.1' | wc -l) man pages are clean"
 
-cargo build --locked --quiet
-binary=${CARGO_TARGET_DIR:-target}/debug/tcompact
+cargo build --locked --release --quiet
+binary=${CARGO_TARGET_DIR:-target}/release/tcompact
 "$binary" completions zsh | zsh -n
 fish --no-config -c "$binary completions fish | source; complete -C 'tcompact compact --keep-r'" |
     grep --quiet '^--keep-recent'

@@ -12,6 +12,6 @@ install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
 # Only for its copies of the templates; its dependencies would bring torch.
 [ -d "$cache/trl" ] || "${install[@]}" --no-deps --target "$cache" trl==1.20.0
 
-cargo build --quiet
+cargo build --locked --release --quiet
 TRANSFORMERS_VERBOSITY=error "$cache/venv/bin/python" .ci/real.d/templates_render.py \
-    "${CARGO_TARGET_DIR:-target}/debug/tcompact" "$corpus" "$cache/trl/chat_templates"
+    "${CARGO_TARGET_DIR:-target}/release/tcompact" "$corpus" "$cache/trl/chat_templates"

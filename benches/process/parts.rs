@@ -61,7 +61,11 @@ pub fn naive(data: &Data) -> Result<()> {
 pub fn tokenizers(data: &Data) -> Result<()> {
     let folders = std::env::var_os("TCOMPACT_MODELS")
         .ok_or("set TCOMPACT_MODELS to the folders of saved models, joined as in PATH")?;
-    let built_in = Program::compact(data, &data.standard()?, OUTPUT);
+    // Templates refuse a content that is null or a list.
+    let (binary, input) = (env!("CARGO_BIN_EXE_tcompact"), data.path("converted.jsonl"));
+    let flags = ["--to", "openai", "--target", "100m", "--no-config"];
+    Program::new(&[&binary, &"compact", &data.standard()?, &"-o", &input]).with(&flags).run()?;
+    let built_in = Program::compact(data, &input, OUTPUT);
     let columns = "Model | Cores | Built in | Its tokenizer | Ratio | And its template | Ratio to the tokenizer | Peak memory";
     heading("A model's own tokenizer", columns);
     for (folder, cores) in std::env::split_paths(&folders).flat_map(|it| [(it.clone(), 1), (it, 2)])
@@ -71,7 +75,7 @@ pub fn tokenizers(data: &Data) -> Result<()> {
         let (tokenizer, template) = (with(&folder.join("tokenizer.json")), with(&folder));
         let peak = template.run_with_peak()?.1;
         let [plain, counted, rendered] =
-            race(7, [&built_in.on_cores(cores), &tokenizer, &template])?;
+            race(15, [&built_in.on_cores(cores), &tokenizer, &template])?;
         println!(
             "| {} | {cores} | {plain:.2} s | {counted:.2} s | {:.2} | {rendered:.2} s | {:.2} | {peak:.0} MB |",
             folder.file_name().unwrap_or_default().display(),

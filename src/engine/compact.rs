@@ -55,7 +55,9 @@ impl Engine {
             .filter(|_| call_options.recall_line.is_empty() && rules.purpose == Purpose::Replay);
         transcript.recall_line = of_fork.unwrap_or_else(|| call_options.recall_line.to_owned());
         let call_options = CallOptions { last_activity: reading.last_activity, ..call_options };
-        let draft = match self.rendered_size(bytes, shape)? {
+        let rendered_size =
+            |bytes: &[u8]| self.rendered_size_of((&transcript, reading.format), bytes, shape);
+        let draft = match rendered_size(bytes)? {
             None => self.draft(&transcript, rules, call_options, report)?,
             Some(before) => {
                 let measure = |draft: &Draft| {
@@ -65,8 +67,7 @@ impl Engine {
                             .write(&transcript, draft, &mut copy)
                             .map_err(FatalError::from)?;
                     }
-                    Ok(if copy.is_empty() { None } else { self.rendered_size(&copy, shape)? }
-                        .unwrap_or(before))
+                    Ok(if copy.is_empty() { None } else { rendered_size(&copy)? }.unwrap_or(before))
                 };
                 Fitting {
                     engine: self,

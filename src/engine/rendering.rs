@@ -7,7 +7,7 @@ use crate::convert;
 use crate::format::chat_row::{self, Layout};
 use crate::format::{Hints, ReadError, Shape};
 use crate::tokens::ChatTemplate;
-use crate::transcript::{Conversation, Transcript};
+use crate::transcript::{Conversation, Text, Transcript};
 
 impl Engine {
     /// The size of a transcript by the template, if there is one. An OpenAI row is rendered as it
@@ -19,14 +19,8 @@ impl Engine {
     ) -> Result<Option<usize>, ReadError> {
         let Some(template) = &self.extras.template else { return Ok(None) };
         let reading = self.read(bytes, shape)?;
-        let tools = reading
-            .conversation
-            .tools
-            .as_ref()
-            .and_then(|it| chat_row::function_tools(&it.get()).0);
-        let written = (reading.format == "openai" && shape == Shape::Row)
-            .then(|| chat_row::conversations(bytes, self.hints()));
-        let conversations = written.filter(|it| !it.is_empty()).unwrap_or_else(|| {
+        let tools = tools_of(reading.conversation.tools.as_ref());
+        let conversations = self.as_written(reading.format, bytes, shape).unwrap_or_else(|| {
             let flatten = |it: Conversation<'_>| {
                 convert::flatten(
                     &Transcript::uncounted(it),
@@ -49,6 +43,28 @@ impl Engine {
             )
         });
         self.longest(template, &conversations, tools.as_deref()).map(Some)
+    }
+
+    /// The same for `transcript`, which was read in `format`, or for an edit of it. That spares an
+    /// OpenAI row a second reading.
+    pub(super) fn rendered_size_of(
+        &self,
+        (transcript, format): (&Transcript<'_>, &str),
+        bytes: &[u8],
+        shape: Shape,
+    ) -> Result<Option<usize>, ReadError> {
+        let Some(template) = &self.extras.template else { return Ok(None) };
+        let Some(written) = self.as_written(format, bytes, shape) else {
+            return self.rendered_size(bytes, shape);
+        };
+        self.longest(template, &written, tools_of(transcript.tools.as_ref()).as_deref()).map(Some)
+    }
+
+    fn as_written(&self, format: &str, bytes: &[u8], shape: Shape) -> Option<Vec<String>> {
+        let is_chat_row = format == "openai" && shape == Shape::Row;
+        is_chat_row
+            .then(|| chat_row::conversations(bytes, self.hints()))
+            .filter(|it| !it.is_empty())
     }
 
     /// The size by the template of a converted `line`, which has these `tools`.
@@ -86,4 +102,8 @@ impl Engine {
             Ok(self.counter.count_rendered(&text).max(longest))
         })
     }
+}
+
+fn tools_of(schemas: Option<&Text<'_>>) -> Option<String> {
+    chat_row::function_tools(&schemas?.get()).0
 }
