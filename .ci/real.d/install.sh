@@ -27,8 +27,9 @@ installs() {
     echo "$1: installed, and compacts"
 }
 name=from-clone && installs $name --path clone
-name=from-git && installs $name --git "file://$work/clone" tcompact
-name=from-package && installs $name --path tcompact-*/
+# These differ only in where the source comes from, so they need not be optimised.
+name=from-git && installs $name --debug --git "file://$work/clone" tcompact
+name=from-package && installs $name --debug --path tcompact-*/
 
 cargo new --quiet --vcs none user
 cd user

@@ -1,9 +1,11 @@
 //! What a count needs of a `tokenizer.json`. Each step that is not known here gives none.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
+use std::fmt;
 
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -42,6 +44,12 @@ pub(super) struct Model<'a> {
 #[derive(Deserialize, Eq, Hash, PartialEq)]
 pub(super) struct Spelling<'a>(#[serde(borrow)] pub Cow<'a, str>);
 
+impl Borrow<str> for Spelling<'_> {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
 impl File<'_> {
     pub fn pattern(&self) -> Option<Pattern> {
         let (last, earlier) = steps(&self.pre_tokenizer, "pretokenizers").split_last()?;
@@ -72,7 +80,7 @@ impl File<'_> {
     }
 }
 
-impl<'a> Model<'a> {
+impl Model<'_> {
     pub fn is_plain_bpe(&self) -> bool {
         let affixes = [&self.continuing_subword_prefix, &self.end_of_word_suffix];
         self.kind.as_ref().is_none_or(|kind| kind == "BPE")
@@ -85,14 +93,44 @@ impl<'a> Model<'a> {
     }
 
     /// Gives `take` the two halves of each merge, in order. Older files part them with a space.
-    pub fn each_merge(&self, mut take: impl FnMut(&str, &str) -> Option<()>) -> Option<()> {
-        if let Ok(pairs) = serde_json::from_str::<Vec<[Spelling<'a>; 2]>>(self.merges.get()) {
-            return pairs.iter().try_for_each(|[left, right]| take(&left.0, &right.0));
+    pub fn each_merge(&self, take: impl FnMut(&str, &str) -> Option<()>) -> Option<()> {
+        let json = self.merges.get();
+        let is_paired = json.strip_prefix('[')?.trim_ascii_start().starts_with('[');
+        serde_json::Deserializer::from_str(json)
+            .deserialize_seq(EachMerge { is_paired, take })
+            .ok()?
+    }
+}
+
+/// A list of the merges would take more memory than the table that they go into.
+struct EachMerge<F> {
+    is_paired: bool,
+    take: F,
+}
+
+impl<'a, F: FnMut(&str, &str) -> Option<()>> Visitor<'a> for EachMerge<F> {
+    type Value = Option<()>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a list of merges")
+    }
+
+    fn visit_seq<A: SeqAccess<'a>>(mut self, mut merges: A) -> Result<Option<()>, A::Error> {
+        loop {
+            let taken = match self.is_paired {
+                true => merges
+                    .next_element()?
+                    .map(|[left, right]: [Spelling<'a>; 2]| (self.take)(&left.0, &right.0)),
+                false => merges.next_element()?.map(|line: Spelling<'a>| {
+                    line.0.split_once(' ').and_then(|(left, right)| (self.take)(left, right))
+                }),
+            };
+            match taken {
+                None => return Ok(Some(())),
+                Some(None) => return Ok(None),
+                Some(Some(())) => {}
+            }
         }
-        let lines: Vec<Spelling<'a>> = serde_json::from_str(self.merges.get()).ok()?;
-        lines
-            .iter()
-            .try_for_each(|line| line.0.split_once(' ').and_then(|(left, right)| take(left, right)))
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::file::{Model, Spelling};
+use super::file::Model;
 use crate::tokens::fast::Merger;
 
 pub(super) struct Merges {
@@ -29,8 +29,7 @@ const NOWHERE: usize = usize::MAX;
 
 impl Merges {
     pub fn new(model: &Model<'_>) -> Option<Self> {
-        let ids: FxHashMap<&str, u32> =
-            model.vocab.iter().map(|(Spelling(it), &id)| (&**it, id)).collect();
+        let ids = &model.vocab;
         let alphabet = alphabet();
         let byte_ids = alphabet.map(|letter| ids.get(&*letter.to_string()).copied());
         if !model.is_plain_bpe() || (byte_ids.contains(&None) && !model.drops_unknown_bytes()) {
@@ -47,8 +46,9 @@ impl Merges {
         })?;
         let bytes: FxHashMap<char, u8> = alphabet.into_iter().zip(0..=u8::MAX).collect();
         let whole = ids.keys().filter(|_| model.ignore_merges == Some(true));
-        let whole = whole
-            .filter_map(|token| token.chars().map(|letter| bytes.get(&letter).copied()).collect());
+        let whole = whole.filter_map(|token| {
+            token.0.chars().map(|letter| bytes.get(&letter).copied()).collect()
+        });
         Some(Self { byte_ids, pairs, whole: whole.collect() })
     }
 }
