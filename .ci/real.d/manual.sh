@@ -6,9 +6,11 @@ set -euo pipefail
 tools=$PWD/.ci/cache/manual
 if ! type mandoc zsh fish >/dev/null 2>&1; then
     mkdir -p "$tools"
-    (cd "$tools" && apt-get download -qq mandoc zsh zsh-common fish fish-common)
+    (cd "$tools" && apt-get download -qq mandoc zsh zsh-common fish fish-common libpcre2-32-0)
     for package in "$tools"/*.deb; do dpkg --extract "$package" "$tools"; done
     PATH=$tools/usr/bin:$tools/bin:$PATH
+    LD_LIBRARY_PATH=$(echo "$tools"/usr/lib/*-linux-gnu)
+    export LD_LIBRARY_PATH
 fi
 mandoc -Tlint man/*.1
 echo "$(find man -name '*.1' | wc -l) man pages are clean"
