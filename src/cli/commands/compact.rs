@@ -118,7 +118,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         Progress::new(run.inputs.size(), args.quiet),
         args.quiet,
         run.inputs.skipped,
-        engine.standing_warnings(),
+        &engine,
     );
     let ran = run.complete(&mut summary);
     let tally = summary.finish();

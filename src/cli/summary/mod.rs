@@ -17,7 +17,7 @@ use super::term::print::{figure, place};
 use super::term::progress::Progress;
 use crate::batch::{BatchError, Observer};
 use crate::text::plural;
-use crate::{ChainReport, EditAction, Status, Trigger};
+use crate::{ChainReport, EditAction, Engine, Status, Target, Trigger};
 
 /// Past these the terminal would scroll, and the report has them all.
 const MOST_ERRORS: usize = 50;
@@ -56,22 +56,29 @@ pub(super) struct Summary {
     is_quiet: bool,
     /// Warnings about the settings, which many reports repeat, and whether each has been printed.
     standing: Vec<(&'static str, bool)>,
+    meter: Option<Target>,
 }
 
 impl Summary {
-    pub fn new(
-        progress: Progress,
-        is_quiet: bool,
-        skipped: usize,
-        standing: Vec<&'static str>,
-    ) -> Self {
-        let standing = standing.into_iter().map(|warning| (warning, false)).collect();
-        Self { tally: Tally { skipped, ..Tally::default() }, progress, is_quiet, standing }
+    pub fn new(progress: Progress, is_quiet: bool, skipped: usize, engine: &Engine) -> Self {
+        let standing = engine.standing_warnings().into_iter().map(|it| (it, false)).collect();
+        let tally = Tally { skipped, ..Tally::default() };
+        Self { tally, progress, is_quiet, standing, meter: engine.config().meter }
     }
 
     pub fn finish(self) -> Tally {
         self.progress.finish();
         self.tally
+    }
+
+    /// How far `report` is from what was asked for, in the units that it was asked in.
+    fn shortfall(&self, report: &ChainReport) -> String {
+        if let Some((meter, shown)) = self.meter.zip(report.agent_tokens_after) {
+            return format!("the agent will show about {}, for --meter {meter}", figure(shown));
+        }
+        let sizes = report.stages.iter().map(|stage| stage.tokens_after);
+        let least = figure(sizes.fold(report.tokens_after, usize::min));
+        format!("{least} tokens at the least, for a target of {}", figure(report.target_tokens))
     }
 
     fn warn(&mut self, report: &ChainReport, warning: &str) {
@@ -103,14 +110,7 @@ impl Observer for Summary {
             }
         }
         if report.status == Status::OverBudget {
-            let least =
-                report.stages.iter().map(|stage| stage.tokens_after).min().unwrap_or(usize::MAX);
-            let (least, target) =
-                (figure(least.min(report.tokens_after)), figure(report.target_tokens));
-            self.warn(
-                report,
-                &format!("over budget: {least} tokens at the least, for a target of {target}"),
-            );
+            self.warn(report, &format!("over budget: {}", self.shortfall(report)));
         }
         if let Some(nudge) = &report.nudge
             && !self.is_quiet

@@ -21,7 +21,9 @@ fn a_meter_target_is_met_by_the_agents_figure() {
 #[test]
 fn a_meter_below_the_fixed_part_is_said_to_be_out_of_reach() {
     let written = compact(&session("codex"), Way::Copy, &["--meter", "100"]);
-    assert!(written.run.exits(1).stderr.contains("system prompt and tools alone"));
+    let stderr = written.run.exits(1).stderr;
+    assert!(stderr.contains("system prompt and tools alone"), "{stderr}");
+    assert!(stderr.contains("for --meter 100") && !stderr.contains("a target of"), "{stderr}");
 }
 
 #[test]
