@@ -1,5 +1,7 @@
 //! `tcompact sessions`.
 
+use std::ops::RangeInclusive;
+
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -16,7 +18,8 @@ Examples:
 
 /// Enough of an id for --session. Those of Codex and pi start with the time.
 const ID_CHARACTERS: usize = 13;
-const TITLE_CHARACTERS: usize = 50;
+/// A title gives up characters, down to the least, where the terminal is too narrow for the table.
+const TITLE_CHARACTERS: RangeInclusive<usize> = 20..=50;
 
 /// List your coding agents' sessions, and how full each is
 ///
@@ -56,17 +59,26 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
             .map(|session| Ok(serde_json::to_string(&Line { version: 1, session })? + "\n"));
         print::data(&lines.collect::<anyhow::Result<String>>()?)?;
     } else {
-        let header = &["agent", "id", "age", "tokens", "full", "title", "project"]
-            [..6 + usize::from(args.all)];
-        let rows = sessions
-            .iter()
-            .map(|session| Vec::from_iter(cells(session).into_iter().take(header.len())));
-        print::data(&(Section::new("", header, rows).table() + "\n"))?;
+        let width = terminal_size::terminal_size_of(std::io::stdout());
+        let width = width.map_or(usize::MAX, |(width, _)| width.0.into());
+        print::data(&(table(&sessions, args.all, width) + "\n"))?;
     }
     Ok(Verdict::Fine)
 }
 
-fn cells(session: &Listed) -> [Cell; 7] {
+fn table(sessions: &[Listed], has_project: bool, width: usize) -> String {
+    let header = &["agent", "id", "age", "tokens", "full", "title", "project"]
+        [..6 + usize::from(has_project)];
+    let draw = |title_characters| {
+        let row = |session| cells(session, title_characters).into_iter().take(header.len());
+        Section::new("", header, sessions.iter().map(|session| row(session).collect())).table()
+    };
+    let (least, most) = TITLE_CHARACTERS.into_inner();
+    let widest = draw(least).lines().map(textwrap::core::display_width).max().unwrap_or_default();
+    draw(least.saturating_add(width.saturating_sub(widest)).min(most))
+}
+
+fn cells(session: &Listed, title_characters: usize) -> [Cell; 7] {
     let full = session.tokens.zip(session.window).map(|(tokens, window)| percent(tokens, window));
     let mark = if session.is_window_assumed { "~" } else { "" };
     [
@@ -75,7 +87,7 @@ fn cells(session: &Listed) -> [Cell; 7] {
         Cell::Number(age(Timestamp::now().duration_since(session.modified).as_mins())),
         Cell::Number(session.tokens.map_or("-".to_owned(), figure)),
         Cell::Number(full.map_or("-".to_owned(), |full| format!("{mark}{full}"))),
-        Cell::Text(one_line(&session.title, TITLE_CHARACTERS)),
+        Cell::Text(one_line(&session.title, title_characters)),
         Cell::Text(session.project.clone().unwrap_or_default()),
     ]
 }
@@ -85,5 +97,30 @@ fn age(minutes: i64) -> String {
         ..60 => format!("{}m", minutes.max(0)),
         60..1440 => format!("{}h", minutes / 60),
         _ => format!("{}d", minutes / 1440),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_takes_what_room_the_terminal_has() {
+        let sessions = [Listed {
+            agent: "claude-code",
+            id: "5e551000-0000-4000-8000-00000000c1a0".to_owned(),
+            title: "x".repeat(200),
+            modified: Timestamp::now(),
+            tokens: Some(118_000),
+            window: Some(200_000),
+            is_window_assumed: true,
+            is_unused_fork: false,
+            project: None,
+            path: "session.jsonl".into(),
+        }];
+        let row = |width| table(&sessions, false, width).lines().last().unwrap().to_owned();
+        assert_eq!(row(80).chars().count(), 80);
+        assert!(row(10).ends_with(&format!(" {}…", "x".repeat(20))));
+        assert!(row(usize::MAX).ends_with(&format!(" {}…", "x".repeat(50))));
     }
 }
