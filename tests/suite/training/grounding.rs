@@ -102,33 +102,61 @@ fn edits_of(row: &Value) -> Vec<(String, bool)> {
     edits
 }
 
+/// The rows of these `folders` of the corpus.
+fn corpus_rows(folders: &[&str], target: &str) -> Vec<Value> {
+    let (scratch, inputs) = (Scratch::new(), Vec::from_iter(folders.iter().map(|it| corpus(it))));
+    let inputs = Vec::from_iter(inputs.iter().map(String::as_str));
+    let flags = ["compact", target, "--arguments=object", "--rejects=bad"];
+    scratch.run(&[&flags[..], &inputs, &SPLIT].concat()).exits(0);
+    scratch.json_lines("out.jsonl")
+}
+
+/// The id of the transcript that `row` is of.
+fn name(row: &Value) -> String {
+    row["id"].as_str().unwrap().split('#').next().unwrap().to_owned()
+}
+
+/// The messages of each transcript. A row also ends where roles clash, so they are joined again.
+fn wholes(folders: &[&str]) -> HashMap<String, Vec<Value>> {
+    let mut wholes: HashMap<String, Vec<Value>> = HashMap::new();
+    for row in corpus_rows(folders, "-t100m") {
+        wholes.entry(name(&row)).or_default().extend(row["messages"].as_array().unwrap().clone());
+    }
+    wholes
+}
+
+/// In these runs, unlike in sessions, every user message is a request.
+#[test]
+#[ignore = "needs TCOMPACT_CORPUS"]
+fn no_row_of_the_corpus_runs_lacks_its_request_at_8k() {
+    let words = |message: &Value| {
+        Vec::from_iter(message["content"].as_str().unwrap().split_whitespace()).join(" ")
+    };
+    let (wholes, rows) = (wholes(&["openai-chat"]), corpus_rows(&["openai-chat"], "-t8k"));
+    let (mut passed, mut continuations) = (HashMap::new(), 0);
+    for row in &rows {
+        let (messages, whole) = (row["messages"].as_array().unwrap(), &wholes[&name(row)]);
+        let first = messages.iter().position(|it| it["role"] == "assistant").unwrap();
+        let from = passed.entry(name(row)).or_insert(0);
+        continuations += usize::from(*from > 0);
+        let at = *from + whole[*from..].iter().position(|it| *it == messages[first]).unwrap();
+        *from = at + messages.len() - first;
+        let request = words(whole[..at].iter().rfind(|it| it["role"] == "user").unwrap());
+        // A long request is cut to its head and tail.
+        let tail = request.char_indices().nth_back(60).map_or(&*request, |(at, _)| &request[at..]);
+        assert!(messages[..first].iter().any(|it| words(it).contains(tail)), "{}", row["id"]);
+    }
+    assert!(continuations > 100, "{continuations}");
+}
+
 #[test]
 #[ignore = "needs TCOMPACT_CORPUS"]
 fn the_corpus_sessions_are_grounded_at_8k() {
-    let scratch = Scratch::new();
-    let inputs = ["claude-code", "codex", "pi"].map(corpus);
-    let run = |target: &str| {
-        let flags = [
-            "compact",
-            target,
-            "--arguments=object",
-            "--rejects=bad",
-            &inputs[0],
-            &inputs[1],
-            &inputs[2],
-        ];
-        scratch.run(&[&flags[..], &SPLIT].concat()).exits(0);
-        scratch.json_lines("out.jsonl")
-    };
-    // A row also ends where roles clash, so the whole is put together again.
-    let mut wholes: HashMap<String, Vec<Value>> = HashMap::new();
-    let name = |row: &Value| row["id"].as_str().unwrap().split('#').next().unwrap().to_owned();
-    for row in run("-t100m") {
-        wholes.entry(name(&row)).or_default().extend(row["messages"].as_array().unwrap().clone());
-    }
+    let folders = ["claude-code", "codex", "pi"];
+    let wholes = wholes(&folders);
     let shown = wholes.values().flat_map(|messages| edits_of(&json!({"messages": messages})));
     let shown = HashSet::<_>::from_iter(shown.filter(|(_, is_shown)| *is_shown).map(|(id, _)| id));
-    let rows = run("-t8k");
+    let rows = corpus_rows(&folders, "-t8k");
     let edits = Vec::from_iter(rows.iter().flat_map(edits_of).filter(|(id, _)| shown.contains(id)));
     let grounded = edits.iter().filter(|(_, is_shown)| *is_shown).count();
     let responses =
