@@ -9,19 +9,45 @@ import sys
 import tempfile
 import time
 import uuid
+from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 
-from session_memory import claude_code, codex, generate, pi
+from session_memory import Json, claude_code, codex, generate, pi, turns
 
 SESSION_BYTES = 50_000_000
 SESSIONS = 2_000
 LISTED_BYTES = 300_000
 
 
-def seconds(command: list[str], home: Path, given: str = "") -> float:
-    """The best of three runs, in a home of its own."""
+def opencode() -> Iterator[Json]:
+    numbers = count(1)
+
+    def message(role: str, part: Json, **more: object) -> Json:
+        name = f"msg_{next(numbers):026x}"
+        info = {"id": name, "sessionID": "ses_ledger", "role": role, **more}
+        return {"info": info, "parts": [{"id": f"prt{name[3:]}", **part}]}
+
+    for prompt, call, command, output in turns():
+        if prompt:
+            yield message("user", {"type": "text", "text": prompt})
+        state = {
+            "status": "completed",
+            "input": {"command": command},
+            "output": output,
+            "metadata": {"output": output},
+        }
+        yield message(
+            "assistant",
+            {"type": "tool", "callID": call, "tool": "bash", "state": state},
+            tokens={"input": 190_000, "output": 40},
+        )
+
+
+def seconds(command: list[str], home: Path, given: str = "", runs: int = 3) -> float:
+    """The best of `runs`, in a home of its own."""
     times = []
-    for _ in range(3):
+    for _ in range(runs):
         started = time.monotonic()
         done = subprocess.run(
             command,
@@ -69,6 +95,15 @@ def main() -> None:
                 seconds([binary, "hook", agent], home, json.dumps(event)),
                 [session],
             )
+
+        # OpenCode's hook keeps its compaction, so only a first run makes one.
+        generate(session, opencode, SESSION_BYTES)
+        messages = list(map(json.loads, session.read_text().splitlines()))
+        given = json.dumps({"messages": messages, "limit": {"context": 200_000}})
+        hook = [binary, "hook", "opencode"]
+        first = min(seconds(hook, home / name, given, runs=1) for name in "abc")
+        report("hook opencode, compacting", first, [session])
+        report("hook opencode, after that", seconds(hook, home / "a", given), [session])
 
         generate(session, claude_code, LISTED_BYTES)
         project = home / ".claude/projects/ledger"

@@ -9,7 +9,8 @@ use std::error::Error;
 
 use super::Agent;
 
-type Answer = Result<Option<String>, Box<dyn Error + Send + Sync>>;
+type Answer = Result<Option<String>, Failure>;
+type Failure = Box<dyn Error + Send + Sync>;
 
 pub(crate) fn answer(agent: Agent, input: &[u8]) -> Answer {
     match agent {

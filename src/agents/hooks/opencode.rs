@@ -2,12 +2,13 @@
 //! last compaction is kept on disk, and takes the place of the same messages every time. The start
 //! of the request then stays the same, and the provider's cache holds.
 
+use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Answer, is_plain, recall_line};
+use super::{Answer, Failure, is_plain, recall_line};
 use crate::agents::homes;
 use crate::config::{CompactionConfig, Target, Trigger};
 use crate::engine::{Engine, WriteMode};
@@ -94,9 +95,18 @@ pub(super) fn answer(input: &[u8]) -> Answer {
         .as_ref()
         .map_or(messages.clone(), |plan| [&plan.messages, &messages[plan.covers..]].concat());
 
-    let Some(compacted) = compacted(&export(session, &current)?, session, limit.usable())? else {
-        return Ok(plan.map(|_| serde_json::to_string(&current)).transpose()?);
-    };
+    let mut export = Vec::with_capacity(input.len());
+    write_export(&mut export, session, &current)?;
+    let as_before = || Ok(plan.as_ref().map(|_| serde_json::to_string(&current)).transpose()?);
+    let Some(config) = due(&export, limit.usable())? else { return as_before() };
+    // OpenCode's own copy is in its database, where recall cannot read it. Ours is written during
+    // the compaction, since the agent waits for both.
+    let (compacted, saved) = rayon::join(
+        || compacted(&export, session, config),
+        || save(&path.with_extension("json"), |out| write_export(out, session, &messages)),
+    );
+    saved?;
+    let Some(compacted) = compacted? else { return as_before() };
     let Export { messages: kept } = serde_json::from_slice(&compacted)?;
     let plan = Plan {
         version: VERSION,
@@ -104,51 +114,51 @@ pub(super) fn answer(input: &[u8]) -> Answer {
         ids: ids(messages.len()).unwrap_or_default(),
         messages: kept,
     };
-    // OpenCode's own copy is in its database, where recall cannot read it.
-    save(&path.with_extension("json"), &export(session, &messages)?)?;
-    save(&path, &serde_json::to_string(&plan)?)?;
+    save(&path, |out| Ok(serde_json::to_writer(out, &plan)?))?;
     Ok(Some(serde_json::to_string(&plan.messages)?))
 }
 
-/// `export` made smaller, if it nearly fills the `window`.
-fn compacted(
-    export: &str,
-    session: &str,
-    window: usize,
-) -> Result<Option<Vec<u8>>, Box<dyn std::error::Error + Send + Sync>> {
+/// The settings that make `export` smaller, if it nearly fills the `window`.
+fn due(export: &[u8], window: usize) -> Result<Option<CompactionConfig>, Failure> {
     let mut config = CompactionConfig {
         max_context_tokens: Some(window),
         when: Some(vec![Trigger::Threshold, Trigger::Overflow]),
         ..Default::default()
     };
-    let transcript = Engine::new(config.clone())?.open(export.as_bytes(), Shape::Row)?.transcript;
+    let transcript = Engine::new(config.clone())?.open(export, Shape::Row)?.transcript;
     let used = trigger::window_use(&config, &transcript);
     if used <= trigger::threshold(&config) && !transcript.recorded.has_overflowed {
         return Ok(None);
     }
     config.target = Some(Target::Percent(PERCENT_LEFT * (window as f64 / used as f64).min(1.0)));
+    Ok(Some(config))
+}
+
+fn compacted(
+    export: &[u8],
+    session: &str,
+    config: CompactionConfig,
+) -> Result<Option<Vec<u8>>, Failure> {
     let call_options = CallOptions { recall_line: &recall_line(session), ..CallOptions::default() };
-    let (output, report) = Engine::new(config)?.compact_with(
-        export.as_bytes(),
-        Shape::Row,
-        WriteMode::Copy,
-        call_options,
-    )?;
+    let (output, report) =
+        Engine::new(config)?.compact_with(export, Shape::Row, WriteMode::Copy, call_options)?;
     // A small gain is not worth the cache.
     let is_worth_it = report.tokens_after < report.tokens_before - report.tokens_before / 10;
-    Ok(output.filter(|_| is_worth_it).map(|output| output.patch.to_vec(export.as_bytes())))
+    Ok(output.filter(|_| is_worth_it).map(|output| output.patch.to_vec(export)))
 }
 
-fn export(session: &str, messages: &[&RawValue]) -> serde_json::Result<String> {
-    Ok(format!(
-        r#"{{"info":{{"id":"{session}"}},"messages":{}}}"#,
-        serde_json::to_string(messages)?
-    ))
+fn write_export(out: &mut dyn Write, session: &str, messages: &[&RawValue]) -> io::Result<()> {
+    write!(out, r#"{{"info":{{"id":"{session}"}},"messages":"#)?;
+    serde_json::to_writer(&mut *out, messages)?;
+    out.write_all(b"}")
 }
 
-fn save(path: &Path, json: &str) -> std::io::Result<()> {
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write_durably(path, |out| out.write_all(json.as_bytes()))
+    fs::write_durably(path, |file| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush())
+    })
 }
 
 impl Limit {
