@@ -224,3 +224,23 @@ fn results_within_their_limit_keep_their_tags_where_markers_would_exceed_it() {
     let settings = config("target = 10\ntool_output_max_tokens = 32");
     assert_eq!(compacted_twice(&row, &settings).unwrap(), row);
 }
+
+#[test]
+fn an_empty_response_stays_as_it_was_when_the_last_fenced_call_is_folded() {
+    let call = format!("{}\n```bash\nls\n```", "Let me look. ".repeat(99));
+    let output = "<returncode>0</returncode>\na.txt";
+    let messages = [
+        ("user", "List the files."),
+        ("assistant", &*call),
+        ("user", output),
+        ("assistant", ""),
+        ("user", output),
+        ("assistant", "Done."),
+    ]
+    .map(|(role, content)| json!({"role": role, "content": content}));
+    let settings = "keep_first_turns = 0\nkeep_recent_turns = 2\nterminal_min_recent = 2";
+    let row = json!({"messages": messages}).to_string();
+    let output = compacted_twice(&row, &config(settings)).unwrap();
+    assert!(!output.contains("```"), "{output}");
+    assert!(output.contains(&messages[3].to_string()), "{output}");
+}

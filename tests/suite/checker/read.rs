@@ -45,6 +45,8 @@ pub struct Message<'a> {
     /// Images, reasoning, and content of unknown types.
     pub other_parts: usize,
     pub has_text_before_output: bool,
+    /// As a provider sees it, even where the rest of the row makes it a call or an output.
+    pub is_empty: bool,
     /// Without the overhead.
     pub tokens: usize,
 }
@@ -93,6 +95,10 @@ impl<'a> Chat<'a> {
         });
         let tool_tokens = filled(&"tools").map_or(0, |tools| count(&tools.text()));
         let alternates = row.get("conversations").is_some();
+        for message in &mut messages {
+            let parts = message.calls.len() + message.outputs.len() + message.other_parts;
+            message.is_empty = parts == 0 && message.prose.concat().trim().is_empty();
+        }
         let has_text_tools = mark_text_tools(&mut messages);
         Self { shell, messages, alternates, has_text_tools, system, tool_tokens }
     }

@@ -15,7 +15,7 @@ pub fn broken(messages: &[Message], is_strict: bool) -> BTreeMap<&'static str, u
         ("orphan result", orphans),
         ("unanswered call", unanswered),
         ("user first", spoken.first().is_some_and(|first| first.role != Role::User).into()),
-        ("empty message", count(is_empty)),
+        ("empty message", count(|message| message.is_empty)),
         ("arguments are JSON", count(has_broken_arguments)),
         ("text before a result", count(|message| message.has_text_before_output)),
         ("same role", pairs(Role::User, Role::User) + pairs(Role::Assistant, Role::Assistant)),
@@ -70,11 +70,6 @@ fn unpaired(messages: &[Message]) -> (usize, usize) {
         }
     }
     (orphans, unanswered + open.len())
-}
-
-fn is_empty(message: &Message) -> bool {
-    message.calls.len() + message.outputs.len() + message.other_parts == 0
-        && message.prose.concat().trim().is_empty()
 }
 
 fn has_broken_arguments(message: &Message) -> bool {
