@@ -244,3 +244,21 @@ fn an_empty_response_stays_as_it_was_when_the_last_fenced_call_is_folded() {
     assert!(!output.contains("```"), "{output}");
     assert!(output.contains(&messages[3].to_string()), "{output}");
 }
+
+#[test]
+fn a_result_that_follows_no_fence_does_not_make_fences_calls() {
+    let reply = format!("{}\n```bash\nls\n```", "Try this. ".repeat(99));
+    let messages = [
+        ("user", "How do I list files?"),
+        ("assistant", &*reply),
+        ("user", "Here is what I got."),
+        ("user", "<returncode>0</returncode>\na.txt"),
+        ("user", "Is that all?"),
+        ("assistant", "Yes."),
+    ]
+    .map(|(role, content)| json!({"role": role, "content": content}));
+    let row = json!({"messages": messages}).to_string();
+    let output = compacted_twice(&row, &config("target = 100")).unwrap();
+    assert!(!output.contains(&"Try this. ".repeat(99)), "{output}");
+    assert!(output.contains("Here is what I got."), "{output}");
+}

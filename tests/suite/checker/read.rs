@@ -136,11 +136,17 @@ fn mark_text_tools(messages: &mut [Message]) -> bool {
             || text == "…"
             || (text.len() < 100 && text.contains(" cut]"))
     };
-    let has_harness = messages.iter().any(|it| it.role == Role::User && is_harness(it));
+    let is_tagged = |text: &str| text.contains("</function>") || text.contains("</tool_call>");
+    // A result that follows no call, as an orphan does, says nothing of the fences.
+    let has_harness = messages.windows(2).any(|pair| {
+        let text = pair[0].prose.concat();
+        let may_call =
+            pair[0].role == Role::Assistant && (is_tagged(&text) || text.contains("```"));
+        may_call && pair[1].role == Role::User && is_harness(&pair[1])
+    });
     let has_call = |message: &Message| {
         let text = message.prose.concat();
-        let is_tagged = text.contains("</function>") || text.contains("</tool_call>");
-        message.role == Role::Assistant && (is_tagged || has_harness && text.contains("```"))
+        message.role == Role::Assistant && (is_tagged(&text) || has_harness && text.contains("```"))
     };
     // With no call anywhere, text that looks like an output is something that a person pasted.
     let is_run = messages.windows(2).any(|pair| has_call(&pair[0]) && pair[1].role == Role::User);
