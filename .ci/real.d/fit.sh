@@ -3,6 +3,6 @@
 # Also measures how many lost names are recalled, and how well the meter predicts.
 set -euo pipefail
 
-export TCOMPACT_PROBES="${TCOMPACT_PROBES:-$PWD/../shared/probes/handover.jsonl}"
+export TCOMPACT_PROBES="${TCOMPACT_PROBES:-$PWD/../shared/probes}"
 cargo test --locked --features studies --lib -- --include-ignored --nocapture \
     fit:: lost_names:: metering::

@@ -10,7 +10,6 @@ use super::part_of;
 use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
 use crate::config::CompactionConfig;
 use crate::policy::{Budget, Policy};
-use crate::stage;
 use crate::text::names::names;
 use crate::text::shorten::gaps;
 use crate::transcript::block::{self, Body, FRAME_TOKENS, PROMPT_LABEL_TOKENS};
@@ -60,8 +59,7 @@ impl<'t> History<'t> {
             for at in turn.messages() {
                 let blocks = transcript.blocks.iter().filter(|block| block.at.message == at);
                 for body in blocks.map(|block| block.body()) {
-                    let quoted = body.prompts().filter(|(_, text)| !stage::is_reminder(text));
-                    prompts.extend(quoted.map(|(number, text)| (at, number, text.to_owned())));
+                    prompts.extend(body.prompts().map(|(number, quoted)| (at, number, quoted.text.clone())));
                 }
                 let prompt = Some(&transcript.messages()[at]).filter(|it| it.is_prompt());
                 prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));

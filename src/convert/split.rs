@@ -13,7 +13,7 @@ use crate::format::chat_row::written_size;
 use crate::policy::Policy;
 use crate::stage;
 use crate::text::shorten::cut::{self, Limits};
-use crate::transcript::block::{self, Body, FRAME_TOKENS, Header, PROMPT_LABEL_TOKENS};
+use crate::transcript::block::{self, Body, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section};
 use crate::transcript::grounding::readable;
 use crate::transcript::{Message, Part, PartKind, Transcript, TurnSet};
 
@@ -196,7 +196,8 @@ impl<'s, 't> Splitter<'s, 't> {
             let mut written = messages[..preamble].to_vec();
             if let Some(opening) = written.last_mut() {
                 let mut body = body.clone();
-                body.add_prompts(prompts.iter().cloned());
+                let quote = |(turn, text)| Section { label: Label::Prompt(turn), text, day: None };
+                body.add_prompts(prompts.iter().cloned().map(quote));
                 let block = block::closed_with(&header.render(&body), &sections);
                 opening.parts.push(part_of(PartKind::Text, block));
                 opening.parts.extend(lead_in.iter().copied().cloned());

@@ -1,11 +1,15 @@
-//! When a dataset row last had a response or a tool result, by its own timestamps.
+//! The times in a dataset row or a record: the day of each message, and when the row last had a
+//! response or a tool result.
+
+use std::borrow::Cow;
 
 use jiff::Timestamp;
+use jiff::civil::Date;
 
 use super::container::location;
 use super::container::row::{Item, Row};
 use super::json::Object;
-use crate::text::time::parse_time;
+use crate::text::time::{parse_day, parse_time};
 use crate::transcript::{Message, Role};
 
 /// The latest time on the last response and its results. An earlier turn's time would make a busy
@@ -35,7 +39,16 @@ pub(super) fn last(row: &Row<'_>, messages: &[Message<'_>]) -> Option<Timestamp>
         .or(of_response_object)
 }
 
+/// The day on which the message or the record with these `fields` was written.
+pub(super) fn day_in(fields: &Object<'_>) -> Option<Date> {
+    parse_day(&stamp_in(fields)?)
+}
+
 fn time_in(fields: &Object<'_>) -> Option<Timestamp> {
-    let own = fields.first_of(&["timestamp", "created_at"]);
-    parse_time(&own.or_else(|| fields.get("extra")?.fields().get("timestamp"))?.scalar()?)
+    parse_time(&stamp_in(fields)?)
+}
+
+fn stamp_in<'a>(fields: &Object<'a>) -> Option<Cow<'a, str>> {
+    let own = fields.first_of(&["timestamp", "created_at", "createdAt", "create_time"]);
+    own.or_else(|| fields.get("extra")?.fields().get("timestamp"))?.scalar()
 }

@@ -51,7 +51,7 @@ impl<'t> Outputs<'t> {
         let list = transcript.turns().iter().enumerate().flat_map(|(turn, found)| {
             transcript.parts(found.messages()).filter_map(move |(at, part)| {
                 let is_submission = part.kind() == PartKind::Submission;
-                let is_answer = transcript.answer_in(part).is_some();
+                let is_answer = transcript.answer_at(at).is_some();
                 let output = Output { at, turn, tokens: part.tokens(), is_submission, is_answer };
                 let is_output = is_submission || part.kind() == PartKind::Result;
                 (is_output && !part.is_fixed).then_some(output)

@@ -1,6 +1,7 @@
 //! A few words on a call, a response or an output, taken from its own text.
 
 use crate::text::one_line;
+use crate::text::wrapping::is_wrapping;
 use crate::transcript::Part;
 
 /// A call's tool and the start of its arguments, in about `width` characters.
@@ -36,17 +37,7 @@ pub(super) fn of_output(output: &str, width: usize) -> String {
 }
 
 /// The lines that are more than a harness's wrapping.
-pub(super) fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| !is_wrapping(line))
+fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line))
 }
 
-/// Whether a trimmed line is a bare tag, a harness's heading, or has no word in it.
-pub(super) fn is_wrapping(line: &str) -> bool {
-    let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
-    let is_heading = line.ends_with(':') && line.len() < 48 && line.starts_with(['O', 'E']);
-    let is_statistic =
-        ["Chunk ID: ", "Wall time", "Original token count", "Process exited", "Exit code"]
-            .iter()
-            .any(|label| line.starts_with(label));
-    is_tag || is_heading || is_statistic || !line.contains(char::is_alphanumeric)
-}

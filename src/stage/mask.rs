@@ -24,7 +24,7 @@ impl ContextCompactor for MaskingCompactor {
             room = room.min(carry::body_budget(context));
             room -= carry::open_with_focus(context, &mut plan, room);
             let state =
-                carry::state_after(context, &steps_of(context.transcript()), &fold, room / 2);
+                carry::state_section(context, &steps_of(context.transcript()), &fold, room / 2);
             plan.block.sections.extend(state.map(|(section, _)| section));
         }
 

@@ -15,7 +15,6 @@ mod work;
 pub(crate) use block::carry::trim;
 pub(crate) use block::losses::lost_prompts;
 pub(crate) use block::merge::{merge_to_fit, merged, shrunk};
-pub(crate) use block::prompts::is_reminder;
 pub use excerpt::Excerpt;
 pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;

@@ -3,7 +3,7 @@
 use super::Excerpt;
 use super::block::carry::LEAST_SUMMARY;
 use super::block::{carry, prompts};
-use super::work::steps_of;
+use super::work::{Step, steps_of};
 use crate::chain::{Context, ContextCompactor, StageError};
 use crate::transcript::{Fold, Plan};
 
@@ -88,7 +88,7 @@ impl<S: Summarizer> SummaryStage<S> {
         &self,
         context: &Context<'_>,
         plan: &mut Plan,
-        turns: Vec<usize>,
+        (steps, turns): (&[Step], Vec<usize>),
         mut room: usize,
     ) -> Result<(), StageError> {
         if carry::body_budget(context) < LEAST_SUMMARY || turns.is_empty() {
@@ -99,7 +99,10 @@ impl<S: Summarizer> SummaryStage<S> {
             return Err(StageError::new("the target leaves no room for a summary"));
         }
         room -= carry::open_with_focus(context, plan, room - LEAST_SUMMARY);
-        room -= carry::carry_ids(context, plan, &turns, (room / 3).min(room - LEAST_SUMMARY), true);
+        let for_ids = (room / 3).min(room - LEAST_SUMMARY);
+        let state = plan.block.sections.last().map(|state| state.text.clone()).unwrap_or_default();
+        let spent = carry::carry_work_ids(context, plan, (steps, &turns), &state, for_ids);
+        room -= spent + carry::carry_used_ids(context, plan, &turns, for_ids - spent);
         let preface = if room >= 4 * PREFACE_TOKENS { PREFACE } else { "" };
         let budget = room - preface.len().min(PREFACE_TOKENS);
 
@@ -135,7 +138,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         let mut whole = context.plan();
         whole.fold(middle.iter().copied());
         let whole = Fold::of(transcript, &whole, budget.rules);
-        let state = carry::state_after(context, &steps, &whole, for_state);
+        let state = carry::state_section(context, &steps, &whole, for_state);
         let state_size = state.map_or(0, |(_, tokens)| tokens);
         let reminder = prompts::reminder(transcript, &whole, false).map_or(0, |it| it.tokens);
         let (mut folded, mut quoted) = (0, 0);
@@ -157,7 +160,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
             let mut room = context.target().saturating_sub(budget.size_of(&plan));
             room -= carry::quote_prompts(context, &mut plan, &fold, &prompts, for_prompts(room));
             room = room.min(carry::body_budget(context));
-            if let Some((state, tokens)) = carry::state_after(context, &steps, &fold, room / 2) {
+            if let Some((state, tokens)) = carry::state_section(context, &steps, &fold, room / 2) {
                 plan.block.sections.push(state);
                 room = room.saturating_sub(tokens);
             }
@@ -165,7 +168,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
                 fold.turns.into_iter().filter(|&turn| turn >= budget.zones.in_scope).collect();
             let tokens = turns.iter().map(|&turn| transcript.turns()[turn].tokens()).sum();
             let room = room.min(self.body_size(context, turns.len(), tokens));
-            self.write_block(context, &mut plan, turns, room)?;
+            self.write_block(context, &mut plan, (&steps, turns), room)?;
             carry::trim_block(context, &mut plan);
         }
         Ok(context.give_back(plan))

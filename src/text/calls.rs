@@ -50,6 +50,32 @@ pub(crate) fn looks_like_result(text: &str) -> bool {
     }) || text.trim_end().ends_with("\nbash-$")
 }
 
+/// Whether `text` reads as a harness's note that it could not run a call, or not to its end.
+pub(crate) fn looks_like_complaint(text: &str) -> bool {
+    let openings = [
+        "Please always provide EXACTLY ONE",
+        "Format error",
+        "The last command <command>",
+        "Your output was not formatted correctly",
+        "Your command ran successfully",
+        "Your action",
+        "Error",
+        "ERROR",
+        "[ERROR]",
+        "<error>",
+        "<warning>",
+        "<exception>",
+        "diff --git ",
+    ];
+    openings.iter().any(|opening| text.trim_start().starts_with(opening))
+}
+
+/// Whether the call in `text` ends a run, so that what follows is its answer in no wrapper.
+pub(crate) fn submits(text: &str) -> bool {
+    let call = split_at_call(text).1;
+    ["SUBMIT", "FINAL_OUTPUT", "submit", "=finish"].iter().any(|word| call.contains(word))
+}
+
 /// The tools that the calls in `text` name. A fence is named by its language.
 pub(crate) fn tool_names(text: &str) -> Vec<&str> {
     static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {

@@ -39,6 +39,18 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Id<'_>> {
     })
 }
 
+/// The ids in `output` by which a later call can reach a task or an agent.
+pub(crate) fn of_work(output: &str) -> impl Iterator<Item = Id<'_>> {
+    // Sessions, runs and threads are as often records of the program under test.
+    let owners = ["task", "agent", "job"];
+    let is_owned = move |id: &Id<'_>| {
+        let name = if id.label.is_empty() { id.value } else { id.label }.to_ascii_lowercase();
+        owners.iter().any(|owner| name.starts_with(owner))
+    };
+    let has_owner = ["ask", "gent", "ob"].iter().any(|end| output.contains(end));
+    find(if has_owner { output } else { "" }).filter(move |id| id.is_work && id.value.len() > 3 && is_owned(id))
+}
+
 /// Whether `id`, as an [`Id`] displays it, names a task, an agent or other work.
 pub(crate) fn names_work(id: &str) -> bool {
     id.split_once(' ').is_some_and(|(label, _)| is_work(label)) || find(id).any(|id| id.is_work)

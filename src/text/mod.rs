@@ -3,6 +3,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod calls;
+pub(crate) mod code;
 pub(crate) mod escapes;
 pub(crate) mod failure;
 pub(crate) mod focus;
@@ -10,11 +11,14 @@ pub(crate) mod ids;
 pub(crate) mod media_marks;
 pub(crate) mod names;
 pub(crate) mod overflow;
+pub(crate) mod passages;
 pub(crate) mod prose;
 pub(crate) mod quoted;
+pub(crate) mod rules;
 pub(crate) mod secrets;
 pub(crate) mod shorten;
 pub(crate) mod time;
+pub(crate) mod wrapping;
 
 /// The largest character boundary of `text` at or before `offset`.
 pub(crate) fn boundary_before(text: &str, offset: usize) -> usize {

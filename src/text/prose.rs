@@ -1,17 +1,20 @@
 //! The sentences, list items and words of prose, in any script.
 
+use std::hash::Hasher;
 use std::ops::Range;
 
 use memchr::memchr3_iter;
-use unicode_segmentation::UnicodeSegmentation;
+use rustc_hash::FxHasher;
 
 use super::focus::is_unspaced;
-use super::shorten::segments::segments;
+use super::shorten::segments::{HUGE_LINE, segments};
 
 /// A sentence with fewer bytes, such as "Good!" or "2.", goes with the next on its line.
 const LEAST_SENTENCE: usize = 20;
-/// With more, it is data or a run-on, and is divided as a long line is.
-const MOST_SENTENCE: usize = 480;
+/// The marks that end a sentence in scripts other than Latin, and need no space after them.
+const OTHER_STOPS: [char; 6] = ['。', '！', '？', '؟', '।', '۔'];
+/// Words that start with the same this many letters count as one, which joins most inflections.
+const STEM_LETTERS: usize = 7;
 
 /// The sentences of `text`, which follow each other. None spans two lines.
 pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
@@ -19,14 +22,16 @@ pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
     let mut start = 0;
     for line in text.split_inclusive('\n') {
         let (line_start, line_end) = (start, start + line.len());
-        // Finding the bounds is slow, and most lines have none inside.
-        let is_stop = |at: usize| line.as_bytes().get(at + 1) == Some(&b' ');
-        let may_divide =
-            !line.is_ascii() || memchr3_iter(b'.', b'!', b'?', line.as_bytes()).any(is_stop);
-        let inner = if may_divide { line } else { "" }.split_sentence_bound_indices().skip(1);
-        let inner = inner.map(|(at, _)| line_start + at).filter(|&at| ends_sentence(&text[..at]));
-        for end in inner.chain([line_end]) {
-            if end - start > MOST_SENTENCE {
+        let mut ends: Vec<usize> = memchr3_iter(b'.', b'!', b'?', line.as_bytes())
+            .filter_map(|stop| sentence_end(line, stop))
+            .collect();
+        if !line.is_ascii() {
+            ends.extend(line.match_indices(OTHER_STOPS).map(|(at, stop)| at + stop.len()));
+            ends.retain(|&end| line[end..].contains(char::is_alphanumeric));
+            ends.sort_unstable();
+        }
+        for end in ends.into_iter().map(|end| line_start + end).chain([line_end]) {
+            if end - start > HUGE_LINE {
                 let pieces = segments(&text[start..end]);
                 found.extend(pieces.map(|piece| start + piece.start..start + piece.end));
             } else if end == line_end || end - start >= LEAST_SENTENCE {
@@ -40,11 +45,37 @@ pub(crate) fn sentences(text: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Unicode also sees an end inside `a.B` and `x?y`, and after a title or an example.
-fn ends_sentence(before: &str) -> bool {
-    let abbreviations = ["e.g. ", "i.e. ", " vs. ", "Mr. ", "Mrs. ", "Ms. ", "Dr. ", "St. "];
-    before.ends_with(|last: char| last == ' ' || !last.is_ascii())
-        && !abbreviations.iter().any(|abbreviation| before.ends_with(abbreviation))
+/// Where the next sentence of `line` starts, if the mark at `stop` ends one.
+fn sentence_end(line: &str, stop: usize) -> Option<usize> {
+    let after = line[stop + 1..].trim_start_matches(['"', ')', '*']).strip_prefix(' ')?;
+    let next = after.trim_ascii_start();
+    let goes_on = next.starts_with(char::is_lowercase) && line.as_bytes()[stop] == b'.';
+    let abbreviations = ["e.g", "i.e", " vs", "Mr", "Mrs", "Ms", "Dr", "St", ".."];
+    let is_abbreviated = abbreviations.iter().any(|word| line[..stop].ends_with(word));
+    (!next.is_empty() && !goes_on && !is_abbreviated).then_some(line.len() - next.len())
+}
+
+/// Whether `sentence` only says what the speaker will do next, and gives no reason.
+pub(crate) fn is_announcement(sentence: &str) -> bool {
+    const FILLERS: [&str; 19] = [
+        "now", "next", "first", "then", "ok", "okay", "good", "great", "perfect", "excellent", "so",
+        "but", "wait", "actually", "finally", "alright", "right", "hmm", "thought",
+    ];
+    const OPENINGS: [&str; 12] = [
+        "let me ", "let's ", "let’s ", "i'll start", "i'll check", "i'll look", "i'll help",
+        "i'll run", "i'll now", "i will now", "i'm going to", "i need to check",
+    ];
+    let starts_with = |text: &str, opening: &str| {
+        text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening))
+    };
+    let mut rest = sentence;
+    while let Some((word, later)) = rest.split_once([' ', ',', '!', '.', ':'])
+        && FILLERS.iter().any(|filler| filler.eq_ignore_ascii_case(word))
+    {
+        rest = later.trim_start_matches([' ', '-']);
+    }
+    OPENINGS.iter().any(|opening| starts_with(rest, opening))
+        && ![" because ", " since ", " - ", " — "].iter().any(|reason| rest.contains(reason))
 }
 
 /// What follows the bullet or the number of a list item, if `line` is one.
@@ -65,9 +96,25 @@ pub(crate) fn numbered_item(line: &str) -> Option<&str> {
     [". ", ") ", ".** ", "、"].iter().find_map(|mark| line[length..].strip_prefix(mark))
 }
 
+/// The place of a [numbered item](numbered_item) in its list: 2 for `2.` and for `B)`.
+pub(crate) fn item_number(line: &str) -> Option<usize> {
+    numbered_item(line)?;
+    let label = line.trim_start_matches([' ', '#', '*', '(']);
+    let figure = label.split(|next: char| !next.is_ascii_digit()).next()?;
+    let letter = || usize::from(label.as_bytes()[0].to_ascii_lowercase() - b'a') + 1;
+    Some(figure.parse().unwrap_or_else(|_| letter()))
+}
+
 /// Whether `sentence` ends in a question mark, past any emphasis or quote.
 pub(crate) fn is_question(sentence: &str) -> bool {
     sentence.trim_end().trim_end_matches(['*', '"', ')', '_']).ends_with(['?', '？', '؟'])
+}
+
+/// Whether `sentence` has a digit, apart from its number in a list.
+pub(crate) fn has_figure(sentence: &str) -> bool {
+    let text = numbered_item(sentence).unwrap_or(sentence);
+    // With no early exit, this takes many bytes at a time.
+    text.bytes().fold(false, |found, byte| found | byte.is_ascii_digit())
 }
 
 /// Whether most of `line` is words, as opposed to code, paths or figures.
@@ -92,29 +139,64 @@ pub(crate) fn is_wordy(line: &str) -> bool {
     breaks >= 3 && plain * 100 >= line.len() * 85
 }
 
-/// Calls `visit` on each word of `text`. In a script without spaces, each pair of characters is one.
+/// Calls `visit` on each word of `text`. A name with underscores is one word. In a script without
+/// spaces, each pair of characters is one.
 pub(crate) fn for_each_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
-    if text.is_ascii() {
-        return for_each_ascii_word(text, visit);
-    }
-    let runs = text.split(|character: char| !character.is_alphanumeric());
-    for run in runs.filter(|run| !run.is_empty()) {
-        if run.is_ascii() || !run.contains(is_unspaced) {
-            visit(run);
-            continue;
+    let is_ascii = text.is_ascii();
+    for_each_run(text, |run| {
+        if is_ascii || run.is_ascii() {
+            return visit(run);
         }
-        for ((at, first), second) in run.char_indices().zip(run.chars().skip(1)) {
-            visit(&run[at..at + first.len_utf8() + second.len_utf8()]);
+        for word in run.split(|character: char| !character.is_alphanumeric() && character != '_') {
+            if word.contains(is_unspaced) {
+                for ((at, first), second) in word.char_indices().zip(word.chars().skip(1)) {
+                    visit(&word[at..at + first.len_utf8() + second.len_utf8()]);
+                }
+            } else if !word.is_empty() {
+                visit(word);
+            }
         }
-    }
+    });
 }
 
+/// A number that the forms of a word share. A name from code has one of its own.
+pub(crate) fn stem(word: &str) -> u64 {
+    let bytes = word.as_bytes();
+    let (start, rest) = bytes.split_at(bytes.len().min(STEM_LETTERS));
+    let packed = start.iter().fold(0, |packed, &byte| packed << 8 | u64::from(byte | 0x20));
+    if packed & 0x0080_8080_8080_8080 == 0 && (rest.is_empty() || !is_identifier(word)) {
+        return packed;
+    }
+    let mut hasher = FxHasher::default();
+    if word.is_ascii() {
+        hasher.write(bytes);
+    } else {
+        let letters = word.chars().take(STEM_LETTERS).flat_map(char::to_lowercase);
+        letters.for_each(|letter| hasher.write_u32(letter.into()));
+    }
+    hasher.finish()
+}
+
+/// Whether `word` has a capital, a digit or an underscore after its first character.
+pub(crate) fn is_identifier(word: &str) -> bool {
+    word.bytes().skip(1).any(|byte| byte.is_ascii() && !byte.is_ascii_lowercase())
+}
+
+/// Calls `visit` on each run of letters, digits, underscores and characters outside ASCII.
 /// It takes 64 bytes at a time, a bit for each, since a branch at every byte is mispredicted.
-fn for_each_ascii_word<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
+fn for_each_run<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
+    const INSIDE: [bool; 256] = {
+        let mut inside = [false; 256];
+        let mut byte = 0;
+        while byte < 256 {
+            inside[byte] = (byte as u8).is_ascii_alphanumeric() || byte == b'_' as usize || byte > 127;
+            byte += 1;
+        }
+        inside
+    };
     let mut start = None;
     for (number, window) in text.as_bytes().chunks(64).enumerate() {
-        let is_inside = |byte: u8| (byte | 0x20).wrapping_sub(b'a') < 26 || byte.is_ascii_digit();
-        let inside = window.iter().rfold(0, |bits, &byte| bits << 1 | u64::from(is_inside(byte)));
+        let inside = window.iter().rfold(0, |bits, &byte| bits * 2 + u64::from(INSIDE[usize::from(byte)]));
         let mut edges = inside ^ (inside << 1 | u64::from(start.is_some()));
         while edges != 0 {
             let at = number * 64 + edges.trailing_zeros() as usize;
@@ -138,7 +220,7 @@ mod tests {
             let text = "An @[`{ 429, retry_later: ".repeat(4) + &"x".repeat(length);
             let (text, mut found) = (&text[length % 7..], Vec::new());
             for_each_word(text, |word| found.push(word));
-            let words = text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+            let words = text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| !it.is_empty());
             assert_eq!(found, Vec::from_iter(words));
         }
     }

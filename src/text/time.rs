@@ -18,6 +18,17 @@ pub(crate) fn parse_time(text: &str) -> Option<Timestamp> {
     text.parse().ok().or_else(local)
 }
 
+/// The day of a time that [`parse_time`] reads: as it is written, or in UTC if it is a number.
+pub(crate) fn parse_day(text: &str) -> Option<civil::Date> {
+    let written = text.get(..10).filter(|start| start.contains('-')).and_then(|start| start.parse().ok());
+    written.or_else(|| parse_time(text).map(day_of))
+}
+
+/// The day of `time` in UTC, which is the same on every machine.
+pub(crate) fn day_of(time: Timestamp) -> civil::Date {
+    TimeZone::UTC.to_datetime(time).date()
+}
+
 /// Reads `90`, `30m`, `1h30m` or `1d` as seconds.
 pub(crate) fn parse_seconds(text: &str) -> Result<u64, String> {
     let of_span = || {

@@ -25,8 +25,8 @@ impl Grounding {
         let kept = transcript
             .parts(0..transcript.messages().len())
             .filter(|(at, _)| !draft.removes(at.message));
-        for (at, call) in kept.filter(|(_, part)| part.kind() == PartKind::Call) {
-            for name in call.arguments().iter().flat_map(|argument| names(&argument.value)) {
+        for (at, _) in kept.filter(|(_, part)| part.kind() == PartKind::Call) {
+            for name in transcript.arguments(at).iter().flat_map(|argument| names(&argument.value)) {
                 if !first_uses.contains_key(name) {
                     first_uses.insert(name.to_owned(), at.message);
                 }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use jiff::civil::Date;
+
 use super::{Part, PartKind, Seal, Standing, Text};
 use crate::tokens::TokenCounter;
 
@@ -50,10 +52,12 @@ pub struct Message<'a> {
     pub(crate) is_meta: bool,
     /// The provider's own summary has taken its place, so it has no parts and no size.
     pub(crate) is_ignored: bool,
+    /// The day on which it was written, if the format says.
+    pub(crate) day: Option<Date>,
     /// Boxed, since few messages have any and a transcript can have very many.
     notes: Option<Box<Notes>>,
     pub(super) is_prompt: bool,
-    tokens: usize,
+    tokens: u32,
 }
 
 /// What a format says of a message beside its role and its parts.
@@ -70,14 +74,24 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) const fn of(role: Role, parts: Vec<Part<'a>>, host: Host) -> Self {
-        let (is_meta, is_ignored, is_prompt) = (false, false, false);
-        Self { role, parts, host, is_meta, is_ignored, notes: None, is_prompt, tokens: 0 }
+        Self {
+            role,
+            parts,
+            host,
+            is_meta: false,
+            is_ignored: false,
+            day: None,
+            notes: None,
+            is_prompt: false,
+            tokens: 0,
+        }
     }
 
     /// This message with other `parts`.
     pub(crate) fn with_parts<'b>(&self, parts: Vec<Part<'b>>) -> Message<'b> {
-        let Self { role, host, is_meta, is_ignored, .. } = *self;
-        Message { is_meta, is_ignored, notes: self.notes.clone(), ..Message::of(role, parts, host) }
+        let Self { role, host, is_meta, is_ignored, day, .. } = *self;
+        let notes = self.notes.clone();
+        Message { is_meta, is_ignored, day, notes, ..Message::of(role, parts, host) }
     }
 
     pub(crate) fn into_owned(mut self) -> Message<'static> {
@@ -85,7 +99,7 @@ impl<'a> Message<'a> {
         self.with_parts(parts.into_iter().map(Part::into_owned).collect())
     }
 
-    /// Who of several people typed it.
+    /// Who of several people or agents wrote it.
     pub(crate) fn speaker(&self) -> Option<&str> {
         self.notes.as_ref()?.speaker.as_deref()
     }
@@ -153,7 +167,7 @@ impl<'a> Message<'a> {
     /// The size of the parts and the overhead; 0 until the message is in a transcript or a result,
     /// and again once it is added to.
     pub fn tokens(&self) -> usize {
-        self.tokens
+        self.tokens as usize
     }
 
     /// Whether a person typed this message, as opposed to a harness or a tool.
@@ -193,6 +207,7 @@ impl<'a> Message<'a> {
             part.ours = Box::default();
             part.count(counter);
         }
-        self.tokens = overhead + self.parts.iter().map(Part::tokens).sum::<usize>();
+        let tokens = overhead.saturating_add(self.parts.iter().map(Part::tokens).sum());
+        self.tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
     }
 }

@@ -2,6 +2,7 @@
 //! grouped into [`Turn`]s. A [`Plan`] lists edits against it, and [`apply`] resolves a plan into
 //! a [`Draft`], which is counted and valid and is all that a format ever writes.
 
+mod analysis;
 pub(crate) mod block;
 mod bonds;
 mod edit;
@@ -98,6 +99,7 @@ pub struct Transcript<'a> {
     pub(crate) answer_tokens: Option<usize>,
     tokens: usize,
     counter: Arc<dyn TokenCounter>,
+    analysis: analysis::Analysis,
 }
 
 impl<'a> Transcript<'a> {
@@ -127,7 +129,7 @@ impl<'a> Transcript<'a> {
         Self {
             answer_tokens,
             turns: turn::divide(&messages, &blocks),
-            latest_prompt: messages.iter().rposition(Message::is_prompt),
+            latest_prompt: prompt::latest(&messages),
             tokens: outside_tokens + own_tokens + answer_tokens.unwrap_or(0),
             system,
             tools,
@@ -138,6 +140,7 @@ impl<'a> Transcript<'a> {
             messages,
             outside_tokens,
             counter,
+            analysis: analysis::Analysis::default(),
         }
     }
 

@@ -44,7 +44,7 @@ impl<'t> Quotes<'t> {
         let parts = || transcript.parts(0..transcript.messages().len());
         let calls =
             parts().filter(|(at, part)| part.kind() == PartKind::Call && is_wanted(at.message));
-        let arguments = Vec::from_iter(calls.map(|(at, call)| (at, call.arguments())));
+        let arguments = Vec::from_iter(calls.map(|(at, _)| (at, transcript.arguments(at))));
         let calls = arguments.iter().map(|(at, arguments)| (*at, quoted::passages(arguments)));
         let calls = Vec::from_iter(calls.filter(|(_, passages)| !passages.is_empty()));
         let mut places: FxHashMap<&str, Vec<(PartId, usize)>> = FxHashMap::default();

@@ -43,6 +43,20 @@ impl TurnSet {
         Self { ranges }
     }
 
+    /// The numbers below `number`, and the rest.
+    pub fn split_at(&self, number: usize) -> [Self; 2] {
+        let below = self.ranges.iter().filter(|(first, _)| *first < number);
+        let rest = self.ranges.iter().filter(|(_, last)| *last >= number);
+        [
+            Self { ranges: below.map(|&(first, last)| (first, last.min(number - 1))).collect() },
+            Self { ranges: rest.map(|&(first, last)| (first.max(number), last)).collect() },
+        ]
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
+    }
+
     /// The lowest number, or 0.
     pub fn first(&self) -> usize {
         self.ranges.first().map_or(0, |&(first, _)| first)

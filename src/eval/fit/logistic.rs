@@ -70,7 +70,7 @@ fn it_finds_the_odds_that_the_labels_have() {
         label,
         weight: 1e4,
     };
-    let (plain, cued) = ([Feature::Sentence], [Feature::Sentence, Feature::CueCause]);
+    let (plain, cued) = ([Feature::Sentence], [Feature::Sentence, Feature::SentenceAsks]);
     let weights = fit(&[&example(&plain, 0.1), &example(&cued, 0.5)]);
     let found = cued.map(|feature| weights[feature as usize]);
     assert!(

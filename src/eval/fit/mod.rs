@@ -1,10 +1,10 @@
 //! The program that fits the weights of `extract`, and writes its table:
 //!
 //! ```sh
-//! TCOMPACT_PROBES=probes.jsonl REGENERATE=1 cargo test --features studies --lib fit:: -- --ignored --nocapture
+//! TCOMPACT_PROBES=folder REGENERATE=1 cargo test --features studies --lib fit:: -- --ignored --nocapture
 //! ```
 //!
-//! It scores each run with weights fitted on the others, and prints the facts kept. Without
+//! The folder has the files of [`FLOORS`]. It scores each run with weights fitted on the others, and prints the facts kept. Without
 //! `REGENERATE` it only checks that the table is the one which those probes give.
 
 mod examples;
@@ -26,8 +26,10 @@ use crate::{
 };
 
 const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/stage/extract/worth/weights.tsv");
-/// Each target, and the least share of facts that must survive it out of sample.
-const FLOORS: [(&str, f64); 3] = [("50%", 0.97), ("25%", 0.93), ("10%", 0.72)];
+const TARGETS: [&str; 3] = ["50%", "25%", "10%"];
+/// Each file of probes, and the least share of its facts that must survive each target out of sample.
+const FLOORS: [(&str, [f64; 3]); 2] =
+    [("handover.jsonl", [0.97, 0.94, 0.78]), ("hindsight.jsonl", [0.92, 0.84, 0.63])];
 
 struct Weighted(Weights);
 
@@ -38,6 +40,7 @@ impl ContextCompactor for Weighted {
 }
 
 struct Run<'r> {
+    file: &'static str,
     row: &'r [u8],
     /// Rows that are cuts of one run, with ids such as `run@40`, are left out together.
     source: String,
@@ -69,20 +72,19 @@ fn score(run: &Run<'_>, target: &str, weights: &Weights) -> Score {
 #[test]
 #[ignore = "needs TCOMPACT_PROBES"]
 fn the_table_is_fitted_on_the_probes_and_holds_out_of_sample() {
-    let path = std::env::var("TCOMPACT_PROBES").expect("set TCOMPACT_PROBES to a file of probes");
-    let rows = std::fs::read_to_string(path).unwrap();
+    let folder = std::env::var("TCOMPACT_PROBES").expect("set TCOMPACT_PROBES to a folder of probes");
+    let texts = FLOORS.map(|(file, _)| std::fs::read_to_string(format!("{folder}/{file}")).unwrap());
     let table = Weights::parse(&std::fs::read_to_string(TABLE).unwrap());
     let reader = engine("50%", &table);
-    let read = |(line, row): (usize, &'_ str)| {
-        let id = serde_json::from_str::<serde_json::Value>(row).unwrap()["id"]
-            .as_str()
-            .map(str::to_owned);
-        let source = id.map_or(line.to_string(), |id| id.split('@').next().unwrap().to_owned());
-        (source, examples::of(&reader, row.as_bytes(), &table))
-    };
-    let runs: Vec<Run<'_>> = (rows.lines().enumerate().map(read).zip(rows.lines()))
-        .map(|((source, examples), row)| Run { row: row.as_bytes(), source, examples })
-        .collect();
+    let mut runs = Vec::new();
+    for ((file, _), text) in FLOORS.into_iter().zip(&texts) {
+        for row in text.lines() {
+            let id = serde_json::from_str::<serde_json::Value>(row).unwrap()["id"].to_string();
+            let source = id.split('@').next().unwrap().to_owned();
+            let examples = examples::of(&reader, row.as_bytes(), &table);
+            runs.push(Run { file, row: row.as_bytes(), source, examples });
+        }
+    }
 
     let on_all = fitted(&table, runs.iter());
     if std::env::var_os("REGENERATE").is_some() {
@@ -94,23 +96,21 @@ fn the_table_is_fitted_on_the_probes_and_holds_out_of_sample() {
         .par_iter()
         .map(|run| {
             let on_others = fitted(&on_all, runs.iter().filter(|other| other.source != run.source));
-            FLOORS
-                .map(|(target, _)| [&on_others, &on_all].map(|weights| score(run, target, weights)))
+            TARGETS.map(|target| [&on_others, &on_all].map(|weights| score(run, target, weights)))
         })
         .collect();
     let mut is_met = true;
-    for (at, (target, floor)) in FLOORS.into_iter().enumerate() {
-        let [outside, inside] = [0, 1].map(|sample| {
-            let mut average = Average::default();
-            scores.iter().for_each(|scores| average.add(&scores[at][sample]));
-            average.facts.value().unwrap()
-        });
-        println!(
-            "{target}: {:.1}% of facts out of sample, {:.1}% in sample",
-            outside * 100.0,
-            inside * 100.0
-        );
-        is_met &= outside >= floor;
+    for (file, floors) in FLOORS {
+        for (at, (target, floor)) in TARGETS.into_iter().zip(floors).enumerate() {
+            let [outside, inside] = [0, 1].map(|sample| {
+                let mut average = Average::default();
+                let own = runs.iter().zip(&scores).filter(|(run, _)| run.file == file);
+                own.for_each(|(_, scores)| average.add(&scores[at][sample]));
+                average.facts.value().unwrap() * 100.0
+            });
+            println!("{file} at {target}: {outside:.1}% of facts out of sample, {inside:.1}% in sample");
+            is_met &= outside >= floor * 100.0;
+        }
     }
     assert!(is_met, "the floors are {FLOORS:?}");
 }

@@ -95,6 +95,7 @@ fn role_of(message: &Object<'_>) -> Role {
 
 fn read_message<'a>(message: &Object<'a>) -> Located<'a> {
     let (mut located, body) = (Located::new(role_of(message)), body_of(message));
+    located.note_speaker(&body);
     let (content, id) = (body.get("content"), body.id(&["tool_call_id"]));
     let is_schema = |content: &Json<'_>| id.is_none() && content.fields().kind() == "function";
     match (located.message.role, content.filter(is_schema)) {

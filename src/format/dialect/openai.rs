@@ -73,6 +73,7 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
     let role = role_named(role_name);
     let mut located = Located::new(role);
     let content = fields.get("content");
+    located.note_speaker(fields);
     match role {
         Role::Tool => {
             let listed = fields.get("tool_call_ids").map(Json::elements).unwrap_or_default();
@@ -91,8 +92,6 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
         Role::Assistant => read_response(&mut located, fields),
         _ => {
             read_content(&mut located, content);
-            let speaker = fields.string("name").filter(|name| role_named(name) != role);
-            located.message.set_speaker(speaker.as_deref().filter(|name| !name.is_empty()));
             // Where tools are written as text, this message may prove to be a result.
             let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
             if let ([site @ Site::String(_)], Some(content), Some(_)) =

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::prompts::{self, Prompt};
 use crate::chain::Context;
 use crate::stage::work::{State, Step};
-use crate::text::ids;
+use crate::text::{ids, one_line};
 use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, FRAME_TOKENS, Label, Section};
@@ -17,6 +17,8 @@ pub(in crate::stage) const LEAST_SUMMARY: usize = 12;
 /// What the labels of the focus and of the ids cost.
 const LABEL_TOKENS: usize = 4;
 const LONG_CALL: usize = 100;
+/// An output with more ids than this is a listing of them.
+const MOST_IDS: usize = 4;
 
 /// The part of a block's `room` that prompts may take. They come before the summary, but leave
 /// it a little.
@@ -38,21 +40,20 @@ pub(in crate::stage) fn quote_prompts(
     let cost = |quoted: &[&Prompt]| quoted.iter().map(|prompt| prompt.tokens).sum::<usize>();
     let reminder = prompts::reminder(context.transcript(), fold, false);
     quoted.extend(reminder.as_ref().filter(|it| cost(&quoted) + it.tokens <= room));
-    plan.block.add_prompts(quoted.iter().map(|prompt| prompt.numbered()));
+    plan.block.add_prompts(quoted.iter().map(|prompt| prompt.section()));
     cost(&quoted)
 }
 
-/// The state where `fold` ends and what it costs, within `room`.
-pub(in crate::stage) fn state_after(
-    context: &Context<'_>,
-    steps: &[Step],
-    fold: &Fold,
-    room: usize,
-) -> Option<(Section, usize)> {
-    let transcript = context.transcript();
-    let state =
-        State::after(transcript, steps, fold, context.budget.zones.in_scope, context.purpose());
-    state.section(room, transcript.counter()).filter(|(_, tokens)| *tokens <= room + room / 8)
+/// The state where `fold` ends. `definitions` gives those of note that a step read or wrote.
+pub(in crate::stage) fn state_after(context: &Context<'_>, steps: &[Step], fold: &Fold, definitions: &dyn Fn(&Step) -> Vec<String>) -> State {
+    let scope = (context.budget.zones.in_scope, context.purpose());
+    State::after(context.transcript(), steps, fold, scope, definitions)
+}
+
+/// The section for the state where `fold` ends and what it costs, within `room`.
+pub(in crate::stage) fn state_section(context: &Context<'_>, steps: &[Step], fold: &Fold, room: usize) -> Option<(Section, usize)> {
+    let section = state_after(context, steps, fold, &|_| Vec::new()).section(room, room, context.transcript().counter());
+    section.filter(|(_, tokens)| *tokens <= room + room / 8)
 }
 
 /// Opens the block with the focus, within `room`. Returns what it costs.
@@ -68,40 +69,51 @@ pub(in crate::stage) fn open_with_focus(
     if focus.is_empty() { 0 } else { counter.count(focus) + LABEL_TOKENS }
 }
 
-/// Lists the ids in the folded `turns`, within `room`: those of tasks and agents first, then,
-/// if `with_used`, those that the model used itself. Returns what they cost.
-pub(in crate::stage) fn carry_ids(
-    context: &Context<'_>,
-    plan: &mut Plan,
-    turns: &[usize],
-    room: usize,
-    with_used: bool,
-) -> usize {
+/// Lists the ids of tasks and agents that the folded `turns` started and that `state` does not have,
+/// within `room`. Returns what they cost.
+pub(in crate::stage) fn carry_work_ids(context: &Context<'_>, plan: &mut Plan, (steps, turns): (&[Step], &[usize]), state: &str, room: usize) -> usize {
     let transcript = context.transcript();
-    let mut seen = FxHashSet::default();
     let absorbed = transcript.blocks.iter().filter(|_| plan.absorbs_blocks);
-    let absorbed: Vec<String> = absorbed.flat_map(|block| block.body().ids).collect();
-    seen.extend(absorbed.iter().filter_map(|id| id.rsplit(' ').next()).map(str::to_owned));
-    let mut found: Vec<_> = absorbed.into_iter().map(|id| (!ids::names_work(&id), id)).collect();
-    for (_, part) in
-        turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()))
-    {
-        let is_output = part.kind() == PartKind::Result;
-        // A call that is long is code, whose ids are examples.
-        if part.kind() == PartKind::Call && !with_used && part.tokens() > LONG_CALL {
-            continue;
-        }
-        for id in ids::find(&part.own_text()).filter(|id| id.is_work || (with_used && !is_output)) {
-            // The state has the number of each item of a to-do list that is still open.
-            let is_list_item = id.label.eq_ignore_ascii_case("task") && id.value.len() <= 2;
-            if !is_list_item && seen.insert(id.value.to_owned()) {
-                found.push((!id.is_work, id.to_string()));
-            }
+    let mut found: Vec<String> = absorbed.flat_map(|block| block.body().ids).filter(|id| ids::names_work(id)).collect();
+    let results = turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
+    for (_, result) in results {
+        let step = result.call.and_then(|call| steps.get(steps.binary_search_by_key(&call, |step| step.at).ok()?));
+        let Some(step) = step.filter(|step| step.may_start_work()) else { continue };
+        for id in ids::of_work(&result.text()).take(MOST_IDS).filter(|id| !state.contains(id.value)) {
+            // An agent that has finished can be asked again, if one knows what it was for.
+            let job = step.effect.brief.split_once('(').filter(|_| !step.effect.is_shell);
+            let job = job.and_then(|(_, job)| job.split([',', ')']).next()).filter(|job| !job.contains(id.value));
+            found.push(job.map_or(id.to_string(), |job| format!("{id} ({})", one_line(job, 60))));
         }
     }
-    found.sort_by_key(|(is_minor, _)| *is_minor);
+    let mut seen = FxHashSet::default();
+    found.retain(|id| seen.insert(id.split(" (").next().unwrap_or(id).to_owned()));
+    list_ids(context, plan, found, room)
+}
+
+/// Lists the ids that the model itself used in the folded `turns`, which a summary in other words
+/// may lose, within `room`. Returns what they cost.
+pub(in crate::stage) fn carry_used_ids(context: &Context<'_>, plan: &mut Plan, turns: &[usize], room: usize) -> usize {
+    let transcript = context.transcript();
+    let parts = turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
+    // A call that is long is code, whose ids are examples.
+    let own = parts.filter(|(_, part)| part.kind() == PartKind::Text || (part.kind() == PartKind::Call && part.tokens() <= LONG_CALL));
+    let mut seen = FxHashSet::default();
+    let mut found = Vec::new();
+    for (_, part) in own {
+        let text = part.own_text();
+        let is_new = |id: &ids::Id<'_>| {
+            id.value.len() > 2 && seen.insert(id.value.to_owned()) && !plan.block.ids.iter().any(|known| known.contains(id.value))
+        };
+        found.extend(ids::find(&text).filter(is_new).map(|id| id.to_string()));
+    }
+    list_ids(context, plan, found, room)
+}
+
+fn list_ids(context: &Context<'_>, plan: &mut Plan, found: Vec<String>, room: usize) -> usize {
+    let (transcript, listed) = (context.transcript(), plan.block.ids.len());
     let mut spent = LABEL_TOKENS;
-    for (_, id) in found {
+    for id in found {
         let tokens = transcript.counter().count(&id) + 1;
         if spent + tokens > room {
             break;
@@ -109,7 +121,7 @@ pub(in crate::stage) fn carry_ids(
         spent += tokens;
         plan.block.ids.push(id);
     }
-    if plan.block.ids.is_empty() { 0 } else { spent }
+    if plan.block.ids.len() == listed { 0 } else { spent }
 }
 
 /// What `max_summary_tokens` leaves for the inside of a block.
@@ -141,7 +153,9 @@ pub(crate) fn trim(body: &mut Body, excess: usize, counter: &dyn TokenCounter) -
     } else if let Some(at) = lines.or(oldest(|label| matches!(label, Label::State(_)))) {
         let text = &mut body.sections[at].text;
         shorten(text);
-        text.truncate(text.rfind('\n').unwrap_or(0));
+        // The last entry may have lost its end, so it goes whole.
+        let starts_entry = |&(at, _): &(usize, &str)| !text[at + 1..].starts_with(' ');
+        text.truncate(text.rmatch_indices('\n').find(starts_entry).map_or(0, |(at, _)| at));
         body.sections.retain(|section| !section.text.is_empty());
     } else if !body.sections.is_empty() {
         body.sections.remove(0);

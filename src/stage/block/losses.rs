@@ -4,43 +4,45 @@ use rustc_hash::FxHashSet;
 
 use super::prompts;
 use crate::stage::extract;
-use crate::text::{media_marks, one_line, plural};
+use crate::text::{media_marks, plural};
 use crate::transcript::block::Label;
-use crate::transcript::{Block, Draft, Transcript, TurnSet};
+use crate::transcript::{Block, Change, Draft, Message, PartKind, Transcript, TurnSet};
 
 /// How many of their turns the warning names.
 const MOST_NAMED: usize = 8;
 
 /// A warning if `blocks`, which are those of the result, lack the words of a prompt that `draft`
-/// removes, or of one that an earlier block quoted.
-pub(crate) fn lost_prompts(
-    transcript: &Transcript<'_>,
-    draft: &Draft,
-    blocks: &[Block],
-) -> Option<String> {
-    let flat = |text: &str| media_marks::spelled_out(one_line(text, usize::MAX));
+/// removes or of one that an earlier block quoted, or if a prompt that stays has lost any text.
+pub(crate) fn lost_prompts(transcript: &Transcript<'_>, draft: &Draft, blocks: &[Block]) -> Option<String> {
+    let flat = |text: &str| media_marks::spelled_out(Vec::from_iter(text.split_ascii_whitespace()).join(" "));
     let bodies: Vec<_> = blocks.iter().map(Block::body).collect();
     let mut kept = FxHashSet::default();
     for section in bodies.iter().flat_map(|body| &body.sections) {
         match section.label {
             Label::Prompt(_) => drop(kept.insert(flat(&section.text))),
-            _ => kept.extend(section.text.lines().filter_map(extract::users_words).map(flat)),
+            _ => kept.extend(extract::users_words(&section.text).iter().map(|words| flat(words))),
         }
     }
-    let removed = draft.messages.keys().filter(|&&message| draft.removes(message));
-    // The latest prompt only moves.
-    let removed = removed.filter(|message| !transcript.latest_prompt().contains(message));
-    let live = removed.flat_map(|&message| prompts::words_in(transcript, message..message + 1));
-    let live = live.map(|(at, text)| (transcript.turn_number_of(at.message), text));
-    let rewritten =
-        transcript.blocks.iter().filter(|old| blocks.iter().all(|it| it.text != old.text));
-    let quoted = rewritten.flat_map(|block| {
+    let mut lost = Vec::new();
+    for block in transcript.blocks.iter().filter(|old| blocks.iter().all(|new| new.text != old.text)) {
         let body = block.body();
-        let quoted = body.prompts().filter(|(_, text)| !prompts::is_reminder(text));
-        quoted.map(|(turn, text)| (turn, text.to_owned())).collect::<Vec<_>>()
-    });
-    let lost = quoted.chain(live).filter(|(_, text)| !kept.contains(&flat(text)));
-    let lost: Vec<usize> = lost.map(|(turn, _)| turn).collect();
+        lost.extend(body.prompts().filter(|(_, it)| !kept.contains(&flat(&it.text))).map(|(turn, _)| turn));
+    }
+    // The latest prompt only moves, and the warning on its pastes is another.
+    let first = transcript.messages().iter().position(Message::is_prompt);
+    for (&message, edit) in draft.messages.iter().filter(|(at, _)| !transcript.latest_prompt().contains(at)) {
+        if edit.is_removed {
+            let words = prompts::words_in(transcript, message..message + 1).into_iter();
+            lost.extend(words.filter(|(.., text)| !kept.contains(&flat(text))).map(|(_, turn, _)| turn));
+        } else if transcript.messages()[message].is_prompt() && Some(message) != first {
+            let cuts_text = |(&part, change): (&usize, &Change)| {
+                let part = &transcript.messages()[message].parts()[part];
+                let is_there = |new: &str| part.own_text().split("\n\n").all(|piece| new.contains(piece));
+                part.kind() == PartKind::Text && part.is_typed() && matches!(change, Change::Rewrite(new) if !is_there(&new.text))
+            };
+            lost.extend(edit.parts.iter().any(cuts_text).then(|| transcript.turn_number_of(message)));
+        }
+    }
     let turns = TurnSet::of(lost.iter().copied().take(MOST_NAMED));
     let more = if lost.len() > MOST_NAMED { ", …" } else { "" };
     (!lost.is_empty()).then(|| {

@@ -9,7 +9,7 @@ use crate::stage::extract;
 use crate::text::ids;
 use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
-use crate::transcript::block::{Body, FRAME_TOKENS, Header, Label, Section};
+use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Header, Label, Section};
 use crate::transcript::{Merge, PartId, Transcript};
 
 /// What the label of the focus or of the ids costs, with its line end.
@@ -52,6 +52,7 @@ pub(crate) fn merged(
     let mut body = Body::default();
     let recall_lines = bodies.iter().map(|body| &body.recall).chain([&transcript.recall_line]);
     body.recall.extend(recall_lines.rev().find(|line| !line.is_empty()).cloned());
+    body.folder.extend(bodies.iter().map(|body| &*body.folder).rfind(|folder| !folder.is_empty()));
     let frame = size(&body);
     let limit = budget.min(frame.saturating_add(room));
     let focus_room = limit.saturating_sub(frame + LABEL_TOKENS);
@@ -90,12 +91,12 @@ pub(crate) fn merged(
         MergedSummary::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
     body.summary = digest.within(for_summary);
     let for_lines = for_turns.saturating_sub(counter.count(&body.summary));
-    body.sections = extract::condense(&bodies, for_lines, &body.focus, counter);
+    body.sections = extract::condense(&bodies, for_lines, &body.focus, BlockCounter { folder: &body.folder, counter });
     body.sections.extend(state);
     while let Some(excess @ 1..) = size(&body).checked_sub(limit)
         && carry::trim(&mut body, excess, counter)
     {}
-    body.add_prompts(prompts.iter().map(prompts::Prompt::numbered));
+    body.add_prompts(prompts.iter().map(prompts::Prompt::section));
     Merge { blocks, body }
 }
 
@@ -135,10 +136,10 @@ fn quoted_prompts(
     room: usize,
     counter: &dyn TokenCounter,
 ) -> Vec<prompts::Prompt> {
-    let quoted = bodies.iter().flat_map(Body::prompts).filter(|(_, it)| !prompts::is_reminder(it));
+    let quoted = bodies.iter().flat_map(Body::prompts);
     let nowhere = PartId { message: 0, part: 0 };
     let mut all: Vec<_> = quoted
-        .map(|(turn, text)| prompts::Prompt::new(nowhere, turn, text.to_owned(), counter))
+        .map(|(turn, quoted)| prompts::Prompt::new(nowhere, turn, quoted.text.clone(), quoted.day, counter))
         .collect();
     all.sort_by_key(|prompt| prompt.turn);
     prompts::choose(&Vec::from_iter(&all), room).into_iter().map(|at| all[at].clone()).collect()

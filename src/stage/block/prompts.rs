@@ -2,122 +2,121 @@
 
 use std::ops::Range;
 
+use jiff::civil::Date;
 use rustc_hash::FxHashSet;
 
 use crate::chain::Context;
 use crate::text::shorten::pasted;
-use crate::text::{one_line, prose};
+use crate::text::{one_line, rules};
 use crate::tokens::TokenCounter;
-use crate::transcript::block::PROMPT_LABEL_TOKENS;
+use crate::transcript::block::{Label, PROMPT_LABEL_TOKENS, REMINDER, Section};
 use crate::transcript::{Block, Fold, PartId, Transcript};
 
-/// What a quoted prompt keeps of what was pasted into it.
+/// What a quoted prompt keeps of what was pasted into it, where room is short.
 const PASTE_BYTES: usize = 600;
 /// Where room is short, a prompt with more tokens makes way for several with fewer.
 pub(in crate::stage) const LONG_PROMPT: usize = 400;
-/// Ends the line that shows where the latest prompt, which is never folded, came among the turns.
-const STANDS_ABOVE: &str = " (repeated from above)";
-/// How an order for all that follows begins, and what else marks one, in lower case.
-const RULE_OPENINGS: [&str; 12] = [
-    "never ",
-    "always ",
-    "don't ",
-    "don’t ",
-    "do not ",
-    "only ",
-    "avoid ",
-    "make sure ",
-    "remember ",
-    "stop ",
-    "important",
-    "from now on",
-];
-const RULE_MARKS: [&str; 14] = [
-    "from now on",
-    "going forward",
-    "unless i ",
-    "you must",
-    "must not",
-    "must never",
-    "you never",
-    "you always",
-    "should never",
-    "should always",
-    "不要",
-    "禁止",
-    "必须",
-    "务必",
-];
-
 #[derive(Clone)]
 pub(in crate::stage) struct Prompt {
     pub at: PartId,
     /// The original number of its turn.
     pub turn: usize,
     pub text: String,
+    pub day: Option<Date>,
     /// What quoting it costs.
     pub tokens: usize,
 }
 
 impl Prompt {
-    pub fn new(at: PartId, turn: usize, text: String, counter: &dyn TokenCounter) -> Self {
-        Self { at, turn, tokens: counter.count(&text) + PROMPT_LABEL_TOKENS, text }
+    pub fn new(at: PartId, turn: usize, text: String, day: Option<Date>, counter: &dyn TokenCounter) -> Self {
+        Self { at, turn, tokens: counter.count(&text) + PROMPT_LABEL_TOKENS, text, day }
     }
 
-    pub fn numbered(&self) -> (usize, String) {
-        (self.turn, self.text.clone())
+    pub fn section(&self) -> Section {
+        Section { label: Label::Prompt(self.turn), text: self.text.clone(), day: self.day }
     }
 }
 
-/// The words of people in `messages`, oldest first, each with its address.
-pub(in crate::stage) fn words_in(
-    transcript: &Transcript<'_>,
-    messages: Range<usize>,
-) -> impl Iterator<Item = (PartId, String)> {
-    transcript.parts(messages).filter_map(|(at, part)| {
+/// The words of people in `messages`, whole and oldest first, each with its address and the number
+/// of its turn.
+pub(in crate::stage) fn words_in(transcript: &Transcript<'_>, messages: Range<usize>) -> Vec<(PartId, usize, String)> {
+    let first_response = transcript.turns().first().map_or(usize::MAX, |turn| turn.response);
+    let has_joined = messages.contains(&first_response) || messages.contains(&first_response.wrapping_sub(1));
+    let joined = if has_joined { transcript.joined_prompts() } else { Vec::new() };
+    // Prompts that were joined to the first go with the first turn, unless one is the latest.
+    let home = if transcript.latest_prompt().start < first_response { first_response.wrapping_sub(1) } else { first_response };
+    let mut words = Vec::new();
+    for index in messages {
+        let message = &transcript.messages()[index];
+        for (at, _) in transcript.parts(index..index + 1) {
+            let answer = transcript.answer_at(at);
+            words.extend(answer.map(|answer| (at, transcript.turn_number_of(index), answer.to_owned())));
+        }
+        let at = PartId { message: index, part: message.parts().len().saturating_sub(1) };
+        let mut text = if message.is_prompt() { message.prompt_text() } else { String::new() };
+        if let Some(start) = joined.first().filter(|_| index + 1 == first_response).and_then(|it| text.rfind(&it.text)) {
+            text.truncate(text[..start].trim_end().len());
+        }
+        if !text.is_empty() {
+            let speaker = message.speaker().map(|name| one_line(name, 60) + ": ").unwrap_or_default();
+            words.push((at, turn_of(transcript, index), speaker + &text));
+        }
+        if index == home {
+            words.extend(joined.iter().map(|prompt| (at, prompt.turn, prompt.text.clone())));
+        }
+    }
+    words
+}
+
+/// The prompts among `messages`, oldest first. One of more than `most` tokens keeps only the ends
+/// and the errors of what was pasted into it.
+pub(in crate::stage) fn among(transcript: &Transcript<'_>, messages: Range<usize>, most: usize) -> Vec<Prompt> {
+    let counter = transcript.counter();
+    let prompt = |(at, turn, mut text): (PartId, usize, String)| {
         let message = &transcript.messages()[at.message];
-        if !message.is_prompt() || at.part + 1 < message.parts().len() {
-            return Some((at, transcript.answer_in(part)?));
-        }
-        let mut text = Some(message.prompt_text()).filter(|text| !text.is_empty())?;
-        let pastes = pasted::ranges(&text);
+        let pastes = if message.tokens() > most { pasted::ranges(&text) } else { Vec::new() };
         if !pastes.is_empty() {
-            let turn = transcript.turn_number_of(at.message);
-            text = pasted::thinned(&text, &pastes, PASTE_BYTES, turn, transcript.counter());
+            text = pasted::thinned(&text, &pastes, PASTE_BYTES, turn, counter);
         }
-        Some((
-            at,
-            message.speaker().map_or(text.clone(), |it| format!("{}: {text}", one_line(it, 60))),
-        ))
-    })
+        Prompt::new(at, turn, text, message.day, counter)
+    };
+    words_in(transcript, messages).into_iter().map(prompt).collect()
 }
 
-/// The prompts among `messages`, oldest first.
-pub(in crate::stage) fn among(transcript: &Transcript<'_>, messages: Range<usize>) -> Vec<Prompt> {
-    let prompt = |(at, text): (PartId, String)| {
-        Prompt::new(at, turn_of(transcript, at), text, transcript.counter())
-    };
-    words_in(transcript, messages).map(prompt).collect()
+/// The most tokens that a folded prompt may have and keep all that was pasted into it: a share of
+/// the target, unless a block of a fixed size is asked for.
+pub(in crate::stage) fn room_for_pastes(context: &Context<'_>) -> usize {
+    let messages = context.transcript().messages().iter();
+    let long = messages.filter(|message| message.is_prompt() && message.tokens() > LONG_PROMPT).count();
+    if context.budget.block_limit().is_some() { 0 } else { context.target() / 5 / long.max(1) }
 }
 
 /// A prompt that outlived its turn has the block which tells of that turn after it.
-fn turn_of(transcript: &Transcript<'_>, at: PartId) -> usize {
+fn turn_of(transcript: &Transcript<'_>, message: usize) -> usize {
     let follows = |block: &&Block| {
-        block.at.message == at.message && (block.at.part > 0 || block.range.start > 0)
+        let mut before = transcript.parts(message..message + 1).take(block.at.part + 1);
+        block.at.message == message
+            && before.any(|(at, part)| {
+                let ours = part.ours.iter().filter(|ours| ours.start < block.range.start);
+                let has_own_start = block.range.start > ours.map(|ours| ours.len() + 2).sum();
+                if at == block.at { has_own_start } else { !part.holds_only_blocks() }
+            })
     };
     let told = transcript.blocks.iter().find(follows).map(|block| {
-        let body = block.body();
-        let reminded = body.prompts().rfind(|(_, text)| is_reminder(text)).map(|(turn, _)| turn);
-        reminded.unwrap_or(block.header.turns.first())
+        match block.body().sections.iter().rfind(|section| section.is_reminder()) {
+            Some(Section { label: Label::Prompt(turn), .. }) => *turn,
+            _ => block.header.turns.first(),
+        }
     });
-    told.unwrap_or(usize::MAX).min(transcript.turn_number_of(at.message))
+    told.unwrap_or(usize::MAX).min(transcript.turn_number_of(message))
 }
 
 /// The prompts of the middle that are in scope and that a fold would remove, oldest first.
 pub(in crate::stage) fn of_middle(context: &Context<'_>) -> Vec<Prompt> {
     let (transcript, zones) = (context.transcript(), &context.budget.zones);
     let turns = zones.middle().filter(|&turn| turn >= zones.in_scope);
-    let prompts = turns.flat_map(|turn| among(transcript, transcript.turns()[turn].messages()));
+    let most = room_for_pastes(context);
+    let prompts = turns.flat_map(|turn| among(transcript, transcript.turns()[turn].messages(), most));
     let latest = transcript.latest_prompt();
     prompts.filter(|prompt| !latest.contains(&prompt.at.message)).collect()
 }
@@ -131,49 +130,47 @@ pub(in crate::stage) fn reminder(
 ) -> Option<Prompt> {
     let latest = transcript.latest_prompt();
     let (first, last) = (fold.messages().next()?, fold.messages().next_back()?);
-    let (at, text) = words_in(transcript, latest.clone()).next()?;
-    let turn = turn_of(transcript, at);
+    let (at, turn, text) = words_in(transcript, latest.clone()).pop()?;
+    let day = transcript.messages()[at.message].day;
     ((first < latest.start || has_older && turn > 0) && last >= latest.end)
-        .then(|| Prompt::new(at, turn, one_line(&text, 120) + STANDS_ABOVE, transcript.counter()))
+        .then(|| Prompt::new(at, turn, one_line(&text, 120) + REMINDER, day, transcript.counter()))
 }
 
-/// Whether a quoted `text` is only a [`reminder`].
-pub(crate) fn is_reminder(text: &str) -> bool {
-    text.ends_with(STANDS_ABOVE)
-}
-
-/// The indices, ascending, of as many of `prompts` as `room` allows: standing instructions, then
-/// the newest, and long ones last. Of one that was typed twice only the newest is taken, unless
-/// it is a word or two, which mean something else each time.
+/// The indices, ascending, of as many of `prompts` as `room` allows: standing instructions, each
+/// with the prompts that revise it or not at all, then the newest, and long ones last. Of one that
+/// was typed twice only the newest is taken, unless it is a word or two, which mean something else
+/// each time.
 pub(in crate::stage) fn choose(prompts: &[&Prompt], mut room: usize) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..prompts.len()).rev().collect();
     let mut seen = FxHashSet::default();
-    let is_repeat: Vec<bool> = order.iter().map(|&at| !seen.insert(&prompts[at].text)).collect();
-    let is_repeat = |at: usize| is_repeat[prompts.len() - 1 - at];
-    order.retain(|&at| !is_repeat(at) || prompts[at].tokens <= PROMPT_LABEL_TOKENS + 3);
-    if order.iter().map(|&at| prompts[at].tokens).sum::<usize>() > room {
-        order.sort_by_cached_key(|&at| {
-            let Prompt { text, tokens, .. } = prompts[at];
-            let has_rule =
-                || prose::sentences(text).into_iter().any(|it| is_standing_instruction(&text[it]));
-            (is_repeat(at), *tokens > LONG_PROMPT, *tokens > LONG_PROMPT || !has_rule())
-        });
+    let mut is_repeat = vec![false; prompts.len()];
+    for (at, prompt) in prompts.iter().enumerate().rev() {
+        is_repeat[at] = !seen.insert(&prompt.text);
     }
-    order.retain(|&at| room.checked_sub(prompts[at].tokens).map(|left| room = left).is_some());
-    order.sort_unstable();
-    order
-}
+    let is_wanted = |at: &usize| !is_repeat[*at] || prompts[*at].tokens <= PROMPT_LABEL_TOKENS + 3;
+    let mut order: Vec<usize> = (0..prompts.len()).filter(is_wanted).collect();
+    if order.iter().map(|&at| prompts[at].tokens).sum::<usize>() <= room {
+        return order;
+    }
+    let is_long = |at: usize| prompts[at].tokens > LONG_PROMPT;
+    let rules = rules::with_revisions(&Vec::from_iter(prompts.iter().map(|prompt| &*prompt.text)));
+    let mut sets: Vec<(bool, Vec<usize>)> = Vec::new();
+    let mut has_rule = vec![false; prompts.len()];
+    for rule in rules.into_iter().rev().filter(|rule| is_wanted(&rule[0])) {
+        has_rule[rule[0]] = true;
+        sets.push((rule.iter().any(|&at| is_long(at)), rule));
+    }
+    order.retain(|&at| !has_rule[at]);
+    order.sort_by_key(|&at| (is_repeat[at], std::cmp::Reverse(at)));
+    sets.extend(order.into_iter().map(|at| (is_long(at), vec![at])));
+    sets.sort_by_key(|(is_long, _)| *is_long);
 
-/// Whether a person's `sentence` binds all that follows, and not just the next response.
-pub(in crate::stage) fn is_standing_instruction(sentence: &str) -> bool {
-    let lower = sentence.to_lowercase();
-    let opens = |clause: &str| {
-        let clause = clause.trim_start_matches(|it: char| !it.is_alphabetic());
-        let leads = ["please ", "and ", "but ", "also ", "just "];
-        let clause = leads.iter().fold(clause, |clause, lead| clause.trim_start_matches(lead));
-        RULE_OPENINGS.iter().any(|opening| clause.starts_with(opening))
-    };
-    !prose::is_question(sentence)
-        && (lower.split([',', ':', ';', '!', '.']).any(opens)
-            || RULE_MARKS.iter().any(|it| lower.contains(it)))
+    let mut is_chosen = vec![false; prompts.len()];
+    for (_, set) in sets {
+        let cost = set.iter().filter(|&&at| !is_chosen[at]).map(|&at| prompts[at].tokens).sum();
+        if let Some(left) = room.checked_sub(cost) {
+            room = left;
+            set.into_iter().for_each(|at| is_chosen[at] = true);
+        }
+    }
+    (0..prompts.len()).filter(|&at| is_chosen[at]).collect()
 }

@@ -1,159 +1,125 @@
-//! Earlier blocks as passages, so that their lines compete with the turns since and facts do not
+//! Earlier blocks as sources, so that their lines compete with the turns since and facts do not
 //! wear away by being summarised twice.
 
-use super::passages::{self, Passage, Voice};
-use super::record::{self, DID, GAP, NOTICE, PASSED, RETURNED, SAID, SUMMARY};
-use crate::stage::block::prompts::{self, Prompt};
-use crate::stage::work::{Action, RELEASED_OPEN_HEADING};
+use jiff::civil::Date;
+
+use super::record::{self, GAP};
+use super::sources::{Call, Source, Voice};
+use crate::stage::block::prompts::Prompt;
+use crate::stage::work::{Action, Origin, RELEASED_OPEN_HEADING};
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, Label};
 use crate::transcript::{PartId, Transcript};
 
-/// Adds the passages of the transcript's blocks. Blocks that stay need only show what they cover.
-pub(super) fn add_to(passages: &mut Vec<Passage<'_>>, transcript: &Transcript<'_>, reopens: bool) {
+/// How the lines start with which blocks explain themselves. They are no material.
+const LEGENDS: [&str; 3] = ["A record of earlier turns", "Excerpts of what the assistant", "This record was made"];
+/// The labels that version 1 also has for a line that a call passed, and for one that it got back.
+const LINE_LABELS: [(&str, Voice); 2] = [(" + ", Voice::Written), (" > ", Voice::Output)];
+
+/// The sources in the transcript's blocks. Blocks that stay need only show what they cover.
+pub(super) fn of<'t>(transcript: &'t Transcript<'_>, reopens: bool) -> Vec<Source<'t>> {
+    let mut sources = Vec::new();
     for block in &transcript.blocks {
         let turns = (block.header.turns.first(), block.header.turns.last());
         if reopens {
             let body = block.body();
-            read_summary(passages, block.at, &body.summary, turns);
-            read_sections(passages, block.at, &body, transcript.counter());
+            let lines = body.summary.lines().take_while(|line| !line.starts_with(RELEASED_OPEN_HEADING));
+            let summary: Vec<&str> = lines.filter(|line| !is_legend(line)).collect();
+            sources.push(Source::new(block.at, Voice::Summary, summary.join("\n").into(), turns));
+            read_sections(&mut sources, block.at, &body, transcript.counter());
         } else {
-            passages.push(earlier(block.at, Voice::Harness, &block.text, turns));
+            sources.push(Source::new(block.at, Voice::Harness, block.text.as_str().into(), turns));
         }
     }
-    passages::put_in_order(passages);
+    sources.iter_mut().for_each(|source| source.is_earlier = true);
+    sources
 }
 
-/// Adds the prompts and the lines of a block. Its state is read apart.
-pub(super) fn read_sections(
-    passages: &mut Vec<Passage<'_>>,
-    at: PartId,
-    body: &Body,
-    counter: &dyn TokenCounter,
-) {
-    for section in &body.sections {
+/// Adds the prompts and the records of a block. Its state is read apart.
+pub(super) fn read_sections(sources: &mut Vec<Source<'_>>, at: PartId, body: &Body, counter: &dyn TokenCounter) {
+    let first = sources.len();
+    for section in body.sections.iter().filter(|section| !section.is_reminder()) {
         match section.label {
-            Label::Prompt(turn) if !prompts::is_reminder(&section.text) => {
-                let prompt = Prompt::new(at, turn, section.text.clone(), counter);
-                passages.push(Passage { is_earlier: true, ..Passage::of_prompt(prompt) });
+            Label::Prompt(turn) => {
+                let prompt = Prompt::new(at, turn, section.text.clone(), section.day, counter);
+                sources.push(Source::of_prompt(prompt));
             }
             Label::Turns(first, last) => {
-                let start = passages.len();
-                section
-                    .text
-                    .lines()
-                    .for_each(|line| read_line(passages, start, at, line, (first, last)));
-                let last_word =
-                    passages[start..].last_mut().filter(|it| it.voice == Voice::Assistant);
-                last_word.into_iter().for_each(|said| said.is_final = true);
+                // An older release wrote `…/` for any folder.
+                let text = section.text.replace("…/", ".../");
+                read_record(sources, &text, at, (first, last), section.day);
             }
-            _ => {}
+            Label::State(_) => {}
         }
+    }
+    sources[first..].iter_mut().for_each(|source| source.is_earlier = true);
+}
+
+fn read_record(sources: &mut Vec<Source<'_>>, record: &str, at: PartId, turns: (usize, usize), day: Option<Date>) {
+    let mut call = None;
+    let entries = entries(record);
+    let count = entries.len();
+    for (number, (voice, mut text)) in entries.into_iter().enumerate() {
+        if voice.is_prose() {
+            // So that the gap still shows if the sentences on both sides of it stay.
+            text = text.replace(&format!("{GAP} "), "\n…\n").replace(&format!("{GAP}\n"), "\n…\n");
+        }
+        if voice == Voice::Call {
+            call = Some(call_told_by(&text, sources.len()));
+        } else if !matches!(voice, Voice::Written | Voice::Output) {
+            call = None;
+        }
+        let mut source = Source::new(at, voice, text.into(), turns);
+        source.day = day;
+        source.call = call;
+        source.is_final = voice == Voice::Assistant && number + 1 == count;
+        let name = source.text.split_once(": ").map(|(name, _)| name.to_owned());
+        let is_name = |name: &String| name.len() <= 24 && name.split([' ', '\n']).count() <= 2 && !name.contains('*');
+        if let Some(name) = name.filter(|name| is_name(name) && matches!(voice, Voice::User | Voice::Assistant)) {
+            source.take_speaker(&name);
+        }
+        sources.push(source);
     }
 }
 
-/// A summary that a model or another stage wrote, or a digest with a heading for each kind of line.
-fn read_summary(passages: &mut Vec<Passage<'_>>, at: PartId, summary: &str, turns: (usize, usize)) {
-    let start = passages.len();
-    let mut heading = "";
-    let is_read = |line: &&str| {
-        !line.starts_with("A record of earlier turns") && !line.starts_with(" names: ")
-    };
-    for line in
-        summary.lines().take_while(|it| !it.starts_with(RELEASED_OPEN_HEADING)).filter(is_read)
-    {
-        let verb = [("Files changed", "edited "), ("Files read", "read "), ("Calls made", "")]
-            .into_iter()
-            .find_map(|(title, verb)| heading.starts_with(title).then_some(verb));
-        let line = match (line.strip_prefix("- "), verb) {
-            (Some(entry), Some(verb)) => format!("{DID}{verb}{entry}"),
-            (Some(entry), None) if heading.starts_with("The assistant said") => {
-                format!("{SAID}{entry}")
+/// Each label of a record with its text. An indented line goes on with the one above it.
+fn entries(record: &str) -> Vec<(Voice, String)> {
+    let mut entries: Vec<(Voice, String)> = Vec::new();
+    let mut has_line_labels = false;
+    for line in record.lines() {
+        let open = entries.last().map(|(voice, _)| *voice);
+        let may_have_line_label = has_line_labels || open == Some(Voice::Call);
+        let line_label = LINE_LABELS.iter().find_map(|&(label, voice)| Some((voice, line.strip_prefix(label)?)));
+        let line_label = line_label.filter(|_| may_have_line_label);
+        has_line_labels = line_label.is_some();
+        let (voice, text, goes_on) = match (line_label, line.strip_prefix(' '), open) {
+            (Some((voice, text)), ..) => (voice, text, open == Some(voice)),
+            (None, Some(text), Some(voice)) => (voice, text, true),
+            _ => {
+                let (voice, text) = record::labelled(line).unwrap_or((Voice::Summary, line));
+                (voice, text, false)
             }
-            _ if [
-                "Files changed (",
-                "Files read",
-                "Calls made",
-                "The assistant said:",
-                "Other names seen:",
-            ]
-            .iter()
-            .any(|it| line.starts_with(it))
-                && line.ends_with(':') =>
-            {
-                heading = line;
-                continue;
-            }
-            _ if heading.starts_with("Other names") => continue,
-            _ => line.replacen(" $ ", PASSED, usize::from(line.starts_with(" $ "))),
         };
-        read_line(passages, start, at, &line, turns);
+        match entries.last_mut().filter(|_| goes_on) {
+            Some((_, open)) => open.extend([if open.is_empty() { "" } else { "\n" }, text]),
+            None if is_legend(text) => {}
+            None => entries.push((voice, text.to_owned())),
+        }
     }
+    entries
 }
 
-/// Adds a line to the passages of its section, which begin at `start`.
-fn read_line(
-    passages: &mut Vec<Passage<'_>>,
-    start: usize,
-    at: PartId,
-    line: &str,
-    turns: (usize, usize),
-) {
-    // Each call needs an address of its own for its output to name.
-    let own = PartId { part: usize::MAX - passages.len(), ..at };
-    let call_at =
-        (start..passages.len()).rev().take(2).find(|&it| passages[it].voice == Voice::Call);
-    let (voice, text) = [
-        (DID, Voice::Call),
-        (PASSED, Voice::Call),
-        (RETURNED, Voice::Output),
-        (SAID, Voice::Assistant),
-        (NOTICE, Voice::Harness),
-        (SUMMARY, Voice::Summary),
-    ]
-    .into_iter()
-    .find_map(|(label, voice)| Some((voice, line.strip_prefix(label)?)))
-    .or_else(|| Some((Voice::User, record::users_words(line)?)))
-    .unwrap_or((Voice::Summary, line));
-    let continued = match voice {
-        Voice::Call if line.starts_with(PASSED) => call_at,
-        Voice::Output | Voice::Summary => (start..passages.len()).next_back(),
-        _ => None,
-    };
-    if let Some(open) = continued.map(|it| &mut passages[it]).filter(|open| open.voice == voice) {
-        open.text.to_mut().extend([text, "\n"]);
-        (open.quotable, open.tokens) = (open.text.len(), open.text.len() / 4);
-        return;
-    }
-    let text = match voice.is_prose() {
-        true => text.replace(GAP, "\n…\n").replace(". - ", ".\n- ").replace(": - ", ":\n- ") + "\n",
-        false => format!("{text}\n"),
-    };
-    let mut passage = earlier(if voice == Voice::Call { own } else { at }, voice, &text, turns);
-    match (voice, call_at.map(|it| &passages[it])) {
-        (Voice::Call, _) => {
-            passage.has_failed = text.contains(" → exit ") || text.contains(" → failed");
-            passage.is_shell = text.starts_with('`');
-            passage.action = match text.split(' ').next() {
-                Some("edited" | "tried") => Action::Changed,
-                Some("read") => Action::Read,
-                _ => Action::Ran,
-            };
-        }
-        (Voice::Output, Some(call)) => {
-            (passage.call, passage.action) = (Some(call.at), call.action);
-            (passage.has_failed, passage.is_shell) = (call.has_failed, call.is_shell);
-        }
-        (Voice::User, _) => {
-            let is_name = |name: &&str| name.len() <= 24 && name.split(' ').count() <= 2;
-            passage.speaker_bytes =
-                text.split_once(": ").map(|it| it.0).filter(is_name).map_or(0, |it| it.len() + 2);
-        }
-        _ => {}
-    }
-    passages.push(passage);
+fn is_legend(line: &str) -> bool {
+    LEGENDS.iter().any(|legend| line.starts_with(legend))
 }
 
-fn earlier(at: PartId, voice: Voice, text: &str, turns: (usize, usize)) -> Passage<'static> {
-    Passage { is_earlier: true, ..Passage::new(at, voice, text.to_owned().into(), turns) }
+fn call_told_by(line: &str, source: usize) -> Call<'static> {
+    let is_shell = line.starts_with('`');
+    let (action, origin) = match line.split(' ').next() {
+        Some("edited" | "tried" | "deleted") => (Action::Changed, Origin::Command),
+        Some("read") => (Action::Read, Origin::File),
+        _ => (Action::Ran, if is_shell { Origin::Command } else { Origin::Service }),
+    };
+    let has_failed = (line.contains(" → exit ") && !line.contains(" → exit 0")) || line.contains(" → failed");
+    Call { source, action, origin, has_failed, is_shell, step: None }
 }

@@ -1,101 +1,106 @@
-//! The lines without which a record misleads, whatever they are worth: a standing instruction,
-//! the question that a short prompt answers, and what came of each request.
+//! The passages without which a record misleads, whatever they are worth: a standing instruction
+//! with its reversal, the question that a short prompt answers, and what came of each request.
 
 use super::material::Material;
-use super::passages::{Place, Voice};
-use crate::stage::block::prompts::is_standing_instruction;
+use super::sources::{Place, Voice};
 use crate::stage::work::Action;
-use crate::text::{name_words, prose};
+use crate::text::passages::Shape;
+use crate::text::{name_words, prose, rules};
 
 /// A prompt with fewer bytes means little alone.
 const SHORT_PROMPT: usize = 100;
-/// A question is among this many of the last units of a response, and offers no more options.
-const LAST_UNITS: usize = 12;
+/// A question is among this many of the last passages of a response.
+const LAST_PASSAGES: usize = 12;
 /// Words by which an answer points at the options that it was offered.
 const POINTERS: [&str; 10] =
     ["both", "all", "first", "second", "third", "last", "latter", "former", "option", "those"];
 
-/// The units to take before any other, the most needed first.
-pub(super) fn of(material: &Material<'_>, places: &[Place]) -> Vec<usize> {
-    let passages = material.passages;
-    let is_recorded = |passage: usize| places[passage] == Place::Recorded;
-    let spoken = (0..passages.len())
-        .rev()
-        .filter(|&it| passages[it].voice == Voice::User && is_recorded(it));
-    let mut units: Vec<usize> = spoken.flat_map(|it| material.units_of(it)).collect();
-    units.retain(|&unit| is_standing_instruction(material.units[unit].text));
+/// For each standing instruction, oldest first: its sentences, and the prompts that revise it. Each
+/// of them is made to stay only with the others.
+pub(super) fn tie_rules(material: &mut Material<'_>) -> Vec<Vec<usize>> {
+    let sources = material.sources;
+    let prompts: Vec<usize> = (0..sources.len()).filter(|&at| sources[at].voice == Voice::User).collect();
+    let texts: Vec<&str> = prompts.iter().map(|&at| &*sources[at].text).collect();
+    let mut sets = Vec::new();
+    for rule in rules::with_revisions(&texts) {
+        let own = material.passages_of(prompts[rule[0]]);
+        let mut set: Vec<usize> = own.filter(|&passage| rules::is_rule(material.text(passage))).collect();
+        if rule.len() == 1 {
+            sets.extend(set.into_iter().map(|passage| vec![passage]));
+            continue;
+        }
+        // A long prompt revises a rule in its first sentences, if at all.
+        set.extend(rule[1..].iter().flat_map(|&revision| material.passages_of(prompts[revision]).take(3)));
+        set.iter().for_each(|&passage| material.passages[passage].stands_alone = false);
+        sets.push(set);
+    }
+    sets
+}
 
-    let prompts: Vec<usize> =
-        (0..passages.len()).filter(|&it| passages[it].prompt.is_some()).collect();
+/// The sets of passages to take before any other, the most needed first.
+pub(super) fn of(material: &Material<'_>, places: &[Place], rules: &[Vec<usize>]) -> Vec<Vec<usize>> {
+    let sources = material.sources;
+    let is_recorded = |source: &usize| places[*source] == Place::Recorded && sources[*source].is_quotable;
+    let is_said = |source: &usize| sources[*source].voice == Voice::Assistant && !material.passages_of(*source).is_empty();
+    let mut sets: Vec<Vec<usize>> = rules.iter().rev().cloned().collect();
+
+    let prompts: Vec<usize> = (0..sources.len()).filter(|&at| sources[at].prompt.is_some()).collect();
     for (number, &prompt) in prompts.iter().enumerate().rev() {
         if !matches!(places[prompt], Place::Stays | Place::Quoted) {
             continue;
         }
         let start = number.checked_sub(1).map_or(0, |previous| prompts[previous]);
-        let asked =
-            (start..prompt).rev().take(3).find(|&it| passages[it].voice == Voice::Assistant);
-        if let Some(asked) = asked.filter(|&it| is_recorded(it)) {
-            units.extend(question(material, asked, &passages[prompt].text));
+        if let Some(asked) = (start..prompt).rev().take(3).find(is_said).filter(is_recorded) {
+            sets.extend(question(material, asked, &sources[prompt].text));
         }
-        let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(passages.len());
-        let said = work.clone().rev().find(|&it| passages[it].voice == Voice::Assistant);
-        let did = work
-            .filter(|&it| passages[it].voice == Voice::Call)
-            .max_by_key(|&it| (Some(it) > said, passages[it].action >= Action::Changed));
-        units.extend(said.filter(|&it| is_recorded(it)).and_then(|it| conclusion(material, it)));
-        units.extend(
-            did.filter(|&it| is_recorded(it) && did > said).map(|it| material.units_of(it).start),
-        );
+        let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(sources.len());
+        let said = work.clone().rev().find(is_said);
+        let weight = |at: usize| sources[at].call.is_some_and(|call| call.action >= Action::Changed);
+        let did = work.filter(|&at| sources[at].voice == Voice::Call).max_by_key(|&at| (Some(at) > said, weight(at)));
+        sets.extend(said.filter(is_recorded).and_then(|said| conclusion(material, said)).map(|passage| vec![passage]));
+        let did = did.filter(|did| is_recorded(did) && Some(*did) > said);
+        sets.extend(did.map(|did| material.passages_of(did).collect()));
     }
-    units.retain(|&unit| material.units[unit].is_quotable);
-    units
+    sets
 }
 
-/// The units of the response `asked` that the prompt `answer` cannot be understood without.
-fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<usize> {
-    let text = |unit: usize| material.units[unit].text;
-    let units = || material.units_of(asked).rev().filter(|&unit| material.units[unit].is_quotable);
-    let words = name_words(answer);
-    let is_label = |word: &&String| {
-        word.len() == 1 && !["a", "i", "s", "t", "d", "m"].contains(&word.as_str())
-            || *word == "a" && words.len() <= 3
-    };
-    let labels: Vec<&String> = words.iter().filter(is_label).collect();
-    if answer.len() >= SHORT_PROMPT * if labels.is_empty() { 1 } else { 3 } {
+/// The passages of the response `asked` that the prompt `answer` cannot be understood without: its
+/// questions, and the options that the answer points at.
+fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usize>> {
+    if answer.len() >= 3 * SHORT_PROMPT {
         return Vec::new();
     }
-    let is_bare = answer.len() < SHORT_PROMPT / 4;
-    let mut needed: Vec<usize> =
-        units().take(LAST_UNITS).filter(|&it| prose::is_question(text(it))).take(2).collect();
-    let offers = !needed.is_empty();
-    needed.extend(units().next().filter(|_| !offers && is_bare));
-    let points = words.iter().any(|word| POINTERS.contains(&word.as_str()));
-    if !labels.is_empty() || points && (offers || is_bare) {
-        let numbered = units().any(|it| prose::numbered_item(text(it)).is_some());
-        let item = if numbered { prose::numbered_item } else { prose::list_item };
-        let is_named = |unit: &usize| {
-            let label = name_words(text(*unit)).into_iter().next();
-            labels.is_empty()
-                || points
-                || !numbered
-                || labels.iter().any(|it| Some(*it) == label.as_ref())
-        };
-        needed.extend(
-            units().filter(|&it| item(text(it)).is_some()).take(LAST_UNITS).filter(is_named),
-        );
+    let words = name_words(answer);
+    let is_label = |word: &String| {
+        (word.len() == 1 && !["a", "i", "s", "t", "d", "m"].contains(&word.as_str())) || (word == "a" && words.len() <= 3)
+    };
+    let has_label = words.iter().any(is_label);
+    if answer.len() >= SHORT_PROMPT && !has_label {
+        return Vec::new();
     }
-    needed
+    let passages = || material.passages_of(asked).rev();
+    let is_bare = answer.len() < SHORT_PROMPT / 4;
+    let mut asks: Vec<usize> = passages().take(LAST_PASSAGES).filter(|&at| prose::is_question(material.text(at))).take(2).collect();
+    let points = words.iter().any(|word| POINTERS.contains(&word.as_str())) && (is_bare || !asks.is_empty());
+    if asks.is_empty() && is_bare {
+        asks.extend(passages().find(|&at| material.passages[at].stands_alone));
+    }
+    let mut options = Vec::new();
+    if has_label || points {
+        // The last numbered item brings the others with it.
+        options.extend(passages().find(|&at| prose::numbered_item(material.text(at)).is_some()));
+        if options.is_empty() {
+            options.extend(passages().take(LAST_PASSAGES).filter(|&at| material.passages[at].shape == Shape::Item));
+        }
+    }
+    vec![asks, options]
 }
 
 /// The likeliest fact among the first sentences of a response, where it says how things ended.
 fn conclusion(material: &Material<'_>, said: usize) -> Option<usize> {
-    let units = || material.units_of(said).filter(|&unit| material.units[unit].is_quotable);
-    let states = |unit: &usize| {
-        let text = material.quoted(*unit);
-        !text.ends_with([':', '：']) && !text.starts_with('#') && !prose::is_question(text)
-    };
-    let opening = units().filter(states).take(if material.is_chat { 1 } else { 2 });
-    let likeliest = opening
-        .max_by(|&left, &right| material.units[left].fact.total_cmp(&material.units[right].fact));
-    likeliest.or_else(|| units().next())
+    let alone = || material.passages_of(said).filter(|&passage| material.passages[passage].stands_alone);
+    let statements = alone().filter(|&passage| !prose::is_question(material.text(passage)));
+    let opening = statements.take(if material.is_chat { 1 } else { 2 });
+    let worth = |passage: &usize| material.passages[*passage].worth;
+    opening.max_by(|left, right| worth(left).total_cmp(&worth(right))).or_else(|| alone().next())
 }

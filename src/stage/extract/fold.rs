@@ -1,7 +1,7 @@
 //! How many turns to fold: the fewest that leave room for all that is worth keeping.
 
 use super::material::Material;
-use super::passages::Voice;
+use super::sources::Voice;
 use super::thinning::Thinnings;
 use super::worth::Setting;
 use crate::chain::Context;
@@ -15,7 +15,7 @@ const OUTCOME_TOKENS: usize = 32;
 const BULKY_TOKENS: usize = 2_000;
 
 /// The middle in the order of folding, and how much of it to fold.
-pub(super) struct Folder {
+pub(super) struct FoldChoice {
     order: Vec<usize>,
     count: usize,
 }
@@ -30,7 +30,7 @@ struct Claim {
     outputs: usize,
 }
 
-impl Folder {
+impl FoldChoice {
     pub fn new(context: &Context<'_>, material: &Material<'_>, thinnings: &Thinnings) -> Self {
         let Thinnings { skeletons, room, .. } = thinnings;
         let due = context.budget.due_turns().count();
@@ -77,30 +77,24 @@ impl Folder {
 fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim) {
     let transcript = context.transcript();
     let least_density = material.weights.setting(Setting::WorthAToken);
-    let crowding = material.weights.setting(Setting::Crowding);
-    let (mut claims, mut earlier) =
-        (vec![Claim::default(); transcript.turns().len()], Claim::default());
-    for (index, passage) in material.passages.iter().enumerate() {
-        let claim = match transcript.turn_of(passage.at.message) {
-            _ if passage.is_earlier => &mut earlier,
+    let mut claims = vec![Claim::default(); transcript.turns().len()];
+    let mut earlier = Claim::default();
+    for (index, source) in material.sources.iter().enumerate() {
+        let claim = match transcript.turn_of(source.at.message) {
+            _ if source.is_earlier => &mut earlier,
             Some(turn) if turn >= context.budget.zones.in_scope => &mut claims[turn],
             _ => continue,
         };
-        if let Some(prompt) = &passage.prompt {
+        if let Some(prompt) = &source.prompt {
             claim.prompts += prompt.tokens + prompt.tokens / 4;
             claim.record += OUTCOME_TOKENS;
             continue;
         }
-        let mut lines = 0.0;
-        for unit in material.units_of(index).filter(|&unit| material.units[unit].is_quotable) {
-            let tokens = material.units[unit].text.trim_ascii().len() / 4 + 3;
-            let worth = material.units[unit].fact + material.index.worth_last_seen_in(unit);
-            if passage.is_earlier
-                || worth >= least_density * tokens as f32 * (1.0 + lines / crowding)
-            {
-                lines += f32::from(passage.voice == Voice::Call);
+        for passage in material.passages_of(index).filter(|_| source.is_quotable) {
+            let tokens = material.guessed_tokens(passage) + 3;
+            if source.is_earlier || material.passages[passage].worth >= least_density * tokens as f32 {
                 claim.record += tokens;
-                claim.outputs += if passage.voice == Voice::Output { tokens } else { 0 };
+                claim.outputs += if source.voice == Voice::Output { tokens } else { 0 };
             }
         }
     }

@@ -1,43 +1,47 @@
-//! The `extract` stage: keeps the sentences and lines that an agent needs in order to go on.
+//! The `extract` stage: keeps the passages that an agent needs in order to go on.
 //!
-//! The transcript is read as [`passages`], and a [`Material`] cuts those into units and gives each
+//! The transcript is read as [`sources`], and a [`Material`] cuts those into passages, each with
 //! its [`worth`]. The oldest turns are folded until what is worth keeping fits. A [`Selection`]
-//! then fills the room greedily: with lines of the outputs that stay, and with lines of the
+//! then fills the room greedily: with passages of the outputs that stay, and with passages for the
 //! block's [`record`]. The result is trimmed until the recount fits.
 
 mod earlier;
 mod essentials;
 mod fold;
+mod grounding;
 mod material;
-mod passages;
-mod paths;
-mod queue;
 mod record;
-mod sections;
 mod select;
+mod sources;
 mod thin;
 mod thinning;
 pub(crate) mod worth;
 
+use grounding::NeededNames;
 use material::Material;
-use passages::{Passage, Place};
 pub(super) use record::users_words;
-use sections::sections;
+use rustc_hash::FxHashMap;
 use select::{Room, Selection};
+use sources::{Place, Source, Voice};
 use thinning::Thinnings;
 use worth::Weights;
 
 use super::block::carry;
 use super::block::prompts::{self, LONG_PROMPT, Prompt};
-use super::work::{Step, steps_of};
+use super::work::{Action, Step, shared_folder, steps_of};
 use crate::chain::{Context, ContextCompactor, StageError};
+use crate::text::code;
+use crate::text::names::without_line_number;
 use crate::tokens::TokenCounter;
-use crate::transcript::block::{Body, Section};
+use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Section};
 use crate::transcript::{Fold, PartId, Plan, Purpose};
 
-/// Thins tool outputs to their most useful lines, and folds what still does not fit into a record
-/// of what was asked, found, done and left open. It uses no model, and every line that it keeps is
-/// from the transcript.
+/// With less room than this, a second block is not worth its frame.
+const ROOM_FOR_TWO_BLOCKS: usize = 160;
+
+/// Thins tool outputs to their most useful passages, and folds what still does not fit into a record
+/// of what was asked, found, done and left open. It uses no model, and every passage that it keeps
+/// is from the transcript.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct ExtractiveCompactor;
@@ -55,55 +59,60 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     let reopens = budget.reopens_blocks && !base.absorbs_blocks;
     let mut least = budget.least;
     if reopens {
-        (base.merges, base.absorbs_blocks) = (Vec::new(), true);
+        base.merges.clear();
+        base.absorbs_blocks = true;
         let mut folded = base.clone();
         folded.fold(budget.zones.middle());
         least = least.min(budget.size_of(&budget.tightened(folded)));
     }
-    let Some(room) = context.target().checked_sub(least) else { return budget.least_plan().0 };
+    // With no room, and no output in the floor that could give any, there is nothing to choose.
+    let room = context.target().checked_sub(least).filter(|&room| room > 0 || budget.zones.output_cap != Some(0));
+    let Some(room) = room else { return budget.least_plan().0 };
 
     let steps = steps_of(transcript);
-    let mut passages =
-        passages::of(transcript, &steps, |turn| budget.zones.is_middle(turn), context.target());
-    earlier::add_to(&mut passages, transcript, reopens);
-    let material = worth::appraised(&passages, weights, context.focus(), transcript.counter());
+    let live = sources::of(transcript, &steps, |turn| budget.zones.is_middle(turn), (context.target(), prompts::room_for_pastes(context)));
+    let sources = sources::merged(live, earlier::of(transcript, reopens));
+    // A model that learns from the result must see each path as its calls spell it.
+    if context.purpose() == Purpose::Replay {
+        base.block.folder = shared_folder(&steps);
+    }
+    let folder = base.block.folder.clone();
+    let mut material = Material::new(&sources, weights, BlockCounter { folder: &folder, counter: transcript.counter() });
+    let may_go = |source: &Source<'_>| match transcript.turn_of(source.at.message) {
+        _ if source.is_earlier => reopens,
+        Some(turn) if source.voice == Voice::Output => context.may_shorten(turn),
+        turn => turn.is_some_and(|turn| budget.zones.is_middle(turn)),
+    };
+    worth::appraise(&mut material, &Vec::from_iter(sources.iter().map(may_go)), context.focus());
+    let rules = essentials::tie_rules(&mut material);
     let thinnings = Thinnings::new(context, &material, room, &mut base);
-    let folder = fold::Folder::new(context, &material, &thinnings);
-    let stage =
-        Stage { context, material: &material, thinnings: &thinnings, steps: &steps, reopens };
-    let tried = folder.worth_trying().find_map(|folded| stage.select(base.clone(), folded));
-    tried.map_or_else(
-        || budget.least_plan().0,
-        |(plan, selection)| thin::write(context, plan, selection),
-    )
+    let stage = Stage { context, material: &material, thinnings: &thinnings, steps: &steps, rules: &rules, reopens };
+    for folded in fold::FoldChoice::new(context, &material, &thinnings).worth_trying() {
+        if let Some((plan, selection)) = stage.select(base.clone(), folded) {
+            return thin::write(context, plan, selection);
+        }
+    }
+    budget.least_plan().0
 }
 
-/// The lines that are most worth keeping of the records in `bodies`, in about `room` tokens. They
+/// The passages that are most worth keeping of the records in `bodies`, in about `room` tokens. They
 /// are in sections that no prompt of those bodies falls within.
-pub(super) fn condense(
-    bodies: &[Body],
-    room: usize,
-    focus: &str,
-    counter: &dyn TokenCounter,
-) -> Vec<Section> {
+pub(super) fn condense(bodies: &[Body], room: usize, focus: &str, counter: BlockCounter<'_>) -> Vec<Section> {
     let nowhere = PartId { message: 0, part: 0 };
-    let mut passages = Vec::new();
+    let mut earlier = Vec::new();
     for body in bodies {
-        earlier::read_sections(&mut passages, nowhere, body, counter);
+        earlier::read_sections(&mut earlier, nowhere, body, counter.counter);
     }
-    passages::put_in_order(&mut passages);
-    let material = worth::appraised(&passages, Weights::built_in(), Some(focus), counter);
-    let place = |it: &Passage<'_>| if it.prompt.is_some() { Place::Stays } else { Place::Recorded };
+    let sources = sources::merged(Vec::new(), earlier);
+    let mut material = Material::new(&sources, Weights::built_in(), counter);
+    worth::appraise(&mut material, &vec![true; sources.len()], Some(focus));
+    let rules = essentials::tie_rules(&mut material);
+    let place = |source: &Source<'_>| if source.prompt.is_some() { Place::Stays } else { Place::Recorded };
     let thinnings = Thinnings::default();
-    let mut selection = Selection::new(
-        &material,
-        &thinnings,
-        passages.iter().map(place).collect(),
-        Purpose::Replay,
-    );
-    selection.cover_what_stays();
-    selection.fill(Room { all: room, record: room });
-    sections(&selection)
+    let mut selection = Selection::new(&material, &thinnings, sources.iter().map(place).collect());
+    let essentials = essentials::of(&material, &selection.places, &rules);
+    selection.fill(Room { all: room, record: room }, essentials);
+    record::sections(&selection)
 }
 
 struct Stage<'s> {
@@ -111,6 +120,8 @@ struct Stage<'s> {
     material: &'s Material<'s>,
     thinnings: &'s Thinnings,
     steps: &'s [Step],
+    /// Each standing instruction with its revisions.
+    rules: &'s [Vec<usize>],
     /// Earlier blocks are material, and the new one takes their place.
     reopens: bool,
 }
@@ -119,57 +130,52 @@ impl<'s> Stage<'s> {
     /// `plan` with `folded` gone and every output blank, and the best use of the room that it leaves.
     fn select(&self, mut plan: Plan, folded: &[usize]) -> Option<(Plan, Selection<'s>)> {
         let Self { context, material, thinnings, .. } = *self;
-        let budget = &context.budget;
+        let (budget, transcript) = (&context.budget, context.transcript());
         plan.fold(folded.iter().copied());
-        let fold = Fold::of(budget.transcript, &plan, budget.rules);
+        let fold = Fold::of(transcript, &plan, budget.rules);
         let assured = thinnings.blank_all(context, material, &fold, &mut plan);
-        let mut room = context.target().checked_sub(budget.size_of(&plan))?;
-        let places =
-            material.passages.iter().enumerate().map(|(index, it)| self.place(index, it, &fold));
-        let mut selection =
-            Selection::new(material, thinnings, places.collect(), context.purpose());
-        if fold.turns.is_empty() && !self.reopens {
-            selection.cover_what_stays();
-            selection.fill(Room { all: room, record: 0 });
-            return Some((plan, selection));
-        }
-
+        let room = context.target().checked_sub(budget.size_of(&plan))?;
         let spare = room.saturating_sub(assured);
-        let quoted =
-            self.quote_prompts(&mut selection, &fold, carry::room_for_prompts(context, spare));
-        selection.record_at = fold.place_of_block(budget.transcript, &plan, budget.rules);
-        selection.cover_what_stays();
-        let mut for_block = (spare - quoted).min(self.block_limit(&fold));
-        let mut turns = fold.turns.clone();
-        turns.retain(|&turn| turn >= budget.zones.in_scope);
-        let mut carried = carry::open_with_focus(context, &mut plan, for_block);
-        let unclaimed = for_block.saturating_sub(selection.ungrounded_tokens());
-        let state_room = unclaimed.saturating_sub(carried) * 2 / 3;
-        let has_state = !turns.is_empty() || self.reopens;
-        if let Some((state, tokens)) =
-            has_state.then(|| carry::state_after(context, self.steps, &fold, state_room)).flatten()
-        {
-            selection.tell(state);
-            carried += tokens;
+        let mut places: Vec<Place> = (0..material.sources.len()).map(|source| self.place(source, &fold)).collect();
+        let has_block = !fold.turns.is_empty() || self.reopens;
+
+        let mut for_prompts = carry::room_for_prompts(context, spare);
+        let reminder = prompts::reminder(transcript, &fold, self.reopens);
+        plan.divides_block = reminder.is_some() && budget.block_limit().is_none() && spare >= ROOM_FOR_TWO_BLOCKS;
+        let reminder = reminder.filter(|reminder| plan.divides_block || reminder.tokens <= for_prompts / 2);
+        let mut quoted = match &reminder {
+            Some(_) if plan.divides_block => FRAME_TOKENS / 2 + record::PREFACE_TOKENS,
+            Some(reminder) => reminder.tokens,
+            None => 0,
+        };
+        for_prompts = for_prompts.saturating_sub(quoted);
+        quoted += self.quote_prompts(&mut places, for_prompts);
+
+        let mut selection = Selection::new(material, thinnings, places);
+        selection.reminder = reminder;
+        if context.purpose() == Purpose::Training {
+            let record_at = if has_block { fold.place_of_block(transcript, &plan, budget.rules) } else { usize::MAX };
+            selection.needed = NeededNames::of(transcript, material, &selection.places, &fold, record_at);
         }
-        let for_ids =
-            (for_block / 16 + for_block.min(160) / 3).min(unclaimed.saturating_sub(carried));
-        carried += carry::carry_ids(context, &mut plan, &turns, for_ids, false);
-        carried +=
-            record::open(&mut plan.block, unclaimed.saturating_sub(carried), material.has_calls);
-        (room, for_block) =
-            (room.saturating_sub(quoted + carried), for_block.saturating_sub(carried));
-        selection.fill(Room { all: room, record: for_block });
+        let mut for_block = 0;
+        let mut carried = 0;
+        if has_block {
+            for_block = spare.saturating_sub(quoted).min(self.block_limit(&fold));
+            carried = self.carry(&mut plan, &mut selection, &fold, for_block);
+        }
+        let room = Room { all: room.saturating_sub(quoted + carried), record: for_block.saturating_sub(carried) };
+        selection.fill(room, essentials::of(material, &selection.places, self.rules));
         Some((plan, selection))
     }
 
-    fn place(&self, index: usize, passage: &Passage<'_>, fold: &Fold) -> Place {
+    fn place(&self, index: usize, fold: &Fold) -> Place {
         let (transcript, zones) = (self.context.transcript(), &self.context.budget.zones);
-        if passage.is_earlier {
+        let source = &self.material.sources[index];
+        if source.is_earlier {
             if self.reopens { Place::Recorded } else { Place::Stays }
-        } else if !fold.removes(passage.at.message) {
+        } else if !fold.removes(source.at.message) {
             if self.thinnings.of(index).is_some() { Place::Thinned } else { Place::Stays }
-        } else if transcript.turn_of(passage.at.message) >= Some(zones.in_scope) {
+        } else if transcript.turn_of(source.at.message) >= Some(zones.in_scope) {
             Place::Recorded
         } else {
             Place::Gone
@@ -178,33 +184,80 @@ impl<'s> Stage<'s> {
 
     /// Quotes prompts whole while they fit in two thirds of the stage's room, and in `room`. If
     /// even the short ones of a chat do not, none is, and all compete by sentence.
-    fn quote_prompts(&self, selection: &mut Selection<'_>, fold: &Fold, room: usize) -> usize {
-        let passages = self.material.passages.iter().enumerate();
-        let recorded = passages.filter(|(index, _)| selection.places[*index] == Place::Recorded);
+    fn quote_prompts(&self, places: &mut [Place], room: usize) -> usize {
+        let sources = self.material.sources.iter().enumerate();
+        let recorded = sources.filter(|(index, _)| places[*index] == Place::Recorded);
         let (indices, all): (Vec<usize>, Vec<&Prompt>) =
-            recorded.filter_map(|(index, passage)| Some((index, passage.prompt.as_ref()?))).unzip();
-        let reminder = prompts::reminder(self.context.transcript(), fold, self.reopens)
-            .filter(|it| it.tokens <= room / 2);
-        let mut spent = reminder.as_ref().map_or(0, |reminder| reminder.tokens);
-        let most = (room - spent).min((self.thinnings.room * 2 / 3).max(room.min(LONG_PROMPT)));
+            recorded.filter_map(|(index, source)| Some((index, source.prompt.as_deref()?))).unzip();
+        let most = room.min((self.thinnings.room * 2 / 3).max(LONG_PROMPT));
         let distinct = prompts::choose(&all, usize::MAX).into_iter().map(|at| all[at].tokens);
         let short: usize = distinct.filter(|&tokens| tokens <= LONG_PROMPT).sum();
+        let mut spent = 0;
         if short <= most || !self.material.is_chat {
             for at in prompts::choose(&all, most) {
-                selection.places[indices[at]] = Place::Quoted;
+                places[indices[at]] = Place::Quoted;
                 spent += all[at].tokens;
             }
         }
-        selection.reminder = reminder;
         spent
+    }
+
+    /// Gives the block what stands around its record, within `room`. Returns what that costs.
+    fn carry(&self, plan: &mut Plan, selection: &mut Selection<'_>, fold: &Fold, room: usize) -> usize {
+        let (context, counter) = (self.context, self.material.counter);
+        let mut spent = carry::open_with_focus(context, plan, room);
+        // Names that no passage introduces are listed in the end.
+        let listed: usize = selection.needed.to_list().map(|name| counter.count(name) + 1).sum();
+        let left = |spent: usize| room.saturating_sub(spent + listed);
+        let mut turns = fold.turns.clone();
+        turns.retain(|&turn| turn >= context.budget.zones.in_scope);
+        if !turns.is_empty() || self.reopens {
+            let definitions = self.definitions();
+            let of_step = |step: &Step| definitions.get(&step.at).cloned().unwrap_or_default();
+            let state = carry::state_after(context, self.steps, fold, &of_step);
+            if let Some((section, tokens)) = state.section(left(spent) * 2 / 3, left(spent), &counter) {
+                selection.tell(section);
+                spent += tokens;
+            }
+        }
+        let for_ids = (room / 16 + room.min(160) / 3).min(left(spent));
+        let state = selection.state.as_ref().map_or("", |state| &state.text);
+        spent += carry::carry_work_ids(context, plan, (self.steps, &turns), state, for_ids);
+        spent += record::open(&mut plan.block, left(spent));
+        if !counter.folder.is_empty() {
+            spent += counter.counter.count(counter.folder) + 6;
+        }
+        spent + listed.min(room / 2)
+    }
+
+    /// By call: the definitions that it wrote, or that it read and that were discussed.
+    fn definitions(&self) -> FxHashMap<PartId, Vec<String>> {
+        let terms = &self.material.terms;
+        let mut found = FxHashMap::default();
+        for source in self.material.sources {
+            let Some(step) = source.call.and_then(|call| call.step) else { continue };
+            let is_read = source.voice == Voice::Output && step.effect.action == Action::Read;
+            let is_written = source.voice == Voice::Written && !step.effect.is_shell;
+            if !(is_read || is_written) || step.paths().count() != 1 {
+                continue;
+            }
+            let is_discussed = |name: &&str| {
+                terms.find(name).is_some_and(|term| terms.all[term].is_identifier && terms.all[term].said_until > 0)
+            };
+            let lines = source.text.lines().map(|line| without_line_number(line).trim_ascii());
+            let names = lines.filter_map(code::defined_name).filter(|name| is_written || is_discussed(name));
+            let mut names: Vec<String> = names.take(16).map(str::to_owned).collect();
+            names.dedup();
+            found.insert(step.at, names);
+        }
+        found
     }
 
     /// The most that the block may take beside its prompts. One of a fixed size is also far
     /// smaller than what it stands for.
     fn block_limit(&self, fold: &Fold) -> usize {
         let context = self.context;
-        let tokens: usize =
-            fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
+        let tokens: usize = fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
         let in_proportion = tokens / 3 + 120 + context.focus().map_or(0, str::len);
         match context.budget.block_limit() {
             None => usize::MAX,

@@ -1,21 +1,29 @@
 //! Filling the room greedily, by worth not yet covered per token. A candidate's gain only falls as
 //! others are taken, so a lazy heap keeps this near linear.
 
+use std::collections::BinaryHeap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::grounding::NeededNames;
 use super::material::Material;
-use super::passages::{Place, Voice};
-use super::queue::Queue;
+use super::record;
+use super::sources::{Place, Voice};
 use super::thinning::Thinnings;
-use super::worth::{Class, Setting};
-use super::{essentials, record};
+use super::worth::{self, Setting};
 use crate::stage::block::prompts::Prompt;
-use crate::text::shorten::gaps::LATER_MARKER_TOKENS as GAP_TOKENS;
-use crate::transcript::Purpose;
+use crate::text::passages::Shape;
+use crate::text::shorten::gaps::{self, LATER_MARKER_TOKENS as GAP_TOKENS};
 use crate::transcript::block::Section;
 
 /// Nothing worth picking costs less.
-const LEAST_PICK: usize = 4;
-/// A longer list of names beside one call explains nothing.
-const MOST_NAMES: usize = 8;
+const LEAST_PICK: usize = 6;
+/// An output may have this many gaps, or one for every so many tokens that it keeps.
+const FREE_GAPS: usize = 3;
+const TOKENS_A_GAP: usize = 64;
+/// How many passages after a picked one may have become cheaper by it.
+const DEPENDANTS_IN_REACH: usize = 10;
 
 /// The tokens that are left, and how many of them the record may take.
 #[derive(Clone, Copy, Default)]
@@ -24,32 +32,37 @@ pub(super) struct Room {
     pub record: usize,
 }
 
-/// What a passage has been given so far.
+/// Passages that were taken as one, and what they cost.
+pub(super) struct Pick {
+    pub passages: Vec<usize>,
+    pub cost: usize,
+}
+
+/// What a source has been given so far.
 #[derive(Clone, Copy, Default)]
 struct Given {
     tokens: usize,
     lines: usize,
-    names: usize,
+    passages: usize,
+    /// How many more gaps it has than the one of an output that is all cut.
+    more_gaps: isize,
 }
 
 pub(super) struct Selection<'m> {
     pub material: &'m Material<'m>,
     pub thinnings: &'m Thinnings,
-    /// By passage.
+    /// By source.
     pub places: Vec<Place>,
-    /// Units in the order taken, so the last is the first to give up; each with its cost.
-    pub picks: Vec<(usize, usize)>,
+    /// In the order taken, so the last is the first to give up.
+    pub picks: Vec<Pick>,
     pub reminder: Option<Prompt>,
     pub state: Option<Section>,
-    /// The message that the record stands at, which decides what calls it can introduce a name to.
-    pub record_at: usize,
-    purpose: Purpose,
-    is_covered: Vec<bool>,
-    /// By item: the message of a kept call that uses it, if nothing kept introduces it before.
-    needed_by: Vec<Option<usize>>,
+    pub needed: NeededNames,
+    covered_lines: FxHashSet<u64>,
+    is_term_covered: Vec<bool>,
     is_picked: Vec<bool>,
     given: Vec<Given>,
-    /// By passage: the section of the record that it falls in. By section: whether it has a line.
+    /// By source: the section of the record that it falls in. By section: whether it has a line.
     sections: Vec<usize>,
     has_label: Vec<bool>,
     room: Room,
@@ -57,291 +70,289 @@ pub(super) struct Selection<'m> {
 
 impl<'m> Selection<'m> {
     /// A selection with nothing picked yet.
-    pub fn new(
-        material: &'m Material<'m>,
-        thinnings: &'m Thinnings,
-        places: Vec<Place>,
-        purpose: Purpose,
-    ) -> Self {
-        Self {
+    pub fn new(material: &'m Material<'m>, thinnings: &'m Thinnings, places: Vec<Place>) -> Self {
+        let sections = record::section_numbers(material, &places);
+        let mut selection = Self {
             material,
             thinnings,
             places,
             picks: Vec::new(),
             reminder: None,
             state: None,
-            record_at: 0,
-            purpose,
-            is_covered: vec![false; material.index.items.len()],
-            needed_by: vec![None; material.index.items.len()],
-            is_picked: vec![false; material.units.len()],
-            given: vec![Given::default(); material.passages.len()],
-            sections: Vec::new(),
-            has_label: Vec::new(),
+            needed: NeededNames::default(),
+            covered_lines: FxHashSet::default(),
+            is_term_covered: vec![false; material.terms.all.len()],
+            is_picked: vec![false; material.passages.len()],
+            given: vec![Given::default(); material.sources.len()],
+            has_label: vec![false; sections.last().map_or(0, |last| last + 1)],
+            sections,
             room: Room::default(),
-        }
-    }
-
-    /// Makes the best use of `room`. What stays must have been covered.
-    pub fn fill(&mut self, room: Room) {
-        let material = self.material;
-        self.room = room;
-        self.sections = record::section_numbers(material, &self.places);
-        self.has_label = vec![false; self.sections.last().map_or(0, |last| last + 1)];
-        let places = self.places.clone();
-        let units_in = |place: Place| {
-            let places = &places;
-            (0..places.len())
-                .filter(move |&it| places[it] == place)
-                .flat_map(|it| material.units_of(it))
         };
-        let thinnings = self.thinnings;
-        let is_assured = |unit: &usize| {
-            thinnings.of(material.units[*unit].passage).is_some_and(|it| it.assured > 0)
-        };
-        self.fill_with(units_in(Place::Thinned).filter(is_assured), true);
-
-        // Names that no line introduces are listed in the end.
-        self.spend(self.ungrounded_tokens().min(self.room.record / 2), true);
-        let for_the_rest = self.room.record.min(self.room.all) / 3;
-        for unit in essentials::of(material, &places) {
-            let (own, opening) = self.cost(unit);
-            if !self.is_picked[unit]
-                && own + opening + for_the_rest <= self.room.record.min(self.room.all)
-            {
-                self.take(unit);
+        for passage in 0..material.passages.len() {
+            if matches!(selection.place_of(passage), Place::Stays | Place::Quoted) {
+                selection.cover(passage);
             }
         }
-        let is_prompts_stand_in = |unit: usize| {
-            self.purpose == Purpose::Training && material.passage_of(unit).voice == Voice::Harness
+        selection
+    }
+
+    /// Makes the best use of `room`. Each set of `essentials` is taken whole, if at all.
+    pub fn fill(&mut self, room: Room, essentials: Vec<Vec<usize>>) {
+        let material = self.material;
+        self.room = room;
+        let is_assured = |passage: &usize| {
+            let thinning = self.thinnings.of(material.passages[*passage].source);
+            self.place_of(*passage) == Place::Thinned && thinning.is_some_and(|thinning| thinning.assured > 0)
         };
-        let names = material.names().filter(|&name| self.is_recorded(name));
-        let recorded: Vec<usize> = units_in(Place::Recorded)
-            .chain(names)
-            .filter(|&it| material.units[it].is_quotable && !is_prompts_stand_in(it))
-            .collect();
-        self.fill_with(units_in(Place::Thinned).chain(recorded), false);
-    }
+        self.fill_with((0..material.passages.len()).filter(is_assured).collect(), true);
 
-    /// For training: the names that a kept call takes from earlier text which nothing kept has.
-    pub fn ungrounded_names(&self) -> impl Iterator<Item = &'m str> {
-        let items = self.material.index.items.iter().zip(&self.needed_by);
-        let is_listed = self.purpose == Purpose::Training;
-        let is_after_record = |call: &Option<usize>| call.is_some_and(|at| self.record_at < at);
-        let needed = items.filter(move |(_, call)| is_listed && is_after_record(call));
-        needed.map(|(item, _)| item.text)
-    }
-
-    /// What it costs to list the [ungrounded names](Self::ungrounded_names).
-    pub fn ungrounded_tokens(&self) -> usize {
-        self.ungrounded_names().map(|name| self.material.counter.count(name) + 1).sum()
+        let for_the_rest = self.room.record.min(self.room.all) / 3;
+        for set in essentials {
+            let mut bundle: Vec<usize> = set.into_iter().flat_map(|passage| self.bundle(passage)).collect();
+            bundle.sort_unstable();
+            bundle.dedup();
+            let cost = self.cost(&bundle, true);
+            if !bundle.is_empty() && cost + for_the_rest <= self.room.record.min(self.room.all) {
+                self.take(bundle, cost);
+            }
+        }
+        self.fill_with((0..material.passages.len()).collect(), false);
     }
 
     /// Closes the record with `state`.
     pub fn tell(&mut self, state: Section) {
-        let index = &self.material.index;
-        let told = state.text.lines().map(|line| line.split_once(": ").map_or(line, |it| it.1));
-        self.cover(&told.flat_map(|line| index.look_up(line)).collect::<Vec<_>>(), self.record_at);
+        let told = state.text.lines().filter_map(|line| line.split_once(": "));
+        for (_, line) in told {
+            let line = line.split_once(" (turn ").map_or(line, |(line, _)| line);
+            self.covered_lines.extend(worth::telling_lines(line).map(|line| FxBuildHasher.hash_one(line)));
+        }
         self.state = Some(state);
     }
 
-    /// Notes what the passages that stay or are quoted have, and what their calls need.
-    pub fn cover_what_stays(&mut self) {
-        let Material { passages, index, .. } = self.material;
-        let has_place = |places: &[Place], place| -> Vec<usize> {
-            (0..places.len()).filter(|&passage| places[passage] == place).collect()
-        };
-        let staying = has_place(&self.places, Place::Stays);
-        // The line that tells a call is ours, and is not there where the call stays.
-        let own_units = |passage: usize| {
-            self.material
-                .units_of(passage)
-                .skip(usize::from(passages[passage].voice == Voice::Call))
-        };
-        let own_units: Vec<_> = staying.iter().map(|&it| (&passages[it], own_units(it))).collect();
-        for message in own_units.chunk_by(|left, right| left.0.at.message == right.0.at.message) {
-            let at = message[0].0.at.message;
-            let calls = message.iter().filter(|(passage, _)| passage.voice == Voice::Call);
-            for &used in
-                calls.flat_map(|(_, units)| units.clone()).flat_map(|it| index.mentions(it))
-            {
-                let (item, used) = (&index.items[used as usize], used as usize);
-                if item.class == Class::Name && item.first_message < at && !self.is_covered[used] {
-                    self.needed_by[used].get_or_insert(at);
+    pub fn place_of(&self, passage: usize) -> Place {
+        self.places[self.material.passages[passage].source]
+    }
+
+    fn is_candidate(&self, passage: usize) -> bool {
+        !self.is_picked[passage]
+            && match self.place_of(passage) {
+                Place::Thinned => self.material.passages[passage].stands_alone,
+                Place::Recorded => {
+                    let (own, source) = (&self.material.passages[passage], self.material.source_of(passage));
+                    own.stands_alone && source.is_quotable && source.voice != Voice::Opaque
                 }
+                _ => false,
             }
-            for unit in message.iter().flat_map(|(_, units)| units.clone()) {
-                self.cover(index.mentions(unit), usize::MAX);
-            }
-        }
-        for quoted in has_place(&self.places, Place::Quoted) {
-            for unit in self.material.units_of(quoted) {
-                self.cover(index.mentions(unit), self.record_at);
-            }
-        }
     }
 
     /// With `is_assured`, each output takes only what its zone assures it of.
-    fn fill_with(&mut self, candidates: impl Iterator<Item = usize>, is_assured: bool) {
-        let mut queue = Queue::new(candidates.filter_map(|unit| {
-            let gain = Some(self.gain(unit)).filter(|&gain| gain > 0.0)?;
-            Some((gain / self.guessed_cost(unit), unit))
-        }));
-        let mut has_recorded = true;
-        while let Some(unit) = queue.pop().filter(|_| self.room.all >= LEAST_PICK) {
-            if self.room.record < LEAST_PICK && std::mem::take(&mut has_recorded) {
-                queue.retain(|unit| !self.is_recorded(unit));
-            }
-            // This rules out, without counting, what cannot fit any more.
-            if !self.affords(unit, (self.guessed_cost(unit) / 2.0) as usize, is_assured) {
+    fn fill_with(&mut self, candidates: Vec<usize>, is_assured: bool) {
+        // A rank's bits stand above the passage's index: positive floats sort as their bits do.
+        let entry = |rank: f32, passage: usize| u64::from(rank.to_bits()) << 32 | passage as u64;
+        let candidates = candidates.into_iter().filter(|&passage| self.is_candidate(passage));
+        let mut heap: BinaryHeap<u64> = candidates.map(|passage| entry(self.hope(passage), passage)).collect();
+        while let Some(best) = heap.pop().filter(|_| self.room.all >= LEAST_PICK) {
+            let passage = best as u32 as usize;
+            let is_recorded = self.place_of(passage) == Place::Recorded;
+            let room = if is_recorded { self.room.all.min(self.room.record) } else { self.room.all };
+            // These rule out, without counting, what cannot fit any more.
+            if self.is_picked[passage] || self.material.guessed_tokens(passage) / 2 + LEAST_PICK > room {
                 continue;
             }
-            let gain = self.gain(unit);
-            let (own, opening) = if gain > 0.0 { self.cost(unit) } else { continue };
-            // An opening is paid for by the first line under it, but serves several.
-            let rank = gain / (own as f32 + opening as f32 / 2.0).max(1.0);
-            if rank < 0.9 * queue.best_rank() {
-                queue.push(rank, unit);
-            } else if self.affords(unit, own + opening, is_assured) {
-                self.take(unit);
-                // The units beside it no longer cost a gap or an opening.
-                for unit in self.neighbours(unit).into_iter().flatten() {
-                    let gain = self.gain(unit);
-                    if gain > 0.0
-                        && (self.material.units[unit].is_quotable || !self.is_recorded(unit))
-                    {
-                        queue.push(gain / self.cost(unit).0.max(1) as f32, unit);
+            let bundle = self.bundle(passage);
+            let guessed_cost = self.cost(&bundle, false);
+            if guessed_cost * 3 / 4 > room {
+                continue;
+            }
+            let gain = self.gain(&bundle);
+            let rank = gain / guessed_cost.max(1) as f32;
+            let next_rank = heap.peek().map_or(0.0, |next| f32::from_bits((next >> 32) as u32));
+            if gain <= 0.0 {
+                continue;
+            } else if rank < 0.9 * next_rank {
+                heap.push(entry(rank, passage));
+                continue;
+            }
+            let cost = self.cost(&bundle, true);
+            if cost <= room && self.is_within_limits(&bundle, is_assured) {
+                // The passages beside it no longer cost a gap, a label or a heading.
+                let own = self.material.passages_of(self.material.passages[passage].source);
+                let near = passage.saturating_sub(1).max(own.start)..own.end.min(passage + DEPENDANTS_IN_REACH);
+                self.take(bundle, cost);
+                for other in near.filter(|&other| self.is_candidate(other)) {
+                    if other.abs_diff(passage) == 1 || self.material.passages[other].needs.is_some() {
+                        heap.push(entry(self.hope(other), other));
                     }
                 }
             }
         }
     }
 
-    fn is_recorded(&self, unit: usize) -> bool {
-        self.places[self.material.units[unit].passage] == Place::Recorded
-    }
-
-    fn gain(&self, unit: usize) -> f32 {
-        let Material { units, index, weights, .. } = self.material;
-        if self.is_picked[unit] {
-            return 0.0;
-        }
-        let (position, in_place) = match self.is_recorded(unit) {
-            true => (self.record_at, 0.0),
-            false => (self.material.passage_of(unit).at.message, units[unit].in_place),
-        };
-        let is_told = index.line_of(unit).is_some_and(|line| self.is_covered[line]);
-        let mut gain = in_place + if is_told { 0.0 } else { units[unit].fact };
-        let grounding = weights.setting(match self.purpose {
-            Purpose::Training => Setting::GroundingForTraining,
-            Purpose::Replay => Setting::Grounding,
-        });
-        index.for_each_kept(index.mentions(unit), |item| {
-            gain += if self.is_covered[item] {
-                0.0
-            } else {
-                units[unit].currency * index.items[item].worth
-            };
-            gain += if self.needed_by[item].is_some_and(|call| position < call) {
-                grounding
-            } else {
-                0.0
-            };
-        });
-        let passage = units[unit].passage;
-        let is_excerpt = self.is_recorded(unit)
-            && !self.material.passages[passage].voice.is_prose()
-            && !self.material.names().contains(&unit);
-        let lines = if is_excerpt { self.given[passage].lines } else { 0 };
-        gain / (1.0 + lines as f32 / weights.setting(Setting::Crowding))
-    }
-
-    /// A cost that needs no counting and errs low, so that a candidate is looked at in time.
-    fn guessed_cost(&self, unit: usize) -> f32 {
-        let extra = match self.material.passage_of(unit).voice {
-            Voice::Opaque => self.material.tokens(unit),
-            _ if self.is_recorded(unit) => 1,
-            _ => self.gaps_added(unit).max(0) as usize * GAP_TOKENS,
-        };
-        self.material.units[unit].text.trim_ascii_start().len() as f32 / 5.0 + extra as f32 + 0.5
-    }
-
-    /// What `unit` adds, and what the labels and the call's line that it needs would.
-    fn cost(&self, unit: usize) -> (usize, usize) {
+    /// A rank that is quick to find and errs high, so that a candidate is looked at in time.
+    fn hope(&self, passage: usize) -> f32 {
         let material = self.material;
-        if !self.is_recorded(unit) {
-            let gaps = self.gaps_added(unit) * GAP_TOKENS as isize;
-            return (material.tokens(unit).saturating_add_signed(gaps), 0);
+        let density = |passage: usize| self.worth(passage) / (material.guessed_tokens(passage) + 1) as f32;
+        let needed = material.passages[passage].needs.filter(|&needed| !material.passages[needed].stands_alone);
+        density(passage).max(needed.map_or(0.0, density))
+    }
+
+    fn worth(&self, passage: usize) -> f32 {
+        let is_in_place = self.place_of(passage) == Place::Thinned;
+        let in_place = if is_in_place { worth::in_place(self.material, passage) } else { 0.0 };
+        let grounding = self.material.weights.setting(Setting::Grounding) * self.needed.count_in(passage);
+        self.material.passages[passage].worth + in_place + grounding
+    }
+
+    /// `passage` with all that it needs and that is not there yet.
+    fn bundle(&self, passage: usize) -> Vec<usize> {
+        let is_missing = |passage: &usize| {
+            !self.is_picked[*passage] && matches!(self.place_of(*passage), Place::Thinned | Place::Recorded)
+        };
+        let mut bundle = Vec::new();
+        let mut next = Some(passage);
+        while let Some(passage) = next.filter(|passage| !bundle.contains(passage) && is_missing(passage)) {
+            bundle.push(passage);
+            next = self.material.passages[passage].needs;
         }
-        let passage = material.units[unit].passage;
-        let label = if self.has_label[self.sections[passage]] { 0 } else { record::SECTION_TOKENS };
-        let heading = material.heading_of(unit).filter(|&it| it != unit && !self.is_picked[it]);
-        let opening = heading.map_or(0, |heading| record::tokens(material, heading, false));
-        let Given { lines, names, .. } = self.given[passage];
-        let is_open = if material.names().contains(&unit) { names > 0 } else { lines > 0 };
-        (record::tokens(material, unit, is_open), label + opening)
-    }
-
-    /// Keeping a unit in place splits a gap in two, shortens one, or closes one.
-    fn gaps_added(&self, unit: usize) -> isize {
-        self.neighbours(unit).into_iter().flatten().filter(|&it| !self.is_picked[it]).count()
-            as isize
-            - 1
-    }
-
-    fn neighbours(&self, unit: usize) -> [Option<usize>; 2] {
-        let own = self.material.units_of(self.material.units[unit].passage);
-        [unit.checked_sub(1), Some(unit + 1)]
-            .map(|neighbour| neighbour.filter(|it| own.contains(it) && own.contains(&unit)))
-    }
-
-    fn affords(&self, unit: usize, cost: usize, is_assured: bool) -> bool {
-        if self.is_recorded(unit) {
-            let listed = self.given[self.material.units[unit].passage].names;
-            let is_heap = listed >= MOST_NAMES && self.material.names().contains(&unit);
-            return !is_heap && cost <= self.room.all.min(self.room.record);
+        let source = self.material.source_of(passage);
+        if matches!(source.voice, Voice::Written | Voice::Output) && !bundle.is_empty() {
+            bundle.extend(self.material.call_of(source).filter(is_missing));
         }
-        let passage = self.material.units[unit].passage;
-        let Some(thinning) = self.thinnings.of(passage) else { return false };
-        let Given { tokens, lines, .. } = self.given[passage];
-        cost <= self.room.all
-            && (!is_assured || tokens + cost <= thinning.assured)
-            && thinning.blank_tokens + tokens + cost <= thinning.limits.tokens
-            && lines + ((1 + self.gaps_added(unit)) as usize) < thinning.limits.lines
+        bundle
     }
 
-    fn take(&mut self, unit: usize) {
-        let material = self.material;
-        let (passage, is_recorded) = (material.units[unit].passage, self.is_recorded(unit));
-        let heading = material
-            .heading_of(unit)
-            .filter(|&it| is_recorded && it != unit && !self.is_picked[it]);
-        heading.into_iter().for_each(|heading| self.take(heading));
-        let (own, opening) = self.cost(unit);
-        self.spend(own + opening, is_recorded);
-        self.has_label[self.sections[passage]] |= is_recorded;
-        self.given[passage].tokens += own;
-        let is_name = material.names().contains(&unit);
-        self.given[passage].names += usize::from(is_name);
-        self.given[passage].lines +=
-            if is_recorded { usize::from(!is_name) } else { (1 + self.gaps_added(unit)) as usize };
-        self.is_picked[unit] = true;
-        let position =
-            if is_recorded { self.record_at } else { material.passages[passage].at.message };
-        self.cover(material.index.mentions(unit), position);
-        self.picks.push((unit, own + opening));
+    fn gain(&self, bundle: &[usize]) -> f32 {
+        let Material { passages, terms, weights, .. } = self.material;
+        let mut gain = 0.0;
+        for &passage in bundle {
+            let (mut bytes, mut new_bytes) = (1, 1);
+            for line in worth::telling_lines(self.material.text(passage)) {
+                bytes += line.len();
+                new_bytes += if self.covered_lines.contains(&FxBuildHasher.hash_one(line)) { 0 } else { line.len() };
+            }
+            let (mut rarity, mut told) = (1.0, 0.0);
+            for term in terms.in_passage(passage) {
+                rarity += terms.all[term].rarity;
+                told += if self.is_term_covered[term] { terms.all[term].rarity } else { 0.0 };
+            }
+            let is_recorded = self.place_of(passage) == Place::Recorded;
+            let is_prose = self.material.source_of(passage).voice.is_prose();
+            let overlap = weights.setting(if is_prose { Setting::ProseOverlap } else { Setting::Overlap });
+            let mut share = new_bytes as f32 / bytes as f32;
+            if is_recorded && share < 0.2 {
+                continue;
+            }
+            share *= 1.0 - overlap * told / rarity;
+            if is_recorded && !is_prose {
+                let given = self.given[passages[passage].source].passages;
+                let is_spare = given > 0 && passages[passage].shape == Shape::Filler;
+                share *= f32::from(!is_spare) / (1.0 + given as f32 / weights.setting(Setting::Crowding));
+            }
+            gain += self.worth(passage) * share;
+        }
+        gain
     }
 
-    fn spend(&mut self, tokens: usize, is_in_record: bool) {
-        self.room.all = self.room.all.saturating_sub(tokens);
-        self.room.record = self.room.record.saturating_sub(if is_in_record { tokens } else { 0 });
+    /// What `bundle` adds, with its labels and its gaps. Unless `is_exact`, nothing is counted.
+    fn cost(&self, bundle: &[usize], is_exact: bool) -> usize {
+        let mut cost = 0;
+        let mut previous = None;
+        for &passage in bundle {
+            let source = self.material.passages[passage].source;
+            let is_first = previous.replace(source) != Some(source) && self.given[source].passages == 0;
+            cost += if is_exact { self.tokens(passage) } else { self.material.guessed_tokens(passage) };
+            if self.place_of(passage) == Place::Recorded {
+                cost += 1 + if is_first { record::label_tokens(&self.material.sources[source]) } else { 0 };
+            } else if is_first {
+                cost += self.thinnings.of(source).map_or(0, |thinning| thinning.wrapping_tokens);
+            }
+        }
+        let Some(&first) = bundle.first() else { return 0 };
+        let source = self.material.passages[first].source;
+        if self.places[source] == Place::Recorded {
+            return cost + if self.has_label[self.sections[source]] { 0 } else { record::SECTION_TOKENS };
+        }
+        // An output that is whole again has no marker at all.
+        let is_whole = self.given[source].passages + bundle.len() == self.material.passages_of(source).len();
+        let marker = self.thinnings.of(source).filter(|_| is_whole).map_or(0, |it| it.blank_tokens.saturating_sub(GAP_TOKENS));
+        cost.saturating_add_signed(self.gaps_added(source, bundle) * GAP_TOKENS as isize).saturating_sub(marker)
     }
 
-    /// Notes that `items` are kept, in the message at `position`.
-    fn cover(&mut self, items: &[u32], position: usize) {
-        self.material.index.for_each_kept(items, |item| {
-            self.is_covered[item] = true;
-            self.needed_by[item].take_if(|call| position < *call);
+    fn tokens(&self, passage: usize) -> usize {
+        let (material, own) = (self.material, &self.material.passages[passage]);
+        let source = material.source_of(passage);
+        if self.place_of(passage) == Place::Recorded {
+            let count = || crate::tokens::TokenCounter::count(&material.counter, &record::quoted(material, passage)) as u32;
+            *own.quoted_tokens.get_or_init(count) as usize
+        } else if own.range.len() == source.text.len() {
+            source.tokens
+        } else {
+            material.counter.counter.count(material.text(passage))
+        }
+    }
+
+    /// Keeping a passage splits a gap in two, shortens one, or closes one.
+    fn gaps_added(&self, source: usize, bundle: &[usize]) -> isize {
+        let own = self.material.passages_of(source);
+        let mut added = 0;
+        for (nth, &passage) in bundle.iter().enumerate().filter(|(_, passage)| own.contains(passage)) {
+            let is_cut = |other: &usize| own.contains(other) && !self.is_picked[*other] && !bundle[..nth].contains(other);
+            added += [passage.wrapping_sub(1), passage + 1].into_iter().filter(is_cut).count() as isize - 1;
+        }
+        added
+    }
+
+    /// Whether the output that `bundle` is from would still have few gaps, and meet its limits.
+    fn is_within_limits(&self, bundle: &[usize], is_assured: bool) -> bool {
+        let source = self.material.passages[bundle[0]].source;
+        if self.material.sources[source].voice.is_prose() {
+            return true;
+        }
+        let given = self.with(source, bundle);
+        let gaps = (1 + given.more_gaps).max(0) as usize;
+        let is_whole = given.passages == self.material.passages_of(source).len();
+        let thinning = self.thinnings.of(source).filter(|_| self.places[source] == Place::Thinned);
+        let is_allowed = thinning.is_none_or(|thinning| {
+            let marks = if is_whole { 0 } else { thinning.blank_tokens + gaps * GAP_TOKENS };
+            let tokens = given.tokens + thinning.wrapping_tokens;
+            (!is_assured || tokens + gaps.saturating_sub(1) * GAP_TOKENS <= thinning.assured)
+                && tokens + marks <= thinning.limits.tokens
+                && given.lines + gaps + thinning.wrapping_lines <= thinning.limits.lines
         });
+        let gaps = gaps + usize::from(thinning.is_some_and(|thinning| thinning.has_reminder));
+        is_allowed && gaps <= FREE_GAPS.max(given.tokens * 9 / 10 / TOKENS_A_GAP)
+    }
+
+    /// What `source` will have been given once `bundle` is taken.
+    fn with(&self, source: usize, bundle: &[usize]) -> Given {
+        let mut given = self.given[source];
+        given.more_gaps += self.gaps_added(source, bundle);
+        for &passage in bundle.iter().filter(|&&passage| self.material.passages[passage].source == source) {
+            given.tokens += self.tokens(passage);
+            given.lines += gaps::line_count(self.material.text(passage));
+            given.passages += 1;
+        }
+        given
+    }
+
+    fn take(&mut self, bundle: Vec<usize>, cost: usize) {
+        let is_recorded = self.place_of(bundle[0]) == Place::Recorded;
+        for &passage in &bundle {
+            let source = self.material.passages[passage].source;
+            self.given[source] = self.with(source, &[passage]);
+            self.has_label[self.sections[source]] |= is_recorded;
+            self.is_picked[passage] = true;
+            self.cover(passage);
+            self.needed.introduce(passage);
+        }
+        self.room.all = self.room.all.saturating_sub(cost);
+        self.room.record = self.room.record.saturating_sub(if is_recorded { cost } else { 0 });
+        self.picks.push(Pick { passages: bundle, cost });
+    }
+
+    fn cover(&mut self, passage: usize) {
+        let lines = worth::telling_lines(self.material.text(passage));
+        self.covered_lines.extend(lines.map(|line| FxBuildHasher.hash_one(line)));
+        self.material.terms.in_passage(passage).for_each(|term| self.is_term_covered[term] = true);
     }
 }

@@ -5,25 +5,33 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::material::Material;
-use super::passages::Voice;
+use super::sources::{Source, Voice};
 use crate::chain::Context;
 use crate::policy::Output;
-use crate::text::shorten::cut::Limits;
+use crate::text::shorten::cut::{Limits, MARKER_TOKENS};
 use crate::text::shorten::gaps;
 use crate::transcript::{Fold, PartId, PartKind, Plan, Purpose, Replacement, Seal};
 
 /// An output this small is kept whole, since a marker would save next to nothing.
-const SMALL_OUTPUT: usize = 32;
+const SMALL_OUTPUT: usize = 48;
+/// A limit of fewer lines or tokens holds no passage, so the output keeps its head and tail.
+const FEW_LINES: usize = 12;
+const FEW_TOKENS: usize = 150;
 /// Old reasoning and pastes stay while the middle's calls and prose take no more of the room.
 const COMFORTABLE_SHARE: f64 = 0.6;
 
 pub(super) struct Thinning {
-    /// The marker alone.
+    /// The one line that stands for it when no passage stays.
     pub blank: Arc<Replacement>,
     pub blank_tokens: usize,
     /// The tokens beyond the marker that its zone assures it of.
     pub assured: usize,
     pub limits: Limits,
+    /// The size of the wrapping that stays with any passage.
+    pub wrapping_tokens: usize,
+    pub wrapping_lines: usize,
+    /// It ends in a harness's reminder, which is always cut.
+    pub has_reminder: bool,
 }
 
 #[derive(Default)]
@@ -32,9 +40,9 @@ pub(super) struct Thinnings {
     pub skeletons: Vec<usize>,
     /// What the target leaves for the middle, beside the kept zones and what they are assured of.
     pub room: usize,
-    by_passage: FxHashMap<usize, Thinning>,
-    /// The passage of each output and of each piece of reasoning that was read.
-    passages: FxHashMap<PartId, usize>,
+    by_source: FxHashMap<usize, Thinning>,
+    /// The source of each output and of each piece of reasoning that was read.
+    sources: FxHashMap<PartId, usize>,
 }
 
 impl Thinnings {
@@ -48,28 +56,28 @@ impl Thinnings {
         let (transcript, budget) = (context.transcript(), &context.budget);
         let skeletons = (0..transcript.turns().len())
             .map(|turn| transcript.turns()[turn].tokens() - budget.lost_reasoning(turn));
-        let thinnable = material.passages.iter().enumerate().filter(|(_, passage)| {
-            matches!(passage.voice, Voice::Output | Voice::Opaque) && !passage.is_earlier
+        let thinnable = material.sources.iter().enumerate().filter(|(_, source)| {
+            matches!(source.voice, Voice::Output | Voice::Opaque) && !source.is_earlier
         });
         let mut thinnings = Self {
             skeletons: skeletons.collect(),
             room,
-            by_passage: FxHashMap::default(),
-            passages: thinnable.map(|(index, passage)| (passage.at, index)).collect(),
+            by_source: FxHashMap::default(),
+            sources: thinnable.map(|(index, source)| (source.at, index)).collect(),
         };
         thinnings.allow_thinning_outputs(context, material);
         let middle: usize = budget.zones.middle().map(|turn| thinnings.skeletons[turn]).sum();
         if context.purpose() == Purpose::Replay
             && middle as f64 > thinnings.room as f64 * COMFORTABLE_SHARE
         {
-            thinnings.allow_cutting_reasoning(context);
+            thinnings.allow_cutting_reasoning(context, material);
             thinnings.thin_old_pastes(context, plan);
         }
         thinnings
     }
 
-    pub fn of(&self, passage: usize) -> Option<&Thinning> {
-        self.by_passage.get(&passage)
+    pub fn of(&self, source: usize) -> Option<&Thinning> {
+        self.by_source.get(&source)
     }
 
     /// Blanks in `plan` all that stays and may be thinned. Returns the tokens that are assured.
@@ -81,15 +89,15 @@ impl Thinnings {
         plan: &mut Plan,
     ) -> usize {
         let mut assured = 0;
-        for (&passage, thinning) in &self.by_passage {
-            let at = material.passages[passage].at;
+        for (&source, thinning) in &self.by_source {
+            let at = material.sources[source].at;
             if !fold.removes(at.message) {
                 plan.replaced.insert(at, thinning.blank.clone());
                 assured += thinning.assured;
             }
         }
         // A turn that was out of reach can still stay, to keep the roles in order.
-        let stays = |at: PartId| !fold.removes(at.message) && !self.passages.contains_key(&at);
+        let stays = |at: PartId| !fold.removes(at.message) && !self.sources.contains_key(&at);
         for output in context.budget.outputs.all().iter().filter(|output| stays(output.at)) {
             plan.replaced.extend(context.budget.tightest_cut(output).map(|cut| (output.at, cut)));
         }
@@ -116,14 +124,14 @@ impl Thinnings {
             budget.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
         let mut for_newest = (self.room + negotiable) / 16;
         for output in budget.outputs.all().iter().rev() {
-            let Some(&passage) = self.passages.get(&output.at) else { continue };
+            let Some(&source) = self.sources.get(&output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
             let assured = if gives_way(output) { allowance.min(for_newest) } else { allowance };
             for_newest -= if gives_way(output) { assured } else { 0 };
             let is_cut_anyway = is_kept(output) && budget.tightest_cut(output).is_some()
                 || budget.exact_cut(output).is_some();
             let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
-                .then(|| thinning_of(context, output, &material.passages[passage].text, assured));
+                .then(|| thinning_of(context, output, &material.sources[source], assured));
             if let Some(thinning) = thinning.flatten() {
                 self.room += allowance.saturating_sub(thinning.blank_tokens + thinning.assured);
                 self.allow_thinning(context, output.at, thinning);
@@ -132,7 +140,7 @@ impl Thinnings {
     }
 
     /// Old reasoning is worth less than the turns that would otherwise be folded for it.
-    fn allow_cutting_reasoning(&mut self, context: &Context<'_>) {
+    fn allow_cutting_reasoning(&mut self, context: &Context<'_>, material: &Material<'_>) {
         let transcript = context.transcript();
         let turns = context.budget.zones.middle();
         for (at, part) in
@@ -142,8 +150,8 @@ impl Thinnings {
                 part.kind() == PartKind::Reasoning && part.seal == Seal::None && !part.is_fixed;
             if is_open
                 && part.tokens() > SMALL_OUTPUT
-                && self.passages.contains_key(&at)
-                && let Some(thinning) = blank_of(context, at, "", 0, Limits::NONE)
+                && let Some(&source) = self.sources.get(&at)
+                && let Some(thinning) = blank_of(context, &material.sources[source], 0, Limits::NONE)
             {
                 self.allow_thinning(context, at, thinning);
             }
@@ -164,28 +172,29 @@ impl Thinnings {
 
     fn allow_thinning(&mut self, context: &Context<'_>, at: PartId, thinning: Thinning) {
         let transcript = context.transcript();
-        let (Some(&passage), Some(part)) = (self.passages.get(&at), transcript.part(at)) else {
+        let (Some(&source), Some(part)) = (self.sources.get(&at), transcript.part(at)) else {
             return;
         };
         if let Some(skeleton) = transcript.turn_of(at.message).map(|turn| &mut self.skeletons[turn])
         {
             *skeleton = (*skeleton + thinning.blank_tokens).saturating_sub(part.tokens());
         }
-        self.by_passage.insert(passage, thinning);
+        self.by_source.insert(source, thinning);
     }
 }
 
 fn thinning_of(
     context: &Context<'_>,
     output: &Output,
-    decoded: &str,
+    source: &Source<'_>,
     assured: usize,
 ) -> Option<Thinning> {
     let budget = &context.budget;
     let limits = budget.exact_limits(output);
-    let mut thinning = blank_of(context, output.at, decoded, assured, limits)?;
+    let mut thinning = blank_of(context, source, assured, limits)?;
     let has_attachments = context.transcript().part(output.at)?.attachment_tokens() > 0;
-    if has_attachments || thinning.blank_tokens > limits.tokens {
+    let is_tight = assured > 0 && (limits.lines < FEW_LINES || limits.tokens < FEW_TOKENS);
+    if has_attachments || is_tight || thinning.blank_tokens > limits.tokens {
         // These have rules of their own, which the policy's cut knows.
         let cap = if has_attachments { assured } else { 0 };
         let tightest = budget.tightest_cut(output).filter(|_| assured > 0);
@@ -196,25 +205,34 @@ fn thinning_of(
     Some(thinning)
 }
 
-/// `decoded` is the part's text, or nothing if it has not been read.
-fn blank_of(
-    context: &Context<'_>,
-    at: PartId,
-    decoded: &str,
-    assured: usize,
-    limits: Limits,
-) -> Option<Thinning> {
+fn blank_of(context: &Context<'_>, source: &Source<'_>, assured: usize, limits: Limits) -> Option<Thinning> {
     let transcript = context.transcript();
-    let part = transcript.part(at)?;
-    let text = if decoded.is_empty() { part.text() } else { decoded.into() };
-    let blank =
-        Replacement::new(gaps::keep_ranges(&text, &[], transcript.turn_number_of(at.message)));
+    let part = transcript.part(source.at)?;
+    let text = if source.voice == Voice::Opaque { part.text() } else { source.text.as_ref().into() };
+    let marker = gaps::keep_ranges(&text, &[], source.turns.0);
+    let step = source.call.and_then(|call| call.step);
+    let blank = Replacement::new(match step {
+        Some(step) => gaps::described(marker, &step.what_was_printed()),
+        None => marker,
+    });
     let blank_tokens = blank.size(part, transcript.counter());
+    let wrapping = [&source.text[..source.body.start], closing_tags(source)];
+    let has_reminder = source.body.end + wrapping[1].len() < source.text.len();
     let is_sound = !blank.text.trim().is_empty() || part.attachment_tokens() > 0;
     is_sound.then(|| Thinning {
         blank,
         blank_tokens,
         assured: assured.saturating_sub(blank_tokens),
         limits,
+        wrapping_tokens: wrapping.iter().map(|text| transcript.counter().count(text)).sum::<usize>()
+            + if has_reminder { MARKER_TOKENS } else { 0 },
+        wrapping_lines: wrapping.into_iter().map(gaps::line_count).sum::<usize>() + usize::from(has_reminder),
+        has_reminder,
     })
+}
+
+/// The wrapping after the body of an output, up to any reminder that a harness added.
+pub(super) fn closing_tags<'s>(source: &'s Source<'_>) -> &'s str {
+    let rest = &source.text[source.body.end..];
+    rest.split_once("<system-reminder>").map_or(rest, |(tags, _)| tags)
 }

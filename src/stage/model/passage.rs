@@ -1,7 +1,7 @@
 //! A transcript as a model reads it: labelled passages, handed out in chunks that cover all of them.
 
 use crate::stage::Excerpt;
-use crate::text::boundary_before;
+use crate::text::{boundary_before, one_line};
 use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
 use crate::transcript::{CallSyntax, Message, Part, PartKind, Role};
@@ -42,7 +42,10 @@ impl Passage {
             let parts =
                 messages.iter().flat_map(|it| it.parts().iter().map(move |part| (it, part)));
             parts.map(move |(message, part)| {
-                Self::new(&format!("{}, turn {turn}", source_of(message, part)), &text_of(part))
+                let name = message.speaker().map(|name| format!(" ({})", one_line(name, 60)));
+                let day = message.day.map(|day| format!(", {day}"));
+                let (name, day) = (name.unwrap_or_default(), day.unwrap_or_default());
+                Self::new(&format!("{}{name}, turn {turn}{day}", source_of(message, part)), &text_of(part))
             })
         });
         parts.filter(|passage| !passage.text.is_empty()).collect()

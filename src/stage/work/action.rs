@@ -1,4 +1,4 @@
-//! The kinds of thing that a call does.
+//! What a call does, as far as its tool or its command shows.
 
 /// From the least weighty.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
@@ -13,4 +13,55 @@ pub(in crate::stage) enum Action {
     Checked,
     /// It did something to the world outside the working tree.
     Acted,
+}
+
+/// Where the output of a call comes from, from what is easiest to have again.
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub(in crate::stage) enum Origin {
+    /// The names of files, or what a search found in them.
+    Listing,
+    File,
+    #[default]
+    Command,
+    /// A page, a ticket, a database or another agent.
+    Service,
+}
+
+/// What a call does to a file.
+#[derive(Clone, Debug, Eq, PartialEq)]
+pub(super) enum FileEvent {
+    Read(String),
+    /// It was written whole, and may be new.
+    Written(String),
+    Edited(String),
+    /// A file, a folder or a pattern.
+    Removed(String),
+    /// Version control put it back as it was. `.` is everything.
+    Restored(String),
+    Moved { from: String, to: String },
+    /// Version control set all changes aside, or brought them back.
+    Stashed,
+    Unstashed,
+}
+
+/// What a call does if it works.
+#[derive(Clone, Debug, Default)]
+pub(in crate::stage) struct Effect {
+    pub action: Action,
+    pub origin: Origin,
+    pub is_shell: bool,
+    /// The call as a record tells it, as in "edited a.rs" or "`make`".
+    pub subject: String,
+    /// The same on one short line, for the state.
+    pub brief: String,
+    /// What runs that differ only in their flags have in common, such as `go test`.
+    pub program: String,
+    pub(super) files: Vec<FileEvent>,
+    /// How many of `files` are done even if the command then fails.
+    pub(super) files_before_last: usize,
+    /// The folder that it runs in, and the branch that it switches to, where it names them.
+    pub(super) folder: Option<String>,
+    pub(super) branch: Option<String>,
+    /// Its exit code is not that of the program that matters, as after a pipe.
+    pub(super) hides_exit_code: bool,
 }

@@ -2,6 +2,7 @@
 //! named. Each call is a [`Step`]; the steps up to a turn add up to a [`State`].
 
 mod action;
+mod files;
 mod notes;
 mod outcome;
 mod shell;
@@ -9,8 +10,10 @@ mod state;
 mod state_text;
 mod step;
 mod tasks;
+mod tool;
 
-pub(super) use action::Action;
+pub(super) use action::{Action, Origin};
+pub(super) use files::shared_folder;
 pub(super) use state::State;
 pub(super) use state_text::RELEASED_OPEN_HEADING;
 pub(super) use step::{Step, steps_of};

@@ -1,9 +1,9 @@
 //! What an agent writes down or loads in order to go on: tasks, a plan, and instructions.
 
-use super::Action;
+use super::action::{Effect, FileEvent};
 use super::tasks::{self, Task, TaskChange};
 use crate::text::arguments::{Argument, value_of};
-use crate::text::{name_words, one_line, prose};
+use crate::text::{name_words, one_line, prose, wrapping};
 use crate::transcript::Part;
 
 /// A shorter result only says that a skill is on its way.
@@ -27,35 +27,16 @@ pub(super) fn is_bookkeeping(tool: &[String]) -> bool {
         || (has(&["task", "tasks"]) && has(&["list", "tracker"]))
 }
 
-/// The note that a call made, which worked. `target` is its path or its command.
+/// The note that a call made, which worked.
 pub(super) fn in_call(
     call: &Part<'_>,
     arguments: &[Argument],
-    target: Option<&str>,
-    action: Action,
+    effect: &Effect,
     output: &str,
 ) -> Option<Note> {
     let longest = || arguments.iter().map(|it| it.value.as_str()).max_by_key(|value| value.len());
-    if let Some(target) = target {
-        let is_rules = |word: &&str| INSTRUCTION_FILES.iter().any(|file| word.ends_with(file));
-        let file = name_words(target.rsplit('/').next().filter(|it| it.len() < 60).unwrap_or(""));
-        let is_named = |word: &str| {
-            file.iter().any(|it| it == word) && file.last().is_some_and(|it| it == "md")
-        };
-        let content = value_of(arguments, &["content", "filetext"]);
-        return match action {
-            Action::Read
-                if !["find ", "ls ", "rg ", "grep "].iter().any(|it| target.contains(it)) =>
-            {
-                let name = target.split([' ', '"', '\'']).find(is_rules)?;
-                Some(Note::Instructions { name: one_line(name, 200), text: output.to_owned() })
-            }
-            Action::Changed if is_named("plan") => content.map(|plan| Note::Plan(plan.to_owned())),
-            Action::Changed if is_named("todo") || is_named("tasks") => {
-                tasks::checklist(content?).map(|list| Note::Tasks(TaskChange::Replace(list)))
-            }
-            _ => None,
-        };
+    if effect.is_shell || !effect.files.is_empty() {
+        return in_file(effect.files.first()?, arguments, output).filter(|_| effect.files.len() == 1);
     }
     let mut words = name_words(&call.tool_names().join(" "));
     words.extend(name_words(value_of(arguments, &["action", "command", "op"]).unwrap_or("")));
@@ -87,6 +68,25 @@ pub(super) fn in_call(
         Some(Note::Tasks(TaskChange::Replace(list)))
     } else {
         for_tasks.then(|| tasks::item_in(&words, arguments, output)).flatten().map(Note::Tasks)
+    }
+}
+
+/// The note in a file that was read or written: instructions, a plan, or a list of things to do.
+fn in_file(event: &FileEvent, arguments: &[Argument], output: &str) -> Option<Note> {
+    let path = event.path().filter(|path| path.ends_with(".md"))?;
+    let file = name_words(path.rsplit('/').next().filter(|name| name.len() < 60).unwrap_or(""));
+    let is_named = |word: &str| file.iter().any(|own| own == word);
+    let content = value_of(arguments, &["content", "filetext"]);
+    match event {
+        FileEvent::Read(_) if INSTRUCTION_FILES.iter().any(|file| path.ends_with(file)) => {
+            let text = output[wrapping::body(output)].to_owned();
+            Some(Note::Instructions { name: one_line(path, 200), text })
+        }
+        FileEvent::Written(_) if is_named("plan") => content.map(|plan| Note::Plan(plan.to_owned())),
+        FileEvent::Written(_) if is_named("todo") || is_named("tasks") => {
+            tasks::checklist(content?).map(|list| Note::Tasks(TaskChange::Replace(list)))
+        }
+        _ => None,
     }
 }
 

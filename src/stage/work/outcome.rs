@@ -1,40 +1,32 @@
 //! How a call ended, in its result's own words.
 
-use memchr::memmem;
+use std::borrow::Cow;
 
-use super::Action;
-use crate::stage::gist;
+use super::action::{Action, Effect};
+use crate::text::arguments::{self, value_of};
 use crate::text::shorten::gaps;
-use crate::text::{boundary_before, failure, one_line};
+use crate::text::{boundary_before, failure, ids, one_line, wrapping};
 
-const VERDICT_CHARS: usize = 140;
+/// A longer line is told only if it says why the call failed.
+const SHORT_VERDICT: usize = 140;
+const LONGEST_VERDICT: usize = 240;
 /// How many of an output's last lines may hold its verdict.
-const CLOSING_LINES: usize = 12;
+const CLOSING_LINES: usize = 16;
 /// By these words, the first line of a result says that its call was not carried out.
 const REFUSALS: [&str; 13] = [
-    "error",
-    "failed",
-    "cannot",
-    "denied",
-    "rejected",
-    "refused",
-    "declined",
-    "invalid",
-    "unable",
-    "aborted",
-    "blocked",
-    "interrupted",
-    "forbidden",
+    "error", "failed", "cannot", "denied", "rejected", "refused", "declined", "invalid", "unable",
+    "aborted", "blocked", "interrupted", "forbidden",
 ];
-const REFUSAL_PHRASES: [&str; 8] = [
-    "could not",
-    "not found",
-    "no such",
-    "no replacement",
-    "not been",
-    "not allowed",
-    "want to proceed",
-    "not applied",
+const REFUSAL_PHRASES: [&str; 9] = [
+    "could not", "not found", "no such", "no replacement", "no changes were made", "not been",
+    "not allowed", "want to proceed", "not applied",
+];
+/// By these words near its start, a result says that the work goes on after it. They are in lower
+/// case, and without the spaces and quotes of JSON.
+const STILL_RUNNING: [&str; 15] = [
+    "processrunning", "scriptrunning", "inbackground", "inthebackground", "asyncagentlaunched",
+    "status>running", "status:running", "status:accepted", "status:queued", "status:started",
+    "status:submitted", "status:spawned", "isstillrunning", "spawnedsuccessfully", "timed_out:true",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -42,64 +34,102 @@ pub(in crate::stage) struct Outcome {
     pub has_failed: bool,
     /// It was turned down before it ran.
     pub was_refused: bool,
-    pub exit_code: Option<u32>,
+    /// The work goes on. These are the ids by which a later call can ask about it, if any.
+    pub running: Option<Vec<String>>,
+    exit_code: Option<i32>,
     /// The line that tells of a failure or a result, or the only line. It may be empty.
     pub verdict: String,
     /// The output has no more to say than that.
     pub is_whole: bool,
+    /// The branch that the output says is checked out.
+    pub(super) branch: Option<String>,
+}
+
+/// What a tool printed, without what its harness put around that.
+struct Printed<'o> {
+    text: Cow<'o, str>,
+    exit_code: Option<i32>,
+    /// The id of a process that has not exited.
+    session: Option<String>,
 }
 
 impl Outcome {
     /// `is_error` is the format's own mark.
-    pub(super) fn of(output: &str, is_error: bool, action: Action, is_shell: bool) -> Self {
-        let lines = || gist::telling_lines(output).filter(|line| !gaps::is_marker(line));
-        let first = lines().next().unwrap_or("");
-        let exit_code = exit_code(output);
-        let is_prose_result =
-            !is_shell && !matches!(action, Action::Read | Action::Ran | Action::Checked);
-        let was_refused =
-            is_turned_down(first) || (is_prose_result && exit_code.is_none() && denies(first));
-        let closing = || lines().rev().take(CLOSING_LINES);
-        let failure = || closing().find(|line| failure::is_told_by(line));
-        // A pipe hides the exit code, so a program's own last word counts too.
-        let ends_badly = is_shell && action == Action::Acted && failure().is_some();
-        let has_failed =
-            is_error || was_refused || exit_code.is_some_and(|it| it != 0) || ends_badly;
-        let is_one_line = lines().nth(1).is_none();
-        let verdict = match action {
-            _ if was_refused => Some(first),
-            Action::Read | Action::Planned if !has_failed => None,
-            Action::Changed if !has_failed && !is_shell => None,
-            _ if is_one_line => Some(first),
-            Action::Checked => {
-                // Of several suites, the one that failed is the result.
-                let tallies = || closing().filter(|line| is_tally(line));
-                let failed = tallies().filter(|line| failure::is_told_by(line));
-                let is_echo = |line: &&str| line.starts_with(['$', '>']) || line.contains("] $ ");
-                (failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next()))
-                    .or_else(failure)
-                    .or_else(|| closing().find(|line| !is_echo(line)))
-            }
-            Action::Acted if !has_failed => closing().find(|line| is_receipt(line)).or(Some(first)),
-            _ => has_failed.then(failure).flatten(),
+    pub(super) fn of(output: &str, is_error: bool, effect: &Effect) -> Self {
+        if let Some(told) = gaps::description_in(output) {
+            return Self::told_by(told, is_error);
+        }
+        let Printed { text, exit_code, session } = Printed::of(output, effect.is_shell);
+        let lines = || {
+            let lines = text.lines().map(str::trim_ascii);
+            lines.filter(|line| line.contains(char::is_alphanumeric) && !wrapping::is_wrapping(line))
         };
-        let verdict = verdict.unwrap_or("").trim_matches(['=', ' ']);
-        let verdict =
-            verdict.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
-        let is_whole = is_one_line && !verdict.is_empty() && verdict.len() <= VERDICT_CHARS;
+        let first = lines().next().unwrap_or("");
+        let is_one_line = lines().nth(1).is_none();
+        let closing: Vec<&str> = lines().rev().take(CLOSING_LINES).collect();
+        let error = || closing.iter().copied().find(|line| failure::is_told_by(line) && !is_tally(line));
+        let receipt = || closing.iter().copied().find(|line| is_receipt(line));
+
+        let answers_in_words = !effect.is_shell && (effect.action > Action::Ran || first.starts_with("Error"));
+        let was_refused = exit_code.is_none() && (is_turned_down(first) || (answers_in_words && denies(first)));
+        let trusts_exit_code = exit_code.is_some() && !effect.hides_exit_code;
+        let ends_badly = effect.is_shell
+            && effect.action == Action::Acted
+            && !trusts_exit_code
+            && receipt().is_none()
+            && error().is_some();
+        let has_failed = exit_code.map_or(is_error, |code| code != 0) || was_refused || ends_badly;
+        let may_go_on = effect.action > Action::Planned && exit_code.is_none() && !has_failed;
+        let running = session.map(|id| vec![id]).or_else(|| may_go_on.then(|| running_ids(output)).flatten());
+
+        let only_line = Some(first).filter(|line| is_one_line && line.len() <= SHORT_VERDICT);
+        let verdict = match effect.action {
+            _ if was_refused => Some(first).filter(|line| !line.starts_with('{') || line.len() <= LONGEST_VERDICT),
+            _ if running.is_some() => None,
+            Action::Planned if !has_failed => None,
+            Action::Changed if !has_failed && !effect.is_shell => tally(&closing),
+            _ if only_line.is_some() => only_line,
+            Action::Checked => {
+                let tally = tally(&closing).filter(|line| !has_failed || failure::is_told_by(line));
+                tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
+            }
+            Action::Acted if !has_failed => receipt(),
+            _ => error().filter(|_| has_failed),
+        };
+        let verdict = verdict.filter(|line| !gaps::is_marker(line)).unwrap_or("").trim_matches(['=', ' ']);
+        let verdict = verdict.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
         Self {
             has_failed,
             was_refused,
+            running,
+            // That a check passed is worth saying. That a pipe's last program did is not.
+            exit_code: exit_code.filter(|&code| code != 0 || (effect.action == Action::Checked && trusts_exit_code)),
+            verdict: one_line(verdict, LONGEST_VERDICT),
+            is_whole: first.is_empty() || (is_one_line && !verdict.is_empty()),
+            branch: effect.subject.contains("git ").then(|| lines().rev().find_map(branch_in)).flatten(),
+        }
+    }
+
+    /// What an earlier compaction left of an outcome, in the line that stands for the output.
+    fn told_by(description: &str, is_error: bool) -> Self {
+        let told = description.split_once("→ ").map_or("", |(_, told)| told);
+        let (status, verdict) = told.split_once(": ").unwrap_or((told, ""));
+        let exit_code = status.strip_prefix("exit ").and_then(|code| code.parse().ok());
+        let has_status = exit_code.is_some() || status == "failed";
+        Self {
+            has_failed: is_error || (has_status && exit_code != Some(0)),
             exit_code,
-            verdict: one_line(verdict, VERDICT_CHARS),
-            is_whole,
+            verdict: if has_status { verdict } else { told }.to_owned(),
+            is_whole: true,
+            ..Self::default()
         }
     }
 
     /// What follows the call where it is told: ` → failed: …`, ` → …` or nothing.
     pub fn arrow(&self) -> String {
         let status = match self.exit_code {
-            Some(code @ 1..) => format!("exit {code}"),
+            _ if self.running.is_some() => "started".to_owned(),
+            Some(code) if code != 0 || self.verdict.is_empty() => format!("exit {code}"),
             _ if self.has_failed => "failed".to_owned(),
             _ => String::new(),
         };
@@ -111,10 +141,50 @@ impl Outcome {
     }
 }
 
+impl<'o> Printed<'o> {
+    fn of(output: &'o str, is_shell: bool) -> Self {
+        let body = wrapping::body(output);
+        let mut printed = Self {
+            exit_code: wrapping::exit_code(output, &body),
+            text: output[body].into(),
+            session: None,
+        };
+        // Some harnesses wrap a command's output in JSON.
+        if printed.text.starts_with('{') && (is_shell || printed.text.starts_with("{\"output\"")) {
+            let members = arguments::of(&printed.text);
+            if let Some(text) = value_of(&members, &["output", "stdout"]) {
+                let code = value_of(&members, &["exitcode", "returncode"]).and_then(|code| code.parse().ok());
+                let session = value_of(&members, &["sessionid"]).filter(|_| code.is_none());
+                let errors = value_of(&members, &["stderr"]).unwrap_or("");
+                printed = Self {
+                    text: format!("{text}\n{errors}").into(),
+                    exit_code: code.or(printed.exit_code),
+                    session: session.map(str::to_owned),
+                };
+            }
+        }
+        printed
+    }
+}
+
+/// The ids in `output`, if it says that its work goes on.
+fn running_ids(output: &str) -> Option<Vec<String>> {
+    let opening = &output[..boundary_before(output, 400)];
+    let start = opening.bytes().take(200).filter(|byte| !b" \"".contains(byte));
+    let start: String = start.map(|byte| char::from(byte.to_ascii_lowercase() & 0x7f)).collect();
+    let is_spawned = || start.starts_with("{agent_id:") && !start.contains("status");
+    if !STILL_RUNNING.iter().any(|words| start.contains(words)) && !is_spawned() {
+        return None;
+    }
+    let found = ids::find(opening).filter(|id| !id.label.eq_ignore_ascii_case("chunk"));
+    Some(found.take(2).map(|id| id.value.to_owned()).collect())
+}
+
 /// Whether a harness or a person stopped the call, whatever it was.
 fn is_turned_down(first_line: &str) -> bool {
-    let openings = ["The user ", "User ", "Permission ", "Tool call ", "apply_patch ", "patch "];
+    let openings = ["The user ", "User ", "Permission ", "Tool call", "apply_patch ", "patch "];
     first_line.starts_with("<tool_use_error>")
+        || first_line.starts_with("Please always provide EXACTLY ONE")
         || (openings.iter().any(|opening| first_line.starts_with(opening)) && denies(first_line))
 }
 
@@ -122,82 +192,71 @@ fn denies(first_line: &str) -> bool {
     let line = first_line[..boundary_before(first_line, 200)].to_ascii_lowercase();
     if line.starts_with('{') {
         let data = line.replace(' ', "");
-        let marks = [
-            "\"error\":\"",
-            "\"error\":{",
-            "\"success\":false",
-            "\"ok\":false",
-            ":\"error\"",
-            ":\"failed\"",
-        ];
+        let marks =
+            ["\"error\":\"", "\"error\":{", "\"success\":false", "\"ok\":false", ":\"error\"", ":\"failed\""];
         return marks.iter().any(|mark| data.contains(mark)) && !data.contains("\"error\":\"\"");
     }
-    let mut words =
-        line.split_whitespace().map(|word| word.trim_matches([':', '.', ',', '[', ']', '!']));
-    words.any(|word| REFUSALS.contains(&word)) || REFUSAL_PHRASES.iter().any(|it| line.contains(it))
+    let mut words = line.split_whitespace().map(|word| word.trim_matches([':', '.', ',', '[', ']', '!']));
+    !line.contains("successfully")
+        && (words.any(|word| REFUSALS.contains(&word)) || REFUSAL_PHRASES.iter().any(|it| line.contains(it)))
 }
 
-/// Whether `line` sums up a run of tests or a build.
+/// The line that sums up a run of tests. Of several suites, the one that failed is the result.
+fn tally<'o>(closing: &[&'o str]) -> Option<&'o str> {
+    let tallies = || closing.iter().copied().filter(|line| is_tally(line) && line.len() <= LONGEST_VERDICT);
+    let failed = tallies().filter(|line| failure::is_told_by(line));
+    failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next())
+}
+
 fn is_tally(line: &str) -> bool {
-    let counted = [" passed", " failed", " passing", " failing", " error", " problem", " issue"];
-    let follows_figure = |word: &&str| {
-        // `contains` starts faster than `find`.
-        let found = line.contains(word).then(|| line.find(word)).flatten();
-        found.is_some_and(|at| line[..at].ends_with(|last: char| last.is_ascii_digit()))
-    };
-    counted.iter().any(follows_figure)
-        || line == "FAIL"
-        || ["ℹ fail ", "# fail "].iter().any(|it| line.starts_with(it))
-        || ["OK", "ok ", "PASS", "FAILED (", "FAIL\t", "BUILD "]
+    let counted = ["passed", "failed", "passing", "failing", "error", "problem", "issue"];
+    let counts = |word: &str| word.ends_with(|last: char| last.is_ascii_digit()) && word.len() < 7;
+    let words = || line.split(' ');
+    let mut pairs = words().zip(words().skip(1));
+    (!line.ends_with(':') && pairs.any(|(figure, word)| counts(figure) && counted.iter().any(|it| word.starts_with(it))))
+        || matches!(line, "FAIL" | "OK" | "PASS")
+        || ["ℹ fail ", "# fail ", "OK (", "ok  ", "FAILED (", "FAIL\t", "BUILD "]
             .iter()
-            .any(|it| line.starts_with(it))
+            .any(|opening| line.starts_with(opening))
 }
 
 /// Whether `line` names what a deed made: an address, a pushed branch or a commit.
 fn is_receipt(line: &str) -> bool {
-    let commit = line.strip_prefix('[').and_then(|it| it.split_once("] ")?.0.rsplit_once(' '));
-    commit.is_some_and(|(_, hash)| hash.len() >= 7 && hash.bytes().all(|it| it.is_ascii_hexdigit()))
-        || line.starts_with("https://")
-        || line.contains(" -> ")
+    let is_push = line.contains(" -> ") && !line.contains("rejected") && line.len() <= SHORT_VERDICT;
+    committed_branch(line).is_some() || line.starts_with("https://") || is_push
 }
 
-/// The exit code that a harness states at either end of an output.
-fn exit_code(output: &str) -> Option<u32> {
-    let labels = [
-        "<returncode>",
-        "xit code: ",
-        "xit code ",
-        "exited with code ",
-        "exit_code\":",
-        "returncode\":",
-    ];
-    let head = &output[..boundary_before(output, 200)];
-    let tail = &output[boundary_before(output, output.len().saturating_sub(100))..];
-    [head, tail].into_iter().find_map(|end| {
-        labels.iter().find_map(|label| {
-            let rest = &end[memmem::find(end.as_bytes(), label.as_bytes())? + label.len()..];
-            rest.trim_start().split(|next: char| !next.is_ascii_digit()).next()?.parse().ok()
-        })
-    })
+/// The branch in `[main 3f2a9c1] Cap it`.
+fn committed_branch(line: &str) -> Option<&str> {
+    let (branch, hash) = line.strip_prefix('[')?.split_once("] ")?.0.rsplit_once(' ')?;
+    (hash.len() >= 7 && hash.bytes().all(|byte| byte.is_ascii_hexdigit())).then_some(branch)
+}
+
+fn branch_in(line: &str) -> Option<String> {
+    let openings = ["On branch ", "Switched to a new branch ", "Switched to branch ", "Already on "];
+    let stated = openings.iter().find_map(|opening| line.strip_prefix(opening));
+    let branch = stated.or_else(|| committed_branch(line))?.trim_end_matches(" (root-commit)");
+    Some(one_line(branch.trim_matches('\''), 120))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::stage::work::shell::effect_of;
 
     #[test]
-    fn the_verdict_is_the_line_that_says_how_it_ended() {
+    fn the_verdict_is_the_line_that_says_how_it_ended_or_nothing() {
         let cases = [
-            (Action::Checked, "FAIL\tapp/db\nok  \tapp/web\nFAIL\n", "FAIL app/db"),
-            (Action::Checked, "compiling\nfinished\n[lint] $ run ./...\n", "finished"),
-            (
-                Action::Acted,
-                "Running hooks\n[main 3f2a9c1] Cap it\n 1 file\n",
-                "[main 3f2a9c1] Cap it",
-            ),
+            ("go test ./...", "FAIL\tapp/db\nok  \tapp/web\nFAIL\n", " → FAIL app/db"),
+            ("make lint", "compiling\nsee the notes above\n", ""),
+            ("make lint", "Exit code: 0\nOutput:\nerror: slow disk\nall done\n", " → exit 0"),
+            ("npm test && tsc", "Exit code 2\n9 passed\na.ts: error TS1: no\n", " → exit 2: a.ts: error TS1: no"),
+            ("git commit -am x", "Running hooks\n[main 3f2a9c1] x\n 1 file\n", " → [main 3f2a9c1] x"),
+            ("git push | tail", "Exit code: 0\nOutput:\nTo host\nerror: no refs\n", " → failed: error: no refs"),
+            ("make test", r#"{"output": "a\n2 failed\n", "exit_code": 1}"#, " → exit 1: 2 failed"),
         ];
-        for (action, output, verdict) in cases {
-            assert_eq!(Outcome::of(output, false, action, true).verdict, verdict);
+        for (command, output, arrow) in cases {
+            assert_eq!(Outcome::of(output, false, &effect_of(command, None)).arrow(), arrow);
         }
     }
 }

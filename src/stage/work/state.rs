@@ -1,49 +1,85 @@
 //! The working state after a fold: what earlier blocks told, brought up to date by the turns since.
+//! A false line is worse than a missing one, so whatever may no longer hold is dropped.
 
+use super::files::Files;
 use super::notes::{self, Note};
 use super::tasks::Task;
 use super::{Action, Step};
 use crate::text::{name_words, one_line};
-use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
+use crate::transcript::{Fold, Message, PartKind, Purpose, Role, Transcript};
+
+/// Older checks are mostly of code that has changed since.
+const MOST_CHECKS: usize = 3;
+/// A plan that the model made for itself in passing is overtaken after this many turns.
+const TURNS_OF_A_PASSING_PLAN: usize = 12;
+/// After this many commands that name no folder, the last one named says little.
+const COMMANDS_IN_A_FOLDER: usize = 8;
 
 #[derive(Default)]
 pub(in crate::stage) struct State {
     /// The number of the last turn that it covers.
     pub(super) turn: usize,
-    /// The open ones. There is no list if none was ever kept.
-    pub(super) tasks: Option<Vec<Task>>,
-    pub(super) plan: Option<Dated>,
-    /// These four are oldest first.
-    pub(super) instructions: Vec<(String, Dated)>,
-    pub(super) changed: Vec<String>,
+    pub(super) folder: Option<String>,
+    pub(super) branch: Option<String>,
+    /// The open ones.
+    pub(super) tasks: Vec<Task>,
+    /// An earlier block lists open items, so this state must say that they are closed.
+    pub(super) had_tasks: bool,
+    pub(super) plan: Option<Plan>,
+    pub(super) files: Files,
+    /// These four are oldest first. Instructions have a name, and their text while it is in force.
+    pub(super) instructions: Vec<(String, String)>,
     pub(super) deeds: Vec<String>,
+    pub(super) running: Vec<Running>,
     pub(super) checks: Vec<Check>,
+    /// How many new requests have come since the list of tasks was last touched.
+    requests_since_tasks: usize,
+    commands_since_folder: usize,
 }
 
-/// A text that loses its claim to room as the person moves on.
 #[derive(Default)]
-pub(super) struct Dated {
+pub(super) struct Plan {
     pub text: String,
     pub turn: usize,
-    pub prompts_since: usize,
+    /// It was only said on the way to a call, and nobody has answered it.
+    is_in_passing: bool,
+    is_begun: bool,
+}
+
+pub(super) struct Running {
+    pub ids: Vec<String>,
+    /// What it is, and when it started.
+    pub job: String,
+    pub turn: usize,
 }
 
 pub(super) struct Check {
+    pub program: String,
     pub subject: String,
     pub result: String,
     /// Files have changed since.
     pub is_outdated: bool,
 }
 
+/// Where a message stands against the fold.
+#[derive(Clone, Copy, Eq, PartialEq)]
+enum Place {
+    Folded,
+    /// It stays, before the end of the fold.
+    Shown,
+    /// It stays, after the fold. It adds nothing to the state, but may make a line untrue.
+    Later,
+}
+
 impl State {
     /// The state where `fold` ends, from the turn at `in_scope` on. For replay it leaves out what
-    /// a kept turn has since replaced.
+    /// a kept turn has since replaced. `definitions` gives those of note that a step read or wrote.
     pub fn after(
         transcript: &Transcript<'_>,
         steps: &[Step],
         fold: &Fold,
-        in_scope: usize,
-        purpose: Purpose,
+        (in_scope, purpose): (usize, Purpose),
+        definitions: &dyn Fn(&Step) -> Vec<String>,
     ) -> Self {
         let mut state = Self::told_by(&transcript.blocks);
         let told_until = state.turn;
@@ -51,127 +87,211 @@ impl State {
         state.turn = last.map_or(0, |turn| turn.number()).max(told_until);
         let last_call = steps.last().map_or(0, |step| step.at.message);
         let mut steps = steps.iter().peekable();
-        for turn in
-            transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until)
-        {
+        for turn in transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until) {
             let is_later = turn.number() > state.turn;
             if is_later && purpose == Purpose::Training {
                 break;
             }
             for index in turn.messages() {
-                let is_shown = !fold.removes(index);
+                let place = match (is_later, fold.removes(index)) {
+                    (true, _) => Place::Later,
+                    (false, true) => Place::Folded,
+                    (false, false) => Place::Shown,
+                };
                 // In a chat, a plan is an answer like any other.
-                let is_at_work = index <= last_call;
-                if let Some(note) = state
-                    .read(transcript, index, is_later)
-                    .filter(|it| is_at_work || !matches!(it, Note::Plan(_)))
-                {
-                    state.take_note(&note, turn.number(), is_shown, is_later);
+                let note = state.read(transcript, index);
+                if let Some(note) = note.filter(|note| index <= last_call || !matches!(note, Note::Plan(_))) {
+                    state.take_note(&note, turn.number(), place);
+                    if let (Note::Plan(_), Some(plan)) = (note, &mut state.plan) {
+                        plan.is_in_passing = transcript.messages()[index].has(PartKind::Call);
+                    }
                 }
                 while let Some(step) = steps.next_if(|step| step.at.message <= index) {
                     if step.at.message == index {
-                        state.take_step(step, is_shown, is_later);
+                        state.take_step(step, place, definitions);
                     }
                 }
             }
+            state.plan.take_if(|plan| plan.is_in_passing && plan.turn + TURNS_OF_A_PASSING_PLAN < turn.number());
         }
         state
     }
 
-    /// The note in the text of a message, if it has one.
-    fn read(&mut self, transcript: &Transcript<'_>, index: usize, is_later: bool) -> Option<Note> {
+    /// Takes in the text of a message, and gives its note if it has one.
+    fn read(&mut self, transcript: &Transcript<'_>, index: usize) -> Option<Note> {
         let messages = transcript.messages();
         let message = &messages[index];
         if message.role() == Role::Assistant {
             return message.parts().iter().find_map(|part| notes::in_prose(&part.prose()));
         } else if message.is_prompt() {
-            let dated = self.instructions.iter_mut().map(|(_, text)| text).chain(&mut self.plan);
-            dated.for_each(|dated| dated.prompts_since += usize::from(!is_later));
+            self.take_prompt(&message.prompt_text());
             return None;
         }
         let is_text = |kind| message.role() == Role::User && kind == PartKind::Text;
-        let part = message
-            .parts()
-            .iter()
-            .find(|part| is_text(part.kind()) && !part.holds_only_blocks())?;
-        let previous = &messages[index.checked_sub(1)?];
-        let command = Some(previous).filter(|it| it.is_prompt()).map(|it| it.prompt_text());
-        let command = command.filter(|typed| typed.starts_with('/') && message.is_meta);
-        let turn = transcript.turn_number_of(index);
-        let announced =
-            self.instructions.last().filter(|(_, it)| it.text.is_empty() && it.turn + 1 >= turn);
+        let part = message.parts().iter().find(|part| is_text(part.kind()) && !part.holds_only_blocks())?;
         let text = part.own_text();
+        // A harness speaks of work in the background when that ends.
+        self.running.retain(|work| !work.ids.iter().any(|id| id.len() > 3 && text.contains(id)));
+
+        let previous = &messages[index.checked_sub(1)?];
+        let command = Some(previous).filter(|previous| previous.is_prompt()).map(Message::prompt_text);
+        let command = command.filter(|typed| typed.starts_with('/') && message.is_meta);
+        let announced = self.instructions.last().filter(|(_, text)| text.is_empty());
         let name = match (command, announced) {
             (Some(command), _) => command.split_whitespace().next()?.to_owned(),
-            (None, Some((name, _)))
-                if previous.is_answer() && (message.is_meta || part.is_instructions()) =>
-            {
-                name.clone()
-            }
+            (None, Some((name, _))) if follows_skill_call(transcript, index) => name.clone(),
             _ if part.is_instructions() => name_of(&text),
             _ => return None,
         };
         Some(Note::Instructions { name, text: text.into_owned() })
     }
 
-    /// A note that `is_shown` in a kept turn is not told again.
-    fn take_note(&mut self, note: &Note, turn: usize, is_shown: bool, is_later: bool) {
-        let dated = |text: &str| Dated { text: text.trim().to_owned(), turn, prompts_since: 0 };
-        match note {
-            Note::Tasks(change) if is_later => {
-                let Some(list) = &mut self.tasks else { return };
-                let mut later = list.clone();
-                change.apply(&mut later);
-                list.retain(|task| later.iter().any(|open| open.text == task.text));
-                self.tasks.take_if(|list| list.is_empty() && !later.is_empty());
+    /// A new request ends the task that a skill, a plan or a forgotten list was for.
+    fn take_prompt(&mut self, prompt: &str) {
+        let words = name_words(prompt);
+        let goes_on = ["continue", "proceed", "resume", "go", "on", "ahead", "keep", "going", "please", "next"];
+        if !words.is_empty() && words.iter().all(|word| goes_on.contains(&word.as_str())) {
+            return;
+        }
+        for (name, text) in &mut self.instructions {
+            if !is_for_whole_project(name) {
+                text.clear();
             }
-            Note::Tasks(change) => change.apply(self.tasks.get_or_insert_default()),
-            Note::Plan(text) => self.plan = (!is_shown).then(|| dated(text)),
+        }
+        self.plan.take_if(|plan| plan.is_begun || plan.is_in_passing);
+        self.requests_since_tasks += 1;
+        if self.requests_since_tasks > 1 {
+            self.tasks.clear();
+        }
+    }
+
+    /// A note in a turn that stays is not told again.
+    fn take_note(&mut self, note: &Note, turn: usize, place: Place) {
+        match note {
+            Note::Tasks(change) => {
+                let mut tasks = self.tasks.clone();
+                change.apply(&mut tasks);
+                if tasks.is_empty() && !self.tasks.is_empty() {
+                    self.plan = None;
+                }
+                if place == Place::Later {
+                    self.tasks.retain(|task| tasks.iter().any(|open| open.text == task.text));
+                    self.had_tasks &= tasks.is_empty();
+                } else {
+                    self.tasks = tasks;
+                }
+                self.requests_since_tasks = 0;
+            }
+            Note::Plan(text) => {
+                let plan = Plan { text: text.trim().to_owned(), turn, ..Plan::default() };
+                self.plan = (place == Place::Folded).then_some(plan);
+            }
             Note::Instructions { name, text } => {
                 self.instructions.retain(|(known, _)| known != name);
-                if !is_shown || text.is_empty() && !is_later {
-                    self.instructions.push((name.clone(), dated(text)));
+                if place == Place::Folded || (place == Place::Shown && text.is_empty()) {
+                    self.instructions.push((name.clone(), text.trim().to_owned()));
                 }
             }
         }
     }
 
-    fn take_step(&mut self, step: &Step, is_shown: bool, is_later: bool) {
+    fn take_step(&mut self, step: &Step, place: Place, definitions: &dyn Fn(&Step) -> Vec<String>) {
         if let Some(note) = &step.note {
-            self.take_note(note, step.turn, is_shown, is_later);
+            self.take_note(note, step.turn, place);
         }
-        if !step.changed.is_empty() {
-            self.checks.iter_mut().for_each(|check| check.is_outdated = true);
-        }
-        self.changed.extend(step.changed.iter().filter(|_| !is_later).cloned());
         let Some(outcome) = step.outcome.as_ref().filter(|outcome| !outcome.was_refused) else {
             return;
         };
-        let subject = || {
-            if step.program.is_empty() {
-                step.subject.clone()
-            } else {
-                format!("`{}`", step.program)
+        let (effect, is_later) = (&step.effect, place == Place::Later);
+        self.take_files(step, is_later, definitions);
+        self.take_whereabouts(step, is_later);
+
+        let polled = self.running.iter().position(|work| step.polls.as_ref().is_some_and(|id| work.ids.contains(id)));
+        match (polled, &outcome.running) {
+            (Some(at), None) => drop(self.running.remove(at)),
+            (Some(at), Some(ids)) if !ids.is_empty() => self.running[at].ids.clone_from(ids),
+            (None, Some(ids)) if !is_later && !ids.is_empty() => {
+                self.running.retain(|work| work.ids != *ids);
+                self.running.push(Running { ids: ids.clone(), job: effect.brief.clone(), turn: step.turn });
             }
-        };
-        let result = || format!("{} (turn {})", outcome.arrow(), step.turn);
-        if step.action == Action::Acted && !outcome.has_failed && !is_later {
-            self.deeds.push(subject() + &result());
-        } else if step.action == Action::Checked {
-            let subject = subject();
-            self.checks.retain(|check| check.subject != subject);
-            self.checks.extend((!is_later).then(|| Check {
-                subject,
-                result: result(),
-                is_outdated: false,
-            }));
-            self.checks.drain(..self.checks.len().saturating_sub(MOST_CHECKS));
+            _ => {}
+        }
+
+        let result = format!("{} (turn {})", outcome.arrow(), step.turn);
+        let has_ended = outcome.running.is_none() || (!effect.is_shell && polled.is_none());
+        if effect.action == Action::Acted && has_ended && !outcome.has_failed && !is_later {
+            self.deeds.push(format!("{}{result}", effect.brief));
+        } else if effect.action == Action::Checked && has_ended {
+            self.checks.retain(|check| check.program != effect.program && check.subject != effect.brief);
+            // A check with no verdict may have passed or failed.
+            if !is_later && !outcome.arrow().is_empty() {
+                let (program, subject) = (effect.program.clone(), effect.brief.clone());
+                self.checks.push(Check { program, subject, result, is_outdated: false });
+                self.checks.drain(..self.checks.len().saturating_sub(MOST_CHECKS));
+            }
+        }
+    }
+
+    fn take_files(&mut self, step: &Step, is_later: bool, definitions: &dyn Fn(&Step) -> Vec<String>) {
+        let events = step.file_events();
+        // Of a step with several files, it is not known which has what.
+        let definitions = if events.len() == 1 && !is_later { definitions(step) } else { Vec::new() };
+        for event in events {
+            if is_later {
+                self.files.forget(event);
+            } else if !step.loads_instructions() {
+                self.files.apply(event, &definitions);
+            }
+        }
+        if step.has_changed_files() {
+            self.checks.iter_mut().for_each(|check| check.is_outdated = true);
+            self.plan.iter_mut().for_each(|plan| plan.is_begun |= plan.turn < step.turn);
+        }
+    }
+
+    fn take_whereabouts(&mut self, step: &Step, is_later: bool) {
+        let effect = &step.effect;
+        let Some(outcome) = step.outcome.as_ref().filter(|_| effect.is_shell) else { return };
+        let folder = effect.folder.as_ref().filter(|folder| folder.starts_with('/') && !super::files::is_scratch(&format!("{folder}/")));
+        if let Some(folder) = folder {
+            if self.folder.as_ref().is_some_and(|old| !folder.starts_with(old) && !old.starts_with(folder)) {
+                // It may be another repository.
+                self.branch = None;
+            }
+            if !is_later || self.folder.as_ref() != Some(folder) {
+                self.folder = (!is_later).then(|| folder.clone());
+            }
+            // A bare `cd` is for the commands that follow it.
+            let is_bare = effect.program.is_empty();
+            self.commands_since_folder = if is_bare { usize::MAX } else { 0 };
+        } else if let Some(count) = self.commands_since_folder.checked_add(1) {
+            self.commands_since_folder = count;
+            self.folder.take_if(|_| count > COMMANDS_IN_A_FOLDER);
+        }
+        let switched = effect.branch.as_ref().filter(|_| !outcome.has_failed);
+        if let Some(branch) = outcome.branch.as_ref().or(switched) {
+            if !is_later || self.branch.as_ref() != Some(branch) {
+                self.branch = (!is_later).then(|| branch.clone());
+            }
+        } else if ["git switch", "gh pr checkout", "git checkout -q", "git checkout main"].iter().any(|it| effect.subject.contains(it)) {
+            self.branch = None;
         }
     }
 }
 
-/// Older ones are mostly the same tests, selected another way.
-const MOST_CHECKS: usize = 4;
+/// Whether the message at `index` is the text of a skill that the call before it only announced.
+fn follows_skill_call(transcript: &Transcript<'_>, index: usize) -> bool {
+    let messages = transcript.messages();
+    let calls = messages[index - 1].parts().iter().filter_map(|result| transcript.part(result.call?));
+    let mut tools = calls.flat_map(|call| call.tool_names());
+    let is_harness_text = messages[index].is_meta || messages[index].parts().iter().any(|part| part.is_instructions());
+    is_harness_text && tools.any(|tool| name_words(&tool).iter().any(|word| word == "skill"))
+}
+
+/// Whether instructions with this `name` are a project's own, which no one task ends.
+pub(super) fn is_for_whole_project(name: &str) -> bool {
+    (name.ends_with(".md") && !name.ends_with("SKILL.md")) || name.contains("AGENTS.md")
+}
 
 /// What loaded instructions call themselves.
 fn name_of(instructions: &str) -> String {

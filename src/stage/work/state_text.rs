@@ -1,122 +1,176 @@
 //! The state as the last section of a block, and read back from one.
 
-use rustc_hash::FxHashSet;
-
 use super::State;
-use super::state::{Check, Dated};
+use super::files::{File, Status as FileStatus, is_scratch};
+use super::state::{Check, Running, is_for_whole_project};
 use super::tasks::{Status, Task};
-use crate::stage::gist;
 use crate::text::names::without_line_number;
+use crate::text::wrapping::is_wrapping;
 use crate::tokens::TokenCounter;
 use crate::transcript::Block;
 use crate::transcript::block::{Label, Section};
 
+const FOLDER: &str = "folder: ";
+const BRANCH: &str = "branch: ";
 const LOADED: &str = "loaded: ";
 const RULE: &str = "rule: ";
 const PLAN: &str = "plan: ";
+const READ: &str = "read: ";
 const CHANGED: &str = "changed: ";
+const DELETED: &str = "deleted: ";
 const DONE: &str = "done: ";
+const RUNNING: &str = "running: ";
 const CHECKED: &str = "checked: ";
 const TO_DO: &str = "to do: ";
 const NOTHING_OPEN: &str = "no item of the list is open";
 const STARTED: &str = " (in_progress)";
 const PLAN_DATE: &str = "(from turn ";
+const RUNNING_ID: &str = " → id ";
+const RUNNING_SINCE: &str = " (no end seen since turn ";
 const OUTDATED: &str = "; files have changed since";
 const CUT: &str = "(the rest is cut)";
-/// What the section's label costs.
+/// What the section's label costs, and the note that lines are cut.
 const LABEL_TOKENS: usize = 14;
-/// After this many prompts a plan or a skill is likely of an earlier task, and gets little room.
-const PROMPTS_IN_A_TASK: usize = 4;
+const CUT_TOKENS: usize = 8;
 /// Blocks without a state section tell of open work under this heading.
 pub(in crate::stage) const RELEASED_OPEN_HEADING: &str = "Still open at the end of these turns";
 
-/// Lines within a number of tokens.
-struct Purse<'c> {
+/// Writes lines within a number of tokens.
+struct Writer<'c> {
     left: usize,
     counter: &'c dyn TokenCounter,
 }
 
-impl Purse<'_> {
+impl Writer<'_> {
     /// The first of `lines` that fit in `most`, under `label`. One more line says if any did not.
-    fn take(
-        &mut self,
-        label: &str,
-        lines: impl IntoIterator<Item = impl AsRef<str>>,
-        most: usize,
-    ) -> Vec<String> {
+    fn lines(&mut self, label: &str, lines: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> Vec<String> {
         let (mut taken, mut left) = (Vec::new(), most.min(self.left));
         for line in lines {
             let line = format!("{label}{}", line.as_ref().trim_end());
             let tokens = self.counter.count(&line) + 1;
             if tokens > left {
-                taken.extend((!taken.is_empty()).then(|| format!("{label}{CUT}")));
-                self.left = self.left.saturating_sub(8);
+                if !taken.is_empty() {
+                    taken.push(format!("{label}{CUT}"));
+                    self.left = self.left.saturating_sub(CUT_TOKENS);
+                }
                 break;
             }
-            (left, self.left) = (left - tokens, self.left - tokens);
+            left -= tokens;
+            self.left -= tokens;
             taken.push(line);
         }
         taken
+    }
+
+    /// One line with as many of `entries` as fit in `most`, and how many more there are.
+    fn list(&mut self, label: &str, entries: Vec<String>, most: usize) -> Vec<String> {
+        let mut left = most.min(self.left).saturating_sub(CUT_TOKENS);
+        let mut taken = Vec::new();
+        for entry in &entries {
+            let Some(rest) = left.checked_sub(self.counter.count(entry) + 1) else { break };
+            left = rest;
+            taken.push(entry.clone());
+        }
+        if taken.is_empty() {
+            return taken;
+        } else if taken.len() < entries.len() {
+            taken.push(format!("and {} more", entries.len() - taken.len()));
+        }
+        self.lines(label, [taken.join(", ")], usize::MAX)
+    }
+
+    /// Every deed, in the fullest form in which all fit: whole, without results, or by their first
+    /// argument alone.
+    fn deeds(&mut self, deeds: &[String], most: usize) -> Vec<String> {
+        let without_result = |deed: &String| deed.split(" → ").next().unwrap_or(deed).to_owned();
+        let shortest = |deed: &String| match deed.split_once(", ").filter(|_| !deed.starts_with('`')) {
+            Some((start, _)) if start.contains('(') && !start.contains(')') => format!("{start}, …)"),
+            _ => without_result(deed).split(" (turn").next().unwrap_or(deed).to_owned(),
+        };
+        let forms: [&dyn Fn(&String) -> String; 3] = [&String::clone, &without_result, &shortest];
+        let mut told = Vec::new();
+        for form in forms {
+            told = self.clone_room().lines(DONE, deeds.iter().rev().map(form), most);
+            if told.len() == deeds.len() && told.last().is_none_or(|last| !last.ends_with(CUT)) {
+                break;
+            }
+        }
+        told.reverse();
+        self.left = self.left.saturating_sub(self.counter.count(&told.join("\n")));
+        told
+    }
+
+    fn clone_room(&self) -> Self {
+        Self { left: self.left, counter: self.counter }
     }
 }
 
 impl State {
     /// The section and its size, within about `room`. There is none if there is nothing to tell.
-    pub fn section(&self, room: usize, counter: &dyn TokenCounter) -> Option<(Section, usize)> {
-        let mut purse = Purse { left: room.checked_sub(LABEL_TOKENS)?, counter };
-        let share = |dated: &Dated, most: usize| {
-            most / if dated.prompts_since < PROMPTS_IN_A_TASK { 1 } else { 6 }
-        };
-
-        let task = |task: &Task| {
-            let id = if task.id.is_empty() { String::new() } else { format!("#{} ", task.id) };
-            id + &task.text + if task.status == Status::Started { STARTED } else { "" }
-        };
-        let mut open: Vec<String> = self.tasks.iter().flatten().map(task).collect();
-        open.extend(
-            self.tasks.iter().filter(|list| list.is_empty()).map(|_| NOTHING_OPEN.to_owned()),
-        );
-        let to_do = purse.take(TO_DO, open, room);
-        let mut done = purse.take(DONE, self.deeds.iter().rev(), room / 2);
-        let names = self.instructions.iter().rev().map(|(name, _)| name);
-        let mut loaded = purse.take(LOADED, names, room / 4);
-        let mut seen = FxHashSet::default();
-        let files: Vec<&str> =
-            self.changed.iter().rev().map(String::as_str).filter(|it| seen.insert(*it)).collect();
-        let changed = purse.take(CHANGED, files.chunks(4).map(|some| some.join(", ")), room / 2);
-        let plan = self.plan.as_ref().map(|plan| {
-            let date = format!("{PLAN_DATE}{})", plan.turn);
-            purse.take(PLAN, std::iter::once(&*date).chain(lines_of(&plan.text)), share(plan, room))
-        });
-        let told = |it: &Check| {
-            format!("{}{}{}", it.subject, it.result, if it.is_outdated { OUTDATED } else { "" })
-        };
-        let mut checked = purse.take(CHECKED, self.checks.iter().rev().map(told), room / 2);
-        // Under its name, each set of rules is read back as that name's.
-        let mut place = 0;
-        for (name, rules) in self.instructions.iter().rev().take(loaded.len()) {
-            let is_current = rules.prompts_since < PROMPTS_IN_A_TASK;
-            let lines = lines_of(&rules.text).map(|line| without_line_number(line).trim());
-            let lines: Vec<&str> = lines.filter(|line| is_current && !line.is_empty()).collect();
-            // A file on the whole project is of no one task, and half of any rules is little use.
-            let is_general = name.ends_with(".md") && !name.ends_with("SKILL.md");
-            let tokens: usize = lines.iter().map(|line| counter.count(line) + 3).sum();
-            let most = match tokens <= if is_general { room / 5 } else { room * 2 / 3 } {
-                true => room,
-                false if is_general => 0,
-                false => room / 4,
-            };
-            let lines = purse.take(RULE, lines, most);
-            place += 1 + lines.len();
-            loaded.splice(place - lines.len()..place - lines.len(), lines);
+    /// The map of files and the loaded rules can be had again, so they take only a share. Only a
+    /// list of deeds may make it grow to `most`.
+    pub fn section(&self, room: usize, most: usize, counter: &dyn TokenCounter) -> Option<(Section, usize)> {
+        let mut writer = Writer { left: room.checked_sub(LABEL_TOKENS)?, counter };
+        let mut open: Vec<String> = self.tasks.iter().map(told_task).collect();
+        if open.is_empty() && self.had_tasks {
+            open.push(NOTHING_OPEN.to_owned());
         }
-        done.reverse();
+        let to_do = writer.lines(TO_DO, open, room);
+        let mut running = writer.lines(RUNNING, self.running.iter().rev().map(told_work), room / 2);
+        // Commits and installs are many, and a command shows them again.
+        let are_commands = self.deeds.iter().all(|deed| deed.starts_with('`'));
+        let extra = if are_commands { 0 } else { most.saturating_sub(room) };
+        writer.left += extra;
+        let done = writer.deeds(&self.deeds, if are_commands { room / 3 } else { most });
+        writer.left = writer.left.saturating_sub(extra);
+        let changed = writer.list(CHANGED, self.map_of(FileStatus::Changed), (room / 5).max(60));
+        let deleted = writer.list(DELETED, self.map_of(FileStatus::Deleted), (room / 16).max(30));
+        let branch = writer.lines(BRANCH, &self.branch, room);
+        let folder = writer.lines(FOLDER, &self.folder, room);
+        let names = self.instructions.iter().rev().map(|(name, _)| name);
+        let loaded = writer.lines(LOADED, names, room / 4);
+        let mut plan = Vec::new();
+        if let Some(own) = &self.plan {
+            let date = format!("{PLAN_DATE}{})", own.turn);
+            plan = writer.lines(PLAN, std::iter::once(&*date).chain(lines_of(&own.text)), room / 2);
+            if plan.get(1).is_none_or(|line| line.ends_with(CUT)) {
+                plan.clear();
+            }
+        }
+        let mut checked = writer.lines(CHECKED, self.checks.iter().rev().map(told_check), room / 3);
+        let read = writer.list(READ, self.map_of(FileStatus::Read), room / 8);
+        // Under its name, each set of rules is read back as that name's. Half of them is little use.
+        let mut rules = Vec::new();
+        for (line, (name, text)) in loaded.into_iter().zip(self.instructions.iter().rev()) {
+            let lines: Vec<&str> = lines_of(text).map(|line| without_line_number(line).trim()).collect();
+            let most = if is_for_whole_project(name) { room / 6 } else { room / 2 }.min(writer.left);
+            let fits = text.len() / 8 <= most && counter.count(&lines.join("\n")) + 3 * lines.len() <= most;
+            let is_told = fits && !line.ends_with(CUT);
+            rules.push(line);
+            rules.extend(writer.lines(RULE, lines.into_iter().filter(|line| is_told && !line.is_empty()), room));
+        }
+        running.reverse();
         checked.reverse();
-        let plan =
-            plan.filter(|lines| lines.len() > 1 && !lines[1].ends_with(CUT)).unwrap_or_default();
-        let text = [loaded, plan, changed, done, checked, to_do].concat().join("\n");
+        let lines = [folder, branch, rules, plan, read, changed, deleted, done, running, checked, to_do];
+        let text = lines.concat().join("\n");
         let tokens = counter.count(&text) + LABEL_TOKENS;
-        (!text.is_empty()).then_some((Section { label: Label::State(self.turn), text }, tokens))
+        (!text.is_empty()).then_some((Section { label: Label::State(self.turn), text, day: None }, tokens))
+    }
+
+    /// The files with `status`, each with its definitions, from the one that matters most.
+    fn map_of(&self, status: FileStatus) -> Vec<String> {
+        let mut files = self.files.with(status);
+        let is_minor = |file: &File| if status == FileStatus::Read { file.definitions.is_empty() } else { file.is_new };
+        files.sort_by_key(|file| (is_scratch(&file.path), is_minor(file)));
+        let folder = self.folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
+        let told = |file: &File| {
+            let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);
+            match file.definitions.is_empty() {
+                true => path.to_owned(),
+                false => format!("{path} ({})", file.definitions.join(", ")),
+            }
+        };
+        files.into_iter().map(told).collect()
     }
 
     /// What `blocks` say of the state, as of the last turn that they stand for.
@@ -127,56 +181,83 @@ impl State {
         for block in blocks {
             let body = block.body();
             state.read_summary(&body.summary);
-            if let Some(section) =
-                body.sections.iter().rfind(|it| matches!(it.label, Label::State(_)))
-            {
+            if let Some(section) = body.sections.iter().rfind(|section| matches!(section.label, Label::State(_))) {
                 state = Self::default();
-                section
-                    .text
-                    .lines()
-                    .filter(|line| !line.ends_with(CUT))
-                    .for_each(|line| state.read_line(line));
+                for line in section.text.lines().filter(|line| !line.ends_with(CUT)) {
+                    state.read_line(line);
+                }
             }
             state.turn = block.header.turns.last();
         }
+        state.had_tasks = !state.tasks.is_empty();
         state
     }
 
     fn read_line(&mut self, line: &str) {
         let Some((label, text)) = line.find(": ").map(|at| line.split_at(at + 2)) else { return };
-        let extend = |dated: &mut Dated| dated.text.extend([text, "\n"]);
+        let turn_after = |text: &str| text.strip_suffix(')')?.parse::<u32>().ok().map(|turn| turn as usize);
         match label {
-            LOADED => self.instructions.insert(0, (text.to_owned(), Dated::default())),
-            RULE => self.instructions.first_mut().into_iter().for_each(|(_, rules)| extend(rules)),
-            PLAN => match text
-                .strip_prefix(PLAN_DATE)
-                .and_then(|it| it.strip_suffix(')')?.parse::<u32>().ok())
-            {
-                Some(turn) => self.plan = Some(Dated { turn: turn as usize, ..Dated::default() }),
-                None => extend(self.plan.get_or_insert_default()),
-            },
-            CHANGED => drop(self.changed.splice(..0, text.rsplit(", ").map(str::to_owned))),
+            FOLDER => self.folder = Some(text.to_owned()),
+            BRANCH => self.branch = Some(text.to_owned()),
+            LOADED => self.instructions.insert(0, (text.to_owned(), String::new())),
+            RULE => {
+                if let Some((_, rules)) = self.instructions.first_mut() {
+                    rules.extend([text, "\n"]);
+                }
+            }
+            PLAN => {
+                let plan = self.plan.get_or_insert_default();
+                match text.strip_prefix(PLAN_DATE).and_then(turn_after) {
+                    Some(turn) => plan.turn = turn,
+                    None => plan.text.extend([text, "\n"]),
+                }
+            }
+            READ => self.read_map(text, FileStatus::Read),
+            CHANGED => self.read_map(text, FileStatus::Changed),
+            DELETED => self.read_map(text, FileStatus::Deleted),
             DONE => self.deeds.push(text.to_owned()),
+            RUNNING => {
+                let Some((work, since)) = text.rsplit_once(RUNNING_SINCE) else { return };
+                let Some((job, ids)) = work.rsplit_once(RUNNING_ID) else { return };
+                let ids = ids.split(", ").map(str::to_owned).collect();
+                self.running.push(Running { ids, job: job.to_owned(), turn: turn_after(since).unwrap_or(0) });
+            }
             CHECKED => {
                 let told = text.strip_suffix(OUTDATED).unwrap_or(text);
-                let (subject, result) =
-                    told.split_at(told.find(" → ").or(told.rfind(" (turn")).unwrap_or(told.len()));
+                let (subject, result) = told.split_at(told.find(" → ").or(told.rfind(" (turn")).unwrap_or(told.len()));
                 self.checks.push(Check {
+                    program: super::shell::effect_of(subject.trim_matches('`'), None).program,
                     subject: subject.to_owned(),
                     result: result.to_owned(),
                     is_outdated: told.len() < text.len(),
                 });
             }
-            TO_DO => {
-                let (id, text) =
-                    text.strip_prefix('#').and_then(|it| it.split_once(' ')).unwrap_or(("", text));
-                let (text, status) = text
-                    .strip_suffix(STARTED)
-                    .map_or((text, Status::Waiting), |it| (it, Status::Started));
-                let task = Task { id: id.to_owned(), text: text.to_owned(), status };
-                self.tasks.get_or_insert_default().extend((text != NOTHING_OPEN).then_some(task));
+            TO_DO if text != NOTHING_OPEN => {
+                let (id, text) = text.strip_prefix('#').and_then(|rest| rest.split_once(' ')).unwrap_or(("", text));
+                let started = text.strip_suffix(STARTED);
+                let status = if started.is_some() { Status::Started } else { Status::Waiting };
+                self.tasks.push(Task { id: id.to_owned(), text: started.unwrap_or(text).to_owned(), status });
             }
             _ => {}
+        }
+    }
+
+    /// Reads `a.rs (parse, MAX), b.rs, and 3 more`.
+    fn read_map(&mut self, text: &str, status: FileStatus) {
+        let mut entries: Vec<String> = Vec::new();
+        for piece in text.split(", ").filter(|piece| !(piece.starts_with("and ") && piece.ends_with(" more"))) {
+            match entries.last_mut().filter(|last| last.contains(" (") && !last.contains(')')) {
+                Some(open) => open.extend([", ", piece]),
+                None => entries.push(piece.to_owned()),
+            }
+        }
+        for entry in entries.iter().rev() {
+            let listed = entry.strip_suffix(')').and_then(|entry| entry.rsplit_once(" ("));
+            let (path, definitions) = listed.unwrap_or((entry, ""));
+            let path = super::files::in_folder(self.folder.as_deref(), path);
+            let file = self.files.entry(&path, false);
+            file.status = status;
+            file.definitions = definitions.split_terminator(", ").map(str::to_owned).collect();
         }
     }
 
@@ -188,17 +269,32 @@ impl State {
                 heading = line;
                 continue;
             };
-            if heading.starts_with("Files changed") {
-                self.changed.extend(entry.rsplit_once(" (turn").map(|(file, _)| file.to_owned()));
-            } else if let Some((_, items)) =
-                entry.split_once(", to do: ").filter(|_| heading.starts_with(RELEASED_OPEN_HEADING))
+            if heading.starts_with("Files changed")
+                && let Some((file, _)) = entry.rsplit_once(" (turn")
             {
-                self.tasks = Some(items.split("; ").map(Task::new).collect());
+                self.read_map(file, FileStatus::Changed);
+            } else if heading.starts_with(RELEASED_OPEN_HEADING)
+                && let Some((_, items)) = entry.split_once(", to do: ")
+            {
+                self.tasks = items.split("; ").map(Task::new).collect();
             }
         }
     }
 }
 
+fn told_task(task: &Task) -> String {
+    let id = if task.id.is_empty() { String::new() } else { format!("#{} ", task.id) };
+    id + &task.text + if task.status == Status::Started { STARTED } else { "" }
+}
+
+fn told_work(work: &Running) -> String {
+    format!("{}{RUNNING_ID}{}{RUNNING_SINCE}{})", work.job, work.ids.join(", "), work.turn)
+}
+
+fn told_check(check: &Check) -> String {
+    format!("{}{}{}", check.subject, check.result, if check.is_outdated { OUTDATED } else { "" })
+}
+
 fn lines_of(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().filter(|line| !gist::is_wrapping(line.trim()))
+    text.lines().filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line.trim()))
 }

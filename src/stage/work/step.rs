@@ -1,213 +1,246 @@
 //! One call and its result: what kind of thing it did, to what, and how that ended.
 
-use memchr::memmem;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::action::{Action, Effect, FileEvent, Origin};
 use super::notes::{self, Note};
 use super::outcome::Outcome;
-use super::{Action, shell};
+use super::tool;
 use crate::text::arguments::{Argument, value_of};
-use crate::text::escapes::{string_length, unescape};
 use crate::text::shorten::segments::as_displayed;
-use crate::text::{boundary_before, name_words, one_line};
+use crate::text::{boundary_before, name_words};
 use crate::transcript::{Part, PartId, PartKind, Transcript};
-
-/// How much of a command or of a call's arguments names a step.
-const SUBJECT_BYTES: usize = 200;
-const PATH_KEYS: [&str; 7] =
-    ["path", "filepath", "filename", "file", "targetfile", "notebookpath", "absolutepath"];
-const WRITING: [&str; 11] = [
-    "write",
-    "edit",
-    "multiedit",
-    "create",
-    "replace",
-    "insert",
-    "save",
-    "patch",
-    "append",
-    "update",
-    "modify",
-];
-const READING: [&str; 14] = [
-    "read", "view", "open", "cat", "get", "list", "ls", "search", "find", "grep", "glob", "lookup",
-    "show", "query",
-];
-const ACTING: [&str; 34] = [
-    "send", "post", "push", "refund", "delete", "remove", "cancel", "book", "create", "update",
-    "pay", "charge", "transfer", "deploy", "publish", "merge", "close", "order", "exchange",
-    "return", "modify", "schedule", "reply", "comment", "upload", "commit", "invite", "add",
-    "move", "buy", "sell", "revoke", "restart", "notify",
-];
-const CHECKING: [&str; 7] =
-    ["test", "tests", "lint", "build", "compile", "typecheck", "diagnostics"];
 
 pub(in crate::stage) struct Step {
     pub at: PartId,
     /// The original number of its turn.
     pub turn: usize,
-    pub action: Action,
-    /// The call in a few words, as in "edited a.rs" or "`make`".
-    pub subject: String,
-    /// The programs of a shell command that do its work.
-    pub program: String,
-    pub is_shell: bool,
-    /// The files that it did change.
-    pub changed: Vec<String>,
+    /// That of a poll is the effect of the call that started the work.
+    pub effect: Effect,
     /// There is none if no result came.
     pub outcome: Option<Outcome>,
+    /// The id of the running work that it asks about, or stops.
+    pub(super) polls: Option<String>,
     pub(super) note: Option<Note>,
 }
 
 /// The steps of a transcript, oldest first.
 pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
     let parts = || transcript.parts(0..transcript.messages().len());
-    let results: FxHashMap<PartId, &Part<'_>> =
-        parts().filter_map(|(_, part)| Some((part.call?, part))).collect();
-    let calls = parts().filter(|(_, part)| part.kind() == PartKind::Call);
-    let step = |(at, call): (PartId, &Part<'_>)| {
-        let result = results.get(&at).copied();
-        let mut step = Step::new(at, transcript.turn_number_of(at.message), call, result);
-        // A question is told with its answer, among the prompts.
-        if step.action == Action::Ran
-            && !step.has_failed()
-            && result.is_some_and(|it| transcript.answer_in(it).is_some())
-        {
-            step.action = Action::Planned;
+    let results: FxHashMap<PartId, (PartId, &Part<'_>)> =
+        parts().filter_map(|(at, part)| Some((part.call?, (at, part)))).collect();
+    let mut steps: Vec<Step> = Vec::new();
+    // By id: the step that started some work.
+    let mut started: FxHashMap<String, usize> = FxHashMap::default();
+    for (at, call) in parts().filter(|(_, part)| part.kind() == PartKind::Call) {
+        let arguments = transcript.arguments(at);
+        let tool = call.tool_names().join("+");
+        let mut effect = tool::effect_of(&tool, &arguments);
+        let polls = polled_id(&arguments, &started).filter(|_| !effect.is_shell);
+        if let Some(&starter) = polls.as_ref().and_then(|id| started.get(id)) {
+            let stops = name_words(&tool).iter().any(|word| ["kill", "stop", "close", "cancel"].contains(&&**word));
+            if stops {
+                effect.action = Action::Ran;
+            } else {
+                effect = steps[starter].effect.clone();
+                // Whatever the tool that started it, asking about work does nothing more.
+                effect.action = if effect.is_shell { effect.action.max(Action::Ran) } else { Action::Ran };
+            }
         }
-        step
-    };
-    calls.map(step).collect()
+        let turn = transcript.turn_number_of(at.message);
+        let mut step = Step { at, turn, effect, outcome: None, polls, note: None };
+        if let Some(&(result_at, result)) = results.get(&at) {
+            step.read_result(call, &arguments, result);
+            // A question is told with its answer, among the prompts.
+            if !step.has_failed() && transcript.answer_at(result_at).is_some() && step.effect.files.is_empty() {
+                step.effect.action = Action::Planned;
+            }
+        }
+        for id in step.running_ids().unwrap_or_default() {
+            started.insert(id.clone(), steps.len());
+        }
+        steps.push(step);
+    }
+    steps
+}
+
+/// The id of `started` work that a call passes, as a value or inside a short script.
+fn polled_id(arguments: &[Argument], started: &FxHashMap<String, usize>) -> Option<String> {
+    let values = arguments.iter().filter(|_| !started.is_empty());
+    let candidates = values.flat_map(|Argument { key, value }| {
+        let in_script = value[..boundary_before(value, 200)].split_once("_id:").map(|(_, rest)| {
+            rest.trim_start_matches([' ', '"']).split([',', '"', '}']).next().unwrap_or("")
+        });
+        // A small number may be anything, unless its key says that it is an id.
+        let may_be_id = value.len() > 5 || key.to_ascii_lowercase().contains("id");
+        in_script.or(may_be_id.then_some(value.as_str()))
+    });
+    candidates.into_iter().find(|id| started.contains_key(*id)).map(str::to_owned)
 }
 
 impl Step {
-    fn new(at: PartId, turn: usize, call: &Part<'_>, result: Option<&Part<'_>>) -> Self {
-        let (arguments, tool) = (call.arguments(), call.tool_names().join("+"));
-        let command = command_in(&arguments);
-        let effect = command.as_deref().map(shell::effect_of);
-        // An editor with several commands is told by the one in use.
-        let verb = value_of(&arguments, &["command", "action"]).filter(|_| command.is_none());
-        let words = name_words(verb.filter(|verb| verb.len() < 24).unwrap_or(&tool));
-        let says = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
-        let path = value_of(&arguments, &PATH_KEYS).filter(|path| !path.is_empty());
-        let mut files: Vec<String> =
-            arguments.iter().flat_map(|it| patched_files(&it.value)).collect();
-        files.retain(|_| says(&WRITING) || command.as_ref().is_none_or(|it| it.contains("apply")));
-        files.extend(
-            path.filter(|_| files.is_empty() && says(&WRITING))
-                .map(|it| one_line(it, SUBJECT_BYTES)),
-        );
-
-        let mut action = match &effect {
-            _ if !files.is_empty() => Action::Changed,
-            Some(effect) => effect.action,
-            None if notes::is_bookkeeping(&name_words(&tool)) => Action::Planned,
-            None if says(&READING) => Action::Read,
-            None if says(&CHECKING) => Action::Checked,
-            None if says(&ACTING) && !says(&["agent", "stdin"]) => Action::Acted,
-            None => Action::Ran,
-        };
-        let is_shell = command.is_some() && files.is_empty();
-        let output = result.map(|result| as_displayed(result.text()));
-        let is_error = result.is_some_and(|result| result.is_error);
-        let outcome = output.as_ref().map(|output| Outcome::of(output, is_error, action, is_shell));
-        let has_worked = outcome.as_ref().is_some_and(|outcome| !outcome.has_failed);
-        let note = output.filter(|_| has_worked).and_then(|output| {
-            notes::in_call(call, &arguments, path.or(command.as_deref()), action, &output)
-        });
-        if note.is_some() && matches!(action, Action::Ran | Action::Acted) {
-            action = Action::Planned;
+    fn read_result(&mut self, call: &Part<'_>, arguments: &[Argument], result: &Part<'_>) {
+        let output = as_displayed(result.text());
+        let effect = &mut self.effect;
+        let outcome = Outcome::of(&output, result.is_error, effect);
+        if !outcome.has_failed {
+            self.note = notes::in_call(call, arguments, effect, &output);
         }
-
-        let subject = match (&command, path) {
-            _ if !files.is_empty() && has_worked => format!("edited {}", files.join(", ")),
-            _ if !files.is_empty() => format!("tried to edit {}", files.join(", ")),
-            (Some(command), _) => shown_command(command),
-            (None, Some(path)) if says(&READING[..4]) => {
-                format!("read {}", one_line(path, SUBJECT_BYTES))
-            }
-            (None, _) => shown_call(&tool, &arguments),
-        };
-        let mut changed = if has_worked { files } else { Vec::new() };
-        let mut program = String::new();
-        if let Some(effect) = effect.filter(|_| is_shell) {
-            let has_run = outcome.as_ref().is_some_and(|outcome| !outcome.was_refused);
-            let has_written = has_worked || (has_run && effect.goes_on_after_writing);
-            changed.extend(effect.written.into_iter().filter(|_| has_written));
-            program = effect.program;
+        let opening = &output[..boundary_before(&output, 120)];
+        let is_unknown = effect.action == Action::Ran && !effect.is_shell && self.polls.is_none();
+        if self.note.is_some() && matches!(effect.action, Action::Ran | Action::Acted) {
+            effect.action = Action::Planned;
+        } else if is_unknown && output.len() < 400 && opening.contains("uccessfully") && outcome.running.is_none() {
+            // The name of the tool did not show that it acts, but its answer does.
+            effect.action = Action::Acted;
         }
-        Self { at, turn, action, subject, program, is_shell, changed, outcome, note }
+        self.outcome = Some(outcome);
     }
 
     pub fn has_failed(&self) -> bool {
         self.outcome.as_ref().is_some_and(|outcome| outcome.has_failed)
     }
 
-    /// The call and how it ended, on one line.
-    pub fn told(&self) -> String {
-        self.subject.clone()
-            + &self.outcome.as_ref().map_or(" → no result".to_owned(), Outcome::arrow)
+    /// Whether its result loaded a skill or a project's rules.
+    pub fn loads_instructions(&self) -> bool {
+        matches!(self.note, Some(Note::Instructions { .. }))
     }
-}
 
-/// The shell command of a call: a string, a list of words, or a `cmd` inside a script.
-fn command_in(arguments: &[Argument]) -> Option<String> {
-    if let [Argument { key, value }] = arguments
-        && key.is_empty()
-    {
-        let rest = ["cmd:", "\"cmd\":"].iter().find_map(|key| value.split_once(key))?.1;
-        let string = rest.trim_start().strip_prefix('"')?;
-        return Some(unescape(&string[..string_length(string)]).into_owned());
+    /// Whether its output may name a task or an agent that it started.
+    pub fn may_start_work(&self) -> bool {
+        let is_inline_script = self.effect.subject.contains('…');
+        matches!(self.effect.action, Action::Ran | Action::Acted) && self.polls.is_none() && self.running_ids().is_none() && !is_inline_script && !self.has_failed()
     }
-    let is_command = |it: &&Argument| ["command", "cmd", "commands"].contains(&it.key.as_str());
-    let words: Vec<&str> = arguments.iter().filter(is_command).map(|it| &*it.value).collect();
-    match words[..] {
-        [] => None,
-        [_, "-lc" | "-c" | "-Command", script] => Some(script.to_owned()),
-        [word] if !word.contains(' ') && value_of(arguments, &PATH_KEYS).is_some() => None,
-        _ => Some(words.join(if words[0].contains(' ') { "\n" } else { " " })),
-    }
-}
 
-/// Every file of a patch, in Codex's form or as a unified diff.
-fn patched_files(text: &str) -> Vec<String> {
-    let has = |mark: &str| memmem::find(text.as_bytes(), mark.as_bytes()).is_some();
-    let marks: &[&str] = if has("*** Begin Patch") {
-        &["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "]
-    } else if text.starts_with("diff --git ") || text.starts_with("--- ") {
-        &["\n+++ "]
-    } else {
-        &[]
-    };
-    let named = marks.iter().flat_map(|mark| text.split(mark).skip(1));
-    let paths = named.map(|rest| {
-        match rest.split_once('\n').filter(|(line, _)| {
-            !line.contains("\\n+") && !line.contains("\\n@@") && !line.contains("\\n***")
-        }) {
-            Some((line, _)) => line,
-            // The patch is a string inside a script.
-            None => rest.split("\\n").next().unwrap_or(rest),
+    /// The ids of the work that goes on after it, if any does.
+    pub fn running_ids(&self) -> Option<&[String]> {
+        self.outcome.as_ref()?.running.as_deref()
+    }
+
+    /// What it did to files, as far as its outcome shows.
+    pub(super) fn file_events(&self) -> &[FileEvent] {
+        let Effect { files, files_before_last, .. } = &self.effect;
+        match &self.outcome {
+            Some(outcome) if !outcome.has_failed && outcome.running.is_none() => files,
+            // An error that names a file may be why the command stopped there.
+            Some(outcome) if outcome.has_failed && !outcome.was_refused => {
+                let is_cause = |event: &FileEvent| {
+                    let is_missing = outcome.verdict.contains("No such file") || outcome.verdict.starts_with("sed:");
+                    is_missing && !matches!(event, FileEvent::Written(_))
+                };
+                let done = files[..*files_before_last].iter().take_while(|event| !is_cause(event));
+                &files[..done.count()]
+            }
+            _ => &[],
         }
-    });
-    let paths =
-        paths.filter_map(|line| line.split('\t').next()).filter(|path| *path != "/dev/null");
-    paths.map(|path| one_line(path.trim_start_matches("b/"), SUBJECT_BYTES)).collect()
+    }
+
+    /// Whether it changed any file.
+    pub fn has_changed_files(&self) -> bool {
+        self.file_events().iter().any(|event| !matches!(event, FileEvent::Read(_)))
+    }
+
+    /// The files that it reads or changes.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.effect.files.iter().filter_map(FileEvent::path)
+    }
+
+    /// The call and how it ended.
+    pub fn told(&self) -> String {
+        let subject = &self.effect.subject;
+        let Some(outcome) = &self.outcome else { return format!("{subject} → no result") };
+        match subject.strip_prefix("edited ").filter(|_| outcome.has_failed) {
+            Some(files) => format!("tried to edit {files}{}", outcome.arrow()),
+            None => format!("{subject}{}", outcome.arrow()),
+        }
+    }
+
+    /// What its output was and how it ended, in a few words, and then in fewer.
+    pub fn what_was_printed(&self) -> [String; 3] {
+        let name = self.paths().next().and_then(|path| path.rsplit(['/', '\\']).next());
+        let what = match (self.effect.origin, name) {
+            (Origin::File, Some(name)) if !self.has_failed() => format!("text of {name}"),
+            _ => format!("output of {}", self.effect.program),
+        };
+        let arrow = self.outcome.as_ref().map(Outcome::arrow).unwrap_or_default();
+        let status = if self.has_failed() { " → failed" } else { "" };
+        [format!("{what}{arrow}"), format!("{what}{status}"), format!("output{status}")]
+    }
+
+    /// The text that the call wrote or sent, beyond what [`Self::told`] has, and the lines that it
+    /// took out of a file.
+    pub fn written(&self, arguments: &[Argument]) -> (String, Vec<String>) {
+        let mut text = String::new();
+        let mut removed = Vec::new();
+        if self.effect.is_shell {
+            let command = tool::command_in(arguments).unwrap_or_default();
+            if self.polls.is_none() && command.len() > self.effect.subject.len() + 80 {
+                text = script_in(&command).to_owned();
+            }
+        } else if let Some(patch) = arguments.iter().find_map(|argument| tool::patch_in(&argument.value)) {
+            for line in patch.lines().filter(|line| !line.starts_with("+++") && !line.starts_with("---")) {
+                match line.split_at_checked(1) {
+                    Some(("+", added)) => text.extend([added, "\n"]),
+                    Some(("-", old)) => removed.push(old.to_owned()),
+                    _ if !text.is_empty() && !text.ends_with("…\n") => text.push_str("…\n"),
+                    _ => {}
+                }
+            }
+        } else {
+            let mut old = "";
+            for argument in arguments.iter().filter(|argument| !tool::is_setting(&argument.key)) {
+                if argument.key.starts_with("old") {
+                    old = &argument.value;
+                    removed.extend(old.lines().map(str::to_owned));
+                } else if argument.key.starts_with("new") && self.effect.action == Action::Changed {
+                    // The order of the two is the model's choice.
+                    let before = if old.is_empty() { value_of(arguments, &["oldstring", "oldstr", "oldtext"]) } else { None };
+                    let gap = if text.is_empty() { "" } else { "…\n" };
+                    text.extend([gap, changed_part(before.unwrap_or(old), &argument.value), "\n"]);
+                } else if tool::is_long(argument) {
+                    text.extend([&argument.value, "\n"]);
+                }
+            }
+        }
+        // What an edit takes out and puts back is still there.
+        if !removed.is_empty() {
+            let new_texts = arguments.iter().filter(|argument| argument.key.starts_with("new"));
+            let new_lines = new_texts.flat_map(|argument| argument.value.lines()).chain(text.lines());
+            let kept: FxHashSet<&str> = new_lines.map(str::trim).collect();
+            removed.retain(|line| !kept.contains(line.trim()));
+        }
+        (text, removed)
+    }
 }
 
-fn shown_command(command: &str) -> String {
-    let command = command.trim();
-    let moved = command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
-    let command =
-        moved.filter(|(folder, _)| !folder.contains('\n')).map_or(command, |(_, rest)| rest);
-    let first_line = command.lines().next().unwrap_or("");
-    let shown = first_line[..boundary_before(first_line, SUBJECT_BYTES)].trim_end();
-    format!("`{shown}{}`", if shown.len() < command.len() { " …" } else { "" })
+/// What follows the first line of a command that opens a here-document or a quoted script.
+fn script_in(command: &str) -> &str {
+    let (first, rest) = command.split_once('\n').unwrap_or((command, ""));
+    let Some((_, closing)) = first.split_once("<<") else {
+        return if first.trim_end().ends_with(['"', '\'']) { rest.trim_end().trim_end_matches(['"', '\'']) } else { command };
+    };
+    let closing = closing.split_whitespace().next().unwrap_or("").trim_matches(['\'', '"', '-']);
+    let inside = rest.split_inclusive('\n').take_while(|line| line.trim() != closing);
+    &rest[..inside.map(str::len).sum()]
 }
 
-/// What a call acts on is short, and what it writes is long.
-fn shown_call(tool: &str, arguments: &[Argument]) -> String {
-    let values = arguments.iter().map(|argument| argument.value.as_str());
-    let short: Vec<&str> =
-        values.filter(|it| !it.is_empty() && it.len() <= SUBJECT_BYTES).take(12).collect();
-    format!("{}({})", one_line(tool, 60), one_line(&short.join(", "), SUBJECT_BYTES))
+/// The lines of `new` from the first to the last that `old` does not have, with the line or the
+/// comment above them, which says where they are.
+fn changed_part<'n>(old: &str, new: &'n str) -> &'n str {
+    let lines: Vec<&str> = new.split_inclusive('\n').collect();
+    let is_same = |(line, other): &(&&str, &str)| line.trim_end() == other.trim_end();
+    let same_start = lines.iter().zip(old.lines()).take_while(is_same).count();
+    let same_end = lines[same_start..].iter().rev().zip(old.lines().rev()).take_while(is_same).count();
+    if same_start + same_end == lines.len() {
+        return "";
+    }
+    let is_comment = |line: &&&str| crate::text::code::is_comment(line.trim());
+    let above = lines[..same_start].iter().rev().take_while(is_comment).count();
+    let is_telling = |line: &&str| line.contains(char::is_alphabetic);
+    let above = above.max(usize::from(lines[..same_start].last().is_some_and(is_telling)));
+    let ends_in_comment = lines[..lines.len() - same_end].last().is_some_and(|line| is_comment(&line));
+    let below = if ends_in_comment { lines[lines.len() - same_end..].iter().take_while(is_comment).count() + 1 } else { 0 };
+    let bytes = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
+    let end = (lines.len() - same_end + below).min(lines.len());
+    &new[bytes(&lines[..same_start - above])..bytes(&lines[..end])]
 }

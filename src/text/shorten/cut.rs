@@ -1,8 +1,11 @@
 //! Cutting a text down to its head and tail, within [`Limits`].
 
+use std::ops::Range;
+
 use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
 use super::gaps::{self, line_count};
+use super::segments::HUGE_LINE;
 use crate::text::boundary_before;
 use crate::tokens::TokenCounter;
 
@@ -65,7 +68,9 @@ pub(crate) fn head<'t>(text: &'t str, tokens: usize, counter: &dyn TokenCounter)
             return head;
         }
         let bytes = head.len() as f64 * tokens as f64 / count as f64;
-        head = &head[..head_end(head, (bytes as usize).min(head.len() - 1))];
+        let end = boundary_before(head, (bytes as usize).min(head.len() - 1));
+        let line_start = line_around(head, end).start;
+        head = &head[..if line_start >= end / 2 { line_start } else { end }];
     }
 }
 
@@ -81,17 +86,25 @@ fn ends_by_lines(text: &str, lines: usize) -> (usize, usize) {
     (head.map_or(0, |at| at + 1), tail.map_or(0, |at| text.len() - at - 1))
 }
 
+/// The end of the whole lines within the first `bytes`. A huge line is cut where they end.
 fn head_end(text: &str, bytes: usize) -> usize {
     let end = boundary_before(text, bytes);
-    let line_end = memrchr(b'\n', &text.as_bytes()[..end]).map(|at| at + 1);
-    line_end.filter(|&line_end| line_end >= end / 2).unwrap_or(end)
+    let line = line_around(text, end);
+    if line.len() > HUGE_LINE || end == text.len() { end } else { line.start }
 }
 
+/// The start of the whole lines within the last `bytes`. A huge line is cut where they start.
 fn tail_start(text: &str, bytes: usize) -> usize {
     let start = boundary_before(text, text.len().saturating_sub(bytes));
-    let from = start.saturating_sub(1);
-    let line_start = memchr(b'\n', &text.as_bytes()[from..]).map(|at| from + at + 1);
-    line_start.filter(|&line_start| line_start - start <= bytes / 2).unwrap_or(start)
+    let line = line_around(text, start);
+    if line.len() > HUGE_LINE || start == line.start { start } else { line.end }
+}
+
+/// The line that has the offset `at`, with its line end.
+fn line_around(text: &str, at: usize) -> Range<usize> {
+    let (before, after) = text.as_bytes().split_at(at);
+    let start = memrchr(b'\n', before).map_or(0, |end| end + 1);
+    start..memchr(b'\n', after).map_or(text.len(), |end| at + end + 1)
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub(crate) const ELLIPSIS: &str = "…";
 /// What the marker of the first gap in a text costs, and that of a later one.
 const FIRST_MARKER_TOKENS: usize = 10;
 pub(crate) const LATER_MARKER_TOKENS: usize = 6;
+/// The most bytes that stand for a whole output.
+pub(crate) const LONGEST_STUB: usize = 100;
 const LINES: &str = " lines cut]";
 const CHARS: &str = " chars cut]";
 const ATTACHMENTS: &str = ": attachments cut]";
@@ -108,6 +110,21 @@ pub(crate) fn is_marker(text: &str) -> bool {
         let is_figure = |byte: u8| byte.is_ascii_digit() || byte == b':' || byte == b' ';
         amount.is_some_and(|amount| amount.trim_start_matches("turn").bytes().all(is_figure))
     })
+}
+
+/// `marker`, which stands for a whole output, with the first of `descriptions` that is short enough.
+pub(crate) fn described(marker: String, descriptions: &[String]) -> String {
+    let fits = |text: &&String| marker.len() + text.len() < LONGEST_STUB && !text.contains(['<', '\n']);
+    match descriptions.iter().find(fits).filter(|_| is_marker(&marker)) {
+        Some(description) => format!("{marker} {description}"),
+        None => marker,
+    }
+}
+
+/// What follows the marker, if `output` is one that was [`described`] or left bare.
+pub(crate) fn description_in(output: &str) -> Option<&str> {
+    let end = output.find(']').filter(|_| output.len() <= LONGEST_STUB && !output.contains('\n'))?;
+    is_marker(&output[..=end]).then(|| output[end + 1..].trim_start())
 }
 
 /// Whether `text` is an output whose attachments were cut.

@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gaps;
 use super::segments::segments;
+use crate::text::focus::is_unspaced;
 use crate::text::{boundary_before, failure, prose};
 use crate::tokens::TokenCounter;
 
@@ -37,8 +38,12 @@ pub(crate) fn ranges(text: &str) -> Vec<Range<usize>> {
     }
     let mut runs: Vec<Range<usize>> = Vec::new();
     let (mut at, mut is_open) = (0, false);
+    let mut listed = 0;
     for (line, origin) in origins(text) {
         let end = at + line.len();
+        if origin == Origin::Typed && prose::list_item(line).is_some() {
+            listed += line.len();
+        }
         match (origin, runs.last_mut()) {
             (Origin::Machine, Some(run)) if is_open => run.end = end,
             (Origin::Machine, _) => runs.push(at..end),
@@ -49,7 +54,8 @@ pub(crate) fn ranges(text: &str) -> Vec<Range<usize>> {
     }
     runs.retain(|run| run.len() >= LEAST_RUN);
     let pasted: usize = runs.iter().map(Range::len).sum();
-    if text.len() - pasted > MOST_TYPED {
+    // A list of instructions is no paste, however long.
+    if text.len() - pasted > MOST_TYPED && listed < (text.len() - pasted) / 3 {
         let middle =
             boundary_before(text, TYPED_END)..boundary_before(text, text.len() - TYPED_END);
         return Vec::from([middle]);
@@ -110,7 +116,7 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
         }
         closing = closing_of(trimmed);
         let is_sentence = trimmed.ends_with(['.', '?', '!', ':', '。', '？', '！', '：']);
-        // Typed lists repeat their openings too, but not by the hundred.
+        // Typed sentences repeat their openings too, but not by the hundred.
         let is_repeated = repeats.get(&opening(line)) >= Some(&if is_sentence { 100 } else { 12 });
         let is_indented = line.starts_with("  ") || line.starts_with('\t');
         let is_item = prose::list_item(line).is_some();
@@ -120,6 +126,8 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
             Origin::Typed
         } else if trimmed.is_empty() {
             Origin::Either
+        } else if prose::list_item(line).is_some_and(is_instruction) {
+            Origin::Typed
         } else if is_repeated || (is_indented && !is_item) {
             Origin::Machine
         } else if prose::is_wordy(trimmed) && !trimmed.starts_with(['[', '{', '<', '/', '#']) {
@@ -131,6 +139,14 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
         };
         (line, origin)
     })
+}
+
+/// Whether the text of a list item is in words, as a requirement is and an entry of a log is not.
+fn is_instruction(item: &str) -> bool {
+    let words = || item.split_whitespace();
+    let is_plain = |word: &&str| word.trim_end_matches([',', '.', ':', ';']).chars().all(char::is_alphabetic);
+    let plain = words().filter(is_plain).count();
+    (plain >= 3 && plain * 2 >= words().count()) || item.contains(is_unspaced)
 }
 
 /// What ends the fence or the wrapper that `line` opens.

@@ -1,4 +1,4 @@
-//! Dividing text into the pieces that are kept or cut as one: its lines, and for a very long
+//! Dividing text into the pieces that are kept or cut as one: its lines, and for a huge
 //! line, its JSON members or its sentences.
 
 use std::borrow::Cow;
@@ -8,10 +8,10 @@ use memchr::memchr;
 
 use crate::text::boundary_before;
 
-/// A line that is longer than this is divided.
-const LONG_LINE: usize = 240;
+/// Only a line with more bytes than this is ever divided.
+pub(crate) const HUGE_LINE: usize = 1_000;
 /// The least and the most bytes in a piece of one.
-const PIECE: Range<usize> = 48..LONG_LINE;
+const PIECE: Range<usize> = 48..400;
 
 /// The pieces of `text`, which follow each other and each include their line end.
 pub(crate) fn segments(text: &str) -> impl Iterator<Item = Range<usize>> {
@@ -23,7 +23,7 @@ pub(crate) fn segments(text: &str) -> impl Iterator<Item = Range<usize>> {
         if start >= line_end {
             line_end =
                 memchr(b'\n', bytes.get(start..)?).map_or(bytes.len(), |end| start + end + 1);
-            is_long = line_end - start > LONG_LINE;
+            is_long = line_end - start > HUGE_LINE;
         }
         let divides = is_long && line_end - start > 2 * PIECE.start;
         at = if divides { start + piece_length(&text[start..line_end]) } else { line_end };
@@ -45,9 +45,13 @@ fn piece_length(line: &str) -> usize {
         _ => false,
     };
     let ends_a_word = |&end: &usize| matches!(bytes[end - 1], b' ' | b',');
-    let mut ends = PIECE.start..most;
+    // However short the piece, a record of a list starts the next.
+    let starts_record = |&end: &usize| {
+        bytes[end] == b'{' && (bytes[..end].ends_with(b"},") || bytes[..end].ends_with(b"}, "))
+    };
+    let first_end = (2..most.min(PIECE.start)).find(starts_record);
     let last_word = || (PIECE.start..most).rev().find(ends_a_word).filter(|_| most < line.len());
-    ends.find(ends_a_thought).or_else(last_word).unwrap_or(most)
+    first_end.or_else(|| (PIECE.start..most).find(ends_a_thought)).or_else(last_word).unwrap_or(most)
 }
 
 /// `text` as a terminal would have left it: no colour codes, and of a line that was drawn over
@@ -81,7 +85,7 @@ mod tests {
     #[test]
     fn one_line_json_is_divided_between_members() {
         let row = r#"{"flight_number": "HAT170", "origin": "Oslo", "status": "available"}"#;
-        let text = format!("short\n[{}]\n数据。", [row; 6].join(", "));
+        let text = format!("short\n[{}]\n数据。", [row; 16].join(", "));
         let pieces: Vec<&str> = segments(&text).map(|range| &text[range]).collect();
         assert_eq!(pieces.concat(), text);
         assert!(pieces.len() > 6);

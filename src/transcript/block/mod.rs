@@ -6,6 +6,8 @@
 //! [recall] How to get the removed text back, if it was archived.
 //! The summary.
 //! [ids] task_7f3a, order_id W102
+//! [folder] …/ stands for /srv/courier/
+//! [date: 2026-03-02, Monday]
 //! [past prompt, turn 5]
 //! A prompt, verbatim.
 //! [turns 5-40]
@@ -20,12 +22,14 @@
 //! Each marker counts only at the start of a line in a user's text, never in a tool's output.
 
 mod body;
+mod folder;
 
 use std::fmt::Write;
 use std::ops::Range;
 
-pub(crate) use body::{Body, Label, Section};
+pub(crate) use body::{Body, Label, REMINDER, Section};
 use body::{OUTPUT, push_defused};
+pub(crate) use folder::BlockCounter;
 
 use super::{Message, PartId, PartKind, Role, TurnSet};
 
@@ -146,6 +150,11 @@ pub(crate) fn find_all(messages: &mut [Message<'_>]) -> Vec<Block> {
     blocks
 }
 
+/// Whether `text` has a block or the marker of a gap.
+pub(super) fn is_in(text: &str) -> bool {
+    text.contains(START) || text.contains(GAP)
+}
+
 fn find_in(text: &str, at: PartId, blocks: &mut Vec<Block>) -> Vec<Range<usize>> {
     let mut ours = Vec::new();
     if !text.contains(OURS) {
@@ -183,7 +192,7 @@ mod tests {
         let sections = [
             (Label::Prompt(3), "first\n\nline\n"),
             (Label::Turns(3, 4), "said: done"),
-            (Label::Turns(9, 9), "did: `ls`\n > a"),
+            (Label::Turns(9, 9), "did: `ls /srv/app/a /srv/app/b /old/srv/app/c`"),
             (Label::State(9), "to do: more"),
         ];
         let body = Body {
@@ -191,8 +200,14 @@ mod tests {
             recall: "Run this.".into(),
             summary: "one\ntwo".into(),
             ids: vec!["task_1".into(), "job 22".into()],
-            sections: Vec::from(sections.map(|(label, text)| Section { label, text: text.into() })),
+            folder: "/srv/app/".into(),
+            sections: Vec::from(sections.map(|(label, text)| Section {
+                label,
+                text: text.into(),
+                day: "2026-03-02".parse().ok().filter(|_| label != Label::State(9)),
+            })),
         };
+        assert!(header.render(&body).contains("`ls …/a …/b /old/srv/app/c`"));
         let blocks = found_in(&format!("Before.\n\n{}\n\nAfter.", header.render(&body)));
         assert_eq!((&blocks[0].header, blocks[0].body()), (&header, body));
     }

@@ -32,8 +32,9 @@ pub(crate) fn apply(
     let mut drafter = Drafter { transcript, draft: Draft::default() };
     drafter.remove(&fold, &placement);
     drafter.shorten(plan, rules)?;
-    drafter.thin_pastes(plan);
-    drafter.rewrite_blocks(&placement);
+    let folds_joined = drafter.remove_joined_prompts();
+    drafter.thin_pastes(plan, &folds_joined);
+    drafter.rewrite_blocks(&placement, folds_joined.is_empty());
     drafter.add(&placement);
     if rules.purpose == Purpose::Replay {
         drafter.remove_invalidated_reasoning();
@@ -59,7 +60,7 @@ impl<'t, 'a> Drafter<'t, 'a> {
             self.record(message, action, self.transcript.messages()[message].tokens(), 0);
         }
         for edit in self.draft.edits.iter_mut().filter(|edit| edit.action == EditAction::Folded) {
-            edit.block = placement.new_block.map(|id| format!("b{id}"));
+            edit.block = placement.block_of(edit.messages[0]).map(|id| format!("b{id}"));
         }
     }
 
@@ -87,8 +88,29 @@ impl<'t, 'a> Drafter<'t, 'a> {
         Ok(())
     }
 
-    fn thin_pastes(&mut self, plan: &Plan) {
-        for (&at, thinned) in &plan.pastes {
+    /// Takes the prompts of the first turn out of the preamble, if that turn goes. Returns the parts
+    /// that held them.
+    fn remove_joined_prompts(&mut self) -> Vec<PartId> {
+        let Some(first) = self.transcript.turns().first() else { return Vec::new() };
+        let is_latest = self.transcript.latest_prompt().start < first.response;
+        if is_latest || !self.draft.removes(first.response) {
+            return Vec::new();
+        }
+        let joined = self.transcript.joined_prompts();
+        for prompt in joined.iter().rev() {
+            let Some(mut text) = self.current_text(prompt.at) else { continue };
+            let Some(start) = text.rfind(&prompt.text) else { continue };
+            let kept = text[..start].trim_end_matches('\n').len();
+            text.replace_range(kept..start + prompt.text.len(), "");
+            let is_emptied = text.trim().is_empty();
+            let change = if is_emptied { Change::Remove } else { Change::Rewrite(Replacement::new(text)) };
+            self.change(prompt.at, change, EditAction::Shortened);
+        }
+        joined.into_iter().map(|prompt| prompt.at).collect()
+    }
+
+    fn thin_pastes(&mut self, plan: &Plan, rewritten: &[PartId]) {
+        for (&at, thinned) in plan.pastes.iter().filter(|(at, _)| !rewritten.contains(at)) {
             let change = match self.transcript.part(at).map(|part| part.kind) {
                 _ if self.draft.removes(at.message) => continue,
                 Some(PartKind::Image) => Change::Marker(IMAGE_MARKER),
@@ -98,7 +120,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
         }
     }
 
-    fn rewrite_blocks(&mut self, placement: &Placement) {
+    fn rewrite_blocks(&mut self, placement: &Placement, keeps_joined: bool) {
+        let joined = if keeps_joined && !placement.successors.is_empty() { self.transcript.joined_prompts() } else { Vec::new() };
         let blocks = self.transcript.blocks.iter().enumerate();
         let rewritten = blocks.filter(|(index, _)| placement.rewritten.contains_key(index));
         // From the last, so that the ranges of those before it in the same text stay right.
@@ -114,6 +137,13 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 let Some(start) = text.find(&block.text) else { continue };
                 range = start..start + block.text.len();
             }
+            // Something must still stand between the first prompt and one that was joined to it.
+            let parts_prompts = joined.iter().any(|prompt| prompt.at == block.at)
+                && !block::is_in(&text[..range.start])
+                && !text[range.end..].trim().is_empty();
+            let successor = placement.successors.get(&index).filter(|_| parts_prompts);
+            let marker = successor.map(|&id| block::gap_marker(&block.header.turns, id));
+            let new_text = new_text.or(marker.as_deref());
             if new_text.is_none() && text[..range.start].ends_with(PARAGRAPH) {
                 range.start -= PARAGRAPH.len();
             } else if new_text.is_none() && text[range.end..].starts_with(PARAGRAPH) {

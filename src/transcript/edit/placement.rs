@@ -22,7 +22,8 @@ pub(in crate::transcript) struct Placement {
     pub rewritten: BTreeMap<usize, Option<String>>,
     /// The id of the block that now tells of the turns of a block that goes.
     pub successors: BTreeMap<usize, u32>,
-    pub new_block: Option<u32>,
+    /// The id of each new block, after the first message that it stands for.
+    new_blocks: Vec<(usize, u32)>,
     /// No message could take a block.
     pub has_no_room: bool,
 }
@@ -30,12 +31,11 @@ pub(in crate::transcript) struct Placement {
 impl Placement {
     pub fn of(transcript: &Transcript<'_>, plan: &Plan, fold: &Fold, rules: Rules) -> Self {
         let mut placer = Placer { transcript, fold, rules, placement: Self::default() };
-        let mut new_block = placer.write_blocks(plan);
+        let mut new_blocks = placer.write_blocks(plan);
         let mut join_host = None;
-        let home = home_of_block(transcript, plan, fold);
         for (index, (gap, seam)) in fold.gaps.iter().enumerate() {
             let mut texts = placer.blocks_in(gap);
-            texts.extend(new_block.take_if(|_| index == home));
+            texts.extend(new_blocks.remove(&index));
             match seam {
                 Seam::Join => join_host = Some(placer.join(gap, texts, join_host, plan)),
                 Seam::UserMessage => placer.separate(gap, texts),
@@ -44,6 +44,11 @@ impl Placement {
             }
         }
         placer.placement
+    }
+
+    /// The id of the new block that stands for a folded `message`.
+    pub fn block_of(&self, message: usize) -> Option<u32> {
+        self.new_blocks.iter().rfind(|(first, _)| *first <= message).map(|&(_, id)| id)
     }
 
     /// Where text goes that belongs after `host`. A stray output in the user role would be read
@@ -91,8 +96,8 @@ struct Placer<'t, 'a> {
 }
 
 impl Placer<'_, '_> {
-    /// Settles what becomes of earlier blocks, and gives the text of the new one.
-    fn write_blocks(&mut self, plan: &Plan) -> Option<String> {
+    /// Settles what becomes of earlier blocks, and gives the text of each new one by its gap.
+    fn write_blocks(&mut self, plan: &Plan) -> BTreeMap<usize, String> {
         let earlier = &self.transcript.blocks;
         let everything: Vec<usize> = (0..earlier.len()).collect();
         if !plan.absorbs_blocks {
@@ -103,7 +108,7 @@ impl Placer<'_, '_> {
             self.merge(&everything, &plan.block);
         }
         if self.fold.turns.is_empty() {
-            return None;
+            return BTreeMap::new();
         }
         let id = self.transcript.next_block_id();
         let messages = self.transcript.messages();
@@ -116,8 +121,57 @@ impl Placer<'_, '_> {
             header = Header::merged(id, earlier.iter().map(|block| &block.header).chain([&header]));
             self.retire(&everything, id);
         }
-        self.placement.new_block = Some(id);
-        Some(self.rules.inert(header.render(&plan.block)))
+        let home = home_of_block(self.transcript, plan, self.fold);
+        self.placement.new_blocks.push((0, id));
+        self.divide(plan, &header, home)
+            .unwrap_or_else(|| BTreeMap::from([(home, self.rules.inert(header.render(&plan.block)))]))
+    }
+
+    /// The block with the header `whole` as two: one above the latest prompt, and one at `home`.
+    fn divide(&mut self, plan: &Plan, whole: &Header, home: usize) -> Option<BTreeMap<usize, String>> {
+        let (transcript, prompt) = (self.transcript, self.transcript.latest_prompt());
+        let (bodies, turn) = plan.block.divided().filter(|_| plan.divides_block)?;
+        let [earlier_turns, later_turns] = whole.turns.split_at(turn);
+        let absorbed = transcript.blocks.iter().enumerate().filter(|_| plan.absorbs_blocks);
+        let absorbed: Vec<_> = absorbed.filter(|(_, block)| block.header.turns.first() < turn).collect();
+        // With no gap above the prompt, the first block takes the place of one that it absorbs.
+        let has_gap_above = self.fold.gaps.first()?.0.end <= prompt.start;
+        let replaced = absorbed.iter().find(|(_, block)| {
+            block.at.message <= prompt.start && block.header.turns.last() < turn
+        });
+        if self.fold.gaps[home].0.start < prompt.end
+            || earlier_turns.is_empty()
+            || later_turns.is_empty()
+            || (!has_gap_above && replaced.is_none())
+        {
+            return None;
+        }
+        let above = self.fold.messages().take_while(|&message| message < prompt.start);
+        let sizes = above.map(|message| transcript.messages()[message].tokens());
+        let tokens = sizes
+            .chain(absorbed.iter().map(|(_, block)| block.header.tokens))
+            .fold(0, usize::saturating_add);
+        let first = Header { id: whole.id, turns: earlier_turns, tokens };
+        let second = Header {
+            id: whole.id.checked_add(1).filter(|&id| id < u32::MAX)?,
+            turns: later_turns,
+            tokens: whole.tokens.saturating_sub(tokens),
+        };
+        self.placement.new_blocks.push((prompt.start, second.id));
+        for (&index, successor) in &mut self.placement.successors {
+            if plan.absorbs_blocks && transcript.blocks[index].header.turns.first() >= turn {
+                *successor = second.id;
+            }
+        }
+        let mut texts = BTreeMap::from([(home, self.rules.inert(second.render(&bodies[1])))]);
+        let text = self.rules.inert(first.render(&bodies[0]));
+        if let Some(&(index, _)) = replaced.filter(|_| !has_gap_above) {
+            self.placement.successors.remove(&index);
+            self.placement.rewritten.insert(index, Some(text));
+        } else {
+            texts.insert(0, text);
+        }
+        Some(texts)
     }
 
     fn merge(&mut self, indices: &[usize], body: &Body) {
@@ -162,6 +216,10 @@ impl Placer<'_, '_> {
         let previous = gap.start.saturating_sub(1);
         let host = last.filter(|_| self.placement.joined.contains(&previous)).unwrap_or(previous);
         texts.extend(self.blocks_in(&(gap.end..gap.end + 1)));
+        if texts.is_empty() {
+            // Without it, a later run could not tell the two prompts apart.
+            texts.push(self.gap_marker(gap));
+        }
         let parts = self.transcript.parts(gap.end..gap.end + 1);
         texts.extend(parts.map(|(at, part)| match plan.pastes.get(&at) {
             Some(thinned) if part.ours.is_empty() => thinned.text.clone(),
@@ -176,12 +234,15 @@ impl Placer<'_, '_> {
     /// Puts a user message in `gap`, even if there is no block for it.
     fn separate(&mut self, gap: &Range<usize>, mut texts: Vec<String>) {
         if texts.is_empty() {
-            let turns = self.transcript.turn_of(gap.start).unwrap_or(0)
-                ..=self.transcript.turn_of(gap.end.saturating_sub(1)).unwrap_or(0);
-            let block = self.placement.new_block.unwrap_or(0);
-            texts.push(block::gap_marker(&self.numbers(turns), block));
+            texts.push(self.gap_marker(gap));
         }
         self.placement.inserted.entry(gap.end).or_default().extend(texts);
+    }
+
+    fn gap_marker(&self, gap: &Range<usize>) -> String {
+        let turns = self.transcript.turn_of(gap.start).unwrap_or(0)
+            ..=self.transcript.turn_of(gap.end.saturating_sub(1)).unwrap_or(0);
+        block::gap_marker(&self.numbers(turns), self.placement.block_of(gap.start).unwrap_or(0))
     }
 
     fn place(&mut self, gap: &Range<usize>, texts: Vec<String>) {

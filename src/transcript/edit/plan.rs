@@ -21,6 +21,9 @@ pub struct Plan {
     pub(crate) merges: Vec<Merge>,
     /// The new block takes the place of all earlier ones.
     pub(crate) absorbs_blocks: bool,
+    /// Where the latest prompt stands among the folded turns, those before it get a block of their
+    /// own, so that the prompt stays below what it answers.
+    pub(crate) divides_block: bool,
     /// Two prompts that a fold brings together may become one message.
     pub(crate) joins_prompts: bool,
     /// The turns whose prompts never move, since a pin is found again only in its own turn.
@@ -70,6 +73,7 @@ impl Plan {
             block: Body::default(),
             merges: Vec::new(),
             absorbs_blocks: false,
+            divides_block: false,
             joins_prompts: false,
             pinned: BTreeSet::new(),
         }

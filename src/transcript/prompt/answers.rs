@@ -1,9 +1,9 @@
-//! A person's words that come back inside a tool's result: the answer to a question, or the
-//! reason for refusing a call. Any other result is data, whatever it claims to be.
+//! A person's words that come back inside a tool's result: the answer to a question, the
+//! reason for refusing a call, or feedback on finished work. Any other result is data, whatever it claims to be.
 
 use crate::text::arguments::{self, Argument};
 use crate::text::{name_words, one_line};
-use crate::transcript::{Part, PartKind, Transcript};
+use crate::transcript::{Message, Part, PartKind, Transcript};
 
 /// A longer result is a document.
 const MOST_TOKENS: usize = 2_000;
@@ -20,7 +20,10 @@ const REASON_LEADS: [&str; 6] = [
 
 impl Transcript<'_> {
     /// What a person said in `result`, with what that answers.
-    pub(crate) fn answer_in(&self, result: &Part<'_>) -> Option<String> {
+    pub(in crate::transcript) fn answer_in(&self, result: &Part<'_>) -> Option<String> {
+        if let Some(feedback) = feedback_in(result, self.messages()) {
+            return Some(feedback);
+        }
         if result.kind != PartKind::Result || result.tokens() > MOST_TOKENS {
             return None;
         }
@@ -47,6 +50,22 @@ impl Transcript<'_> {
         let unsaid = unsaid.map(|it| format!("(asked: {}) ", one_line(&it.value, QUESTION_CHARS)));
         Some(unsaid.chain([answer.clone()]).collect())
     }
+}
+
+/// What a person replied when the agent called a tool to say that it had finished.
+pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<String> {
+    let at = result.call.filter(|_| result.kind == PartKind::Result)?;
+    let opening = result.text.opening();
+    let tags = ["feedback>", "user_message>", "user_feedback>"];
+    let tag = tags.iter().find(|tag| opening.contains('<') && opening.contains(&format!("<{tag}")))?;
+    let words = name_words(&messages[at.message].parts[at.part].tool_names().join(" "));
+    let finishing = ["completion", "complete", "finish", "done", "submit", "final", "respond"];
+    if !words.iter().any(|word| finishing.contains(&word.as_str())) {
+        return None;
+    }
+    let text = result.text();
+    let feedback = text.split_once(&format!("<{tag}"))?.1.rsplit_once(&format!("</{tag}"))?.0.trim();
+    (!feedback.is_empty()).then(|| feedback.to_owned())
 }
 
 /// By the words of the tool's name, as in `AskUserQuestion`, `request_user_input` and `clarify`.

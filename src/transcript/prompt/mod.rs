@@ -2,6 +2,7 @@
 
 mod answers;
 mod commands;
+mod joined;
 
 use std::borrow::Cow;
 
@@ -47,10 +48,32 @@ const INSTRUCTION_OPENINGS: [&str; 5] = [
 /// Notes in each message whether it is a prompt.
 pub(super) fn mark_all(messages: &mut [Message<'_>]) {
     for index in 0..messages.len() {
-        let is_answered_locally = opens_with(&messages[index], "<command-")
-            && messages.get(index + 1).is_some_and(|next| opens_with(next, commands::LOCAL_ANSWER));
-        messages[index].is_prompt = is_prompt(&messages[index]) && !is_answered_locally;
+        messages[index].is_prompt =
+            is_prompt(&messages[index]) && !only_sets_up(&messages[index..]);
     }
+}
+
+/// The index of the message with a person's latest request. That may be feedback on finished work,
+/// inside a result.
+pub(super) fn latest(messages: &[Message<'_>]) -> Option<usize> {
+    let has_feedback = |message: &Message<'_>| {
+        message.parts.iter().any(|part| answers::feedback_in(part, messages).is_some())
+    };
+    messages.iter().rposition(|message| message.is_prompt || has_feedback(message))
+}
+
+/// Whether the first of `messages` is a command that the harness answered by itself. One that sets
+/// the task is answered so too, but then the model goes to work with no other prompt.
+fn only_sets_up(messages: &[Message<'_>]) -> bool {
+    let [command, answer, later @ ..] = messages else { return false };
+    if !opens_with(command, "<command-") || !opens_with(answer, commands::LOCAL_ANSWER) {
+        return false;
+    }
+    let typed = command.prompt_text();
+    let Some((name, arguments)) = typed.split_once(' ') else { return true };
+    let next = later.iter().find(|message| message.role == Role::Assistant || is_prompt(message));
+    let starts_work = next.is_some_and(|message| message.role == Role::Assistant);
+    !(starts_work || (name == "/goal" && arguments.contains(' ')))
 }
 
 fn opens_with(message: &Message<'_>, opening: &str) -> bool {
@@ -81,7 +104,9 @@ pub(super) fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = 
 
 pub(super) fn is_typed(text: &str) -> bool {
     // A reminder is often put in front of what the person wrote, in the same string.
-    let after_reminder = text.rsplit_once("</system-reminder>").map(|(_, rest)| rest);
+    let closings = ["</system-reminder>", "</ide_selection>", "</ide_opened_file>"];
+    let after_reminder = closings.iter().filter(|_| text.trim_start().starts_with('<'));
+    let after_reminder = after_reminder.filter_map(|closing| Some(text.rsplit_once(closing)?.1)).min_by_key(|rest| rest.len());
     [Some(text), after_reminder].into_iter().flatten().map(str::trim_start).any(|text| {
         let is_note = HARNESS_OPENINGS.iter().any(|opening| text.starts_with(opening));
         !text.is_empty() && (!is_note || commands::request_in(text).is_some())

@@ -11,7 +11,7 @@ use super::style::Style;
 use crate::format::container::answers;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{ReadError, Reading, activity};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
 
 const TOKEN_ID_FIELDS: [&str; 8] = [
@@ -74,6 +74,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let mut all = self.lists.iter().flat_map(|list| list.iter());
         let last = end.checked_sub(1).and_then(|last| all.nth(last));
         located.message.set_mask(last.and_then(|item| labels::mask_of(&item.fields)).as_deref());
+        located.message.day = last.and_then(|item| activity::day_in(&item.fields));
         self.ends.push(end);
         self.messages.push(located.message);
     }

@@ -56,6 +56,15 @@ impl<'a> Located<'a> {
         Self { message: Message::of(role, Vec::new(), Host::Closed), site: MessageSite::default() }
     }
 
+    /// Notes which of several people or agents wrote it. A name that only repeats the role is none.
+    pub fn note_speaker(&mut self, fields: &Object<'a>) {
+        let roles = ["", "user", "human", "assistant", "ai"];
+        let name = fields.string("name").filter(|name| !roles.iter().any(|role| role.eq_ignore_ascii_case(name)));
+        if matches!(self.message.role, Role::User | Role::Assistant) {
+            self.message.set_speaker(name.as_deref());
+        }
+    }
+
     pub fn push(&mut self, part: Part<'a>, site: Site<'a>) {
         // Most messages have one part, and a list would start with room for four.
         if self.site.parts.is_empty() {

@@ -5,9 +5,6 @@ use crate::text::calls;
 use crate::text::shorten::gaps;
 use crate::transcript::{CallSyntax, Message, PartKind, Role};
 
-/// The bytes of a marker with a few characters on either side.
-const LONGEST_STUB: usize = 100;
-
 /// Marks the calls and results that are written as text. Returns whether there are any.
 pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
     if messages.iter().any(|message| message.has(PartKind::Call)) {
@@ -32,14 +29,35 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
         pair[0].role() == Role::Assistant && pair[1].role() == Role::User && is_call
     });
 
+    // Where results have a wrapper, a message without one is a prompt, and the call did not run.
+    let replies = messages.windows(2).filter(|pair| {
+        let may_call = |text: &str| calls::has_tagged_call(text) || calls::has_loose_call(text);
+        pair[0].role() == Role::Assistant && pair[1].role() == Role::User && says(&pair[0], may_call)
+    });
+    let (wrapped, bare): (Vec<_>, Vec<_>) =
+        replies.partition(|pair| says(&pair[1], calls::looks_like_result));
+    let bare = bare.iter().filter(|pair| !says(&pair[1], may_be_unwrapped_result)).count();
+    let have_wrapper = wrapped.len() >= bare;
+
     mark(messages, |text, next| {
-        // A harness also answers a response whose call it could not parse.
-        let is_answered = answers_as_user
-            && next.is_some_and(|next| next.role() == Role::User && is_evident_result(next));
-        is_answered
-            || calls::has_tagged_call(text)
-            || (has_loose_calls && calls::has_loose_call(text))
+        let reply = next.filter(|next| next.role() == Role::User);
+        if reply.is_some_and(is_evident_result) && answers_as_user {
+            // A harness also answers a response whose call it could not parse.
+            return true;
+        }
+        let is_prompt = |reply: &Message<'_>| {
+            have_wrapper && !says(reply, may_be_unwrapped_result) && !calls::submits(text)
+        };
+        let is_call = calls::has_tagged_call(text) || (has_loose_calls && calls::has_loose_call(text));
+        is_call && !reply.is_some_and(is_prompt)
     })
+}
+
+/// Whether `text` is a harness's complaint about a call, or an output that lost its wrapper when we
+/// cut it.
+fn may_be_unwrapped_result(text: &str) -> bool {
+    let own = text.split_once("[tcompact:").map_or(text, |(own, _)| own);
+    text.trim().is_empty() || text == gaps::ELLIPSIS || gaps::has_marker(own) || calls::looks_like_complaint(text)
 }
 
 /// Marks as a call each text of a response that `is_call`, given the next message, and the user
@@ -80,5 +98,5 @@ pub(in crate::format) fn mark(
 /// An output that we cut to almost nothing has lost the opening that showed what it is. A longer
 /// text with a marker is a prompt or a block that quotes one.
 fn is_cut_output(text: &str) -> bool {
-    text == gaps::ELLIPSIS || (text.len() <= LONGEST_STUB && gaps::has_marker(text))
+    text == gaps::ELLIPSIS || (text.len() <= gaps::LONGEST_STUB && gaps::has_marker(text))
 }

@@ -29,6 +29,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let (mut assembly, mut entries) = (Assembly::default(), Vec::new());
     for item in &replay.items {
         let Some(mut message) = item.locate().map(|located| located.message) else { continue };
+        message.day = item.day;
         // One on a subject that is not the standing one has been replaced.
         message.is_meta |= message.role == Role::System
             && message.parts.iter().all(|part| part.text.opening().starts_with('<'));

@@ -7,6 +7,7 @@ use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
 use crate::format::session::log::time_of;
 use crate::text::overflow::is_overflow;
+use crate::text::time::day_of;
 use crate::transcript::{Role, is_prompt};
 
 /// The prompts that outlive a compaction with no history: 20,000 tokens, as Codex counts them.
@@ -69,7 +70,7 @@ impl<'a> Replay<'a> {
     }
 
     fn add_item(&mut self, entry: usize, json: Json<'a>, time: Option<Timestamp>) {
-        let item = Item { entry, slot: entry, json };
+        let item = Item { entry, slot: entry, json, day: time.map(day_of) };
         self.items.push(item);
         let role = item.locate().map(|located| located.message.role);
         if role == Some(Role::Assistant) {
@@ -91,7 +92,7 @@ impl<'a> Replay<'a> {
     }
 
     fn compact(&mut self, entry: usize, payload: &Object<'a>) {
-        let item = |json| Item { entry, slot: entry, json };
+        let item = |json| Item { entry, slot: entry, json, day: None };
         if let Some(history) = payload.get("replacement_history") {
             self.items = history.elements().into_iter().map(item).collect();
         } else {

@@ -17,6 +17,7 @@ use crate::format::Reading;
 use crate::format::container::row::Row;
 use crate::format::dialect::Dialect;
 use crate::format::json::{Json, Object};
+use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
 pub(in crate::format) struct GeminiCli;
@@ -61,7 +62,10 @@ impl SessionDialect for GeminiCli {
                 last_activity = time_of(&fields).or(last_activity);
             }
             // A patched message is in no one place in the file.
-            messages.extend(own.into_iter().map(|located| located.message.into_owned()));
+            for mut located in own {
+                located.message.day = time_of(&fields).map(day_of);
+                messages.push(located.message.into_owned());
+            }
         }
         Reading {
             format: self.name(),

@@ -17,6 +17,7 @@ use crate::format::container::row::{Item, Row};
 use crate::format::dialect::Dialect;
 use crate::format::json::{self, Json, Object};
 use crate::text::overflow::is_overflow;
+use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
 struct Session<'a> {
@@ -80,7 +81,11 @@ impl SessionDialect for OpenCode {
             {
                 overflows.push(index);
             }
-            messages.extend(own.iter().map(|located| located.message.clone()));
+            for located in &own {
+                let mut message = located.message.clone();
+                message.day = time_of(&info).map(day_of);
+                messages.push(message);
+            }
             listed.push((index, own));
         }
         recorded.has_overflowed = !overflows.is_empty();

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::system::SystemPrompt;
 use super::{Session, entry, has_ids};
-use crate::format::Reading;
+use crate::format::{Reading, activity};
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
@@ -174,7 +174,8 @@ impl<'a> Reader<'a> {
         let Some(message) = located.filter(|_| !matches!(replacement, Some(None))) else {
             return self.add_unsent(entry, &body);
         };
-        let message = message.message;
+        let mut message = message.message;
+        message.day = activity::day_in(&body).or_else(|| activity::day_in(&fields));
         let role = message.role;
         let index = match edit {
             None => self.assembly.push(entry, message),
@@ -182,6 +183,7 @@ impl<'a> Reader<'a> {
                 // The entry gives the message its place, and the edit its content.
                 let mut place = Message::of(role, Vec::new(), message.host);
                 place.is_meta = message.is_meta;
+                place.day = message.day;
                 let index = self.assembly.push(entry, place);
                 self.assembly.extend(index, edit, message);
                 index

@@ -1,81 +1,108 @@
-//! What each unit is worth: the chance that it holds a fact which someone needs in order to go on,
-//! and the chance that a later call uses each of its names and its line.
+//! What each passage is worth: the chance that it holds a fact which someone needs in order to go
+//! on, raised where the text cannot be had again and lowered where it is out of date.
 //!
-//! Each chance is a logistic function of named [`Feature`]s, whose [`Weights`] are one table.
-//! A chat has no calls to learn from, and is rated by its [`words`].
+//! The chance is a logistic function of named [`features`], whose [`Weights`] are one table.
+//! A [`chat`] is rated by its words alone.
 
-mod cues;
+mod chat;
 #[cfg(all(test, feature = "studies"))]
 pub(crate) mod examples;
-mod facts;
-mod index;
-mod items;
-mod staleness;
+mod features;
+mod terms;
 mod weights;
-mod words;
 
-pub(super) use items::{Class, Index, Item};
+use rustc_hash::FxHashSet;
+pub(super) use terms::Terms;
 #[cfg(all(test, feature = "studies"))]
-pub(crate) use weights::Feature;
-#[cfg(all(test, feature = "studies"))]
-pub(crate) use weights::Features;
+pub(crate) use weights::{Feature, Features};
 pub(crate) use weights::{Setting, Weights};
 
 use super::material::Material;
-use super::passages::{Passage, Voice};
+use super::sources::Voice;
+use crate::stage::work::Origin;
 use crate::text::focus::Focus;
-use crate::tokens::TokenCounter;
+use crate::text::names::without_line_number;
+use crate::text::passages::Shape;
 
-/// Gives `material` its index, and each of its units its worth.
-fn appraise(material: &mut Material<'_>, focus: Option<&str>) {
-    let weights = material.weights;
-    let recencies = recencies(material);
-    material.index = Index::new(material, &recencies);
-    staleness::discount(material, &recencies);
-    let words = words::Words::of(material);
-    let mut facts = vec![0.0; material.units.len()];
-    facts::describe_all(material, &recencies, &words, !material.is_chat, |unit, features| {
-        facts[unit] = weights.chance(features)
-    });
-    if material.is_chat {
-        words.rate_chat(material, &mut facts);
+/// A shorter line, such as a closing bracket, is found everywhere.
+const LEAST_LINE: usize = 16;
+
+/// Gives a worth to each passage of the sources that `may_go`.
+pub(super) fn appraise(material: &mut Material<'_>, may_go: &[bool], focus: Option<&str>) {
+    material.terms = Terms::of(material, may_go);
+    let (weights, sources, is_chat) = (material.weights, material.sources, material.is_chat);
+    let mut chances = vec![0.0; material.passages.len()];
+    let has_features = |index: usize| may_go[index] && !(is_chat && sources[index].voice.is_prose());
+    features::describe_all(material, has_features, |passage, features| chances[passage] = weights.chance(features));
+    for (passage, chance) in material.passages.iter_mut().zip(chances) {
+        passage.worth = chance;
+    }
+    if is_chat {
+        chat::rate(material);
     }
     let focus = Focus::new(focus.unwrap_or(""));
-    let (mut passage, mut earlier_matches) = (usize::MAX, 0.0);
-    for (unit, fact) in material.units.iter_mut().zip(facts) {
-        let source = &material.passages[unit.passage];
-        // It was chosen once, by more than its text still shows.
-        let is_proven = source.is_earlier && source.voice != Voice::Harness;
-        unit.fact += fact + if is_proven { weights.setting(Setting::KeptBefore) } else { 0.0 };
-        if std::mem::replace(&mut passage, unit.passage) != unit.passage {
-            earlier_matches = 0.0;
+    // From the newest, with the lines that later edits took out of their files.
+    let mut removed: FxHashSet<&str> = FxHashSet::default();
+    for (index, source) in sources.iter().enumerate().rev() {
+        if may_go[index] {
+            adjust(material, index, &focus, &removed);
         }
-        if !focus.is_empty() && focus.matches(unit.text) {
-            // A focus that matches everything must not crowd out everything.
-            unit.fact += weights.setting(Setting::Focus) / (1.0 + earlier_matches / 4.0);
-            earlier_matches += 1.0;
-        }
+        removed.extend(source.removed.iter().map(|line| line.trim()).filter(|line| line.len() >= LEAST_LINE));
     }
 }
 
-/// By passage: 1 for the latest turn, and less with age.
-fn recencies(material: &Material<'_>) -> Vec<f32> {
-    let latest = material.passages.iter().map(|passage| passage.turns.1).max().unwrap_or(0);
-    let half_life = material.weights.setting(Setting::HalfLifeTurns);
-    let age = |turns: (usize, usize)| latest.saturating_sub(turns.0.midpoint(turns.1)) as f32;
-    material.passages.iter().map(|passage| 1.0 / (1.0 + age(passage.turns) / half_life)).collect()
+/// Applies to the passages of one source what no fitted weight settles.
+fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &FxHashSet<&str>) {
+    let (weights, source) = (material.weights, &material.sources[index]);
+    let recency = features::recency(material, source);
+    let origin = source.call.map_or(Origin::Service, |call| call.origin);
+    let is_output = matches!(source.voice, Voice::Output | Voice::Harness);
+    let is_file_text = source.voice == Voice::Written || (is_output && origin == Origin::File);
+    let mut matches = 0.0;
+    for passage in material.passages_of(index) {
+        let (text, tokens) = (material.text(passage), material.guessed_tokens(passage) as f32);
+        let (shape, mut worth) = (material.passages[passage].shape, material.passages[passage].worth);
+        if is_output && origin == Origin::Service {
+            worth *= weights.setting(Setting::Service);
+        } else if is_output && origin <= Origin::File {
+            worth *= weights.setting(Setting::Rereadable);
+        } else if source.voice == Voice::User && !material.is_chat {
+            worth += weights.setting(Setting::TypedToken) * tokens;
+        } else if source.voice == Voice::Written {
+            worth *= weights.setting(Setting::Written);
+        } else if source.voice.is_prose() && !material.is_chat {
+            worth *= weights.setting(Setting::Prose);
+        }
+        if shape == Shape::Failure {
+            worth += weights.setting(Setting::Failure) * recency;
+        } else if shape == Shape::Filler {
+            worth *= weights.setting(Setting::Filler);
+        }
+        if is_file_text && !removed.is_empty() && telling_lines(text).any(|line| removed.contains(line)) {
+            worth = 0.0;
+        }
+        // It was chosen once, by more than its text still shows.
+        if source.is_earlier {
+            worth += weights.setting(Setting::KeptBefore);
+        }
+        if focus.matches(text) {
+            // A focus that matches everything must not crowd out everything.
+            worth += weights.setting(Setting::Focus) / (1.0 + matches / 4.0);
+            matches += 1.0;
+        }
+        material.passages[passage].worth = worth;
+    }
 }
 
-/// The material of `passages`, with the worth of each unit and name.
-pub(super) fn appraised<'m>(
-    passages: &'m [Passage<'m>],
-    weights: &'m Weights,
-    focus: Option<&str>,
-    counter: &'m dyn TokenCounter,
-) -> Material<'m> {
-    let mut material = Material::new(passages, weights, counter);
-    appraise(&mut material, focus);
-    material.move_verdicts();
-    material.add_names();
-    material
+/// The lines of `text` that are long enough to be known again, however they were shown.
+pub(super) fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
+    let lines = text.split('\n').filter(|line| line.len() >= LEAST_LINE);
+    lines.map(|line| without_line_number(line).trim_ascii()).filter(|line| line.len() >= LEAST_LINE)
+}
+
+/// What `passage` is worth only where it stands, in an output that stays. It orders what nothing
+/// else does, so that the room is used.
+pub(super) fn in_place(material: &Material<'_>, passage: usize) -> f32 {
+    let recency = features::recency(material, material.source_of(passage));
+    material.weights.setting(Setting::Token) * recency * (1 + material.guessed_tokens(passage)) as f32
 }

@@ -18,7 +18,7 @@ macro_rules! listed {
 listed! {
     /// The first of each group is its constant term. Lengths, counts and recencies are logarithms.
     Feature {
-        /// A sentence of prose.
+        /// A passage of prose.
         Sentence,
         SentenceByUser,
         SentenceEndsLoop,
@@ -26,9 +26,10 @@ listed! {
         SentenceRecency,
         SentenceLength,
         SentenceMessageLength,
-        SentenceIsListItem,
+        SentenceIsItem,
         SentenceIsTitle,
         SentenceIsCode,
+        SentenceAnnounces,
         SentenceHasName,
         SentenceHasFigure,
         SentenceAsks,
@@ -37,116 +38,95 @@ listed! {
         /// The share of its rare words that no later prose has.
         SentenceLastWord,
         SentenceInLatestLoop,
-        /// Words of cause, decision, result, open work, and of announcing the next call.
-        CueCause,
-        CueDecision,
-        CueResult,
-        CueOpen,
-        CueAnnouncement,
 
         /// The line that tells a call and its outcome.
-        Call,
-        CallReads,
-        CallChanges,
-        CallChangesByCommand,
-        CallChecks,
-        CallActs,
-        CallFailed,
-        CallRecency,
-        CallLength,
-        CallHasVerdict,
+        Told,
+        ToldReads,
+        ToldChanges,
+        ToldChecks,
+        ToldActs,
+        ToldIsCommand,
+        ToldFailed,
+        ToldRecency,
+        ToldLength,
+        ToldHasVerdict,
+        ToldIsLastOfProgram,
+        ToldProgramCalls,
 
-        /// A line that a call passed.
-        Argument,
-        ArgumentOfChange,
-        ArgumentOfDeed,
-        ArgumentOfScript,
-        ArgumentIsComment,
-        ArgumentIsWordy,
-        ArgumentRecency,
-        ArgumentLength,
-        ArgumentCallLength,
-        ArgumentNameIsSaid,
-        /// The share of its rare words that the transcript's prose has too.
-        ArgumentIsDiscussed,
+        /// A passage that a call wrote or sent.
+        Written,
+        WrittenByEdit,
+        WrittenByDeed,
+        WrittenIsScript,
+        WrittenHasComment,
+        WrittenDefines,
+        WrittenRecency,
+        WrittenLength,
+        WrittenTotalLength,
+        /// How many of its names from code any prose has, and how many rare words later prose has.
+        WrittenIsDiscussed,
+        WrittenIsSaidLater,
 
-        /// A line of an output, or of a harness's note.
+        /// A passage of an output, or of a harness's note.
         Output,
-        OutputOfRead,
+        OutputOfFile,
+        OutputOfChangedFile,
+        OutputOfListing,
+        OutputOfService,
         OutputOfCheck,
-        OutputOfDeed,
-        OutputOfFailure,
-        /// Of a tool that is no shell and neither reads nor writes, such as another agent.
-        OutputOfOtherTool,
+        OutputOfEdit,
+        OutputIsLastOfProgram,
+        OutputIsWhole,
         OutputNearStart,
         OutputNearEnd,
-        OutputTellsFailure,
-        OutputIsCode,
-        OutputIsWordy,
+        OutputIsFailure,
+        OutputIsFiller,
+        OutputOpensWithComment,
         OutputRecency,
         OutputLength,
         OutputTotalLength,
-        OutputNameIsSaid,
-        OutputIsRepeated,
-
-        /// A name, by how much calls and prose have used it, and how many passages have it.
-        Name,
-        NameTyped,
-        NameSaid,
-        NameRecency,
-        NameSpread,
-        NameLength,
-        NameIsOwn,
-        /// An edit wrote it; a read showed it; it was in the line that tells a call.
-        NameWritten,
-        NameRead,
-        NameCalled,
-
-        /// A line that a later call may copy, by the same.
-        Line,
-        LineTyped,
-        LineSaid,
-        LineRecency,
-        LineSpread,
-        LineLength,
-        LineIsOwn,
-        LineWritten,
-        LineRead,
-        LineCalled,
+        OutputIsDiscussed,
+        OutputIsSaidLater,
+        OutputIsTypedLater,
+        OutputIsAskedAbout,
     }
 }
 
 listed! {
     /// What no data settles. A worth is in facts.
     Setting {
-        /// The worth of a name and of a line that a later call will use.
-        Name,
-        Line,
-        /// The worth of a name that a kept call uses, where nothing else introduces it.
+        /// What multiplies the output of a service, which cannot be had again, and that of a file or
+        /// a listing, which can.
+        Service,
+        Rereadable,
+        /// The same for prose, for what a call wrote, and for lines that repeat each other.
+        Prose,
+        Written,
+        Filler,
+        /// The worth of an error in the latest turn.
+        Failure,
+        /// The worth of each token that a person typed.
+        TypedToken,
+        /// For training, the worth of a name that a kept call uses and nothing else introduces.
         Grounding,
-        GroundingForTraining,
-        /// The worth of a line that matches the focus, or holds the id of running work.
+        /// The worth of a passage that matches the focus.
         Focus,
-        WorkId,
-        /// The worth of the last line of a recent output that says why it failed.
-        Cause,
         /// The worth of having been in an earlier block.
         KeptBefore,
         /// The worth of an ordinary token of the latest output. It only orders what nothing else does.
         Token,
-        /// What a token of a line must be worth for turns to be folded to make room for it.
+        /// What a token of a passage must be worth for turns to be folded to make room for it.
         WorthAToken,
         /// The share of the room that is spent on keeping turns which could be folded.
         KeptTurns,
-        /// With this many lines of a call or an output in the record, another is worth half.
+        /// With this many passages of a call or an output in the record, another is worth half.
         Crowding,
+        /// The share of its worth that a sentence loses if all its rare words are there already, and
+        /// that any other passage does.
+        ProseOverlap,
+        Overlap,
         /// Recency halves over this many turns, and then falls ever more slowly.
         HalfLifeTurns,
-        /// The share of its worth that is left to a line which a later output repeats, to one of a
-        /// read that a later one replaced, and to the name of a test that passed.
-        Repeated,
-        Replaced,
-        PassedTest,
         /// In a chat, what multiplies a sentence in the first person, one with a date or a figure,
         /// a question, and a word that the last messages had too.
         ChatFirstPerson,
@@ -158,7 +138,7 @@ listed! {
     }
 }
 
-/// The features of one unit or item.
+/// The features of one passage.
 #[derive(Clone, Default)]
 pub(crate) struct Features(pub Vec<(Feature, f32)>);
 
@@ -189,7 +169,7 @@ pub(crate) struct Weights {
 impl Weights {
     pub fn built_in() -> &'static Self {
         static TABLE: LazyLock<Weights> =
-            LazyLock::new(|| Weights::parse(include_str!("weights.tsv")));
+            LazyLock::new(|| Weights::parse(&std::env::var("TW").map_or(include_str!("weights.tsv").to_owned(), |path| std::fs::read_to_string(path).unwrap())));
         &TABLE
     }
 

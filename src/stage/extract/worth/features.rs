@@ -1,0 +1,206 @@
+//! The features by which a passage is likely to hold a fact.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::super::material::Material;
+use super::super::sources::{Call, Source, Voice};
+use super::weights::Feature::*;
+use super::weights::{Features, Setting};
+use crate::stage::work::{Action, Origin};
+use crate::text::names::without_line_number;
+use crate::text::passages::Shape;
+use crate::text::{code, prose};
+
+/// Calls `visit` on each passage of the sources that are `wanted`, with its features.
+pub(super) fn describe_all(
+    material: &Material<'_>,
+    wanted: impl Fn(usize) -> bool,
+    mut visit: impl FnMut(usize, &Features),
+) {
+    let run = Run::of(material);
+    let mut features = Features::default();
+    for (index, source) in material.sources.iter().enumerate().filter(|(index, _)| wanted(*index)) {
+        let own = material.passages_of(index);
+        let scene = Scene { material, run: &run, index, source, recency: recency(material, source).ln() };
+        for passage in own {
+            match (source.voice, source.call) {
+                (Voice::Opaque, _) => continue,
+                (Voice::User | Voice::Assistant | Voice::Summary, _) => scene.sentence(passage, &mut features),
+                (Voice::Call, Some(call)) => scene.call(passage, call, &mut features),
+                (Voice::Written, Some(call)) => scene.written(passage, call, &mut features),
+                _ => scene.output(passage, &mut features),
+            }
+            visit(passage, &features);
+        }
+    }
+}
+
+/// 1 for the latest turn, and less with age.
+pub(super) fn recency(material: &Material<'_>, source: &Source<'_>) -> f32 {
+    let latest = material.sources.last().map_or(0, |last| last.turns.1);
+    let age = latest.saturating_sub(source.turns.0.midpoint(source.turns.1));
+    1.0 / (1.0 + age as f32 / material.weights.setting(Setting::HalfLifeTurns))
+}
+
+/// What the whole run shows.
+struct Run<'m> {
+    /// The index of the source that is the latest prompt.
+    latest_prompt: usize,
+    /// The names of the files that were changed.
+    changed: FxHashSet<&'m str>,
+    /// By program: how often it was called, and the source that tells its last call.
+    programs: FxHashMap<&'m str, (usize, usize)>,
+}
+
+impl<'m> Run<'m> {
+    fn of(material: &Material<'m>) -> Self {
+        let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some()).unwrap_or(0);
+        let mut run = Self { latest_prompt, changed: FxHashSet::default(), programs: FxHashMap::default() };
+        for (index, source) in material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call) {
+            let Some(step) = source.call.and_then(|call| call.step) else { continue };
+            run.changed.extend(step.paths().filter(|_| step.has_changed_files()).map(file_name));
+            let (calls, last) = run.programs.entry(&step.effect.program).or_default();
+            *calls += 1;
+            *last = index;
+        }
+        run
+    }
+
+    fn is_last_of_its_program(&self, call: Call<'_>) -> bool {
+        let own = call.step.and_then(|step| self.programs.get(&*step.effect.program));
+        own.is_none_or(|&(_, last)| last == call.source)
+    }
+}
+
+/// What the passages of one source share.
+struct Scene<'s> {
+    material: &'s Material<'s>,
+    run: &'s Run<'s>,
+    index: usize,
+    source: &'s Source<'s>,
+    recency: f32,
+}
+
+/// What the terms of a passage show. Each sum is of their rarities.
+#[derive(Default)]
+struct Wording {
+    terms: f32,
+    rarity: f32,
+    said_later: f32,
+    typed_later: f32,
+    asked_about: f32,
+    /// How many names from code it has that prose has too.
+    discussed: f32,
+}
+
+impl Scene<'_> {
+    fn sentence(&self, passage: usize, features: &mut Features) {
+        let (text, own) = (self.material.text(passage), self.material.passages_of(self.index));
+        let (shape, wording) = (self.material.passages[passage].shape, self.wording(passage));
+        features.start(Sentence);
+        features.flag(SentenceByUser, self.source.voice == Voice::User);
+        features.flag(SentenceEndsLoop, self.source.is_final || self.source.voice == Voice::Summary);
+        features.flag(SentenceOpensMessage, passage == own.start);
+        features.set(SentenceRecency, self.recency);
+        features.set(SentenceLength, length(text));
+        features.set(SentenceMessageLength, (own.len() as f32).ln());
+        features.flag(SentenceIsItem, shape == Shape::Item);
+        features.flag(SentenceIsTitle, shape == Shape::Title);
+        features.flag(SentenceIsCode, shape == Shape::Fence);
+        features.flag(SentenceAnnounces, shape == Shape::Announcement);
+        features.flag(SentenceHasName, wording.discussed > 0.0 || text.contains('`'));
+        features.flag(SentenceHasFigure, prose::has_figure(text));
+        features.flag(SentenceAsks, prose::is_question(text));
+        features.set(SentenceRarity, wording.rarity / wording.terms.max(1.0));
+        features.set(SentenceLastWord, 1.0 - (wording.said_later + 0.1) / (wording.rarity + 0.1));
+        features.flag(SentenceInLatestLoop, self.index >= self.run.latest_prompt);
+    }
+
+    fn call(&self, passage: usize, call: Call<'_>, features: &mut Features) {
+        let text = self.material.text(passage);
+        let calls = call.step.and_then(|step| self.run.programs.get(&*step.effect.program));
+        features.start(Told);
+        features.flag(ToldReads, call.action == Action::Read);
+        features.flag(ToldChanges, call.action == Action::Changed);
+        features.flag(ToldChecks, call.action == Action::Checked);
+        features.flag(ToldActs, call.action == Action::Acted);
+        features.flag(ToldIsCommand, call.is_shell);
+        features.flag(ToldFailed, call.has_failed);
+        features.set(ToldRecency, self.recency);
+        features.set(ToldLength, length(text));
+        features.flag(ToldHasVerdict, text.contains(" → "));
+        features.flag(ToldIsLastOfProgram, self.run.is_last_of_its_program(call));
+        features.set(ToldProgramCalls, calls.map_or(0.0, |&(calls, _)| (calls as f32).ln()));
+    }
+
+    fn written(&self, passage: usize, call: Call<'_>, features: &mut Features) {
+        let (text, wording) = (self.material.text(passage), self.wording(passage));
+        let lines = || text.lines().map(str::trim_ascii);
+        features.start(Written);
+        features.flag(WrittenByEdit, call.action == Action::Changed && !call.is_shell);
+        features.flag(WrittenByDeed, call.action == Action::Acted);
+        features.flag(WrittenIsScript, call.is_shell && call.action != Action::Acted);
+        features.flag(WrittenHasComment, lines().any(code::is_comment));
+        features.flag(WrittenDefines, lines().any(|line| code::defined_name(line).is_some()));
+        features.set(WrittenRecency, self.recency);
+        features.set(WrittenLength, length(text));
+        features.set(WrittenTotalLength, (self.material.passages_of(self.index).len() as f32).ln());
+        features.set(WrittenIsDiscussed, wording.discussed.ln_1p());
+        features.set(WrittenIsSaidLater, wording.said_later.ln_1p());
+    }
+
+    fn output(&self, passage: usize, features: &mut Features) {
+        let (text, own) = (self.material.text(passage), self.material.passages_of(self.index));
+        let (shape, wording) = (self.material.passages[passage].shape, self.wording(passage));
+        let call = self.source.call;
+        let origin = call.map_or(Origin::Service, |call| call.origin);
+        let paths = call.and_then(|call| call.step).into_iter().flat_map(|step| step.paths());
+        let is_of_changed_file = paths.take(2).any(|path| self.run.changed.contains(file_name(path)));
+        let first_line = without_line_number(text.trim_ascii_start()).trim_ascii_start();
+        features.start(Output);
+        features.flag(OutputOfFile, origin == Origin::File);
+        features.flag(OutputOfChangedFile, origin == Origin::File && is_of_changed_file);
+        features.flag(OutputOfListing, origin == Origin::Listing);
+        features.flag(OutputOfService, origin == Origin::Service);
+        features.flag(OutputOfCheck, call.is_some_and(|call| call.action == Action::Checked));
+        features.flag(OutputOfEdit, call.is_some_and(|call| call.action == Action::Changed && !call.is_shell));
+        features.flag(OutputIsLastOfProgram, call.is_none_or(|call| self.run.is_last_of_its_program(call)));
+        features.flag(OutputIsWhole, own.len() == 1);
+        features.set(OutputNearStart, 1.0 / (1 + passage - own.start) as f32);
+        features.set(OutputNearEnd, 1.0 / (own.end - passage) as f32);
+        features.flag(OutputIsFailure, shape == Shape::Failure);
+        features.flag(OutputIsFiller, shape == Shape::Filler);
+        features.flag(OutputOpensWithComment, code::is_comment(first_line));
+        features.set(OutputRecency, self.recency);
+        features.set(OutputLength, length(text));
+        features.set(OutputTotalLength, (own.len() as f32).ln());
+        features.set(OutputIsDiscussed, wording.discussed.ln_1p());
+        features.set(OutputIsSaidLater, wording.said_later.ln_1p());
+        features.set(OutputIsTypedLater, wording.typed_later.ln_1p());
+        features.set(OutputIsAskedAbout, wording.asked_about.ln_1p());
+    }
+
+    fn wording(&self, passage: usize) -> Wording {
+        let terms = &self.material.terms;
+        let mut wording = Wording::default();
+        let own_end = self.index as u32 + 1;
+        for term in terms.in_passage(passage).map(|term| &terms.all[term]) {
+            wording.terms += 1.0;
+            wording.rarity += term.rarity;
+            wording.said_later += f32::from(term.said_until > own_end) * term.rarity;
+            wording.typed_later += f32::from(term.typed_until > own_end) * term.rarity;
+            wording.asked_about += f32::from(term.is_in_prompt) * term.rarity;
+            wording.discussed += f32::from(term.is_identifier && term.said_until > 0);
+        }
+        wording
+    }
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+/// 0 for a line of usual length.
+fn length(text: &str) -> f32 {
+    (text.len().max(1) as f32 / 60.0).ln()
+}
