@@ -8,12 +8,14 @@ use crate::config::{CompactionConfig, Target};
 use crate::policy::CallOptions;
 use crate::text::boundary_before;
 use crate::transcript::{
-    Conversation, Message, Part, PartKind, Role, Rules, Text, Transcript, block,
+    Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, block,
 };
 
 /// From the newest turns back: how many bytes are read in each way.
 const REACHES: [(Detail, usize); 3] =
-    [(Detail::Whole, 300_000), (Detail::Calls, 300_000), (Detail::Talk, 300_000)];
+    [(Detail::Whole, 2_000_000), (Detail::Calls, 300_000), (Detail::Talk, 300_000)];
+/// No text is read beyond this many bytes, which is more than an agent lets a tool return.
+const LONGEST_TEXT: usize = 1_000_000;
 /// The first prompts set the task and its rules, however long ago that was.
 const FIRST_PROMPTS: usize = 20;
 /// The size of the messages that stand around the history.
@@ -120,11 +122,12 @@ fn turns_to_read<'a>(history: &Transcript<'a>) -> Vec<(usize, Vec<Message<'a>>)>
 fn abridged<'a>(message: &Message<'a>, detail: Detail) -> Option<Message<'a>> {
     let most = |part: &Part<'_>| match (part.kind(), detail) {
         _ if !part.ours.is_empty() => Some(usize::MAX),
-        (PartKind::Text, Detail::Whole) => Some(16_000),
+        // What later requests need, such as the tools that a search declared, the agent keeps itself.
+        _ if part.standing != Standing::None => None,
+        (PartKind::Text | PartKind::Result, Detail::Whole) => Some(LONGEST_TEXT),
         (PartKind::Text, _) => {
             (message.is_prompt() || message.role == Role::Assistant).then_some(3_000)
         }
-        (PartKind::Result, Detail::Whole) => Some(8_000),
         (PartKind::Result, Detail::Calls) => Some(400),
         (PartKind::Call, Detail::Whole | Detail::Calls) => Some(usize::MAX),
         _ => None,

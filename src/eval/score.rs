@@ -10,7 +10,7 @@ use super::probes::single_spaced;
 use crate::chain::FatalError;
 use crate::engine::Engine;
 use crate::policy::CallOptions;
-use crate::transcript::Rules;
+use crate::transcript::{Rules, block};
 use crate::transcript::grounding::{Grounding, result_texts};
 
 /// An output that is further over its budget than this scores nothing.
@@ -45,8 +45,12 @@ impl Score {
         // The budget is the share as it was asked for, even where the run raised it.
         let budget = engine.config().target().of(case.past.tokens());
         let fits = draft.tokens * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT);
-        let remains: String =
+        let mut remains: String =
             result_texts(&case.past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
+        // A block says a shared folder once, and a reader puts each path together again.
+        for block in block::find_all(&mut draft.to_messages(&case.past)).iter().filter(|_| std::env::var("NOEXP").is_err()) {
+            remains.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
+        }
         let recall = |key: &BTreeSet<String>| Recall {
             total: key.len(),
             lost: key.iter().filter(|item| !fits || !remains.contains(*item)).cloned().collect(),

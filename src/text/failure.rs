@@ -81,7 +81,7 @@ fn is_report(before: &str, word: &str, after: &str) -> bool {
 }
 
 /// The line of `text` that has the offset `at`, as far as it is near.
-fn line_at(text: &str, at: usize) -> &str {
+pub(super) fn line_at(text: &str, at: usize) -> &str {
     let (before, after) = text.as_bytes().split_at(at);
     let from = at.saturating_sub(NEAR);
     let start = memchr::memrchr(b'\n', &before[from..]).map_or(from, |end| from + end + 1);

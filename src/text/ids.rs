@@ -1,6 +1,12 @@
 //! Ids in text: the handles of tasks, agents, orders and the like, which cannot be guessed again
 //! once they are lost.
 
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+
+use super::failure;
+
 /// Words after which, or as a prefix of which, an id names running work.
 const WORK: [&str; 8] = ["task", "agent", "job", "ticket", "session", "shell", "thread", "run"];
 
@@ -39,16 +45,21 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Id<'_>> {
     })
 }
 
-/// The ids in `output` by which a later call can reach a task or an agent.
-pub(crate) fn of_work(output: &str) -> impl Iterator<Item = Id<'_>> {
+/// The ids in `output` by which a later call can reach a task or an agent. Unless its call
+/// `may_start_work`, only a line that says that work was started is believed.
+pub(crate) fn of_work(output: &str, may_start_work: bool) -> impl Iterator<Item = Id<'_>> {
+    static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
+        AhoCorasick::new(["tarted ", "aunched ", "pawned ", "task_", "agent_", "agentId", "ask ID", "job_", "ob ID"]).ok()
+    });
+    let hits = FINDER.iter().flat_map(move |finder| finder.find_iter(output));
+    let hits = hits.filter(move |hit| may_start_work || output[hit.range()].ends_with(' '));
+    let lines = hits.map(|hit| failure::line_at(output, hit.start())).filter(|line| !failure::is_source_code(line));
     // Sessions, runs and threads are as often records of the program under test.
-    let owners = ["task", "agent", "job"];
-    let is_owned = move |id: &Id<'_>| {
+    let is_owned = |id: &Id<'_>| {
         let name = if id.label.is_empty() { id.value } else { id.label }.to_ascii_lowercase();
-        owners.iter().any(|owner| name.starts_with(owner))
+        ["task", "agent", "job"].iter().any(|owner| name.starts_with(owner))
     };
-    let has_owner = ["ask", "gent", "ob"].iter().any(|end| output.contains(end));
-    find(if has_owner { output } else { "" }).filter(move |id| id.is_work && id.value.len() > 3 && is_owned(id))
+    lines.flat_map(find).filter(move |id| id.is_work && id.value.len() > 3 && is_owned(id))
 }
 
 /// Whether `id`, as an [`Id`] displays it, names a task, an agent or other work.

@@ -61,9 +61,10 @@ pub(crate) fn is_announcement(sentence: &str) -> bool {
         "now", "next", "first", "then", "ok", "okay", "good", "great", "perfect", "excellent", "so",
         "but", "wait", "actually", "finally", "alright", "right", "hmm", "thought",
     ];
-    const OPENINGS: [&str; 12] = [
-        "let me ", "let's ", "let’s ", "i'll start", "i'll check", "i'll look", "i'll help",
-        "i'll run", "i'll now", "i will now", "i'm going to", "i need to check",
+    const INTENTS: [&str; 8] = ["i'll ", "i’ll ", "i will ", "i'm ", "i’m ", "i'm going to ", "i need to ", "i should "];
+    const INQUIRIES: [&str; 22] = [
+        "check", "look", "read", "explor", "search", "inspect", "examin", "start", "help", "run", "verif",
+        "review", "see", "find", "try", "test", "investigat", "open", "now", "first", "analy", "think",
     ];
     let starts_with = |text: &str, opening: &str| {
         text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening))
@@ -74,8 +75,11 @@ pub(crate) fn is_announcement(sentence: &str) -> bool {
     {
         rest = later.trim_start_matches([' ', '-']);
     }
-    OPENINGS.iter().any(|opening| starts_with(rest, opening))
-        && ![" because ", " since ", " - ", " — "].iter().any(|reason| rest.contains(reason))
+    let inquires = |intent: &&str| {
+        starts_with(rest, intent) && INQUIRIES.iter().any(|verb| rest[intent.len()..].starts_with(verb))
+    };
+    (["let me ", "let's ", "let’s "].iter().any(|opening| starts_with(rest, opening)) || INTENTS.iter().any(inquires))
+        && ![" because ", " since ", " but "].iter().any(|reason| rest.contains(reason))
 }
 
 /// What follows the bullet or the number of a list item, if `line` is one.

@@ -36,6 +36,8 @@ const LONGEST_LINE: usize = 240;
 /// The range of `output` that the tool itself printed, in whole lines.
 pub(crate) fn body(output: &str) -> Range<usize> {
     let reminder = memmem::find(output.as_bytes(), b"\n<system-reminder>");
+    // A reminder can be how a person's words arrive while a tool runs.
+    let reminder = reminder.filter(|&at| !["user sent", "user has sent"].iter().any(|words| output[at..].contains(words)));
     let own = &output[..reminder.map_or(output.len(), |at| at + 1)];
     let wrapped = |lines: &mut dyn Iterator<Item = &str>| -> usize {
         lines.take_while(|line| is_wrapping(line.trim_ascii())).map(str::len).sum()

@@ -18,7 +18,7 @@ pub(in crate::stage) const LEAST_SUMMARY: usize = 12;
 const LABEL_TOKENS: usize = 4;
 const LONG_CALL: usize = 100;
 /// An output with more ids than this is a listing of them.
-const MOST_IDS: usize = 4;
+const MOST_IDS: usize = 8;
 
 /// The part of a block's `room` that prompts may take. They come before the summary, but leave
 /// it a little.
@@ -78,8 +78,8 @@ pub(in crate::stage) fn carry_work_ids(context: &Context<'_>, plan: &mut Plan, (
     let results = turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
     for (_, result) in results {
         let step = result.call.and_then(|call| steps.get(steps.binary_search_by_key(&call, |step| step.at).ok()?));
-        let Some(step) = step.filter(|step| step.may_start_work()) else { continue };
-        for id in ids::of_work(&result.text()).take(MOST_IDS).filter(|id| !state.contains(id.value)) {
+        let Some(step) = step else { continue };
+        for id in ids::of_work(&result.text(), step.may_start_work()).take(MOST_IDS).filter(|id| !state.contains(id.value)) {
             // An agent that has finished can be asked again, if one knows what it was for.
             let job = step.effect.brief.split_once('(').filter(|_| !step.effect.is_shell);
             let job = job.and_then(|(_, job)| job.split([',', ')']).next()).filter(|job| !job.contains(id.value));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::sources::{Source, Voice};
 use super::worth::{Terms, Weights};
-use crate::stage::work::{Action, Origin};
+use crate::stage::work::{Action, Origin, Step};
 use crate::text::passages::{self, Piece, Shape};
 use crate::text::prose;
 use crate::transcript::block::BlockCounter;
@@ -98,11 +98,12 @@ impl<'m> Material<'m> {
         let source = &self.sources[index];
         let own = self.passages_of(index);
         if let (Voice::Call, Some(call)) = (source.voice, source.call) {
-            // The state has a map of the files, and whatever is still running.
-            let is_in_state = call.origin <= Origin::File || (call.action == Action::Changed && !call.is_shell);
+            // The state has the files, the deeds and whatever still runs. A look-up says nothing alone.
+            let is_in_state = call.origin <= Origin::File || !call.is_shell;
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
             let has_verdict = call.has_failed || source.text.contains(" → ");
-            self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || !is_in_state));
+            let is_script = call.is_shell && source.text.contains('…') && call.action < Action::Checked;
+            self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || !(is_in_state || is_script)));
         }
         for passage in own.clone().filter(|_| source.voice.is_prose()) {
             if self.passages[passage].shape == Shape::Announcement && source.voice != Voice::User {
@@ -149,7 +150,7 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
             let is_code = step.is_some_and(|step| {
                 step.effect.origin == Origin::File && !step.has_failed() && step.paths().next().is_some_and(|path| !is_log(path))
             });
-            passages::of_output(text, !is_code)
+            passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed))
         }
     }
 }

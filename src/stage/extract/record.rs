@@ -80,8 +80,7 @@ pub(super) fn section_numbers(material: &Material<'_>, places: &[Place]) -> Vec<
 /// after the first indented.
 pub(super) fn quoted<'m>(material: &Material<'m>, passage: usize) -> Cow<'m, str> {
     let (source, text) = (material.source_of(passage), material.text(passage).trim_ascii_end());
-    let is_json = !source.voice.is_prose() && source.text[source.body.clone()].starts_with(['{', '[']);
-    let text = if is_json && text.contains("\\n") && !text.contains('\n') { unescape(text) } else { text.into() };
+    let text = if is_json(source) && text.contains("\\n") && !text.contains('\n') { unescape(text) } else { text.into() };
     if source.voice != Voice::Output && !text.contains('\n') {
         return text;
     }
@@ -93,6 +92,10 @@ pub(super) fn quoted<'m>(material: &Material<'m>, passage: usize) -> Cow<'m, str
         }
     }
     quoted.into()
+}
+
+fn is_json(source: &Source<'_>) -> bool {
+    source.voice == Voice::Output && ["{\"", "[{\""].iter().any(|start| source.text[source.body.start..].starts_with(start))
 }
 
 /// `line` without the number that a file viewer gave it. A search's numbers say where a hit is.
@@ -122,7 +125,7 @@ pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
     // The output of one of several calls goes under its own.
     let leader = |index: usize| {
         let source = &material.sources[index];
-        source.call.filter(|_| source.voice == Voice::Output).map_or(index, |call| call.source)
+        source.call.filter(|_| matches!(source.voice, Voice::Written | Voice::Output)).map_or(index, |call| call.source)
     };
     order.sort_by_key(|&index| leader(index));
 
@@ -166,7 +169,8 @@ fn entry(material: &Material<'_>, index: usize, picked: &[usize]) -> String {
         let range = &material.passages[passage].range;
         if let Some(end) = end.replace(range.end) {
             let has_gap = source.text[end..range.start].contains(|it: char| it.is_alphanumeric() || it == '…');
-            let starts_line = source.text[..range.start].ends_with('\n');
+            let before = &source.text[..range.start];
+            let starts_line = before.ends_with('\n') || (is_json(source) && before.ends_with("\\n"));
             text.push_str(match (has_gap, starts_line) {
                 (true, true) if !source.voice.is_prose() => "\n …\n ",
                 (true, true) => " …\n ",

@@ -13,6 +13,7 @@ use super::sources::{Place, Voice};
 use super::thinning::Thinnings;
 use super::worth::{self, Setting};
 use crate::stage::block::prompts::Prompt;
+use crate::stage::work::Origin;
 use crate::text::passages::Shape;
 use crate::text::shorten::gaps::{self, LATER_MARKER_TOKENS as GAP_TOKENS};
 use crate::transcript::block::Section;
@@ -22,6 +23,8 @@ const LEAST_PICK: usize = 6;
 /// An output may have this many gaps, or one for every so many tokens that it keeps.
 const FREE_GAPS: usize = 3;
 const TOKENS_A_GAP: usize = 64;
+/// A record has no more passages of an output that can be had again, apart from its errors.
+const FEW_PASSAGES: usize = 5;
 /// How many passages after a picked one may have become cheaper by it.
 const DEPENDANTS_IN_REACH: usize = 10;
 
@@ -165,7 +168,7 @@ impl<'m> Selection<'m> {
                 continue;
             }
             let gain = self.gain(&bundle);
-            let rank = gain / guessed_cost.max(1) as f32;
+            let rank = gain / (guessed_cost as f32 + self.material.weights.setting(Setting::PickTokens));
             let next_rank = heap.peek().map_or(0.0, |next| f32::from_bits((next >> 32) as u32));
             if gain <= 0.0 {
                 continue;
@@ -191,7 +194,7 @@ impl<'m> Selection<'m> {
     /// A rank that is quick to find and errs high, so that a candidate is looked at in time.
     fn hope(&self, passage: usize) -> f32 {
         let material = self.material;
-        let density = |passage: usize| self.worth(passage) / (material.guessed_tokens(passage) + 1) as f32;
+        let density = |passage: usize| self.worth(passage) / (material.guessed_tokens(passage) as f32 + material.weights.setting(Setting::PickTokens));
         let needed = material.passages[passage].needs.filter(|&needed| !material.passages[needed].stands_alone);
         density(passage).max(needed.map_or(0.0, density))
     }
@@ -200,7 +203,11 @@ impl<'m> Selection<'m> {
         let is_in_place = self.place_of(passage) == Place::Thinned;
         let in_place = if is_in_place { worth::in_place(self.material, passage) } else { 0.0 };
         let grounding = self.material.weights.setting(Setting::Grounding) * self.needed.count_in(passage);
-        self.material.passages[passage].worth + in_place + grounding
+        let (terms, own) = (&self.material.terms, self.material.passages[passage].worth);
+        // What is out of date or says nothing is no better for its names.
+        let new_names = terms.in_passage(passage).filter(|&term| own > 0.0 && !self.is_term_covered[term]);
+        let names = self.material.weights.setting(Setting::Name) * new_names.map(|term| terms.all[term].reuse).sum::<f32>();
+        own + in_place + names + grounding
     }
 
     /// `passage` with all that it needs and that is not there yet.
@@ -245,7 +252,12 @@ impl<'m> Selection<'m> {
             share *= 1.0 - overlap * told / rarity;
             if is_recorded && !is_prose {
                 let given = self.given[passages[passage].source].passages;
-                let is_spare = given > 0 && passages[passage].shape == Shape::Filler;
+                let source = self.material.source_of(passage);
+                let is_spare = match passages[passage].shape {
+                    Shape::Filler => given > 0,
+                    Shape::Failure => false,
+                    _ => given >= FEW_PASSAGES && source.voice == Voice::Output && source.call.is_some_and(|call| call.origin != Origin::Service),
+                };
                 share *= f32::from(!is_spare) / (1.0 + given as f32 / weights.setting(Setting::Crowding));
             }
             gain += self.worth(passage) * share;

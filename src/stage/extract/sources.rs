@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use rustc_hash::FxHashMap;
 
 use crate::stage::block::prompts::{self, Prompt};
-use crate::stage::work::{Action, Origin, Step};
+use crate::stage::work::{Action, Origin, Step, is_loaded_text};
 use crate::text::shorten::segments::as_displayed;
 use crate::text::wrapping;
 use crate::transcript::{CallSyntax, Message, Part, PartId, PartKind, Role, Seal, Transcript, Turn};
@@ -210,8 +210,7 @@ impl<'t> Reader<'t> {
             PartKind::Call if is_near => self.read_call(at),
             PartKind::Text if is_near && message.role() == Role::User && !(message.is_prompt() && part.is_typed()) => {
                 // What a command or a skill loads is for its task alone, and the state has it.
-                let previous = at.message.checked_sub(1).map(|at| &self.transcript.messages()[at]);
-                let is_loaded = message.is_meta && previous.is_some_and(|it| it.is_prompt() || it.is_answer());
+                let is_loaded = is_loaded_text(self.transcript, at.message);
                 let text = part.own_text();
                 let is_news = !text.starts_with('<') || text.contains("notification>") || text.starts_with("<bash-");
                 let is_news = is_news && !is_loaded && !part.is_instructions();
@@ -242,7 +241,7 @@ impl<'t> Reader<'t> {
         let is_note = call.action == Action::Planned && !call.has_failed;
         let told = self.push(at, Voice::Call, step.told().into());
         told.call = Some(call);
-        told.is_quotable = !is_note;
+        told.is_quotable = !is_note && !step.effect.program.is_empty();
 
         let (text, removed) = step.written(&self.transcript.arguments(at));
         let was_in_vain = call.has_failed && !call.is_shell;

@@ -130,6 +130,8 @@ impl Thinnings {
             for_newest -= if gives_way(output) { assured } else { 0 };
             let is_cut_anyway = is_kept(output) && budget.tightest_cut(output).is_some()
                 || budget.exact_cut(output).is_some();
+            let has_reminder = || material.sources[source].text.trim_end().ends_with("</system-reminder>");
+            let is_cut_anyway = is_cut_anyway || (gives_way(output) && has_reminder());
             let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
                 .then(|| thinning_of(context, output, &material.sources[source], assured));
             if let Some(thinning) = thinning.flatten() {

@@ -14,6 +14,6 @@ mod tool;
 
 pub(super) use action::{Action, Origin};
 pub(super) use files::shared_folder;
-pub(super) use state::State;
+pub(super) use state::{State, is_loaded_text};
 pub(super) use state_text::RELEASED_OPEN_HEADING;
 pub(super) use step::{Step, steps_of};

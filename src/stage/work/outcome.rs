@@ -67,7 +67,11 @@ impl Outcome {
         let first = lines().next().unwrap_or("");
         let is_one_line = lines().nth(1).is_none();
         let closing: Vec<&str> = lines().rev().take(CLOSING_LINES).collect();
-        let error = || closing.iter().copied().find(|line| failure::is_told_by(line) && !is_tally(line));
+        let error = || {
+            let closing = || closing.iter().copied();
+            let is_error = |line: &&str| failure::is_told_by(line) && !is_tally(line);
+            closing().rfind(|line| is_diagnostic(line) && effect.action == Action::Checked).or_else(|| closing().find(is_error))
+        };
         let receipt = || closing.iter().copied().find(|line| is_receipt(line));
 
         let answers_in_words = !effect.is_shell && (effect.action > Action::Ran || first.starts_with("Error"));
@@ -218,6 +222,13 @@ fn is_tally(line: &str) -> bool {
         || ["ℹ fail ", "# fail ", "OK (", "ok  ", "FAILED (", "FAIL\t", "BUILD "]
             .iter()
             .any(|opening| line.starts_with(opening))
+}
+
+/// Whether `line` starts as a compiler's or a linter's finding does: `src/a.go:81:15: `.
+fn is_diagnostic(line: &str) -> bool {
+    let place = line.split_once(": ").map_or("", |(place, _)| place);
+    let is_figure = |part: &str| part.parse::<u32>().is_ok();
+    !place.contains(' ') && place.rsplit(':').take(2).filter(|part| is_figure(part)).count() == 2 && place.contains('.') && !line.contains("warning")
 }
 
 /// Whether `line` names what a deed made: an address, a pushed branch or a commit.

@@ -6,7 +6,7 @@ use super::notes::{self, Note};
 use super::tasks::Task;
 use super::{Action, Step};
 use crate::text::{name_words, one_line};
-use crate::transcript::{Fold, Message, PartKind, Purpose, Role, Transcript};
+use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
 
 /// Older checks are mostly of code that has changed since.
 const MOST_CHECKS: usize = 3;
@@ -133,12 +133,9 @@ impl State {
         // A harness speaks of work in the background when that ends.
         self.running.retain(|work| !work.ids.iter().any(|id| id.len() > 3 && text.contains(id)));
 
-        let previous = &messages[index.checked_sub(1)?];
-        let command = Some(previous).filter(|previous| previous.is_prompt()).map(Message::prompt_text);
-        let command = command.filter(|typed| typed.starts_with('/') && message.is_meta);
         let announced = self.instructions.last().filter(|(_, text)| text.is_empty());
-        let name = match (command, announced) {
-            (Some(command), _) => command.split_whitespace().next()?.to_owned(),
+        let name = match (command_before(transcript, index), announced) {
+            (Some(command), _) => command,
             (None, Some((name, _))) if follows_skill_call(transcript, index) => name.clone(),
             _ if part.is_instructions() => name_of(&text),
             _ => return None,
@@ -277,6 +274,18 @@ impl State {
             self.branch = None;
         }
     }
+}
+
+/// Whether the message at `index` is the text that a slash command or a call of a skill loaded.
+pub(in crate::stage) fn is_loaded_text(transcript: &Transcript<'_>, index: usize) -> bool {
+    index > 0 && (command_before(transcript, index).is_some() || follows_skill_call(transcript, index))
+}
+
+/// The slash command whose text the message at `index` is, which must not be the first.
+fn command_before(transcript: &Transcript<'_>, index: usize) -> Option<String> {
+    let (previous, message) = (&transcript.messages()[index - 1], &transcript.messages()[index]);
+    let typed = (message.is_meta && previous.is_prompt()).then(|| previous.prompt_text())?;
+    typed.split_whitespace().next().filter(|name| name.starts_with('/')).map(str::to_owned)
 }
 
 /// Whether the message at `index` is the text of a skill that the call before it only announced.

@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::tool;
 use crate::text::arguments::{Argument, value_of};
 use crate::text::shorten::segments::as_displayed;
-use crate::text::{boundary_before, name_words};
+use crate::text::{boundary_before, code, failure, name_words};
 use crate::transcript::{Part, PartId, PartKind, Transcript};
 
 pub(in crate::stage) struct Step {
@@ -99,6 +99,12 @@ impl Step {
 
     pub fn has_failed(&self) -> bool {
         self.outcome.as_ref().is_some_and(|outcome| outcome.has_failed)
+    }
+
+    /// Whether it is a check whose verdict says that all went well.
+    pub fn has_passed(&self) -> bool {
+        let says_so = |outcome: &Outcome| !outcome.verdict.is_empty() && !failure::is_told_by(&outcome.verdict);
+        self.effect.action == Action::Checked && !self.has_failed() && self.outcome.as_ref().is_some_and(says_so)
     }
 
     /// Whether its result loaded a skill or a project's rules.
@@ -234,7 +240,7 @@ fn changed_part<'n>(old: &str, new: &'n str) -> &'n str {
     if same_start + same_end == lines.len() {
         return "";
     }
-    let is_comment = |line: &&&str| crate::text::code::is_comment(line.trim());
+    let is_comment = |line: &&&str| code::is_comment(line.trim());
     let above = lines[..same_start].iter().rev().take_while(is_comment).count();
     let is_telling = |line: &&str| line.contains(char::is_alphabetic);
     let above = above.max(usize::from(lines[..same_start].last().is_some_and(is_telling)));

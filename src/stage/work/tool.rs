@@ -35,9 +35,9 @@ const ACTING: [&str; 60] = [
     "reschedule", "escalate",
 ];
 /// The words in the keys of arguments that say how a call is run, and not what it does.
-const SETTINGS: [&str; 12] = [
+const SETTINGS: [&str; 13] = [
     "timeout", "max", "limit", "offset", "yield", "workdir", "cwd", "model", "justification", "sandbox",
-    "mode", "thoughts",
+    "mode", "thoughts", "subagent",
 ];
 
 pub(super) fn effect_of(tool: &str, arguments: &[Argument]) -> Effect {
@@ -170,7 +170,7 @@ fn patched_files(text: &str) -> Vec<FileEvent> {
 
 /// Whether an argument says how a call is run, and not what it does.
 pub(super) fn is_setting(key: &str) -> bool {
-    name_words(key).iter().any(|word| SETTINGS.contains(&word.as_str()))
+    key.starts_with('-') || name_words(key).iter().any(|word| SETTINGS.contains(&word.as_str()))
 }
 
 /// Whether an argument is too long to be told with its call.

@@ -100,7 +100,7 @@ pub(crate) fn of_output(text: &str, may_fail: bool) -> Vec<Piece> {
                 headings.push((line, pieces.len()));
             }
         }
-        let mut piece = Piece { needs, ..piece_of(own) };
+        let mut piece = Piece { needs, ..piece_of(text, own) };
         // A heading that later passages lean on is a piece of its own, so that it comes cheaply.
         if let Some(next) = later.iter().find(|line| line.indent.is_some())
             && let Some(&(heading, holder)) = headings.last()
@@ -130,22 +130,39 @@ fn passage_length(lines: &[Line], text_end: usize) -> usize {
     let start = lines[0].range.start;
     let may_end_before = |line: &Line| {
         let leaves_enough = text_end - line.range.start >= LEAST_LAST;
+        // What stands between two errors, or before the first, may be too little to say anything.
+        let is_crumb = !lines[0].is_failure && line.range.start - start < LEAST_LAST / 2;
         line.range.start - start >= line.start.least_bytes()
+            && !is_crumb
             && (leaves_enough || line.start == Break::Always)
     };
     lines.iter().position(may_end_before).unwrap_or(lines.len())
 }
 
-fn piece_of(lines: &[Line]) -> Piece {
+fn piece_of(text: &str, lines: &[Line]) -> Piece {
     let repeats = lines.iter().filter(|line| line.is_like_previous).count();
+    let range = lines[0].range.start..lines[lines.len() - 1].range.end;
     let shape = if lines.iter().any(|line| line.is_failure) {
         Shape::Failure
-    } else if repeats * 4 > lines.len() * 3 {
+    } else if repeats * 4 > lines.len() * 3 || is_bookkeeping(&text[range.clone()]) {
         Shape::Filler
     } else {
         Shape::Lines
     };
-    Piece::new(lines[0].range.start..lines[lines.len() - 1].range.end, shape)
+    Piece::new(range, shape)
+}
+
+/// Whether `text` is JSON that is mostly hashes, times and empty members.
+fn is_bookkeeping(text: &str) -> bool {
+    if !text.contains("\":") {
+        return false;
+    }
+    let says_nothing = |member: &&str| {
+        let value = member.split_once("\":").map_or("", |(_, value)| value).trim_matches(['"', ' ', '}', ']', '\n']);
+        let is_hash = value.len() >= 20 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-:.TZ".contains(&byte));
+        is_hash || ["null", "[", "{"].contains(&value)
+    };
+    text.split(',').filter(says_nothing).map(str::len).sum::<usize>() * 5 > text.len() * 2
 }
 
 fn rated_lines(text: &str) -> Vec<Line> {
@@ -245,10 +262,11 @@ fn is_table_header(text: &str) -> bool {
         columns >= 2 && [first, second].iter().all(|row| row.matches(mark).count() >= columns)
     };
     let is_capitals = header.contains("  ") && !header.contains(char::is_lowercase);
+    let is_rule = first.contains("---") && !first.contains(char::is_alphanumeric);
     !header.starts_with(|first: char| first.is_ascii_digit() || "{[<".contains(first))
         && header.contains(char::is_alphabetic)
         && !are_alike(header, first)
-        && (is_capitals || first.contains("---") || [',', '\t', '|'].into_iter().any(has_same_columns))
+        && (is_capitals || is_rule || [',', '\t', '|'].into_iter().any(has_same_columns))
 }
 
 /// Whether two lines start the same, apart from their figures and padding.

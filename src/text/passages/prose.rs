@@ -7,6 +7,8 @@ use crate::text::prose::{self, sentences};
 
 /// A longer numbered list is a document, whose items may be kept one by one.
 const MOST_OPTIONS: usize = 16;
+/// A list with bullets is kept all or none too, if it has no more bytes than this.
+const SHORT_LIST: usize = 200;
 /// A sentence that opens so cannot be understood without the one before it.
 const LEANING: [&str; 12] = [
     "This ", "That ", "That's ", "These ", "Those ", "It ", "It's ", "They ", "Instead", "Otherwise",
@@ -20,9 +22,10 @@ struct Item {
     piece: usize,
 }
 
-struct NumberedList {
+struct List {
     indent: Option<usize>,
-    last_number: usize,
+    /// None if it has bullets.
+    last_number: Option<usize>,
     items: Vec<usize>,
 }
 
@@ -35,7 +38,7 @@ struct Splitter<'t> {
     lead_in: Option<usize>,
     /// Outermost first.
     open_items: Vec<Item>,
-    lists: Vec<NumberedList>,
+    lists: Vec<List>,
 }
 
 /// The passages of `text`, in order. Each is without the space after it.
@@ -85,7 +88,7 @@ impl Splitter<'_> {
         if prose::numbered_item(line).is_some() {
             let piece = self.push(range, Shape::Item, self.lead_in.or(self.heading));
             self.open_items.push(Item { indent: None, piece });
-            self.number(piece, None);
+            self.add_to_list(piece, None);
         } else {
             let lead_in = self.lead_in.filter(|&piece| piece + 1 == self.pieces.len());
             self.heading = Some(self.push(range, Shape::Title, lead_in));
@@ -102,7 +105,7 @@ impl Splitter<'_> {
         self.read_sentences(range, Shape::Item, needs, Some(piece));
         if self.pieces.len() > piece {
             self.open_items.push(Item { indent: Some(indent), piece });
-            self.number(piece, Some(indent));
+            self.add_to_list(piece, Some(indent));
         }
         // Whatever an item leads to is within it, and its siblings still follow the list's lead-in.
         self.lead_in = lead_in;
@@ -151,18 +154,20 @@ impl Splitter<'_> {
         self.open_items.last().map(|item| item.piece).or(self.heading)
     }
 
-    /// Adds `piece` to the list whose next number it has, or starts a list with it.
-    fn number(&mut self, piece: usize, indent: Option<usize>) {
-        let Some(number) = prose::item_number(&self.text[self.pieces[piece].range.clone()]) else {
-            return;
+    /// Adds `piece` to the list that it goes on with, or starts a list with it.
+    fn add_to_list(&mut self, piece: usize, indent: Option<usize>) {
+        let number = prose::item_number(&self.text[self.pieces[piece].range.clone()]);
+        let continues = |list: &&mut List| {
+            list.indent == indent
+                && list.last_number.map(|last| last + 1) == number
+                && (number.is_some() || list.items.last() == Some(&piece.wrapping_sub(1)))
         };
-        let continues = |list: &&mut NumberedList| list.indent == indent && list.last_number + 1 == number;
         match self.lists.iter_mut().rev().take(MOST_OPTIONS).find(continues) {
             Some(list) => {
                 list.last_number = number;
                 list.items.push(piece);
             }
-            None => self.lists.push(NumberedList { indent, last_number: number, items: vec![piece] }),
+            None => self.lists.push(List { indent, last_number: number, items: vec![piece] }),
         }
     }
 
@@ -175,9 +180,10 @@ impl Splitter<'_> {
             piece.stands_alone = piece.shape != Shape::Title;
         }
         // Numbered items stay all or none: each needs the one before, and only the last is chosen.
-        self.lists.retain(|list| (2..=MOST_OPTIONS).contains(&list.items.len()));
+        let bytes = |list: &List| list.items.iter().map(|&item| self.pieces[item].range.len()).sum::<usize>();
+        self.lists.retain(|list| list.items.len() <= MOST_OPTIONS && (list.last_number.is_some() || bytes(list) <= SHORT_LIST));
         let mut last_of_list: Vec<usize> = (0..count).collect();
-        for NumberedList { items, .. } in &self.lists {
+        for List { items, .. } in &self.lists {
             items.iter().for_each(|&item| last_of_list[item] = items[items.len() - 1]);
         }
         for piece in &mut self.pieces {

@@ -150,8 +150,18 @@ fn mark_text_tools(messages: &mut [Message]) -> bool {
     };
     // With no call anywhere, text that looks like an output is something that a person pasted.
     let is_run = messages.windows(2).any(|pair| has_call(&pair[0]) && pair[1].role == Role::User);
+    // Where at least half of the answers to calls have a wrapper, one without is a prompt.
+    let is_wrapped = |message: &Message| is_harness(message) && !message.prose.concat().contains(" cut]") && message.prose.concat() != "…";
+    let replies = || messages.windows(2).filter(|pair| has_call(&pair[0]) && pair[1].role == Role::User).map(|pair| &pair[1]);
+    let is_bare = |message: &Message| !is_harness(message) && !message.prose.concat().trim().is_empty();
+    let bare = replies().filter(|reply| is_bare(reply)).count();
+    let have_wrapper = replies().any(is_wrapped) && 2 * bare <= replies().count();
     let mut found = false;
     for index in 0..messages.len() {
+        let reply = messages.get(index + 1).filter(|next| next.role == Role::User);
+        if have_wrapper && reply.is_some_and(is_bare) {
+            continue;
+        }
         let is_answered = is_run && has_harness && messages.get(index + 1).is_some_and(is_harness);
         let is_call = has_call(&messages[index]) || is_answered;
         if messages[index].role == Role::Assistant && is_call {

@@ -36,8 +36,8 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
     });
     let (wrapped, bare): (Vec<_>, Vec<_>) =
         replies.partition(|pair| says(&pair[1], calls::looks_like_result));
-    let bare = bare.iter().filter(|pair| !says(&pair[1], may_be_unwrapped_result)).count();
-    let have_wrapper = wrapped.len() >= bare;
+    let (cut, bare): (Vec<_>, Vec<_>) = bare.into_iter().partition(|pair| says(&pair[1], may_be_unwrapped_result));
+    let have_wrapper = !wrapped.is_empty() && wrapped.len() + cut.len() >= bare.len();
 
     mark(messages, |text, next| {
         let reply = next.filter(|next| next.role() == Role::User);

@@ -25,12 +25,7 @@ pub(super) fn rate(material: &mut Material<'_>) {
     // Who says little chooses what to tell. Who says much is explaining.
     let brevity = (said_by(false).max(1) as f32 / said_by(true).max(1) as f32).clamp(1.0, 8.0);
     let users_factor = brevity.powf(weights.setting(Setting::ChatBrevity));
-    let marks = |words: &str| {
-        let mut is_marked = vec![false; terms.all.len()];
-        words.split(' ').filter_map(|word| terms.find(word)).for_each(|term| is_marked[term] = true);
-        is_marked
-    };
-    let (is_first_person, is_date) = (marks(FIRST_PERSON), marks(DATES));
+    let (is_first_person, is_date) = (terms.among(FIRST_PERSON), terms.among(DATES));
 
     let mut last_source = vec![None; terms.all.len()];
     let mut rates = Vec::new();

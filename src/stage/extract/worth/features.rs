@@ -11,6 +11,10 @@ use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
 use crate::text::{code, prose};
 
+/// The English words of someone who is still guessing, and of someone who explains.
+const HEDGES: &str = "maybe might perhaps wait hmm could would seems probably think if";
+const REASONS: &str = "because since cause caused causes root instead reason fix fixed found";
+
 /// Calls `visit` on each passage of the sources that are `wanted`, with its features.
 pub(super) fn describe_all(
     material: &Material<'_>,
@@ -50,12 +54,15 @@ struct Run<'m> {
     changed: FxHashSet<&'m str>,
     /// By program: how often it was called, and the source that tells its last call.
     programs: FxHashMap<&'m str, (usize, usize)>,
+    /// By term.
+    is_hedge: Vec<bool>,
+    is_reason: Vec<bool>,
 }
 
 impl<'m> Run<'m> {
     fn of(material: &Material<'m>) -> Self {
         let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some()).unwrap_or(0);
-        let mut run = Self { latest_prompt, changed: FxHashSet::default(), programs: FxHashMap::default() };
+        let mut run = Self { latest_prompt, changed: FxHashSet::default(), programs: FxHashMap::default(), is_hedge: material.terms.among(HEDGES), is_reason: material.terms.among(REASONS) };
         for (index, source) in material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call) {
             let Some(step) = source.call.and_then(|call| call.step) else { continue };
             run.changed.extend(step.paths().filter(|_| step.has_changed_files()).map(file_name));
@@ -98,7 +105,6 @@ impl Scene<'_> {
         let (text, own) = (self.material.text(passage), self.material.passages_of(self.index));
         let (shape, wording) = (self.material.passages[passage].shape, self.wording(passage));
         features.start(Sentence);
-        features.flag(SentenceByUser, self.source.voice == Voice::User);
         features.flag(SentenceEndsLoop, self.source.is_final || self.source.voice == Voice::Summary);
         features.flag(SentenceOpensMessage, passage == own.start);
         features.set(SentenceRecency, self.recency);
@@ -113,6 +119,10 @@ impl Scene<'_> {
         features.flag(SentenceAsks, prose::is_question(text));
         features.set(SentenceRarity, wording.rarity / wording.terms.max(1.0));
         features.set(SentenceLastWord, 1.0 - (wording.said_later + 0.1) / (wording.rarity + 0.1));
+        features.set(SentenceRareWords, (0.3 + wording.rarity).ln());
+        let has_any = |is_among: &[bool]| self.material.terms.in_passage(passage).any(|term| is_among[term]);
+        features.flag(SentenceHedges, has_any(&self.run.is_hedge));
+        features.flag(SentenceExplains, has_any(&self.run.is_reason));
         features.flag(SentenceInLatestLoop, self.index >= self.run.latest_prompt);
     }
 
@@ -163,6 +173,7 @@ impl Scene<'_> {
         features.flag(OutputOfListing, origin == Origin::Listing);
         features.flag(OutputOfService, origin == Origin::Service);
         features.flag(OutputOfCheck, call.is_some_and(|call| call.action == Action::Checked));
+        features.flag(OutputOfFailure, call.is_some_and(|call| call.has_failed));
         features.flag(OutputOfEdit, call.is_some_and(|call| call.action == Action::Changed && !call.is_shell));
         features.flag(OutputIsLastOfProgram, call.is_none_or(|call| self.run.is_last_of_its_program(call)));
         features.flag(OutputIsWhole, own.len() == 1);
@@ -185,7 +196,7 @@ impl Scene<'_> {
         let mut wording = Wording::default();
         let own_end = self.index as u32 + 1;
         for term in terms.in_passage(passage).map(|term| &terms.all[term]) {
-            wording.terms += 1.0;
+            wording.terms += f32::from(term.reuse == 0.0);
             wording.rarity += term.rarity;
             wording.said_later += f32::from(term.said_until > own_end) * term.rarity;
             wording.typed_later += f32::from(term.typed_until > own_end) * term.rarity;

@@ -19,17 +19,18 @@ pub(crate) use weights::{Setting, Weights};
 
 use super::material::Material;
 use super::sources::Voice;
-use crate::stage::work::Origin;
+use crate::stage::work::{Action, Origin};
 use crate::text::focus::Focus;
 use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
 
 /// A shorter line, such as a closing bracket, is found everywhere.
 const LEAST_LINE: usize = 16;
+const NEWEST_TURNS: usize = 4;
 
 /// Gives a worth to each passage of the sources that `may_go`.
 pub(super) fn appraise(material: &mut Material<'_>, may_go: &[bool], focus: Option<&str>) {
-    material.terms = Terms::of(material, may_go);
+    material.terms = Terms::of(material);
     let (weights, sources, is_chat) = (material.weights, material.sources, material.is_chat);
     let mut chances = vec![0.0; material.passages.len()];
     let has_features = |index: usize| may_go[index] && !(is_chat && sources[index].voice.is_prose());
@@ -68,8 +69,6 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
             worth *= weights.setting(Setting::Rereadable);
         } else if source.voice == Voice::User && !material.is_chat {
             worth += weights.setting(Setting::TypedToken) * tokens;
-        } else if source.voice == Voice::Written {
-            worth *= weights.setting(Setting::Written);
         } else if source.voice.is_prose() && !material.is_chat {
             worth *= weights.setting(Setting::Prose);
         }
@@ -78,8 +77,17 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
         } else if shape == Shape::Filler {
             worth *= weights.setting(Setting::Filler);
         }
-        if is_file_text && !removed.is_empty() && telling_lines(text).any(|line| removed.contains(line)) {
+        // What an edit prints is a receipt, or the text that it wrote.
+        let is_receipt = is_output && shape != Shape::Failure && source.call.is_some_and(|call| call.action == Action::Changed && !call.is_shell);
+        let is_plain_announcement = shape == Shape::Announcement && !text.contains('`');
+        if is_receipt || is_plain_announcement {
             worth = 0.0;
+        } else if is_file_text && !removed.is_empty() {
+            // With one line replaced it misleads a little, and with many it is another text.
+            let replaced = telling_lines(text).filter(|line| removed.contains(line)).count();
+            if replaced > 0 {
+                worth *= if replaced * 4 > telling_lines(text).count() { 0.0 } else { 0.3 };
+            }
         }
         // It was chosen once, by more than its text still shows.
         if source.is_earlier {
@@ -92,11 +100,20 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
         }
         material.passages[passage].worth = worth;
     }
+    // The model is still at work on what it saw last.
+    let age = material.sources.last().map_or(0, |last| last.turns.1).saturating_sub(source.turns.0);
+    let own = material.passages_of(index);
+    let best = material.passages[own].iter_mut().max_by(|left, right| left.worth.total_cmp(&right.worth));
+    if let Some(best) = best.filter(|best| is_output && age < NEWEST_TURNS && best.worth > 0.0) {
+        best.worth += weights.setting(Setting::Newest) / (1 + age) as f32;
+    }
 }
 
 /// The lines of `text` that are long enough to be known again, however they were shown.
 pub(super) fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
-    let lines = text.split('\n').filter(|line| line.len() >= LEAST_LINE);
+    // On one long line of JSON, each member is a line.
+    let is_data = text.len() > 160 && text.contains("\":") && !text.trim_ascii_end().contains('\n');
+    let lines = text.split(if is_data { ',' } else { '\n' }).filter(|line| line.len() >= LEAST_LINE);
     lines.map(|line| without_line_number(line).trim_ascii()).filter(|line| line.len() >= LEAST_LINE)
 }
 

@@ -1,12 +1,16 @@
 //! The words that people and the model used, and where. A sentence with rare words says something
 //! that the others do not, and lines that have the names which were discussed are the ones to keep.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::super::material::Material;
-use super::super::sources::Voice;
+use super::super::sources::{Source, Voice};
+use super::Setting;
+use super::features::recency;
+use crate::stage::work::Origin;
 use crate::text::{names, prose};
 
 /// A word in more than one of this many sources says nothing.
@@ -23,10 +27,14 @@ pub(in crate::stage::extract) struct Term {
     pub said_until: u32,
     /// The same for the lines that tell calls.
     pub typed_until: u32,
+    /// For a name, the chance that a later call types it.
+    pub reuse: f32,
     /// How many sources of prose have it.
     sources: u32,
     /// One more than the index of the passage that was last found to have it.
     last_passage: u32,
+    /// The same for the source that last added to its `reuse`.
+    last_source: u32,
 }
 
 #[derive(Default)]
@@ -39,23 +47,32 @@ pub(in crate::stage::extract) struct Terms {
 }
 
 impl Terms {
-    /// Outputs add no terms of their own, so only those that `may_go` are looked into.
-    pub(super) fn of(material: &Material<'_>, may_go: &[bool]) -> Self {
+    pub(super) fn of(material: &Material<'_>) -> Self {
         let mut terms = Self { ranges: vec![0..0; material.passages.len()], ..Self::default() };
-        let mut spoken = 0;
-        for (index, source) in material.sources.iter().enumerate() {
-            if source.voice.is_prose() || source.voice == Voice::Call {
-                spoken += usize::from(source.voice.is_prose());
-                material.passages_of(index).for_each(|passage| terms.read_words(material, passage));
+        let is_worded = |source: &Source<'_>| source.voice.is_prose() || source.voice == Voice::Call;
+        // Outputs add no words of their own, so they are read once all words are known.
+        for reads_words in [true, false] {
+            for passage in 0..material.passages.len() {
+                if is_worded(material.source_of(passage)) != reads_words {
+                    continue;
+                }
+                let start = terms.mentions.len() as u32;
+                if reads_words {
+                    terms.read_words(material, passage);
+                }
+                if !material.is_chat {
+                    terms.read_names(material, passage, !reads_words);
+                }
+                terms.ranges[passage] = start..terms.mentions.len() as u32;
             }
         }
+        let spoken = material.sources.iter().filter(|source| source.voice.is_prose()).count();
         let most = (spoken as f32 / COMMON).max(2.0).ln();
         for term in &mut terms.all {
-            term.rarity = (1.0 - (term.sources.max(1) as f32).ln() / most).max(0.0);
-        }
-        for (index, source) in material.sources.iter().enumerate() {
-            if may_go[index] && matches!(source.voice, Voice::Written | Voice::Output | Voice::Harness) {
-                material.passages_of(index).for_each(|passage| terms.look_for_names(material, passage));
+            if term.reuse > 0.0 {
+                term.reuse /= 1.0 + term.reuse;
+            } else {
+                term.rarity = (1.0 - (term.sources.max(1) as f32).ln() / most).max(0.0);
             }
         }
         terms
@@ -73,7 +90,6 @@ impl Terms {
     }
 
     fn read_words(&mut self, material: &Material<'_>, passage: usize) {
-        let start = self.mentions.len() as u32;
         let until = material.passages[passage].source as u32 + 1;
         let voice = material.source_of(passage).voice;
         let text = material.text(passage);
@@ -96,29 +112,60 @@ impl Terms {
             }
             self.mention(id, passage);
         });
-        self.ranges[passage] = start..self.mentions.len() as u32;
     }
 
-    fn look_for_names(&mut self, material: &Material<'_>, passage: usize) {
-        let start = self.mentions.len() as u32;
+    /// Notes the names in `passage`, and `with_parts` the known words that they are made of.
+    fn read_names(&mut self, material: &Material<'_>, passage: usize, with_parts: bool) {
+        let (index, source) = (material.passages[passage].source, material.source_of(passage));
+        let is_file = source.call.is_some_and(|call| call.origin == Origin::File);
+        // The model comes back to what it typed itself far more than to what it only saw.
+        let share = match source.voice {
+            Voice::Call | Voice::Written => 1.0,
+            Voice::Output if is_file => material.weights.setting(Setting::ReadName),
+            Voice::Output | Voice::Harness => material.weights.setting(Setting::SeenName),
+            _ => 0.5,
+        };
+        let reuse = share * recency(material, source).powf(material.weights.setting(Setting::NameFade));
         for run in names::runs(material.text(passage), 5) {
-            let mut rest = run;
+            if names::is_name(run) {
+                let next = self.all.len() as u32;
+                let id = *self.ids.entry(FxBuildHasher.hash_one(run)).or_insert(next);
+                if id == next {
+                    self.all.push(Term::default());
+                }
+                let term = &mut self.all[id as usize];
+                if std::mem::replace(&mut term.last_source, index as u32 + 1) != index as u32 + 1 {
+                    term.reuse += reuse;
+                }
+                if !self.mention(id, passage) {
+                    continue;
+                }
+            }
+            let mut rest = if with_parts { run } else { "" };
             while !rest.is_empty() {
-                let length = rest.bytes().position(|byte| b"./:@-".contains(&byte)).unwrap_or(rest.len());
-                if let Some(&id) = self.ids.get(&prose::stem(&rest[..length])).filter(|_| length > 3) {
+                let length = rest.bytes().position(|byte| matches!(byte, b'.' | b'/' | b':' | b'@' | b'-')).unwrap_or(rest.len());
+                if length > 3 && let Some(&id) = self.ids.get(&prose::stem(&rest[..length])) {
                     self.mention(id, passage);
                 }
                 rest = rest.get(length + 1..).unwrap_or("");
             }
         }
-        self.ranges[passage] = start..self.mentions.len() as u32;
     }
 
-    fn mention(&mut self, id: u32, passage: usize) {
-        let term = &mut self.all[id as usize];
-        if term.last_passage != passage as u32 + 1 {
-            term.last_passage = passage as u32 + 1;
+    /// Notes that `passage` has the term `id`. Returns whether that is new.
+    fn mention(&mut self, id: u32, passage: usize) -> bool {
+        let last = &mut self.all[id as usize].last_passage;
+        let is_new = std::mem::replace(last, passage as u32 + 1) != passage as u32 + 1;
+        if is_new {
             self.mentions.push(id);
         }
+        is_new
+    }
+
+    /// By term: whether it is one of `words`, which spaces divide.
+    pub(super) fn among(&self, words: &str) -> Vec<bool> {
+        let mut is_among = vec![false; self.all.len()];
+        words.split(' ').filter_map(|word| self.find(word)).for_each(|term| is_among[term] = true);
+        is_among
     }
 }

@@ -20,7 +20,6 @@ listed! {
     Feature {
         /// A passage of prose.
         Sentence,
-        SentenceByUser,
         SentenceEndsLoop,
         SentenceOpensMessage,
         SentenceRecency,
@@ -37,6 +36,9 @@ listed! {
         SentenceRarity,
         /// The share of its rare words that no later prose has.
         SentenceLastWord,
+        SentenceRareWords,
+        SentenceHedges,
+        SentenceExplains,
         SentenceInLatestLoop,
 
         /// The line that tells a call and its outcome.
@@ -74,6 +76,7 @@ listed! {
         OutputOfListing,
         OutputOfService,
         OutputOfCheck,
+        OutputOfFailure,
         OutputOfEdit,
         OutputIsLastOfProgram,
         OutputIsWhole,
@@ -99,12 +102,21 @@ listed! {
         /// a listing, which can.
         Service,
         Rereadable,
-        /// The same for prose, for what a call wrote, and for lines that repeat each other.
+        /// The same for prose, and for lines that repeat each other.
         Prose,
-        Written,
         Filler,
         /// The worth of an error in the latest turn.
         Failure,
+        /// What is added to the best passage of an output in the latest turn.
+        Newest,
+        /// The worth of a name that a later call will type, and how much less than typing it says
+        /// to have read it in a file, or seen it in another output.
+        Name,
+        NameFade,
+        ReadName,
+        SeenName,
+        /// What each pick costs a reader beside its tokens, which keeps crumbs out.
+        PickTokens,
         /// The worth of each token that a person typed.
         TypedToken,
         /// For training, the worth of a name that a kept call uses and nothing else introduces.
