@@ -95,6 +95,7 @@ fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, Re
     let is_guess = format.is_none() && dialect.is_imitated();
     is_guess.then(|| foreign::misfit(row)).flatten().map_or(Ok(()), Err)?;
     let mut reading = dialect.read(row)?;
+    reading.conversation.keep_decoded();
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
     reading.last_activity = activity::last(row, &reading.conversation.messages);
     Ok(reading)

@@ -162,11 +162,20 @@ impl Budget<'_> {
         if !measure(self, 0) {
             return;
         }
-        let (mut fits, mut too_large) = (0, most + 1);
+        let mut fits = 0;
+        let mut too_large = most + 1;
+        // If only one output is over the cap, all of the room is its own.
+        let mut cap = (self.target - self.least).min(most);
         // To within a few per cent: each try cuts and counts the outputs again.
         while too_large - fits > (too_large / 32).max(8) {
-            let cap = fits + (too_large - fits) / 2;
-            *(if measure(self, cap) { &mut fits } else { &mut too_large }) = cap;
+            if !measure(self, cap) {
+                too_large = cap;
+            } else if self.target - self.least <= cap / 16 {
+                return;
+            } else {
+                fits = cap;
+            }
+            cap = fits + (too_large - fits) / 2;
         }
         measure(self, fits);
     }

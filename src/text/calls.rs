@@ -39,7 +39,9 @@ pub(crate) fn has_tagged_call(text: &str) -> bool {
 /// Whether `text` has a fence or an `Action:` line. Ordinary chats have those too, so they are
 /// calls only in a transcript that also has results.
 pub(crate) fn has_loose_call(text: &str) -> bool {
-    text.matches("```").nth(1).is_some() || text.lines().any(|line| line.starts_with("Action:"))
+    memmem::find_iter(text.as_bytes(), "```").nth(1).is_some()
+        || text.starts_with("Action:")
+        || text.contains("\nAction:")
 }
 
 /// Whether `text` reads as a harness's answer to a call.

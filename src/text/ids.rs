@@ -3,7 +3,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 
 use super::failure;
 
@@ -49,7 +49,8 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Id<'_>> {
 /// `may_start_work`, only a line that says that work was started is believed.
 pub(crate) fn of_work(output: &str, may_start_work: bool) -> impl Iterator<Item = Id<'_>> {
     static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-        AhoCorasick::new(["tarted ", "aunched ", "pawned ", "task_", "agent_", "agentId", "ask ID", "job_", "ob ID"]).ok()
+        let marks = ["tarted ", "aunched ", "pawned ", "task_", "agent_", "agentId", "ask ID", "job_", "ob ID"];
+        AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).ok()
     });
     let hits = FINDER.iter().flat_map(move |finder| finder.find_iter(output));
     let hits = hits.filter(move |hit| may_start_work || output[hit.range()].ends_with(' '));

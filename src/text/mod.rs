@@ -25,9 +25,30 @@ pub(crate) fn boundary_before(text: &str, offset: usize) -> usize {
     (0..=offset.min(text.len())).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
+/// A bit for each of the first 64 `bytes` that `holds`, the lowest for the first. `holds` must not
+/// branch, so that the compiler tests many bytes at once, and must be false of 0.
+#[inline(always)]
+fn mask_of(bytes: &[u8], holds: impl Fn(u8) -> bool) -> u64 {
+    let mut padded = [0; 64];
+    let window = bytes.first_chunk().unwrap_or_else(|| {
+        padded[..bytes.len()].copy_from_slice(bytes);
+        &padded
+    });
+    let mut flags = [0; 64];
+    for (flag, &byte) in flags.iter_mut().zip(window) {
+        *flag = u8::from(holds(byte));
+    }
+    // The product gathers the low bits of eight bytes in its top byte.
+    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rfold(0, |mask, eight| mask << 8 | gather(eight))
+}
+
 /// `text` on one line with single spaces, ended by `…` if it has more than `max_chars`.
 pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
-    let mut line = String::new();
+    if text.len() <= max_chars && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return text.to_owned();
+    }
+    let mut line = String::with_capacity(text.len().min(max_chars));
     let mut room = max_chars;
     for word in text.split_whitespace() {
         let space = if line.is_empty() { "" } else { " " };

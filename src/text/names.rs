@@ -35,6 +35,7 @@ fn class(byte: u8) -> u8 {
 /// the words that are all small letters.
 ///
 /// It takes 64 bytes at a time, a bit for each, since a branch at every word is mispredicted.
+#[inline]
 pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
     let (mut window, mut next_window) = (0, 0);
@@ -70,24 +71,11 @@ pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
 /// letters.
 #[inline]
 fn masks(bytes: &[u8]) -> [u64; 2] {
-    const BITS: [u64; 256] = {
-        let mut bits = [0; 256];
-        let mut byte = 0;
-        while byte < 256 {
-            bits[byte] = (CLASSES[byte] != 0) as u64 | ((CLASSES[byte] > LOWER) as u64) << 32;
-            byte += 1;
-        }
-        bits
-    };
-    let half = |half: &[u8]| half.iter().rfold(0, |row, &byte| row * 2 + BITS[usize::from(byte)]);
-    let (low, high) = match bytes.first_chunk::<64>() {
-        Some(whole) => (half(&whole[..32]), half(&whole[32..])),
-        None => {
-            let (low, high) = bytes.split_at(bytes.len().min(32));
-            (half(low), half(high))
-        }
-    };
-    [low as u32 as u64 | high << 32, low >> 32 | high >> 32 << 32]
+    let is_small = |byte: u8| byte.wrapping_sub(b'a') < 26;
+    // `-./`, the digits and `:` follow each other, as do `@` and the capitals.
+    let is_other = |byte: u8| (byte.wrapping_sub(b'-') < 14) | (byte.wrapping_sub(b'@') < 27) | (byte == b'_');
+    let others = super::mask_of(bytes, is_other);
+    [super::mask_of(bytes, is_small) | others, others]
 }
 
 /// `run` from its first letter, digit or underscore to its last.
@@ -139,7 +127,9 @@ pub(crate) fn without_line_number(line: &str) -> &str {
     }
     let text = line.trim_ascii_start();
     let after_path = || {
-        let colon = text.bytes().position(|byte| byte == b':' || class(byte) == 0)?;
+        // A path is never indented.
+        let path = if text.len() == line.len() { text } else { "" };
+        let colon = path.bytes().position(|byte| byte == b':' || class(byte) == 0)?;
         after_number(text[colon..].strip_prefix(':')?)
     };
     after_number(text).or_else(after_path).unwrap_or(line)

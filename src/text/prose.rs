@@ -7,6 +7,7 @@ use memchr::memchr3_iter;
 use rustc_hash::FxHasher;
 
 use super::focus::is_unspaced;
+use super::mask_of;
 use super::shorten::segments::{HUGE_LINE, segments};
 
 /// A sentence with fewer bytes, such as "Good!" or "2.", goes with the next on its line.
@@ -189,18 +190,11 @@ pub(crate) fn is_identifier(word: &str) -> bool {
 /// Calls `visit` on each run of letters, digits, underscores and characters outside ASCII.
 /// It takes 64 bytes at a time, a bit for each, since a branch at every byte is mispredicted.
 fn for_each_run<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
-    const INSIDE: [bool; 256] = {
-        let mut inside = [false; 256];
-        let mut byte = 0;
-        while byte < 256 {
-            inside[byte] = (byte as u8).is_ascii_alphanumeric() || byte == b'_' as usize || byte > 127;
-            byte += 1;
-        }
-        inside
-    };
     let mut start = None;
     for (number, window) in text.as_bytes().chunks(64).enumerate() {
-        let inside = window.iter().rfold(0, |bits, &byte| bits * 2 + u64::from(INSIDE[usize::from(byte)]));
+        let inside = mask_of(window, |byte| {
+            ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte > 127)
+        });
         let mut edges = inside ^ (inside << 1 | u64::from(start.is_some()));
         while edges != 0 {
             let at = number * 64 + edges.trailing_zeros() as usize;

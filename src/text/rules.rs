@@ -1,6 +1,9 @@
 //! A person's standing instructions, and the later words that change or end them. A rule that is
 //! kept without its reversal is worse than none.
 
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::FxHashMap;
 
 use super::prose;
@@ -35,8 +38,20 @@ const FAR: usize = 40;
 const SHORT_PROMPT: usize = 240;
 
 /// Whether a person's `text` has a sentence that binds all that follows.
-pub(crate) fn has_rule(text: &str) -> bool {
-    prose::sentences(text).into_iter().any(|sentence| is_rule(&text[sentence]))
+fn has_rule(text: &str) -> bool {
+    static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| finder_of(OPENINGS.iter().chain(&MARKS)));
+    FINDER.as_ref().is_some_and(|finder| finder.is_match(text))
+        && prose::sentences(text).into_iter().any(|sentence| is_rule(&text[sentence]))
+}
+
+fn retracts(text: &str) -> bool {
+    static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| finder_of(RETRACTIONS.iter()));
+    FINDER.as_ref().is_some_and(|finder| finder.is_match(text))
+}
+
+fn finder_of<'w>(words: impl Iterator<Item = &'w &'w str>) -> Option<AhoCorasick> {
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false).build(words).ok()
 }
 
 /// Whether a person's `sentence` binds all that follows, and not just the next response.
@@ -61,15 +76,14 @@ pub(crate) fn with_revisions(prompts: &[&str]) -> Vec<Vec<usize>> {
     let mut subjects: FxHashMap<u64, usize> = FxHashMap::default();
     for (index, prompt) in prompts.iter().enumerate() {
         let has_rule = has_rule(prompt);
-        if !rules.is_empty() {
-            let lower = prompt.to_ascii_lowercase();
-            let retracts = RETRACTIONS.iter().any(|words| lower.contains(words));
+        let retracts = !rules.is_empty() && retracts(prompt);
+        let may_change = prompt.len() <= SHORT_PROMPT && !prose::is_question(prompt);
+        if !rules.is_empty() && (retracts || may_change || has_rule) {
             let (mut changes, mut revised) = (false, Vec::new());
-            prose::for_each_word(&lower, |word| {
-                changes |= CHANGES.contains(&word);
+            prose::for_each_word(&prompt.to_ascii_lowercase(), |word| {
+                changes |= may_change && CHANGES.contains(&word);
                 revised.extend(subjects.get(&prose::stem(word)));
             });
-            changes &= prompt.len() <= SHORT_PROMPT && !prose::is_question(prompt);
             if !(retracts || changes || has_rule) {
                 revised.clear();
             }

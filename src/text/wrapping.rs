@@ -48,11 +48,12 @@ pub(crate) fn body(output: &str) -> Range<usize> {
 
 /// Whether a trimmed line is blank, a bare tag, or a harness's heading or statistic.
 pub(crate) fn is_wrapping(line: &str) -> bool {
-    if line.len() > LONGEST_LINE {
+    // Every line of a harness starts with a capital or a mark, but for two.
+    if line.len() > LONGEST_LINE || line.starts_with(|first: char| first.is_ascii_lowercase() && first != 'b' && first != 'e') {
         return false;
     }
     let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
-    let holds_value = line.get(1..).is_some_and(|rest| rest.contains("</"));
+    let holds_value = is_tag && line[1..].contains("</");
     let is_status = ["<returncode>", "<exit_code>", "<status>", "<timestamp>", "<retrieval_status>"];
     let is_heading = line.ends_with(':')
         && ["Output", "OBSERVATION", "Observation", "EXECUTION RESULT"].iter().any(|it| line.starts_with(it));
@@ -67,7 +68,7 @@ pub(crate) fn is_wrapping(line: &str) -> bool {
 pub(crate) fn exit_code(output: &str, body: &Range<usize>) -> Option<i32> {
     let mut lines = output[..body.start].lines().chain(output[body.end..].lines().take(8));
     lines.find_map(|line| {
-        let (_, rest) = BEFORE_EXIT_CODE.iter().find_map(|label| line.split_once(label))?;
+        let (_, rest) = BEFORE_EXIT_CODE.iter().filter(|label| line.contains(**label)).find_map(|label| line.split_once(label))?;
         let figure = rest.trim_start_matches([':', ' ']);
         figure.split(|next: char| !next.is_ascii_digit() && next != '-').next()?.parse().ok()
     })

@@ -2,7 +2,7 @@
 //! share it.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
@@ -12,12 +12,15 @@ use crate::text::arguments::Argument;
 /// About the bytes of a token, and of what a parsed call takes beside its text.
 const BYTES_A_TOKEN: usize = 4;
 const BYTES_A_CALL: usize = 200;
+const MOST_COUNTS: usize = 3;
 
 #[derive(Default)]
 pub(super) struct Analysis {
     /// The newest calls only, so that a huge session is not held twice.
     arguments: OnceLock<FxHashMap<PartId, OnceLock<Vec<Argument>>>>,
     answers: OnceLock<FxHashMap<PartId, String>>,
+    /// The texts with blocks that were counted last, since many plans in a row have the same.
+    counts: Mutex<Vec<(String, usize)>>,
 }
 
 impl Transcript<'_> {
@@ -37,6 +40,18 @@ impl Transcript<'_> {
             parts.filter_map(|(at, part)| Some((at, self.answer_in(part)?))).collect()
         };
         self.analysis.answers.get_or_init(find_all).get(&at).map(String::as_str)
+    }
+
+    /// The size of a `text` that a plan adds.
+    pub(super) fn count_added(&self, text: &str) -> usize {
+        let mut counts = self.analysis.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, tokens)) = counts.iter().find(|(counted, _)| counted == text) {
+            return tokens;
+        }
+        let tokens = self.counter().count(text);
+        counts.insert(0, (text.to_owned(), tokens));
+        counts.truncate(MOST_COUNTS);
+        tokens
     }
 
     fn newest_calls(&self) -> FxHashMap<PartId, OnceLock<Vec<Argument>>> {

@@ -7,7 +7,8 @@ use std::hash::BuildHasher;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::{Change, Draft, Message, Part, PartKind, Transcript};
+use super::{Change, Draft, Message, Part, PartId, PartKind, Text, Transcript};
+use crate::text::arguments::Argument;
 use crate::text::names::{is_name, names, runs};
 
 /// Counts of distinct names.
@@ -32,15 +33,13 @@ impl Grounding {
                 }
             }
         }
-        let mut open: Vec<(String, usize)> = first_uses.into_iter().collect();
-        let grounded = close_introduced(&mut open, result_texts(transcript, draft));
-        let edited = draft
-            .messages
-            .keys()
-            .filter_map(|&index| Some((index, transcript.messages().get(index)?)));
-        let originals = edited
-            .flat_map(|(index, message)| texts_of(message).map(move |text| (index + 1, text)));
-        let ungrounded = close_introduced(&mut open, originals);
+        let (names, used_at): (Vec<String>, Vec<usize>) = first_uses.into_iter().unzip();
+        let Some(finder) = name_finder(&names) else { return Self::default() };
+        let mut search = Search { finder, used_at: used_at.into_iter().map(Some).collect() };
+        let grounded = search.close_introduced(result_texts(transcript, draft));
+        let edited = draft.messages.keys().flat_map(|&index| transcript.parts(index..index + 1));
+        let originals = edited.map(|(at, _)| (at.message + 1, transcript.readable(at)));
+        let ungrounded = search.close_introduced(originals);
         Self { taken: grounded + ungrounded, ungrounded }
     }
 }
@@ -48,11 +47,23 @@ impl Grounding {
 /// What a model reads of `part`, with a call's arguments decoded. Reasoning is left out, since
 /// most templates do not show it again.
 pub(crate) fn readable<'p>(part: &'p Part<'_>) -> Cow<'p, str> {
+    with_arguments(part, &part.arguments())
+}
+
+impl Transcript<'_> {
+    /// The [`readable`] text of the part at `at`.
+    pub(crate) fn readable(&self, at: PartId) -> Cow<'_, str> {
+        self.part(at).map(|part| with_arguments(part, &self.arguments(at))).unwrap_or_default()
+    }
+}
+
+fn with_arguments<'p>(part: &'p Part<'_>, arguments: &[Argument]) -> Cow<'p, str> {
     match part.kind() {
         PartKind::Reasoning => Cow::Borrowed(""),
         PartKind::Call => {
-            let values = part.arguments().into_iter().map(|argument| argument.value + "\n");
-            Cow::Owned(std::iter::once(part.prose().into_owned()).chain(values).collect())
+            let mut text = part.prose().into_owned();
+            arguments.iter().for_each(|argument| text.extend([&argument.value, "\n"]));
+            Cow::Owned(text)
         }
         _ => part.text(),
     }
@@ -63,7 +74,7 @@ pub(crate) fn result_texts<'t>(
     transcript: &'t Transcript<'_>,
     draft: &'t Draft,
 ) -> impl Iterator<Item = (usize, Cow<'t, str>)> {
-    let tools = transcript.tools.iter().map(|tools| tools.get());
+    let tools = transcript.tools.iter().map(Text::laid_out);
     let outside = transcript.system.iter().flat_map(texts_of).chain(tools).map(|text| (0, text));
     outside.chain(transcript.messages().iter().enumerate().flat_map(move |(index, message)| {
         let edit = draft.messages.get(&index);
@@ -73,7 +84,7 @@ pub(crate) fn result_texts<'t>(
         let parts = message.parts().iter().enumerate().filter(move |_| !draft.removes(index));
         let own =
             parts.filter_map(move |(at, part)| match edit.and_then(|edit| edit.parts.get(&at)) {
-                None => Some(readable(part)),
+                None => Some(transcript.readable(PartId { message: index, part: at })),
                 Some(Change::Rewrite(new)) if part.kind() != PartKind::Reasoning => {
                     Some(new.text.as_str().into())
                 }
@@ -89,29 +100,31 @@ fn texts_of<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> 
     message.parts().iter().map(readable)
 }
 
-/// Takes from `open` each name that one of `texts` has before its use, and counts them.
-fn close_introduced<'t>(
-    open: &mut Vec<(String, usize)>,
-    texts: impl Iterator<Item = (usize, Cow<'t, str>)>,
-) -> usize {
-    let Some(last_use) = open.iter().map(|(_, used)| *used).max() else { return 0 };
-    let Some(finder) = name_finder(open.iter().map(|(name, _)| name)) else { return 0 };
-    let mut is_introduced = vec![false; open.len()];
-    let mut searched = FxHashSet::default();
-    for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
-        // A name lies within one run, and most of a text is in none.
-        let runs = runs(&text, 5).filter(|run| run.len() > 160 || is_name(run));
-        // Most runs come many times, and only the first can introduce anything.
-        let runs = runs.filter(|run| searched.insert(FxBuildHasher.hash_one(run)));
-        for found in runs.flat_map(|run| finder.find_overlapping_iter(run)) {
-            let name = found.pattern().as_usize();
-            is_introduced[name] |= next_message <= open[name].1;
+struct Search {
+    finder: AhoCorasick,
+    /// By name: the first message whose call uses it, until something has introduced it.
+    used_at: Vec<Option<usize>>,
+}
+
+impl Search {
+    /// Closes each open name that one of `texts` has before its use, and counts them.
+    fn close_introduced<'t>(&mut self, texts: impl Iterator<Item = (usize, Cow<'t, str>)>) -> usize {
+        let Some(last_use) = self.used_at.iter().flatten().copied().max() else { return 0 };
+        let mut closed = 0;
+        let mut searched = FxHashSet::with_capacity_and_hasher(8 * self.used_at.len(), FxBuildHasher);
+        for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
+            // A name lies within one run. Most runs come many times, and only the first can
+            // introduce anything.
+            let runs = runs(&text, 5).filter(|run| searched.insert(FxBuildHasher.hash_one(run)));
+            for run in runs.filter(|run| run.len() > 160 || is_name(run)) {
+                for found in self.finder.find_overlapping_iter(run) {
+                    let used_at = &mut self.used_at[found.pattern().as_usize()];
+                    closed += usize::from(used_at.take_if(|used_at| next_message <= *used_at).is_some());
+                }
+            }
         }
+        closed
     }
-    let before = open.len();
-    let mut is_introduced = is_introduced.into_iter();
-    open.retain(|_| is_introduced.next() != Some(true));
-    before - open.len()
 }
 
 /// Finds each of `names` wherever it occurs, even inside a longer one. It is built for one

@@ -70,6 +70,14 @@ pub(crate) struct Conversation<'a> {
 }
 
 impl Conversation<'_> {
+    /// Decodes the newest texts once for all who read them.
+    pub fn keep_decoded(&mut self) {
+        let mut room = MOST_DECODED_BYTES;
+        for part in self.messages.iter_mut().rev().flat_map(|message| &mut message.parts) {
+            part.text.keep_decoded(&mut room);
+        }
+    }
+
     pub fn into_owned(self) -> Conversation<'static> {
         let owned = |all: Vec<Message<'_>>| all.into_iter().map(Message::into_owned).collect();
         Conversation {
@@ -104,15 +112,12 @@ pub struct Transcript<'a> {
 
 impl<'a> Transcript<'a> {
     pub(crate) fn new(
-        conversation: Conversation<'a>,
+        mut conversation: Conversation<'a>,
         counter: Arc<dyn TokenCounter>,
         overhead: usize,
     ) -> Self {
+        conversation.keep_decoded();
         let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
-        let mut room = MOST_DECODED_BYTES;
-        for part in messages.iter_mut().rev().flat_map(|message| &mut message.parts) {
-            part.text.keep_decoded(&mut room);
-        }
         let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
         for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
             message.count(&*counter, overhead);

@@ -7,7 +7,7 @@ use std::ops::Range;
 use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
 
-use super::grounding::{readable, result_texts};
+use super::grounding::result_texts;
 use super::{Draft, PartId, PartKind, Transcript};
 use crate::text::quoted;
 
@@ -15,7 +15,7 @@ use crate::text::quoted;
 const MOST_TRIED: usize = 24;
 const MOST_IN_A_TEXT: usize = 8;
 
-/// Some lines of an earlier part, as [`readable`] gives it.
+/// Some lines of an earlier part, as [`Transcript::readable`] gives it.
 #[derive(Clone, Debug)]
 pub(crate) struct Excerpt {
     pub source: PartId,
@@ -55,8 +55,8 @@ impl<'t> Quotes<'t> {
         let Some(finder) = AhoCorasick::new(&patterns).ok().filter(|_| !patterns.is_empty()) else {
             return quotes;
         };
-        for (at, part) in parts() {
-            let text = readable(part);
+        for (at, _) in parts() {
+            let text = transcript.readable(at);
             let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1);
             let starts = Vec::from_iter([0].into_iter().chain(ends).chain([text.len() + 1]));
             let mut is_source = false;

@@ -42,6 +42,14 @@ impl Text<'_> {
         }
     }
 
+    /// The same words as [`Self::get`] gives, but JSON keeps its layout.
+    pub fn laid_out(&self) -> Cow<'_, str> {
+        match self {
+            Self::Json(json) if !json.contains("\\u") && !json.contains("\\/") => Cow::Borrowed(json),
+            _ => self.get(),
+        }
+    }
+
     /// Decodes it once for all who read it, if `room` has the bytes for that.
     pub fn keep_decoded(&mut self, room: &mut usize) {
         match self {
@@ -51,6 +59,7 @@ impl Text<'_> {
                     *self = Self::Decoded(Arc::new((raw, text)));
                 }
             }
+            Self::Decoded(both) => *room = room.saturating_sub(both.1.len() + DECODED_OVERHEAD),
             Self::Pieces(pieces) => pieces.iter_mut().for_each(|piece| piece.keep_decoded(room)),
             _ => {}
         }

@@ -14,7 +14,12 @@ const MOST_NAMED: usize = 8;
 /// A warning if `blocks`, which are those of the result, lack the words of a prompt that `draft`
 /// removes or of one that an earlier block quoted, or if a prompt that stays has lost any text.
 pub(crate) fn lost_prompts(transcript: &Transcript<'_>, draft: &Draft, blocks: &[Block]) -> Option<String> {
-    let flat = |text: &str| media_marks::spelled_out(Vec::from_iter(text.split_ascii_whitespace()).join(" "));
+    // A record indents lines and drops blank ones, so only the other characters are compared.
+    let flat = |text: &str| {
+        let mut bytes = media_marks::spelled_out(text.to_owned()).into_bytes();
+        bytes.retain(|byte| !byte.is_ascii_whitespace());
+        bytes
+    };
     let bodies: Vec<_> = blocks.iter().map(Block::body).collect();
     let mut kept = FxHashSet::default();
     for section in bodies.iter().flat_map(|body| &body.sections) {

@@ -67,7 +67,8 @@ pub(super) fn of(material: &Material<'_>, places: &[Place], rules: &[Vec<usize>]
 /// The passages of the response `asked` that the prompt `answer` cannot be understood without: its
 /// questions, and the options that the answer points at.
 fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usize>> {
-    if answer.len() >= 3 * SHORT_PROMPT {
+    let most = if prose::has_figure(answer) { 3 * SHORT_PROMPT } else { SHORT_PROMPT };
+    if answer.len() >= most {
         return Vec::new();
     }
     let words = name_words(answer);

@@ -58,8 +58,8 @@ impl NeededNames {
         for text in outside.chain(transcript.tools.iter().map(|tools| tools.get())) {
             found_in(&text).into_iter().for_each(|name| needed.names[name].is_introduced = true);
         }
-        for (at, part) in parts() {
-            for name in found_in(&readable(part)) {
+        for (at, _) in parts() {
+            for name in found_in(&transcript.readable(at)) {
                 let name = &mut needed.names[name];
                 name.is_in_original |= at.message < name.used_at;
                 name.is_introduced |= at.message < name.used_at && !fold.removes(at.message) && !thinned.contains(&at);

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::sources::{Source, Voice};
-use super::worth::{Terms, Weights};
+use super::worth::{Setting, Terms, Weights};
 use crate::stage::work::{Action, Origin, Step};
 use crate::text::passages::{self, Piece, Shape};
 use crate::text::prose;
@@ -24,7 +24,8 @@ pub(super) struct Passage {
     pub stands_alone: bool,
     /// The number of facts that it is expected to hold, or its worth on that scale.
     pub worth: f32,
-    /// Its size in a record, once that has been asked for.
+    /// Its size where it stands and in a record, once those have been asked for.
+    tokens: OnceCell<u32>,
     pub quoted_tokens: OnceCell<u32>,
 }
 
@@ -35,6 +36,8 @@ pub(super) struct Material<'m> {
     pub weights: &'m Weights,
     pub counter: BlockCounter<'m>,
     pub is_chat: bool,
+    /// The worth of a name that a later call will type.
+    pub name_worth: f32,
     /// By source: where its passages start; and one more, where the last end.
     starts: Vec<usize>,
 }
@@ -52,6 +55,7 @@ impl<'m> Material<'m> {
                 needs: piece.needs.map(|needed| first + needed),
                 stands_alone: piece.stands_alone,
                 worth: 0.0,
+                tokens: OnceCell::new(),
                 quoted_tokens: OnceCell::new(),
             }));
             starts.push(passages.len());
@@ -62,7 +66,7 @@ impl<'m> Material<'m> {
         let of_tools = tokens(|source| matches!(source.voice, Voice::Call | Voice::Written | Voice::Output));
         let is_chat = of_tools * CHAT_SHARE < tokens(|source| source.voice.is_prose());
         let terms = Terms::default();
-        let mut material = Self { sources, passages, terms, weights, counter, is_chat, starts };
+        let mut material = Self { sources, passages, terms, weights, counter, is_chat, name_worth: weights.setting(Setting::Name), starts };
         (0..sources.len()).for_each(|source| material.tie_to_other_sources(source));
         material
     }
@@ -84,6 +88,15 @@ impl<'m> Material<'m> {
         source.call.map(|call| self.starts[call.source])
     }
 
+    /// The size of `passage` where it stands.
+    pub fn tokens(&self, passage: usize) -> usize {
+        let (source, own) = (self.source_of(passage), &self.passages[passage]);
+        if self.passages_of(own.source).len() == 1 && own.range.len() == source.text.len() {
+            return source.tokens;
+        }
+        *own.tokens.get_or_init(|| self.counter.counter.count(self.text(passage)) as u32) as usize
+    }
+
     /// About the size of `passage`, with no counting.
     pub fn guessed_tokens(&self, passage: usize) -> usize {
         let source = self.source_of(passage);
@@ -98,12 +111,13 @@ impl<'m> Material<'m> {
         let source = &self.sources[index];
         let own = self.passages_of(index);
         if let (Voice::Call, Some(call)) = (source.voice, source.call) {
-            // The state has the files, the deeds and whatever still runs. A look-up says nothing alone.
-            let is_in_state = call.origin <= Origin::File || !call.is_shell;
+            // A call says little without its result. The state has the files, the deeds of tools,
+            // and whatever still runs.
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
+            let is_script = source.text.contains('…') && call.action < Action::Checked;
+            let does_work = call.is_shell && call.action >= Action::Changed && !is_script;
             let has_verdict = call.has_failed || source.text.contains(" → ");
-            let is_script = call.is_shell && source.text.contains('…') && call.action < Action::Checked;
-            self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || !(is_in_state || is_script)));
+            self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || does_work));
         }
         for passage in own.clone().filter(|_| source.voice.is_prose()) {
             if self.passages[passage].shape == Shape::Announcement && source.voice != Voice::User {
@@ -141,6 +155,7 @@ impl<'m> Material<'m> {
 fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
     let text = &source.text[source.body.clone()];
     match source.voice {
+        _ if source.is_out_of_reach => vec![Piece::new(0..text.len(), Shape::Lines)],
         Voice::User | Voice::Assistant | Voice::Summary => passages::of_prose(text),
         Voice::Call | Voice::Opaque => vec![Piece::new(0..text.len(), Shape::Lines)],
         Voice::Written => passages::of_output(text, false),

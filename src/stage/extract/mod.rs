@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 use select::{Room, Selection};
 use sources::{Place, Source, Voice};
 use thinning::Thinnings;
-use worth::Weights;
+use worth::{Setting, Weights};
 
 use super::block::carry;
 use super::block::prompts::{self, LONG_PROMPT, Prompt};
@@ -36,6 +36,8 @@ use crate::tokens::TokenCounter;
 use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Section};
 use crate::transcript::{Fold, PartId, Plan, Purpose};
 
+/// However small the target, this many tokens of files and listings are rated.
+const LEAST_REACH: usize = 8_000;
 /// With less room than this, a second block is not worth its frame.
 const ROOM_FOR_TWO_BLOCKS: usize = 160;
 
@@ -70,7 +72,12 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     let Some(room) = room else { return budget.least_plan().0 };
 
     let steps = steps_of(transcript);
-    let live = sources::of(transcript, &steps, |turn| budget.zones.is_middle(turn), (context.target(), prompts::room_for_pastes(context)));
+    let mut live = sources::of(transcript, &steps, |turn| budget.zones.is_middle(turn), (context.target(), prompts::room_for_pastes(context)));
+    // A focus, or a name that a kept call needs, may be anywhere.
+    if context.focus().is_none() && context.purpose() == Purpose::Replay {
+        let reach = context.target() as f32 * weights.setting(Setting::Reach);
+        sources::limit_reach(&mut live, (reach as usize).max(LEAST_REACH));
+    }
     let sources = sources::merged(live, earlier::of(transcript, reopens));
     // A model that learns from the result must see each path as its calls spell it.
     if context.purpose() == Purpose::Replay {
@@ -78,13 +85,17 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     }
     let folder = base.block.folder.clone();
     let mut material = Material::new(&sources, weights, BlockCounter { folder: &folder, counter: transcript.counter() });
+    // Where room is short, what was found out comes before the code that the model may copy.
+    material.name_worth *= (context.target() as f32 * 4.0 / transcript.tokens() as f32).clamp(0.5, 1.0);
     let may_go = |source: &Source<'_>| match transcript.turn_of(source.at.message) {
         _ if source.is_earlier => reopens,
+        _ if source.is_out_of_reach => false,
         Some(turn) if source.voice == Voice::Output => context.may_shorten(turn),
         turn => turn.is_some_and(|turn| budget.zones.is_middle(turn)),
     };
     worth::appraise(&mut material, &Vec::from_iter(sources.iter().map(may_go)), context.focus());
-    let rules = essentials::tie_rules(&mut material);
+    let may_lose_prompt = sources.iter().any(|source| source.voice == Voice::User && may_go(source));
+    let rules = if may_lose_prompt { essentials::tie_rules(&mut material) } else { Vec::new() };
     let thinnings = Thinnings::new(context, &material, room, &mut base);
     let stage = Stage { context, material: &material, thinnings: &thinnings, steps: &steps, rules: &rules, reopens };
     for folded in fold::FoldChoice::new(context, &material, &thinnings).worth_trying() {
@@ -244,7 +255,9 @@ impl<'s> Stage<'s> {
             let is_discussed = |name: &&str| {
                 terms.find(name).is_some_and(|term| terms.all[term].is_identifier && terms.all[term].said_until > 0)
             };
-            let lines = source.text.lines().map(|line| without_line_number(line).trim_ascii());
+            // Code inside a string, as tests have it, defines nothing.
+            let code = source.text.split('`').step_by(if is_written { 2 } else { 1 });
+            let lines = code.flat_map(str::lines).map(|line| without_line_number(line).trim_ascii());
             let names = lines.filter_map(code::defined_name).filter(|name| is_written || is_discussed(name));
             let mut names: Vec<String> = names.take(16).map(str::to_owned).collect();
             names.dedup();

@@ -16,6 +16,7 @@ use crate::stage::block::prompts::Prompt;
 use crate::stage::work::Origin;
 use crate::text::passages::Shape;
 use crate::text::shorten::gaps::{self, LATER_MARKER_TOKENS as GAP_TOKENS};
+use crate::tokens::TokenCounter;
 use crate::transcript::block::Section;
 
 /// Nothing worth picking costs less.
@@ -25,6 +26,8 @@ const FREE_GAPS: usize = 3;
 const TOKENS_A_GAP: usize = 64;
 /// A record has no more passages of an output that can be had again, apart from its errors.
 const FEW_PASSAGES: usize = 5;
+/// A record takes no passage that has a smaller share of new lines.
+const LEAST_NEW: f32 = 0.2;
 /// How many passages after a picked one may have become cheaper by it.
 const DEPENDANTS_IN_REACH: usize = 10;
 
@@ -142,7 +145,7 @@ impl<'m> Selection<'m> {
                 Place::Thinned => self.material.passages[passage].stands_alone,
                 Place::Recorded => {
                     let (own, source) = (&self.material.passages[passage], self.material.source_of(passage));
-                    own.stands_alone && source.is_quotable && source.voice != Voice::Opaque
+                    own.stands_alone && source.is_quotable && !source.is_out_of_reach && source.voice != Voice::Opaque
                 }
                 _ => false,
             }
@@ -154,12 +157,14 @@ impl<'m> Selection<'m> {
         let entry = |rank: f32, passage: usize| u64::from(rank.to_bits()) << 32 | passage as u64;
         let candidates = candidates.into_iter().filter(|&passage| self.is_candidate(passage));
         let mut heap: BinaryHeap<u64> = candidates.map(|passage| entry(self.hope(passage), passage)).collect();
-        while let Some(best) = heap.pop().filter(|_| self.room.all >= LEAST_PICK) {
+        // The last little of the room is not worth a search through all that is left.
+        let spare = LEAST_PICK.max(self.room.all / 200);
+        while let Some(best) = heap.pop().filter(|_| self.room.all >= spare) {
             let passage = best as u32 as usize;
             let is_recorded = self.place_of(passage) == Place::Recorded;
             let room = if is_recorded { self.room.all.min(self.room.record) } else { self.room.all };
             // These rule out, without counting, what cannot fit any more.
-            if self.is_picked[passage] || self.material.guessed_tokens(passage) / 2 + LEAST_PICK > room {
+            if self.is_picked[passage] || self.material.guessed_tokens(passage) / 2 + spare > room {
                 continue;
             }
             let bundle = self.bundle(passage);
@@ -167,10 +172,14 @@ impl<'m> Selection<'m> {
             if guessed_cost * 3 / 4 > room {
                 continue;
             }
-            let gain = self.gain(&bundle);
-            let rank = gain / (guessed_cost as f32 + self.material.weights.setting(Setting::PickTokens));
+            // Looking for its lines among those that are there already is slow, so that comes last.
             let next_rank = heap.peek().map_or(0.0, |next| f32::from_bits((next >> 32) as u32));
-            if gain <= 0.0 {
+            let price = guessed_cost as f32 + self.material.weights.setting(Setting::PickTokens);
+            let mut rank = bundle.iter().map(|&passage| self.gain(passage)).sum::<f32>() / price;
+            if rank > 0.0 && rank >= 0.9 * next_rank {
+                rank = bundle.iter().map(|&passage| self.gain(passage) * self.new_share(passage)).sum::<f32>() / price;
+            }
+            if rank <= 0.0 {
                 continue;
             } else if rank < 0.9 * next_rank {
                 heap.push(entry(rank, passage));
@@ -206,7 +215,7 @@ impl<'m> Selection<'m> {
         let (terms, own) = (&self.material.terms, self.material.passages[passage].worth);
         // What is out of date or says nothing is no better for its names.
         let new_names = terms.in_passage(passage).filter(|&term| own > 0.0 && !self.is_term_covered[term]);
-        let names = self.material.weights.setting(Setting::Name) * new_names.map(|term| terms.all[term].reuse).sum::<f32>();
+        let names = self.material.name_worth * new_names.map(|term| terms.all[term].reuse).sum::<f32>();
         own + in_place + names + grounding
     }
 
@@ -228,41 +237,41 @@ impl<'m> Selection<'m> {
         bundle
     }
 
-    fn gain(&self, bundle: &[usize]) -> f32 {
+    /// The worth of `passage`, less for the words that are there already and for a crowded source.
+    fn gain(&self, passage: usize) -> f32 {
         let Material { passages, terms, weights, .. } = self.material;
-        let mut gain = 0.0;
-        for &passage in bundle {
-            let (mut bytes, mut new_bytes) = (1, 1);
-            for line in worth::telling_lines(self.material.text(passage)) {
-                bytes += line.len();
-                new_bytes += if self.covered_lines.contains(&FxBuildHasher.hash_one(line)) { 0 } else { line.len() };
-            }
-            let (mut rarity, mut told) = (1.0, 0.0);
-            for term in terms.in_passage(passage) {
-                rarity += terms.all[term].rarity;
-                told += if self.is_term_covered[term] { terms.all[term].rarity } else { 0.0 };
-            }
-            let is_recorded = self.place_of(passage) == Place::Recorded;
-            let is_prose = self.material.source_of(passage).voice.is_prose();
-            let overlap = weights.setting(if is_prose { Setting::ProseOverlap } else { Setting::Overlap });
-            let mut share = new_bytes as f32 / bytes as f32;
-            if is_recorded && share < 0.2 {
-                continue;
-            }
-            share *= 1.0 - overlap * told / rarity;
-            if is_recorded && !is_prose {
-                let given = self.given[passages[passage].source].passages;
-                let source = self.material.source_of(passage);
-                let is_spare = match passages[passage].shape {
-                    Shape::Filler => given > 0,
-                    Shape::Failure => false,
-                    _ => given >= FEW_PASSAGES && source.voice == Voice::Output && source.call.is_some_and(|call| call.origin != Origin::Service),
-                };
-                share *= f32::from(!is_spare) / (1.0 + given as f32 / weights.setting(Setting::Crowding));
-            }
-            gain += self.worth(passage) * share;
+        let (mut rarity, mut told) = (1.0, 0.0);
+        for term in terms.in_passage(passage) {
+            rarity += terms.all[term].rarity;
+            told += if self.is_term_covered[term] { terms.all[term].rarity } else { 0.0 };
         }
-        gain
+        let gain = self.worth(passage) * (1.0 - weights.setting(Setting::Overlap) * told / rarity);
+        let source = self.material.source_of(passage);
+        if self.place_of(passage) != Place::Recorded || source.voice.is_prose() {
+            return gain;
+        }
+        let given = self.given[passages[passage].source].passages;
+        let can_be_had_again = source.voice == Voice::Output && source.call.is_some_and(|call| call.origin != Origin::Service);
+        let is_spare = match passages[passage].shape {
+            Shape::Filler => given > 0,
+            Shape::Failure => false,
+            _ => given >= FEW_PASSAGES && can_be_had_again,
+        };
+        if is_spare { 0.0 } else { gain / (1.0 + given as f32 / weights.setting(Setting::Crowding)) }
+    }
+
+    /// The share of `passage` that is in lines which are not there already.
+    fn new_share(&self, passage: usize) -> f32 {
+        let (mut bytes, mut new_bytes) = (1, 1);
+        let is_read = !self.material.source_of(passage).is_out_of_reach;
+        for line in worth::telling_lines(if is_read { self.material.text(passage) } else { "" }) {
+            bytes += line.len();
+            if !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
+                new_bytes += line.len();
+            }
+        }
+        let share = new_bytes as f32 / bytes as f32;
+        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded { 0.0 } else { share }
     }
 
     /// What `bundle` adds, with its labels and its gaps. Unless `is_exact`, nothing is counted.
@@ -292,15 +301,11 @@ impl<'m> Selection<'m> {
 
     fn tokens(&self, passage: usize) -> usize {
         let (material, own) = (self.material, &self.material.passages[passage]);
-        let source = material.source_of(passage);
-        if self.place_of(passage) == Place::Recorded {
-            let count = || crate::tokens::TokenCounter::count(&material.counter, &record::quoted(material, passage)) as u32;
-            *own.quoted_tokens.get_or_init(count) as usize
-        } else if own.range.len() == source.text.len() {
-            source.tokens
-        } else {
-            material.counter.counter.count(material.text(passage))
+        if self.place_of(passage) != Place::Recorded {
+            return material.tokens(passage);
         }
+        let count = || material.counter.count(&record::quoted(material, passage)) as u32;
+        *own.quoted_tokens.get_or_init(count) as usize
     }
 
     /// Keeping a passage splits a gap in two, shortens one, or closes one.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::stage::block::prompts::{self, Prompt};
 use crate::stage::work::{Action, Origin, Step, is_loaded_text};
 use crate::text::shorten::segments::as_displayed;
-use crate::text::wrapping;
+use crate::text::{failure, one_line, wrapping};
 use crate::transcript::{CallSyntax, Message, Part, PartId, PartKind, Role, Seal, Transcript, Turn};
 
 /// Only the newest this many tokens, more than any context holds, are cut into passages. Older
@@ -19,6 +19,9 @@ const HORIZON_TOKENS: usize = 1_000_000;
 const PROSE_HORIZON_TOKENS: usize = 4 * HORIZON_TOKENS;
 /// Short messages take more memory than their tokens show, so no more than this many are read.
 const HORIZON_MESSAGES: usize = 20_000;
+
+/// An output with no more tokens is cheap to rate and to keep.
+const SHORT_TOKENS: usize = 200;
 
 /// Whose words a source holds.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -74,6 +77,8 @@ pub(super) struct Source<'t> {
     pub tokens: usize,
     /// A record may quote it. It may not if the state or its call's line says it all.
     pub is_quotable: bool,
+    /// It is too far back to win any room, and so is not cut into passages or rated.
+    pub is_out_of_reach: bool,
     /// It is from an earlier block.
     pub is_earlier: bool,
     /// It is the model's last word before it stopped.
@@ -110,6 +115,7 @@ impl<'t> Source<'t> {
             turns,
             day: None,
             is_quotable: true,
+            is_out_of_reach: false,
             is_earlier: false,
             is_final: false,
             call: None,
@@ -192,7 +198,7 @@ impl<'t> Reader<'t> {
                 let source = self.push(at, Voice::Assistant, part.prose());
                 source.tokens = part.prose_tokens();
                 source.is_final = !message.has(PartKind::Call);
-                source.speaker = message.speaker().map(|name| crate::text::one_line(name, 60).into());
+                source.speaker = message.speaker().map(|name| one_line(name, 60).into());
             }
         }
     }
@@ -271,6 +277,21 @@ fn says_all(step: &Step) -> bool {
         || step.loads_instructions()
         || step.running_ids().is_some_and(|_| !step.effect.is_shell)
         || step.outcome.as_ref().is_some_and(|outcome| outcome.is_whole || outcome.was_refused)
+}
+
+/// Marks the long texts that can be had again, and that newer ones of that kind with `reach` tokens
+/// in all stand before. One with an error is never out of reach.
+pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
+    let mut newer = 0;
+    for source in sources.iter_mut().rev().filter(|source| source.tokens > SHORT_TOKENS) {
+        let Some(call) = source.call.filter(|call| call.origin != Origin::Service) else { continue };
+        let is_script = source.voice == Voice::Written && call.is_shell && call.action != Action::Acted;
+        if is_script || source.voice == Voice::Output {
+            let has_error = || !is_script && failure::is_told_by(&source.text);
+            source.is_out_of_reach = newer > reach && !has_error();
+            newer += source.tokens;
+        }
+    }
 }
 
 /// Adds `earlier` sources to `sources`, by turn. A prompt that outlived its turn goes before what an

@@ -64,4 +64,6 @@ pub(in crate::stage) struct Effect {
     pub(super) branch: Option<String>,
     /// Its exit code is not that of the program that matters, as after a pipe.
     pub(super) hides_exit_code: bool,
+    /// Other programs than the one that matters print to its output.
+    pub(super) shares_output: bool,
 }

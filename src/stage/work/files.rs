@@ -228,8 +228,14 @@ pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
         let length = first[..same].iter().rposition(|byte| b"/\\".contains(byte)).map_or(0, |at| at + 1);
         window[0][..length].to_owned()
     };
-    let folder = paths.windows(span.max(2)).map(shared_start).max_by_key(String::len);
-    folder.filter(|folder| folder.len() >= SHORTEST_FOLDER).unwrap_or_default()
+    let deepest = paths.windows(span.max(2)).map(shared_start).max_by_key(String::len).unwrap_or_default();
+    // Commands name other files, so a folder further up may save more.
+    let folders = deepest.match_indices(['/', '\\']).map(|(at, _)| &deepest[..=at]);
+    let saving = |folder: &&str| {
+        let mentions = steps.iter().filter(|step| step.effect.subject.contains(folder)).count();
+        mentions * (folder.len() + SHORTEST_FOLDER)
+    };
+    folders.filter(|folder| folder.len() >= SHORTEST_FOLDER).max_by_key(saving).unwrap_or_default().to_owned()
 }
 
 /// Whether nobody will miss the file at `path`.

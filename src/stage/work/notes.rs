@@ -91,12 +91,19 @@ fn in_file(event: &FileEvent, arguments: &[Argument], output: &str) -> Option<No
 }
 
 /// The note in the model's own words: a checklist, or a list under a line that announces a plan
-/// or what is left.
-pub(super) fn in_prose(text: &str) -> Option<Note> {
-    if let Some((_, plan)) = text.split_once("<proposed_plan>") {
+/// or what is left. Unless the model `is_at_work`, such a list is an answer like any other.
+pub(super) fn in_prose(text: &str, is_at_work: bool) -> Option<Note> {
+    if !text.trim_ascii().contains('\n') && !text.contains("</proposed_plan>") {
+        return None;
+    } else if is_at_work && text.contains("<proposed_plan>") {
+        let (_, plan) = text.split_once("<proposed_plan>")?;
         return Some(Note::Plan(plan.split("</proposed_plan>").next()?.to_owned()));
     } else if let Some(list) = tasks::checklist(text) {
         return Some(Note::Tasks(TaskChange::Replace(list)));
+    }
+    let marks = ["plan", "Plan", "PLAN", "odo", "TODO", "o do", "o Do", "till open", "emaining"];
+    if !is_at_work || !marks.iter().any(|mark| text.contains(mark)) {
+        return None;
     }
     let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     (1..lines.len()).rev().find_map(|first| {

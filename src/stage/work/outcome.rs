@@ -66,7 +66,8 @@ impl Outcome {
         };
         let first = lines().next().unwrap_or("");
         let is_one_line = lines().nth(1).is_none();
-        let closing: Vec<&str> = lines().rev().take(CLOSING_LINES).collect();
+        let may_have_verdict = is_error || exit_code.is_some_and(|code| code != 0) || effect.action > Action::Changed || !effect.is_shell && effect.action == Action::Changed;
+        let closing: Vec<&str> = lines().rev().take(if may_have_verdict { CLOSING_LINES } else { 0 }).collect();
         let error = || {
             let closing = || closing.iter().copied();
             let is_error = |line: &&str| failure::is_told_by(line) && !is_tally(line);
@@ -92,7 +93,7 @@ impl Outcome {
             _ if running.is_some() => None,
             Action::Planned if !has_failed => None,
             Action::Changed if !has_failed && !effect.is_shell => tally(&closing),
-            _ if only_line.is_some() => only_line,
+            _ if only_line.is_some() && !(effect.shares_output && effect.action >= Action::Checked) => only_line,
             Action::Checked => {
                 let tally = tally(&closing).filter(|line| !has_failed || failure::is_told_by(line));
                 tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
@@ -174,6 +175,10 @@ impl<'o> Printed<'o> {
 /// The ids in `output`, if it says that its work goes on.
 fn running_ids(output: &str) -> Option<Vec<String>> {
     let opening = &output[..boundary_before(output, 400)];
+    let marks = ["unning", "ackground", "aunched", "status", "pawned", "_id", "timed_out"];
+    if !marks.iter().any(|mark| opening.contains(mark)) {
+        return None;
+    }
     let start = opening.bytes().take(200).filter(|byte| !b" \"".contains(byte));
     let start: String = start.map(|byte| char::from(byte.to_ascii_lowercase() & 0x7f)).collect();
     let is_spawned = || start.starts_with("{agent_id:") && !start.contains("status");

@@ -98,9 +98,7 @@ impl State {
                     (false, true) => Place::Folded,
                     (false, false) => Place::Shown,
                 };
-                // In a chat, a plan is an answer like any other.
-                let note = state.read(transcript, index);
-                if let Some(note) = note.filter(|note| index <= last_call || !matches!(note, Note::Plan(_))) {
+                if let Some(note) = state.read(transcript, index, index <= last_call) {
                     state.take_note(&note, turn.number(), place);
                     if let (Note::Plan(_), Some(plan)) = (note, &mut state.plan) {
                         plan.is_in_passing = transcript.messages()[index].has(PartKind::Call);
@@ -118,11 +116,11 @@ impl State {
     }
 
     /// Takes in the text of a message, and gives its note if it has one.
-    fn read(&mut self, transcript: &Transcript<'_>, index: usize) -> Option<Note> {
+    fn read(&mut self, transcript: &Transcript<'_>, index: usize, is_at_work: bool) -> Option<Note> {
         let messages = transcript.messages();
         let message = &messages[index];
         if message.role() == Role::Assistant {
-            return message.parts().iter().find_map(|part| notes::in_prose(&part.prose()));
+            return message.parts().iter().find_map(|part| notes::in_prose(&part.prose(), is_at_work));
         } else if message.is_prompt() {
             self.take_prompt(&message.prompt_text());
             return None;
@@ -145,7 +143,7 @@ impl State {
 
     /// A new request ends the task that a skill, a plan or a forgotten list was for.
     fn take_prompt(&mut self, prompt: &str) {
-        let words = name_words(prompt);
+        let words = if prompt.len() < 60 { name_words(prompt) } else { Vec::new() };
         let goes_on = ["continue", "proceed", "resume", "go", "on", "ahead", "keep", "going", "please", "next"];
         if !words.is_empty() && words.iter().all(|word| goes_on.contains(&word.as_str())) {
             return;

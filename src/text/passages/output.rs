@@ -174,7 +174,8 @@ fn rated_lines(text: &str) -> Vec<Line> {
         let whole = &text[range.clone()];
         let is_inside_line = range.start > 0 && text.as_bytes()[range.start - 1] != b'\n';
         let indented = if is_inside_line { whole } else { without_line_number(whole) };
-        let code = indented.trim_ascii();
+        let unindented = indented.trim_ascii_start();
+        let code = unindented.trim_ascii_end();
         let mut line = Line {
             range,
             start: Break::Never,
@@ -188,11 +189,11 @@ fn rated_lines(text: &str) -> Vec<Line> {
             lines.push(line);
             continue;
         }
-        let indent = indented.len() - indented.trim_ascii_start().len();
+        let indent = indented.len() - unindented.len();
         let is_section = is_section_heading(code, follows_blank || lines.is_empty());
         let file = searched_file(whole, indented);
         line.indent = Some(indent);
-        line.is_like_previous = are_alike(whole, previous);
+        line.is_like_previous = are_alike(code, previous_code);
         line.heads = if is_inside_line {
             Heads::Nothing
         } else if is_section || (lines.is_empty() && is_table_header(text)) {
@@ -275,7 +276,7 @@ fn are_alike(line: &str, other: &str) -> bool {
     fn letters(line: &str) -> impl Iterator<Item = u8> {
         line.bytes().filter(|byte| !byte.is_ascii_digit() && *byte != b' ').take(COMPARED)
     }
-    letters(line).eq(letters(other))
+    line.len().abs_diff(other.len()) <= 16 && letters(line).eq(letters(other))
 }
 
 /// Makes a passage of each of the first and the last errors, and of a line that breaks a long run.

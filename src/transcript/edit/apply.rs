@@ -165,10 +165,9 @@ impl<'t, 'a> Drafter<'t, 'a> {
     }
 
     fn add(&mut self, placement: &Placement) {
-        let counter = self.transcript.counter();
         for (&message, texts) in &placement.inserted {
             let text = texts.join(PARAGRAPH);
-            let tokens = self.transcript.overhead + counter.count(&text);
+            let tokens = self.transcript.overhead + self.transcript.count_added(&text);
             self.record(message, EditAction::BlockAdded, 0, tokens);
             self.edit(message).inserted_before = Some(text);
         }
@@ -183,10 +182,12 @@ impl<'t, 'a> Drafter<'t, 'a> {
             if self.transcript.messages()[message].host == Host::String {
                 let own = self.current_text(at).unwrap_or_default();
                 let texts = if goes_first { [added, own] } else { [own, added] };
-                let change = Change::Rewrite(Replacement::new(texts.join(PARAGRAPH)));
+                let text = texts.join(PARAGRAPH);
+                let tokens = self.transcript.count_added(&text);
+                let change = Change::Rewrite(Replacement::counted(text, tokens, false));
                 self.change(at, change, EditAction::BlockAdded);
             } else {
-                self.record(message, EditAction::BlockAdded, 0, counter.count(&added));
+                self.record(message, EditAction::BlockAdded, 0, self.transcript.count_added(&added));
                 let edit = self.edit(message);
                 *(if goes_first { &mut edit.prepended } else { &mut edit.appended }) = Some(added);
             }

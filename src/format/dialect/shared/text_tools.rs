@@ -32,7 +32,7 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
     // Where results have a wrapper, a message without one is a prompt, and the call did not run.
     let replies = messages.windows(2).filter(|pair| {
         let may_call = |text: &str| calls::has_tagged_call(text) || calls::has_loose_call(text);
-        pair[0].role() == Role::Assistant && pair[1].role() == Role::User && says(&pair[0], may_call)
+        answers_as_user && pair[0].role() == Role::Assistant && pair[1].role() == Role::User && says(&pair[0], may_call)
     });
     let (wrapped, bare): (Vec<_>, Vec<_>) =
         replies.partition(|pair| says(&pair[1], calls::looks_like_result));

@@ -95,7 +95,6 @@ struct Wording {
     rarity: f32,
     said_later: f32,
     typed_later: f32,
-    asked_about: f32,
     /// How many names from code it has that prose has too.
     discussed: f32,
 }
@@ -152,6 +151,9 @@ impl Scene<'_> {
         features.flag(WrittenIsScript, call.is_shell && call.action != Action::Acted);
         features.flag(WrittenHasComment, lines().any(code::is_comment));
         features.flag(WrittenDefines, lines().any(|line| code::defined_name(line).is_some()));
+        features.flag(WrittenSetsFigure, lines().any(|line| line.ends_with(char::is_numeric) && line.contains("= ")));
+        let paths = call.step.into_iter().flat_map(|step| step.paths());
+        features.flag(WrittenIsTest, paths.take(1).any(|path| file_name(path).contains("test")));
         features.set(WrittenRecency, self.recency);
         features.set(WrittenLength, length(text));
         features.set(WrittenTotalLength, (self.material.passages_of(self.index).len() as f32).ln());
@@ -188,7 +190,6 @@ impl Scene<'_> {
         features.set(OutputIsDiscussed, wording.discussed.ln_1p());
         features.set(OutputIsSaidLater, wording.said_later.ln_1p());
         features.set(OutputIsTypedLater, wording.typed_later.ln_1p());
-        features.set(OutputIsAskedAbout, wording.asked_about.ln_1p());
     }
 
     fn wording(&self, passage: usize) -> Wording {
@@ -200,7 +201,6 @@ impl Scene<'_> {
             wording.rarity += term.rarity;
             wording.said_later += f32::from(term.said_until > own_end) * term.rarity;
             wording.typed_later += f32::from(term.typed_until > own_end) * term.rarity;
-            wording.asked_about += f32::from(term.is_in_prompt) * term.rarity;
             wording.discussed += f32::from(term.is_identifier && term.said_until > 0);
         }
         wording

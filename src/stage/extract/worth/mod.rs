@@ -23,9 +23,11 @@ use crate::stage::work::{Action, Origin};
 use crate::text::focus::Focus;
 use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
+use crate::text::prose;
 
 /// A shorter line, such as a closing bracket, is found everywhere.
 const LEAST_LINE: usize = 16;
+const SHORT_REMARK: usize = 50;
 const NEWEST_TURNS: usize = 4;
 
 /// Gives a worth to each passage of the sources that `may_go`.
@@ -70,7 +72,10 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
         } else if source.voice == Voice::User && !material.is_chat {
             worth += weights.setting(Setting::TypedToken) * tokens;
         } else if source.voice.is_prose() && !material.is_chat {
-            worth *= weights.setting(Setting::Prose);
+            // "That looks right." is about something that the record may not have.
+            let has_substance = text.len() > SHORT_REMARK || text.contains('`') || prose::has_figure(text);
+            let is_remark = shape == Shape::Sentence && !source.is_final && !source.is_earlier && !has_substance;
+            worth *= if is_remark { weights.setting(Setting::Remark) } else { 1.0 };
         }
         if shape == Shape::Failure {
             worth += weights.setting(Setting::Failure) * recency;
@@ -112,9 +117,12 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
 /// The lines of `text` that are long enough to be known again, however they were shown.
 pub(super) fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
     // On one long line of JSON, each member is a line.
-    let is_data = text.len() > 160 && text.contains("\":") && !text.trim_ascii_end().contains('\n');
-    let lines = text.split(if is_data { ',' } else { '\n' }).filter(|line| line.len() >= LEAST_LINE);
-    lines.map(|line| without_line_number(line).trim_ascii()).filter(|line| line.len() >= LEAST_LINE)
+    let is_data = text.len() > 160 && !text.trim_ascii_end().contains('\n') && text.contains("\":");
+    let ends = memchr::memchr_iter(if is_data { b',' } else { b'\n' }, text.as_bytes()).chain([text.len()]);
+    let mut start = 0;
+    let lines = ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]);
+    let lines = lines.filter(|line| line.len() >= LEAST_LINE);
+    lines.map(|line| without_line_number(line.trim_ascii()).trim_ascii_start()).filter(|line| line.len() >= LEAST_LINE)
 }
 
 /// What `passage` is worth only where it stands, in an output that stays. It orders what nothing

@@ -22,7 +22,6 @@ pub(in crate::stage::extract) struct Term {
     pub rarity: f32,
     /// It is a name from code, and not a plain word.
     pub is_identifier: bool,
-    pub is_in_prompt: bool,
     /// One more than the index of the last source of prose that has it, or 0.
     pub said_until: u32,
     /// The same for the lines that tell calls.
@@ -49,11 +48,13 @@ pub(in crate::stage::extract) struct Terms {
 impl Terms {
     pub(super) fn of(material: &Material<'_>) -> Self {
         let mut terms = Self { ranges: vec![0..0; material.passages.len()], ..Self::default() };
+        terms.ids.reserve(4 * material.passages.len().min(4_096));
         let is_worded = |source: &Source<'_>| source.voice.is_prose() || source.voice == Voice::Call;
         // Outputs add no words of their own, so they are read once all words are known.
         for reads_words in [true, false] {
             for passage in 0..material.passages.len() {
-                if is_worded(material.source_of(passage)) != reads_words {
+                let source = material.source_of(passage);
+                if is_worded(source) != reads_words || source.is_out_of_reach {
                     continue;
                 }
                 let start = terms.mentions.len() as u32;
@@ -108,7 +109,6 @@ impl Terms {
             } else if term.said_until != until {
                 term.said_until = until;
                 term.sources += 1;
-                term.is_in_prompt |= voice == Voice::User;
             }
             self.mention(id, passage);
         });

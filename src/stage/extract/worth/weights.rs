@@ -62,6 +62,8 @@ listed! {
         WrittenIsScript,
         WrittenHasComment,
         WrittenDefines,
+        WrittenSetsFigure,
+        WrittenIsTest,
         WrittenRecency,
         WrittenLength,
         WrittenTotalLength,
@@ -91,7 +93,6 @@ listed! {
         OutputIsDiscussed,
         OutputIsSaidLater,
         OutputIsTypedLater,
-        OutputIsAskedAbout,
     }
 }
 
@@ -102,8 +103,8 @@ listed! {
         /// a listing, which can.
         Service,
         Rereadable,
-        /// The same for prose, and for lines that repeat each other.
-        Prose,
+        /// The same for a short remark between calls, and for lines that repeat each other.
+        Remark,
         Filler,
         /// The worth of an error in the latest turn.
         Failure,
@@ -133,10 +134,10 @@ listed! {
         KeptTurns,
         /// With this many passages of a call or an output in the record, another is worth half.
         Crowding,
-        /// The share of its worth that a sentence loses if all its rare words are there already, and
-        /// that any other passage does.
-        ProseOverlap,
+        /// The share of its worth that a passage loses if all its rare words are there already.
         Overlap,
+        /// Of the texts that can be had again, the newest are rated, up to this many times the target.
+        Reach,
         /// Recency halves over this many turns, and then falls ever more slowly.
         HalfLifeTurns,
         /// In a chat, what multiplies a sentence in the first person, one with a date or a figure,

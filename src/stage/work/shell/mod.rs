@@ -85,6 +85,8 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
     }
     effect.hides_exit_code = programs.iter().skip(weightiest + 1).any(|program| program.joint != '&');
 
+    let prints = |program: &&Program| program.joint != '|' && program.words.first().is_some_and(|name| !["cd", "export", "source"].contains(&&**name));
+    effect.shares_output = programs.iter().filter(prints).count() > told.iter().filter(|(action, _)| *action == effect.action).count();
     if effect.action > Action::Changed {
         told.retain(|(action, _)| *action == effect.action);
     }

@@ -30,6 +30,10 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
             }
             continue;
         }
+        if quote.is_some_and(|open| memchr::memchr2(open as u8, b'\\', line.as_bytes()).is_none()) {
+            word.push_str(line);
+            continue;
+        }
         let line_end = (!line.ends_with('\n')).then_some('\n');
         let mut characters = line.chars().chain(line_end).peekable();
         while let Some(character) = characters.next() {
@@ -50,7 +54,8 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
                         document = Some((closing.trim_start_matches('-').to_owned(), last));
                     }
                     let words = &mut programs[last].words;
-                    words.extend((!word.is_empty()).then(|| std::mem::take(&mut word)));
+                    words.extend((!word.is_empty()).then(|| word.clone()));
+                    word.clear();
                     let is_doubled = "|&>".contains(character) && characters.next_if_eq(&character).is_some();
                     let joint = match character {
                         '>' => {
