@@ -50,6 +50,19 @@ pub(crate) fn is_told_by(line: &str) -> bool {
     errors(line).next().is_some()
 }
 
+/// Whether a trimmed `line` sums up a run of tests or of a linter.
+pub(crate) fn is_tally(line: &str) -> bool {
+    let counted = ["passed", "failed", "passing", "failing", "error", "problem", "issue"];
+    let counts = |word: &str| word.ends_with(|last: char| last.is_ascii_digit()) && word.len() < 7;
+    let words = || line.split(' ');
+    let mut pairs = words().zip(words().skip(1));
+    (!line.ends_with(':') && pairs.any(|(figure, word)| counts(figure) && counted.iter().any(|it| word.starts_with(it))))
+        || matches!(line, "FAIL" | "OK" | "PASS")
+        || ["ℹ fail ", "# fail ", "OK (", "ok  ", "FAILED (", "FAIL\t", "BUILD "]
+            .iter()
+            .any(|opening| line.starts_with(opening))
+}
+
 /// Whether `word` is used as a log uses it, and not as a part of a name or of a sentence.
 fn is_report(before: &str, word: &str, after: &str) -> bool {
     let is_inside_name = before.ends_with(|last: char| last.is_alphanumeric() || "_./-".contains(last));
@@ -81,7 +94,7 @@ fn is_report(before: &str, word: &str, after: &str) -> bool {
 }
 
 /// The line of `text` that has the offset `at`, as far as it is near.
-pub(super) fn line_at(text: &str, at: usize) -> &str {
+pub(crate) fn line_at(text: &str, at: usize) -> &str {
     let (before, after) = text.as_bytes().split_at(at);
     let from = at.saturating_sub(NEAR);
     let start = memchr::memrchr(b'\n', &before[from..]).map_or(from, |end| from + end + 1);

@@ -66,7 +66,7 @@ fn read_record(sources: &mut Vec<Source<'_>>, record: &str, at: PartId, turns: (
         }
         if voice == Voice::Call {
             call = Some(call_told_by(&text, sources.len()));
-        } else if !matches!(voice, Voice::Written | Voice::Output) {
+        } else if !voice.is_of_call() {
             call = None;
         }
         let mut source = Source::new(at, voice, text.into(), turns);

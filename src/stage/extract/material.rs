@@ -114,8 +114,9 @@ impl<'m> Material<'m> {
             // A call says little without its result. The state has the files, the deeds of tools,
             // and whatever still runs.
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
-            let is_script = source.text.contains('…') && call.action < Action::Checked;
-            let does_work = call.is_shell && call.action >= Action::Changed && !is_script;
+            let edits = call.action == Action::Changed && !call.tries_out() && !source.text.contains('…');
+            let is_silent = || call.step.and_then(|step| step.outcome.as_ref()).is_some_and(|outcome| outcome.is_whole);
+            let does_work = call.is_shell && (call.action == Action::Acted || (edits && is_silent()));
             let has_verdict = call.has_failed || source.text.contains(" → ");
             self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || does_work));
         }
@@ -158,14 +159,23 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
         _ if source.is_out_of_reach => vec![Piece::new(0..text.len(), Shape::Lines)],
         Voice::User | Voice::Assistant | Voice::Summary => passages::of_prose(text),
         Voice::Call | Voice::Opaque => vec![Piece::new(0..text.len(), Shape::Lines)],
-        Voice::Written => passages::of_output(text, false),
+        Voice::Written | Voice::Removed => passages::of_output(text, false),
         Voice::Output | Voice::Harness => {
             let step = source.call.and_then(|call| call.step);
             let is_log = |path: &str| !path.contains('.') || [".log", ".txt", ".out", ".err"].iter().any(|it| path.contains(it));
             let is_code = step.is_some_and(|step| {
                 step.effect.origin == Origin::File && !step.has_failed() && step.paths().next().is_some_and(|path| !is_log(path))
             });
-            passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed))
+            let mut pieces = passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed));
+            // Another agent often opens its report by announcing it.
+            if let [first, _, ..] = &mut pieces[..]
+                && source.call.is_some_and(|call| call.origin == Origin::Service)
+                && let Some(line) = text[first.range.clone()].lines().next().filter(|line| line.len() < 200)
+                && prose::sentences(line).into_iter().any(|sentence| prose::is_announcement(line[sentence].trim()))
+            {
+                first.shape = Shape::Announcement;
+            }
+            pieces
         }
     }
 }

@@ -245,8 +245,15 @@ impl<'s> Stage<'s> {
     fn definitions(&self) -> FxHashMap<PartId, Vec<String>> {
         let terms = &self.material.terms;
         let mut found = FxHashMap::default();
-        for source in self.material.sources {
+        // By name: the last edit that took its definition out, if only to write it anew.
+        let mut removed_at: FxHashMap<&str, PartId> = FxHashMap::default();
+        for source in self.material.sources.iter().rev() {
             let Some(step) = source.call.and_then(|call| call.step) else { continue };
+            if source.voice == Voice::Removed {
+                for name in source.text.lines().filter_map(|line| code::defined_name(line.trim_ascii())) {
+                    removed_at.entry(name).or_insert(step.at);
+                }
+            }
             let is_read = source.voice == Voice::Output && step.effect.action == Action::Read;
             let is_written = source.voice == Voice::Written && !step.effect.is_shell;
             if !(is_read || is_written) || step.paths().count() != 1 {
@@ -259,6 +266,7 @@ impl<'s> Stage<'s> {
             let code = source.text.split('`').step_by(if is_written { 2 } else { 1 });
             let lines = code.flat_map(str::lines).map(|line| without_line_number(line).trim_ascii());
             let names = lines.filter_map(code::defined_name).filter(|name| is_written || is_discussed(name));
+            let names = names.filter(|name| removed_at.get(name).is_none_or(|&at| at <= step.at));
             let mut names: Vec<String> = names.take(16).map(str::to_owned).collect();
             names.dedup();
             found.insert(step.at, names);

@@ -13,11 +13,12 @@ use crate::text::passages::Shape;
 use crate::transcript::block::{Body, Label, Section};
 
 /// The label of an output that is there whole is the last.
-const LABELS: [(&str, Voice); 8] = [
+const LABELS: [(&str, Voice); 9] = [
     ("user:", Voice::User),
     ("said:", Voice::Assistant),
     ("did:", Voice::Call),
     ("wrote:", Voice::Written),
+    ("removed:", Voice::Removed),
     ("excerpt:", Voice::Output),
     ("harness:", Voice::Harness),
     ("summary:", Voice::Summary),
@@ -125,7 +126,7 @@ pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
     // The output of one of several calls goes under its own.
     let leader = |index: usize| {
         let source = &material.sources[index];
-        source.call.filter(|_| matches!(source.voice, Voice::Written | Voice::Output)).map_or(index, |call| call.source)
+        source.call.filter(|_| source.voice.is_of_call()).map_or(index, |call| call.source)
     };
     order.sort_by_key(|&index| leader(index));
 

@@ -14,6 +14,7 @@ use super::thinning::Thinnings;
 use super::worth::{self, Setting};
 use crate::stage::block::prompts::Prompt;
 use crate::stage::work::Origin;
+use crate::text::failure;
 use crate::text::passages::Shape;
 use crate::text::shorten::gaps::{self, LATER_MARKER_TOKENS as GAP_TOKENS};
 use crate::tokens::TokenCounter;
@@ -27,7 +28,7 @@ const TOKENS_A_GAP: usize = 64;
 /// A record has no more passages of an output that can be had again, apart from its errors.
 const FEW_PASSAGES: usize = 5;
 /// A record takes no passage that has a smaller share of new lines.
-const LEAST_NEW: f32 = 0.2;
+const LEAST_NEW: f32 = 0.3;
 /// How many passages after a picked one may have become cheaper by it.
 const DEPENDANTS_IN_REACH: usize = 10;
 
@@ -231,7 +232,7 @@ impl<'m> Selection<'m> {
             next = self.material.passages[passage].needs;
         }
         let source = self.material.source_of(passage);
-        if matches!(source.voice, Voice::Written | Voice::Output) && !bundle.is_empty() {
+        if source.voice.is_of_call() && !bundle.is_empty() {
             bundle.extend(self.material.call_of(source).filter(is_missing));
         }
         bundle
@@ -263,10 +264,14 @@ impl<'m> Selection<'m> {
     /// The share of `passage` that is in lines which are not there already.
     fn new_share(&self, passage: usize) -> f32 {
         let (mut bytes, mut new_bytes) = (1, 1);
-        let is_read = !self.material.source_of(passage).is_out_of_reach;
-        for line in worth::telling_lines(if is_read { self.material.text(passage) } else { "" }) {
+        let source = self.material.source_of(passage);
+        // In a record, an output stands under its verdict.
+        let call = self.material.call_of(source).filter(|_| source.voice == Voice::Output && self.place_of(passage) == Place::Recorded);
+        let verdict = call.and_then(|call| self.material.text(call).split_once(" → ")).map(|(_, verdict)| verdict);
+        for line in worth::telling_lines(if source.is_out_of_reach { "" } else { self.material.text(passage) }) {
             bytes += line.len();
-            if !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
+            let is_told = verdict.is_some_and(|verdict| verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::is_tally(line));
+            if !is_told && !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
                 new_bytes += line.len();
             }
         }

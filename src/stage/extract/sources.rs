@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use rustc_hash::FxHashMap;
 
 use crate::stage::block::prompts::{self, Prompt};
-use crate::stage::work::{Action, Origin, Step, is_loaded_text};
+use crate::stage::work::{Action, Origin, Step, Written, is_loaded_text};
 use crate::text::shorten::segments::as_displayed;
 use crate::text::{failure, one_line, wrapping};
 use crate::transcript::{CallSyntax, Message, Part, PartId, PartKind, Role, Seal, Transcript, Turn};
@@ -22,6 +22,8 @@ const HORIZON_MESSAGES: usize = 20_000;
 
 /// An output with no more tokens is cheap to rate and to keep.
 const SHORT_TOKENS: usize = 200;
+/// Of what an edit took out, more bytes than this are not quoted.
+const LONGEST_REMOVED: usize = 400;
 
 /// Whose words a source holds.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -32,6 +34,8 @@ pub(super) enum Voice {
     Call,
     /// What a call wrote to a file, or sent.
     Written,
+    /// What an edit took out of a file.
+    Removed,
     Output,
     /// Text in the user role that no person typed.
     Harness,
@@ -46,6 +50,11 @@ impl Voice {
     /// Whether its text is cut into sentences, and not into runs of lines.
     pub fn is_prose(self) -> bool {
         matches!(self, Self::User | Self::Assistant | Self::Summary)
+    }
+
+    /// Whether its text stands under the line that tells a call.
+    pub fn is_of_call(self) -> bool {
+        matches!(self, Self::Written | Self::Removed | Self::Output)
     }
 }
 
@@ -85,8 +94,6 @@ pub(super) struct Source<'t> {
     pub is_final: bool,
     /// The call that it is, belongs to, or leads up to.
     pub call: Option<Call<'t>>,
-    /// The lines that its call took out of a file.
-    pub removed: Vec<String>,
     /// A person's words as they are quoted whole.
     pub prompt: Option<Box<Prompt>>,
 }
@@ -101,6 +108,13 @@ pub(super) struct Call<'t> {
     pub has_failed: bool,
     pub is_shell: bool,
     pub step: Option<&'t Step>,
+}
+
+impl Call<'_> {
+    /// Whether it writes a program only to run it.
+    pub fn tries_out(&self) -> bool {
+        self.step.is_some_and(|step| step.tries_out)
+    }
 }
 
 impl<'t> Source<'t> {
@@ -119,7 +133,6 @@ impl<'t> Source<'t> {
             is_earlier: false,
             is_final: false,
             call: None,
-            removed: Vec::new(),
             prompt: None,
         }
     }
@@ -249,21 +262,27 @@ impl<'t> Reader<'t> {
         told.call = Some(call);
         told.is_quotable = !is_note && !step.effect.program.is_empty();
 
-        let (text, removed) = step.written(&self.transcript.arguments(at));
-        let was_in_vain = call.has_failed && !call.is_shell;
-        if !was_in_vain && !(text.trim().is_empty() && removed.is_empty()) {
-            let written = self.push(at, Voice::Written, text.into());
-            written.call = Some(call);
-            written.removed = removed;
-            written.is_quotable = !is_note;
+        if call.has_failed && !call.is_shell {
+            return;
+        }
+        let Written { added, removed } = Written::by(step, &self.transcript.arguments(at));
+        for (voice, text) in [(Voice::Written, added), (Voice::Removed, removed)] {
+            if !text.trim_ascii().is_empty() {
+                let is_too_long = voice == Voice::Removed && text.len() > LONGEST_REMOVED;
+                let written = self.push(at, voice, text.into());
+                written.call = Some(call);
+                written.is_quotable = !is_note && !is_too_long;
+                written.is_out_of_reach = is_too_long;
+            }
         }
     }
 
     fn read_output(&mut self, at: PartId, part: &'t Part<'t>) {
         let call = part.call.and_then(|call| self.calls.get(&call)).copied();
-        let is_told = call.and_then(|call| call.step).is_some_and(says_all);
+        let text = as_displayed(part.text());
+        let is_told = call.and_then(|call| call.step).is_some_and(|step| says_all(step, &text));
         let is_answer = self.transcript.answer_at(at).is_some();
-        let output = self.push(at, Voice::Output, as_displayed(part.text()));
+        let output = self.push(at, Voice::Output, text);
         output.body = wrapping::body(&output.text);
         output.tokens = part.tokens();
         output.call = call;
@@ -272,10 +291,10 @@ impl<'t> Reader<'t> {
 }
 
 /// Whether the line that tells `step`, or the state, leaves nothing to quote of its output.
-fn says_all(step: &Step) -> bool {
+fn says_all(step: &Step, output: &str) -> bool {
     step.effect.action == Action::Planned
         || step.loads_instructions()
-        || step.running_ids().is_some_and(|_| !step.effect.is_shell)
+        || (step.running_ids().is_some() && !(step.effect.is_shell && failure::is_told_by(output)))
         || step.outcome.as_ref().is_some_and(|outcome| outcome.is_whole || outcome.was_refused)
 }
 
@@ -285,7 +304,7 @@ pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
     let mut newer = 0;
     for source in sources.iter_mut().rev().filter(|source| source.tokens > SHORT_TOKENS) {
         let Some(call) = source.call.filter(|call| call.origin != Origin::Service) else { continue };
-        let is_script = source.voice == Voice::Written && call.is_shell && call.action != Action::Acted;
+        let is_script = source.voice == Voice::Written && call.tries_out();
         if is_script || source.voice == Voice::Output {
             let has_error = || !is_script && failure::is_told_by(&source.text);
             source.is_out_of_reach = newer > reach && !has_error();

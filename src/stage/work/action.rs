@@ -56,6 +56,8 @@ pub(in crate::stage) struct Effect {
     pub brief: String,
     /// What runs that differ only in their flags have in common, such as `go test`.
     pub program: String,
+    /// The file that it hands to an interpreter.
+    pub(super) script: Option<String>,
     pub(super) files: Vec<FileEvent>,
     /// How many of `files` are done even if the command then fails.
     pub(super) files_before_last: usize,

@@ -27,6 +27,8 @@ pub(super) struct File {
     pub status: Status,
     /// It was written whole before anything showed that it existed.
     pub is_new: bool,
+    /// It is a script that was written to be run at once.
+    pub is_trial: bool,
     /// Those that were discussed or changed, the latest last.
     pub definitions: Vec<String>,
     /// When it was last used, by the count of events.
@@ -123,7 +125,7 @@ impl Files {
         let at = exact.or_else(same).unwrap_or(files.len());
         if at == files.len() {
             let definitions = Vec::new();
-            files.push(File { path: String::new(), status: Status::Read, is_new, definitions, time: 0 });
+            files.push(File { path: String::new(), status: Status::Read, is_new, is_trial: false, definitions, time: 0 });
         }
         let file = &mut files[at];
         if path.len() > file.path.len() {
@@ -249,7 +251,7 @@ fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '~']) || path.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/")
 }
 
-fn name_of(path: &str) -> &str {
+pub(super) fn name_of(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 

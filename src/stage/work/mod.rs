@@ -11,9 +11,11 @@ mod state_text;
 mod step;
 mod tasks;
 mod tool;
+mod written;
 
 pub(super) use action::{Action, Origin};
 pub(super) use files::shared_folder;
 pub(super) use state::{State, is_loaded_text};
 pub(super) use state_text::RELEASED_OPEN_HEADING;
 pub(super) use step::{Step, steps_of};
+pub(super) use written::Written;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::action::{Action, Effect};
 use crate::text::arguments::{self, value_of};
+use crate::text::failure::is_tally;
 use crate::text::shorten::gaps;
 use crate::text::{boundary_before, failure, ids, one_line, wrapping};
 
@@ -12,6 +13,8 @@ const SHORT_VERDICT: usize = 140;
 const LONGEST_VERDICT: usize = 240;
 /// How many of an output's last lines may hold its verdict.
 const CLOSING_LINES: usize = 16;
+/// How many of its first errors may say why a check failed.
+const MOST_ERRORS: usize = 12;
 /// By these words, the first line of a result says that its call was not carried out.
 const REFUSALS: [&str; 13] = [
     "error", "failed", "cannot", "denied", "rejected", "refused", "declined", "invalid", "unable",
@@ -66,7 +69,7 @@ impl Outcome {
         };
         let first = lines().next().unwrap_or("");
         let is_one_line = lines().nth(1).is_none();
-        let may_have_verdict = is_error || exit_code.is_some_and(|code| code != 0) || effect.action > Action::Changed || !effect.is_shell && effect.action == Action::Changed;
+        let may_have_verdict = is_error || exit_code.is_some_and(|code| code != 0) || effect.action > Action::Planned;
         let closing: Vec<&str> = lines().rev().take(if may_have_verdict { CLOSING_LINES } else { 0 }).collect();
         let error = || {
             let closing = || closing.iter().copied();
@@ -89,6 +92,7 @@ impl Outcome {
 
         let only_line = Some(first).filter(|line| is_one_line && line.len() <= SHORT_VERDICT);
         let verdict = match effect.action {
+            _ if was_refused && is_turned_down(first) => first.split_inclusive(". ").next(),
             _ if was_refused => Some(first).filter(|line| !line.starts_with('{') || line.len() <= LONGEST_VERDICT),
             _ if running.is_some() => None,
             Action::Planned if !has_failed => None,
@@ -99,18 +103,23 @@ impl Outcome {
                 tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
             }
             Action::Acted if !has_failed => receipt(),
+            _ if effect.is_shell && effect.action > Action::Planned => {
+                tally(&closing[..closing.len().min(3)]).or_else(|| error().filter(|_| has_failed))
+            }
             _ => error().filter(|_| has_failed),
         };
         let verdict = verdict.filter(|line| !gaps::is_marker(line)).unwrap_or("").trim_matches(['=', ' ']);
         let verdict = verdict.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
+        let is_failed_check = !is_one_line && is_tally(verdict) && failure::is_told_by(verdict);
+        let verdict = if is_failed_check { with_cause(verdict, &text) } else { one_line(verdict, LONGEST_VERDICT) };
         Self {
+            is_whole: first.is_empty() || (is_one_line && !verdict.is_empty()),
             has_failed,
             was_refused,
             running,
             // That a check passed is worth saying. That a pipe's last program did is not.
             exit_code: exit_code.filter(|&code| code != 0 || (effect.action == Action::Checked && trusts_exit_code)),
-            verdict: one_line(verdict, LONGEST_VERDICT),
-            is_whole: first.is_empty() || (is_one_line && !verdict.is_empty()),
+            verdict,
             branch: effect.subject.contains("git ").then(|| lines().rev().find_map(branch_in)).flatten(),
         }
     }
@@ -217,16 +226,18 @@ fn tally<'o>(closing: &[&'o str]) -> Option<&'o str> {
     failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next())
 }
 
-fn is_tally(line: &str) -> bool {
-    let counted = ["passed", "failed", "passing", "failing", "error", "problem", "issue"];
-    let counts = |word: &str| word.ends_with(|last: char| last.is_ascii_digit()) && word.len() < 7;
-    let words = || line.split(' ');
-    let mut pairs = words().zip(words().skip(1));
-    (!line.ends_with(':') && pairs.any(|(figure, word)| counts(figure) && counted.iter().any(|it| word.starts_with(it))))
-        || matches!(line, "FAIL" | "OK" | "PASS")
-        || ["ℹ fail ", "# fail ", "OK (", "ok  ", "FAILED (", "FAIL\t", "BUILD "]
-            .iter()
-            .any(|opening| line.starts_with(opening))
+/// The `tally` of a check that failed, after the first test or finding that `output` blames and the
+/// first exception.
+fn with_cause(tally: &str, output: &str) -> String {
+    let lines = failure::errors(output).take(MOST_ERRORS).map(|at| failure::line_at(output, at).trim_matches(['=', ' ', '-', '\t', '\r']));
+    let lines: Vec<&str> = lines.filter(|line| line.len() <= SHORT_VERDICT && !is_tally(line)).collect();
+    let is_exception = |line: &&&str| line.contains("Error: ") || line.contains("Exception: ");
+    let first = lines.first().copied().or_else(|| output.lines().find(|line| is_diagnostic(line) && line.len() <= SHORT_VERDICT));
+    let exception = lines.iter().find(is_exception).filter(|_| !lines.first().as_ref().is_some_and(is_exception));
+    // Go's closing line says only that the package failed.
+    let tally = Some(tally).filter(|tally| first.is_none() || !tally.starts_with("FAIL\t") && *tally != "FAIL");
+    let told: Vec<&str> = [first, exception.copied(), tally].into_iter().flatten().collect();
+    one_line(&told.join(" … "), 2 * LONGEST_VERDICT)
 }
 
 /// Whether `line` starts as a compiler's or a linter's finding does: `src/a.go:81:15: `.
@@ -239,7 +250,11 @@ fn is_diagnostic(line: &str) -> bool {
 /// Whether `line` names what a deed made: an address, a pushed branch or a commit.
 fn is_receipt(line: &str) -> bool {
     let is_push = line.contains(" -> ") && !line.contains("rejected") && line.len() <= SHORT_VERDICT;
-    committed_branch(line).is_some() || line.starts_with("https://") || is_push
+    // Git names the address that it pushed to, and one for a request that nobody has made yet.
+    let is_address = line.rsplit(' ').next().is_some_and(|word| word.starts_with("https://"))
+        && line.len() <= SHORT_VERDICT
+        && !["To ", "From ", "remote:"].iter().any(|opening| line.starts_with(opening));
+    committed_branch(line).is_some() || is_address || is_push
 }
 
 /// The branch in `[main 3f2a9c1] Cap it`.

@@ -1,6 +1,7 @@
 //! The working state after a fold: what earlier blocks told, brought up to date by the turns since.
 //! A false line is worse than a missing one, so whatever may no longer hold is dropped.
 
+use super::action::FileEvent;
 use super::files::Files;
 use super::notes::{self, Note};
 use super::tasks::Task;
@@ -13,7 +14,7 @@ const MOST_CHECKS: usize = 3;
 /// A plan that the model made for itself in passing is overtaken after this many turns.
 const TURNS_OF_A_PASSING_PLAN: usize = 12;
 /// After this many commands that name no folder, the last one named says little.
-const COMMANDS_IN_A_FOLDER: usize = 8;
+const COMMANDS_IN_A_FOLDER: usize = 3;
 
 #[derive(Default)]
 pub(in crate::stage) struct State {
@@ -34,6 +35,8 @@ pub(in crate::stage) struct State {
     pub(super) checks: Vec<Check>,
     /// How many new requests have come since the list of tasks was last touched.
     requests_since_tasks: usize,
+    /// The folder that a command last named, and how many have named none since.
+    last_named: Option<String>,
     commands_since_folder: usize,
 }
 
@@ -236,10 +239,13 @@ impl State {
                 self.files.forget(event);
             } else if !step.loads_instructions() {
                 self.files.apply(event, &definitions);
+                if let (FileEvent::Written(path), true) = (event, step.tries_out) {
+                    self.files.entry(path, true).is_trial = true;
+                }
             }
         }
-        if step.has_changed_files() {
-            self.checks.iter_mut().for_each(|check| check.is_outdated = true);
+        if step.has_changed_files() && !step.tries_out {
+            self.checks.iter_mut().for_each(|check| check.is_outdated |= !is_later);
             self.plan.iter_mut().for_each(|plan| plan.is_begun |= plan.turn < step.turn);
         }
     }
@@ -249,15 +255,17 @@ impl State {
         let Some(outcome) = step.outcome.as_ref().filter(|_| effect.is_shell) else { return };
         let folder = effect.folder.as_ref().filter(|folder| folder.starts_with('/') && !super::files::is_scratch(&format!("{folder}/")));
         if let Some(folder) = folder {
-            if self.folder.as_ref().is_some_and(|old| !folder.starts_with(old) && !old.starts_with(folder)) {
+            if self.last_named.as_ref().is_some_and(|old| !folder.starts_with(old) && !old.starts_with(folder)) {
                 // It may be another repository.
                 self.branch = None;
             }
-            if !is_later || self.folder.as_ref() != Some(folder) {
-                self.folder = (!is_later).then(|| folder.clone());
-            }
-            // A bare `cd` is for the commands that follow it.
+            // A bare `cd` is for the commands that follow it. One other command may be an errand.
             let is_bare = effect.program.is_empty();
+            let is_settled = is_bare || self.last_named.as_ref().is_none_or(|last| last == folder);
+            if self.folder.as_ref() != Some(folder) {
+                self.folder = (is_settled && !is_later).then(|| folder.clone());
+            }
+            self.last_named = Some(folder.clone());
             self.commands_since_folder = if is_bare { usize::MAX } else { 0 };
         } else if let Some(count) = self.commands_since_folder.checked_add(1) {
             self.commands_since_folder = count;

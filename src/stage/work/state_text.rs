@@ -32,6 +32,8 @@ const CUT: &str = "(the rest is cut)";
 /// What the section's label costs, and the note that lines are cut.
 const LABEL_TOKENS: usize = 14;
 const CUT_TOKENS: usize = 8;
+/// How many scripts of the agent's own, or files that were read and not discussed, are named.
+const MOST_MINOR_FILES: usize = 5;
 /// Blocks without a state section tell of open work under this heading.
 pub(in crate::stage) const RELEASED_OPEN_HEADING: &str = "Still open at the end of these turns";
 
@@ -63,7 +65,7 @@ impl Writer<'_> {
     }
 
     /// One line with as many of `entries` as fit in `most`, and how many more there are.
-    fn list(&mut self, label: &str, entries: Vec<String>, most: usize) -> Vec<String> {
+    fn list(&mut self, label: &str, (entries, count): (Vec<String>, usize), most: usize) -> Vec<String> {
         let mut left = most.min(self.left).saturating_sub(CUT_TOKENS);
         let mut taken = Vec::new();
         for entry in &entries {
@@ -73,8 +75,8 @@ impl Writer<'_> {
         }
         if taken.is_empty() {
             return taken;
-        } else if taken.len() < entries.len() {
-            taken.push(format!("and {} more", entries.len() - taken.len()));
+        } else if taken.len() < count {
+            taken.push(format!("and {} more", count - taken.len()));
         }
         self.lines(label, [taken.join(", ")], usize::MAX)
     }
@@ -157,11 +159,16 @@ impl State {
         (!text.is_empty()).then_some((Section { label: Label::State(self.turn), text, day: None }, tokens))
     }
 
-    /// The files with `status`, each with its definitions, from the one that matters most.
-    fn map_of(&self, status: FileStatus) -> Vec<String> {
+    /// The files with `status` that are worth naming, each with its definitions, from the one that
+    /// matters most; and how many there are in all.
+    fn map_of(&self, status: FileStatus) -> (Vec<String>, usize) {
         let mut files = self.files.with(status);
-        let is_minor = |file: &File| if status == FileStatus::Read { file.definitions.is_empty() } else { file.is_new };
-        files.sort_by_key(|file| (is_scratch(&file.path), is_minor(file)));
+        let count = files.len();
+        let is_minor = |file: &File| {
+            file.is_trial || is_scratch(&file.path) || (status == FileStatus::Read && file.definitions.is_empty())
+        };
+        files.sort_by_key(|file| (is_minor(file), file.is_new));
+        files.truncate(files.iter().filter(|file| !is_minor(file)).count() + MOST_MINOR_FILES);
         let folder = self.folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
         let told = |file: &File| {
             let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);
@@ -170,7 +177,7 @@ impl State {
                 false => format!("{path} ({})", file.definitions.join(", ")),
             }
         };
-        files.into_iter().map(told).collect()
+        (files.into_iter().map(told).collect(), count)
     }
 
     /// What `blocks` say of the state, as of the last turn that they stand for.

@@ -1,14 +1,15 @@
 //! One call and its result: what kind of thing it did, to what, and how that ended.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::action::{Action, Effect, FileEvent, Origin};
+use super::files::name_of;
 use super::notes::{self, Note};
 use super::outcome::Outcome;
 use super::tool;
-use crate::text::arguments::{Argument, value_of};
+use crate::text::arguments::Argument;
 use crate::text::shorten::segments::as_displayed;
-use crate::text::{boundary_before, code, failure, name_words};
+use crate::text::{boundary_before, failure, name_words};
 use crate::transcript::{Part, PartId, PartKind, Transcript};
 
 pub(in crate::stage) struct Step {
@@ -22,6 +23,8 @@ pub(in crate::stage) struct Step {
     /// The id of the running work that it asks about, or stops.
     pub(super) polls: Option<String>,
     pub(super) note: Option<Note>,
+    /// It writes a program only to run it, inline or from a file.
+    pub tries_out: bool,
 }
 
 /// The steps of a transcript, oldest first.
@@ -48,7 +51,7 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
             }
         }
         let turn = transcript.turn_number_of(at.message);
-        let mut step = Step { at, turn, effect, outcome: None, polls, note: None };
+        let mut step = Step { at, turn, effect, outcome: None, polls, note: None, tries_out: false };
         if let Some(&(result_at, result)) = results.get(&at) {
             step.read_result(call, &arguments, result);
             // A question is told with its answer, among the prompts.
@@ -61,7 +64,23 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
         }
         steps.push(step);
     }
+    mark_trials(&mut steps);
     steps
+}
+
+/// Marks the steps that run an inline script, or write a whole file that is run at once.
+fn mark_trials(steps: &mut [Step]) {
+    for at in 0..steps.len() {
+        let Effect { files, is_shell, action, .. } = &steps[at].effect;
+        let is_run = |event: &FileEvent| {
+            let FileEvent::Written(path) = event else { return false };
+            let mut scripts = steps[at..].iter().take(2).filter_map(|step| step.effect.script.as_deref());
+            scripts.any(|script| name_of(script) == name_of(path))
+        };
+        let edits = files.iter().any(|event| matches!(event, FileEvent::Edited(_)));
+        let changes = files.iter().any(|event| !matches!(event, FileEvent::Read(_)));
+        steps[at].tries_out = !edits && (files.iter().any(is_run) || (*is_shell && !changes && *action != Action::Acted));
+    }
 }
 
 /// The id of `started` work that a call passes, as a value or inside a short script.
@@ -172,81 +191,4 @@ impl Step {
         let status = if self.has_failed() { " → failed" } else { "" };
         [format!("{what}{arrow}"), format!("{what}{status}"), format!("output{status}")]
     }
-
-    /// The text that the call wrote or sent, beyond what [`Self::told`] has, and the lines that it
-    /// took out of a file.
-    pub fn written(&self, arguments: &[Argument]) -> (String, Vec<String>) {
-        let mut text = String::new();
-        let mut removed = Vec::new();
-        if self.effect.is_shell {
-            let command = tool::command_in(arguments).unwrap_or_default();
-            if self.polls.is_none() && command.len() > self.effect.subject.len() + 80 {
-                text = script_in(&command).to_owned();
-            }
-        } else if let Some(patch) = arguments.iter().find_map(|argument| tool::patch_in(&argument.value)) {
-            for line in patch.lines().filter(|line| !line.starts_with("+++") && !line.starts_with("---")) {
-                match line.split_at_checked(1) {
-                    Some(("+", added)) => text.extend([added, "\n"]),
-                    Some(("-", old)) => removed.push(old.to_owned()),
-                    _ if !text.is_empty() && !text.ends_with("…\n") => text.push_str("…\n"),
-                    _ => {}
-                }
-            }
-        } else {
-            let mut old = "";
-            for argument in arguments.iter().filter(|argument| !tool::is_setting(&argument.key)) {
-                if argument.key.starts_with("old") {
-                    old = &argument.value;
-                    removed.extend(old.lines().map(str::to_owned));
-                } else if argument.key.starts_with("new") && self.effect.action == Action::Changed {
-                    // The order of the two is the model's choice.
-                    let before = if old.is_empty() { value_of(arguments, &["oldstring", "oldstr", "oldtext"]) } else { None };
-                    let gap = if text.is_empty() { "" } else { "…\n" };
-                    text.extend([gap, changed_part(before.unwrap_or(old), &argument.value), "\n"]);
-                } else if tool::is_long(argument) {
-                    text.extend([&argument.value, "\n"]);
-                }
-            }
-        }
-        // What an edit takes out and puts back is still there.
-        if !removed.is_empty() {
-            let new_texts = arguments.iter().filter(|argument| argument.key.starts_with("new"));
-            let new_lines = new_texts.flat_map(|argument| argument.value.lines()).chain(text.lines());
-            let kept: FxHashSet<&str> = new_lines.map(str::trim).collect();
-            removed.retain(|line| !kept.contains(line.trim()));
-        }
-        (text, removed)
-    }
-}
-
-/// What follows the first line of a command that opens a here-document or a quoted script.
-fn script_in(command: &str) -> &str {
-    let (first, rest) = command.split_once('\n').unwrap_or((command, ""));
-    let Some((_, closing)) = first.split_once("<<") else {
-        return if first.trim_end().ends_with(['"', '\'']) { rest.trim_end().trim_end_matches(['"', '\'']) } else { command };
-    };
-    let closing = closing.split_whitespace().next().unwrap_or("").trim_matches(['\'', '"', '-']);
-    let inside = rest.split_inclusive('\n').take_while(|line| line.trim() != closing);
-    &rest[..inside.map(str::len).sum()]
-}
-
-/// The lines of `new` from the first to the last that `old` does not have, with the line or the
-/// comment above them, which says where they are.
-fn changed_part<'n>(old: &str, new: &'n str) -> &'n str {
-    let lines: Vec<&str> = new.split_inclusive('\n').collect();
-    let is_same = |(line, other): &(&&str, &str)| line.trim_end() == other.trim_end();
-    let same_start = lines.iter().zip(old.lines()).take_while(is_same).count();
-    let same_end = lines[same_start..].iter().rev().zip(old.lines().rev()).take_while(is_same).count();
-    if same_start + same_end == lines.len() {
-        return "";
-    }
-    let is_comment = |line: &&&str| code::is_comment(line.trim());
-    let above = lines[..same_start].iter().rev().take_while(is_comment).count();
-    let is_telling = |line: &&str| line.contains(char::is_alphabetic);
-    let above = above.max(usize::from(lines[..same_start].last().is_some_and(is_telling)));
-    let ends_in_comment = lines[..lines.len() - same_end].last().is_some_and(|line| is_comment(&line));
-    let below = if ends_in_comment { lines[lines.len() - same_end..].iter().take_while(is_comment).count() + 1 } else { 0 };
-    let bytes = |lines: &[&str]| lines.iter().map(|line| line.len()).sum::<usize>();
-    let end = (lines.len() - same_end + below).min(lines.len());
-    &new[bytes(&lines[..same_start - above])..bytes(&lines[..end])]
 }

@@ -117,8 +117,8 @@ pub(super) fn command_in(arguments: &[Argument]) -> Option<String> {
     if let [Argument { key, value }] = arguments
         && (key.is_empty() || key == "input")
     {
-        let commands = value.split("exec_command(").skip(1).filter_map(|call| string_after(call, "cmd"));
-        return commands.reduce(|all, next| all + "\n" + &next).or_else(|| string_after(value, "cmd"));
+        let commands = memmem::find_iter(value.as_bytes(), b"cmd").filter_map(|at| string_after(&value[at..], "cmd"));
+        return commands.reduce(|all, next| all + "\n" + &next);
     }
     let is_command = |argument: &&Argument| ["command", "cmd", "commands"].contains(&argument.key.as_str());
     let words: Vec<&str> = arguments.iter().filter(is_command).map(|word| &*word.value).collect();
@@ -174,15 +174,15 @@ pub(super) fn is_setting(key: &str) -> bool {
 }
 
 /// Whether an argument is too long to be told with its call.
-pub(super) fn is_long(argument: &Argument) -> bool {
-    argument.value.len() > LONGEST_SUBJECT || argument.value.trim().contains('\n')
+pub(super) fn is_long(argument: &str) -> bool {
+    argument.len() > LONGEST_SUBJECT || argument.trim().contains('\n')
 }
 
 /// The tool and as many of its short arguments as fit in `chars`. A number has its name.
 fn told_call(tool: &str, arguments: &[Argument], chars: usize) -> String {
     let mut told: Vec<String> = Vec::new();
     let mut length = 0;
-    for argument in arguments.iter().filter(|argument| !is_long(argument) && !is_setting(&argument.key)) {
+    for argument in arguments.iter().filter(|argument| !is_long(&argument.value) && !is_setting(&argument.key)) {
         let Argument { key, value } = argument;
         length += value.len() + 2;
         if told.len() == MOST_TOLD || (length > chars && !told.is_empty()) {

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{Piece, Shape};
 use crate::text::names::without_line_number;
 use crate::text::shorten::segments::segments;
-use crate::text::{code, failure};
+use crate::text::{code, failure, prose};
 
 /// An output of no more bytes is one passage.
 const SHORT_OUTPUT: usize = 600;
@@ -66,6 +66,7 @@ struct Line {
     /// None for a blank line.
     indent: Option<usize>,
     heads: Heads,
+    is_inside_line: bool,
     is_like_previous: bool,
     is_failure: bool,
 }
@@ -101,6 +102,8 @@ pub(crate) fn of_output(text: &str, may_fail: bool) -> Vec<Piece> {
             }
         }
         let mut piece = Piece { needs, ..piece_of(text, own) };
+        let is_heading = |line: &Line| line.heads == Heads::Section || !text[line.range.clone()].contains(char::is_alphanumeric);
+        piece.stands_alone = !own.iter().all(is_heading);
         // A heading that later passages lean on is a piece of its own, so that it comes cheaply.
         if let Some(next) = later.iter().find(|line| line.indent.is_some())
             && let Some(&(heading, holder)) = headings.last()
@@ -181,6 +184,7 @@ fn rated_lines(text: &str) -> Vec<Line> {
             start: Break::Never,
             indent: None,
             heads: Heads::Nothing,
+            is_inside_line,
             is_like_previous: false,
             is_failure: false,
         };
@@ -303,12 +307,19 @@ fn set_failures_apart(text: &str, lines: &mut [Line]) {
         failures.drain(ERRORS_AT_AN_END..failures.len() - ERRORS_AT_AN_END);
     }
     for at in failures {
-        let is_detail = |line: &&Line| line.indent > lines[at].indent;
+        let is_detail = |line: &&Line| line.indent > lines[at].indent && !line.is_inside_line;
         let above = lines[..at].iter().rev().take(LINES_AROUND_ERROR).take_while(is_detail).count();
         let below = lines[at + 1..].iter().take(LINES_AROUND_ERROR).take_while(is_detail).count();
-        let (mut first, end) = (at - above, at + below + 1);
+        let (mut first, mut end) = (at - above, at + below + 1);
+        // A linter indents its findings under their file, and may explain one in a paragraph.
+        let is_listed = first > 0 && lines[first - 1].indent == Some(0) && lines[first].indent > Some(0);
         if first > 0 && text[lines[first - 1].range.clone()].contains("Traceback") {
             first -= 1;
+        } else if is_listed {
+            first -= 1;
+            let is_explained = above + below == 0 && lines.get(end).is_some_and(|next| next.indent.is_none());
+            let is_sentence = |line: &Line| prose::is_wordy(&text[line.range.clone()]);
+            end += if is_explained && lines.get(end + 1).is_some_and(is_sentence) { 2 } else { 0 };
         }
         let follows_failure = first > 0 && lines[first - 1].is_failure;
         for line in &mut lines[first..end] {

@@ -31,7 +31,7 @@ pub(super) fn describe_all(
                 (Voice::Opaque, _) => continue,
                 (Voice::User | Voice::Assistant | Voice::Summary, _) => scene.sentence(passage, &mut features),
                 (Voice::Call, Some(call)) => scene.call(passage, call, &mut features),
-                (Voice::Written, Some(call)) => scene.written(passage, call, &mut features),
+                (Voice::Written | Voice::Removed, Some(call)) => scene.written(passage, call, &mut features),
                 _ => scene.output(passage, &mut features),
             }
             visit(passage, &features);
@@ -95,6 +95,7 @@ struct Wording {
     rarity: f32,
     said_later: f32,
     typed_later: f32,
+    at_hand: f32,
     /// How many names from code it has that prose has too.
     discussed: f32,
 }
@@ -122,6 +123,7 @@ impl Scene<'_> {
         let has_any = |is_among: &[bool]| self.material.terms.in_passage(passage).any(|term| is_among[term]);
         features.flag(SentenceHedges, has_any(&self.run.is_hedge));
         features.flag(SentenceExplains, has_any(&self.run.is_reason));
+        features.set(SentenceIsAtHand, wording.at_hand.ln_1p());
         features.flag(SentenceInLatestLoop, self.index >= self.run.latest_prompt);
     }
 
@@ -148,7 +150,7 @@ impl Scene<'_> {
         features.start(Written);
         features.flag(WrittenByEdit, call.action == Action::Changed && !call.is_shell);
         features.flag(WrittenByDeed, call.action == Action::Acted);
-        features.flag(WrittenIsScript, call.is_shell && call.action != Action::Acted);
+        features.flag(WrittenIsScript, call.tries_out());
         features.flag(WrittenHasComment, lines().any(code::is_comment));
         features.flag(WrittenDefines, lines().any(|line| code::defined_name(line).is_some()));
         features.flag(WrittenSetsFigure, lines().any(|line| line.ends_with(char::is_numeric) && line.contains("= ")));
@@ -159,6 +161,7 @@ impl Scene<'_> {
         features.set(WrittenTotalLength, (self.material.passages_of(self.index).len() as f32).ln());
         features.set(WrittenIsDiscussed, wording.discussed.ln_1p());
         features.set(WrittenIsSaidLater, wording.said_later.ln_1p());
+        features.set(WrittenIsAtHand, wording.at_hand.ln_1p());
     }
 
     fn output(&self, passage: usize, features: &mut Features) {
@@ -190,6 +193,7 @@ impl Scene<'_> {
         features.set(OutputIsDiscussed, wording.discussed.ln_1p());
         features.set(OutputIsSaidLater, wording.said_later.ln_1p());
         features.set(OutputIsTypedLater, wording.typed_later.ln_1p());
+        features.set(OutputIsAtHand, wording.at_hand.ln_1p());
     }
 
     fn wording(&self, passage: usize) -> Wording {
@@ -201,6 +205,7 @@ impl Scene<'_> {
             wording.rarity += term.rarity;
             wording.said_later += f32::from(term.said_until > own_end) * term.rarity;
             wording.typed_later += f32::from(term.typed_until > own_end) * term.rarity;
+            wording.at_hand += f32::from(term.is_at_hand) * term.rarity.max(0.3);
             wording.discussed += f32::from(term.is_identifier && term.said_until > 0);
         }
         wording

@@ -50,7 +50,20 @@ pub(super) fn appraise(material: &mut Material<'_>, may_go: &[bool], focus: Opti
         if may_go[index] {
             adjust(material, index, &focus, &removed);
         }
-        removed.extend(source.removed.iter().map(|line| line.trim()).filter(|line| line.len() >= LEAST_LINE));
+        if source.voice == Voice::Removed {
+            removed.extend(telling_lines(&source.text));
+        }
+    }
+    // What the agent wrote and then took out again is no loss.
+    let mut own: FxHashSet<&str> = FxHashSet::default();
+    for (index, source) in sources.iter().enumerate().filter(|_| !removed.is_empty()) {
+        let mut lines = telling_lines(&source.text);
+        if source.voice == Voice::Written && source.call.is_some_and(|call| call.action == Action::Changed) {
+            own.extend(lines.filter(|line| removed.contains(line)));
+        } else if source.voice == Voice::Removed && lines.any(|line| own.contains(line)) {
+            let passages = material.passages_of(index);
+            material.passages[passages].iter_mut().for_each(|passage| passage.worth = 0.0);
+        }
     }
 }
 
@@ -69,6 +82,10 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
             worth *= weights.setting(Setting::Service);
         } else if is_output && origin <= Origin::File {
             worth *= weights.setting(Setting::Rereadable);
+        } else if source.voice == Voice::Written && source.call.is_some_and(|call| call.tries_out()) {
+            worth *= weights.setting(Setting::Trial);
+        } else if source.voice == Voice::Removed {
+            worth = weights.setting(Setting::Removed) * recency.sqrt();
         } else if source.voice == Voice::User && !material.is_chat {
             worth += weights.setting(Setting::TypedToken) * tokens;
         } else if source.voice.is_prose() && !material.is_chat {
@@ -128,6 +145,9 @@ pub(super) fn telling_lines(text: &str) -> impl Iterator<Item = &str> {
 /// What `passage` is worth only where it stands, in an output that stays. It orders what nothing
 /// else does, so that the room is used.
 pub(super) fn in_place(material: &Material<'_>, passage: usize) -> f32 {
+    let (own, weights) = (&material.passages[passage], material.weights);
     let recency = features::recency(material, material.source_of(passage));
-    material.weights.setting(Setting::Token) * recency * (1 + material.guessed_tokens(passage)) as f32
+    let is_short = material.passages_of(own.source).len() == 1 && own.worth > 0.0;
+    let for_tokens = weights.setting(Setting::Token) * recency * (1 + material.guessed_tokens(passage)) as f32;
+    for_tokens + if is_short { weights.setting(Setting::ShortOutput) } else { 0.0 }
 }

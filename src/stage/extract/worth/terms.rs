@@ -15,6 +15,7 @@ use crate::text::{names, prose};
 
 /// A word in more than one of this many sources says nothing.
 const COMMON: f32 = 4.0;
+const TURNS_AT_HAND: usize = 4;
 
 #[derive(Clone, Copy, Default)]
 pub(in crate::stage::extract) struct Term {
@@ -26,6 +27,8 @@ pub(in crate::stage::extract) struct Term {
     pub said_until: u32,
     /// The same for the lines that tell calls.
     pub typed_until: u32,
+    /// The latest prompt or one of the last turns has it.
+    pub is_at_hand: bool,
     /// For a name, the chance that a later call types it.
     pub reuse: f32,
     /// How many sources of prose have it.
@@ -65,6 +68,18 @@ impl Terms {
                     terms.read_names(material, passage, !reads_words);
                 }
                 terms.ranges[passage] = start..terms.mentions.len() as u32;
+            }
+        }
+        let last_turn = material.sources.last().map_or(0, |last| last.turns.1);
+        let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some());
+        for (index, source) in material.sources.iter().enumerate().filter(|(_, source)| is_worded(source)) {
+            if source.turns.1 + TURNS_AT_HAND > last_turn || Some(index) == latest_prompt {
+                for passage in material.passages_of(index) {
+                    let Range { start, end } = terms.ranges[passage];
+                    for &id in &terms.mentions[start as usize..end as usize] {
+                        terms.all[id as usize].is_at_hand = true;
+                    }
+                }
             }
         }
         let spoken = material.sources.iter().filter(|source| source.voice.is_prose()).count();
@@ -120,6 +135,8 @@ impl Terms {
         let is_file = source.call.is_some_and(|call| call.origin == Origin::File);
         // The model comes back to what it typed itself far more than to what it only saw.
         let share = match source.voice {
+            Voice::Removed => 0.0,
+            Voice::Written if source.call.is_some_and(|call| call.tries_out()) => material.weights.setting(Setting::Trial),
             Voice::Call | Voice::Written => 1.0,
             Voice::Output if is_file => material.weights.setting(Setting::ReadName),
             Voice::Output | Voice::Harness => material.weights.setting(Setting::SeenName),

@@ -39,6 +39,8 @@ listed! {
         SentenceRareWords,
         SentenceHedges,
         SentenceExplains,
+        /// How many of its rare words the latest prompt or the last turns have.
+        SentenceIsAtHand,
         SentenceInLatestLoop,
 
         /// The line that tells a call and its outcome.
@@ -70,6 +72,7 @@ listed! {
         /// How many of its names from code any prose has, and how many rare words later prose has.
         WrittenIsDiscussed,
         WrittenIsSaidLater,
+        WrittenIsAtHand,
 
         /// A passage of an output, or of a harness's note.
         Output,
@@ -93,6 +96,7 @@ listed! {
         OutputIsDiscussed,
         OutputIsSaidLater,
         OutputIsTypedLater,
+        OutputIsAtHand,
     }
 }
 
@@ -106,6 +110,12 @@ listed! {
         /// The same for a short remark between calls, and for lines that repeat each other.
         Remark,
         Filler,
+        /// The same for a script that was written to try something out.
+        Trial,
+        /// The worth of a few lines that the files had from the start, and that an edit took out.
+        Removed,
+        /// What is added to a short output in a turn that stays.
+        ShortOutput,
         /// The worth of an error in the latest turn.
         Failure,
         /// What is added to the best passage of an output in the latest turn.

@@ -6,7 +6,7 @@ mod words;
 use words::{Program, is_redirection, operands, programs};
 
 use super::action::{Action, Effect, FileEvent, Origin};
-use super::files::in_folder;
+use super::files::{in_folder, name_of};
 use crate::text::one_line;
 
 /// How many programs name a command in brief, and how much of each.
@@ -14,6 +14,7 @@ const MOST_PROGRAMS: usize = 3;
 const PROGRAM_CHARS: usize = 120;
 /// A longer command is a script, and is told by its programs.
 const LONGEST_COMMAND: usize = 400;
+const MOST_LINES: usize = 6;
 
 const FILE_READERS: [&str; 8] = ["cat", "sed", "head", "tail", "nl", "less", "bat", "Get-Content"];
 const LISTERS: [&str; 15] = [
@@ -61,9 +62,11 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
             let is_known = !target.contains(['$', '~']) && target != "-";
             effect.folder = is_known.then(|| in_folder(effect.folder.as_deref(), target));
         }
+        // Its script may be a here-document that an earlier program saved.
+        let saves_script = |earlier: &&Program| script_of(name, &words).is_some_and(|script| earlier.words.iter().any(|word| word == script));
+        let script = &command[programs[..index].iter().rfind(saves_script).unwrap_or(program).document.clone()];
         // What follows `||` runs only if something went wrong.
-        let document = &command[program.document.clone()];
-        let events = if program.joint == 'o' { Vec::new() } else { file_events::of(&words, document) };
+        let events = if program.joint == 'o' { Vec::new() } else { file_events::of(&words, script) };
         let changes = events.iter().any(|event| !matches!(event, FileEvent::Read(_)));
         let action = match action_of(name, &words) {
             Action::Read | Action::Ran if changes => Action::Changed,
@@ -72,6 +75,7 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         effect.files_before_last = effect.files.len();
         effect.files.extend(events.into_iter().map(|event| event.in_folder(effect.folder.as_deref())));
         effect.branch = branch_of(&words).or(effect.branch);
+        effect.script = script_of(name, &words).map(str::to_owned).or(effect.script);
         if program.joint != '|' || action > Action::Read {
             effect.origin = effect.origin.max(origin_of(name, action));
         }
@@ -96,7 +100,12 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
     let each = told.iter().take(MOST_PROGRAMS).map(|(_, words)| briefly(words));
     let brief = each.reduce(|all, next| all + "; " + &next).unwrap_or_else(|| briefly(&main));
     effect.brief = format!("`{brief}`");
-    effect.subject = as_typed(command, &programs).unwrap_or_else(|| effect.brief.clone());
+    // That a script was written is plain from its being run.
+    let writes_own_script = matches!((&effect.files[..], &effect.script), ([FileEvent::Written(path)], Some(script)) if name_of(path) == name_of(script));
+    effect.subject = match as_typed(command, &programs) {
+        _ if writes_own_script && effect.action == Action::Changed => format!("`{}`", briefly(&main)),
+        typed => typed.unwrap_or_else(|| effect.brief.clone()),
+    };
     effect
 }
 
@@ -127,8 +136,19 @@ fn as_typed(command: &str, programs: &[Program]) -> Option<String> {
     typed.push_str(&command[start..]);
     let moved = typed.trim().strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
     let typed = moved.filter(|(folder, _)| !folder.contains('\n')).map_or(typed.trim(), |(_, rest)| rest);
-    let lines: Vec<&str> = typed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    (typed.len() <= LONGEST_COMMAND && lines.len() <= 3).then(|| format!("`{}`", lines.join("\n")))
+    let lines: Vec<&str> = typed.lines().map(without_paging).filter(|line| !line.is_empty()).collect();
+    (typed.len() <= LONGEST_COMMAND && lines.len() <= MOST_LINES).then(|| format!("`{}`", lines.join("\n")))
+}
+
+/// `line` without an ending that only says how much of its output to show.
+fn without_paging(line: &str) -> &str {
+    let is_pager = |program: &str| {
+        let options = program.strip_prefix("head").or(program.strip_prefix("tail"));
+        options.is_some_and(|options| options.bytes().all(|byte| byte.is_ascii_digit() || b" -n".contains(&byte)))
+    };
+    let line = line.trim_ascii();
+    let line = line.rsplit_once(" | ").filter(|(_, last)| is_pager(last)).map_or(line, |(before, _)| before);
+    line.strip_suffix(" 2>&1").unwrap_or(line)
 }
 
 /// The program and as many whole arguments as are short. A message is told by its first line.
@@ -186,7 +206,8 @@ fn action_of(name: &str, words: &[&str]) -> Action {
     let leading = || words[..1].iter().chain(operands.iter().take(3));
     let mut subcommands = leading().take_while(|word| **word == "make" || !is_checker(word));
     let is_deed = match (name, operands.first().copied().unwrap_or("")) {
-        _ if has(&["--dry-run", "--help"]) => false,
+        _ if has(&["--dry-run", "--help"]) || arguments.last() == Some(&"-h") => false,
+        (_, subcommand) if subcommand.ends_with("help") => false,
         ("curl" | "http", _) | ("gh", "api") => {
             has(&["POST", "PUT", "PATCH", "DELETE", "-XPOST", "-XPUT", "-XDELETE"])
                 || arguments.iter().any(|word| word.contains("mutation"))
@@ -209,8 +230,8 @@ fn action_of(name: &str, words: &[&str]) -> Action {
         _ => ACTORS.contains(&name) || subcommands.any(|word| DEEDS.contains(word)),
     };
     // A script that the agent wrote to try something out is no check, whatever its name.
-    let runs_script = ["python", "node", "bun"].iter().any(|runner| name.starts_with(runner))
-        && arguments.first().is_some_and(|first| first.contains('.') && !first.contains("runtests"))
+    let runs_script = script_of(name, words).is_some_and(|script| !script.contains("runtests"))
+        && !name.ends_with("sh")
         && !has(&["test"]);
     if is_deed {
         Action::Acted
@@ -219,6 +240,12 @@ fn action_of(name: &str, words: &[&str]) -> Action {
     } else {
         Action::Ran
     }
+}
+
+/// The file that an interpreter is given to run.
+fn script_of<'w>(name: &str, words: &[&'w str]) -> Option<&'w str> {
+    let interprets = ["python", "node", "bun", "bash", "ruby", "tsx"].iter().any(|runner| name.starts_with(runner));
+    words.get(1).copied().filter(|file| (interprets || name == "sh") && file.contains('.'))
 }
 
 /// The branch that a program makes and switches to. Its output tells of other switches.
