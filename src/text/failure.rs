@@ -63,6 +63,11 @@ pub(crate) fn is_tally(line: &str) -> bool {
             .any(|opening| line.starts_with(opening))
 }
 
+/// Whether a trimmed `line` is a tally, or says only that what a task runner ran has failed.
+pub(crate) fn sums_up(line: &str) -> bool {
+    is_tally(line) || ["task failed", "exited with code", "make: ***"].iter().any(|words| line.contains(words))
+}
+
 /// Whether `word` is used as a log uses it, and not as a part of a name or of a sentence.
 fn is_report(before: &str, word: &str, after: &str) -> bool {
     let is_inside_name = before.ends_with(|last: char| last.is_alphanumeric() || "_./-".contains(last));

@@ -114,11 +114,17 @@ impl<'m> Material<'m> {
             // A call says little without its result. The state has the files, the deeds of tools,
             // and whatever still runs.
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
-            let edits = call.action == Action::Changed && !call.tries_out() && !source.text.contains('…');
+            let edits = call.step.is_some_and(Step::has_changed_files) && !source.text.contains('…');
             let is_silent = || call.step.and_then(|step| step.outcome.as_ref()).is_some_and(|outcome| outcome.is_whole);
             let does_work = call.is_shell && (call.action == Action::Acted || (edits && is_silent()));
-            let has_verdict = call.has_failed || source.text.contains(" → ");
+            // A search that finds the one file that it names tells nothing.
+            let verdict = source.text.split_once(" → ").filter(|(_, verdict)| call.origin != Origin::Listing || verdict.contains(' '));
+            let has_verdict = call.has_failed || verdict.is_some();
             self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || does_work));
+        }
+        // Alone, the old text of a change would read as a deletion.
+        if source.voice == Voice::Removed && !own.is_empty() && index > 0 && self.sources[index - 1].voice == Voice::Written {
+            self.passages[own.start].needs = Some(own.start - 1);
         }
         for passage in own.clone().filter(|_| source.voice.is_prose()) {
             if self.passages[passage].shape == Shape::Announcement && source.voice != Voice::User {
@@ -167,6 +173,10 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
                 step.effect.origin == Origin::File && !step.has_failed() && step.paths().next().is_some_and(|path| !is_log(path))
             });
             let mut pieces = passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed));
+            // A call that failed in words that no list knows says why at its end.
+            if step.is_some_and(Step::has_failed) && pieces.iter().all(|piece| piece.shape != Shape::Failure) {
+                pieces.iter_mut().rev().take(1).for_each(|last| last.shape = Shape::Failure);
+            }
             // Another agent often opens its report by announcing it.
             if let [first, _, ..] = &mut pieces[..]
                 && source.call.is_some_and(|call| call.origin == Origin::Service)

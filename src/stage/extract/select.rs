@@ -131,7 +131,7 @@ impl<'m> Selection<'m> {
         let told = state.text.lines().filter_map(|line| line.split_once(": "));
         for (_, line) in told {
             let line = line.split_once(" (turn ").map_or(line, |(line, _)| line);
-            self.covered_lines.extend(worth::telling_lines(line).map(|line| FxBuildHasher.hash_one(line)));
+            self.covered_lines.extend(worth::telling_lines(gist_of_call(line)).map(|line| FxBuildHasher.hash_one(line)));
         }
         self.state = Some(state);
     }
@@ -261,6 +261,16 @@ impl<'m> Selection<'m> {
         if is_spare { 0.0 } else { gain / (1.0 + given as f32 / weights.setting(Setting::Crowding)) }
     }
 
+    /// The lines by which `passage` is known again. 
+    fn telling_lines(&self, passage: usize) -> impl Iterator<Item = &'m str> + use<'m> {
+        let (source, text) = (self.material.source_of(passage), self.material.text(passage));
+        worth::telling_lines(match source.voice {
+            _ if source.is_out_of_reach => "",
+            Voice::Call => gist_of_call(text),
+            _ => text,
+        })
+    }
+
     /// The share of `passage` that is in lines which are not there already.
     fn new_share(&self, passage: usize) -> f32 {
         let (mut bytes, mut new_bytes) = (1, 1);
@@ -268,15 +278,15 @@ impl<'m> Selection<'m> {
         // In a record, an output stands under its verdict.
         let call = self.material.call_of(source).filter(|_| source.voice == Voice::Output && self.place_of(passage) == Place::Recorded);
         let verdict = call.and_then(|call| self.material.text(call).split_once(" → ")).map(|(_, verdict)| verdict);
-        for line in worth::telling_lines(if source.is_out_of_reach { "" } else { self.material.text(passage) }) {
+        for line in self.telling_lines(passage) {
             bytes += line.len();
-            let is_told = verdict.is_some_and(|verdict| verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::is_tally(line));
+            let is_told = verdict.is_some_and(|verdict| verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::sums_up(line));
             if !is_told && !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
                 new_bytes += line.len();
             }
         }
         let share = new_bytes as f32 / bytes as f32;
-        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded { 0.0 } else { share }
+        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded { 0.0 } else { share * share }
     }
 
     /// What `bundle` adds, with its labels and its gaps. Unless `is_exact`, nothing is counted.
@@ -373,8 +383,16 @@ impl<'m> Selection<'m> {
     }
 
     fn cover(&mut self, passage: usize) {
-        let lines = worth::telling_lines(self.material.text(passage));
+        let lines = self.telling_lines(passage);
         self.covered_lines.extend(lines.map(|line| FxBuildHasher.hash_one(line)));
         self.material.terms.in_passage(passage).for_each(|term| self.is_term_covered[term] = true);
     }
+}
+
+/// What `told` says of a call that is worth saying once: the cause of its failure, or else all of it.
+fn gist_of_call(told: &str) -> &str {
+    let verdict = told.split_once(" → ").map_or("", |(_, verdict)| verdict);
+    let cause = verdict.rsplit(" … ").find(|part| !failure::sums_up(part) && failure::is_told_by(part));
+    // The time that a test took differs from run to run.
+    cause.map_or(told, |cause| cause.rsplit_once(" (").filter(|_| cause.ends_with("s)")).map_or(cause, |(start, _)| start))
 }

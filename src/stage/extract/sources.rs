@@ -22,8 +22,8 @@ const HORIZON_MESSAGES: usize = 20_000;
 
 /// An output with no more tokens is cheap to rate and to keep.
 const SHORT_TOKENS: usize = 200;
-/// Of what an edit took out, more bytes than this are not quoted.
-const LONGEST_REMOVED: usize = 400;
+/// What an edit took out is quoted only if that and the new text each have no more bytes.
+const SHORT_CHANGE: usize = 400;
 
 /// Whose words a source holds.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -266,9 +266,10 @@ impl<'t> Reader<'t> {
             return;
         }
         let Written { added, removed } = Written::by(step, &self.transcript.arguments(at));
+        let is_long_change = added.len().max(removed.len()) > SHORT_CHANGE;
         for (voice, text) in [(Voice::Written, added), (Voice::Removed, removed)] {
             if !text.trim_ascii().is_empty() {
-                let is_too_long = voice == Voice::Removed && text.len() > LONGEST_REMOVED;
+                let is_too_long = voice == Voice::Removed && is_long_change;
                 let written = self.push(at, voice, text.into());
                 written.call = Some(call);
                 written.is_quotable = !is_note && !is_too_long;

@@ -58,6 +58,8 @@ pub(in crate::stage) struct Effect {
     pub program: String,
     /// The file that it hands to an interpreter.
     pub(super) script: Option<String>,
+    /// The files that a script which it saves will edit when that is run.
+    pub(super) script_edits: Vec<String>,
     pub(super) files: Vec<FileEvent>,
     /// How many of `files` are done even if the command then fails.
     pub(super) files_before_last: usize,

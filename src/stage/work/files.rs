@@ -242,7 +242,7 @@ pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
 
 /// Whether nobody will miss the file at `path`.
 pub(super) fn is_scratch(path: &str) -> bool {
-    ["/tmp/", "/var/folders/", "__pycache__", ".pyc", ".bak", ".tmp", ".orig", "node_modules"]
+    ["/tmp/", "/var/folders/", "__pycache__", ".pyc", ".bak", ".backup", ".tmp", ".orig", "node_modules"]
         .iter()
         .any(|mark| path.contains(mark))
 }

@@ -68,14 +68,10 @@ impl Outcome {
             lines.filter(|line| line.contains(char::is_alphanumeric) && !wrapping::is_wrapping(line))
         };
         let first = lines().next().unwrap_or("");
-        let is_one_line = lines().nth(1).is_none();
+        let is_one_line = lines().all(|line| line == first);
         let may_have_verdict = is_error || exit_code.is_some_and(|code| code != 0) || effect.action > Action::Planned;
         let closing: Vec<&str> = lines().rev().take(if may_have_verdict { CLOSING_LINES } else { 0 }).collect();
-        let error = || {
-            let closing = || closing.iter().copied();
-            let is_error = |line: &&str| failure::is_told_by(line) && !is_tally(line);
-            closing().rfind(|line| is_diagnostic(line) && effect.action == Action::Checked).or_else(|| closing().find(is_error))
-        };
+        let error = || cause_in(&closing, effect.action == Action::Checked);
         let receipt = || closing.iter().copied().find(|line| is_receipt(line));
 
         let answers_in_words = !effect.is_shell && (effect.action > Action::Ran || first.starts_with("Error"));
@@ -97,7 +93,7 @@ impl Outcome {
             _ if running.is_some() => None,
             Action::Planned if !has_failed => None,
             Action::Changed if !has_failed && !effect.is_shell => tally(&closing),
-            _ if only_line.is_some() && !(effect.shares_output && effect.action >= Action::Checked) => only_line,
+            _ if only_line.is_some() && (has_failed || !effect.shares_output || effect.action < Action::Checked) => only_line,
             Action::Checked => {
                 let tally = tally(&closing).filter(|line| !has_failed || failure::is_told_by(line));
                 tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
@@ -226,18 +222,33 @@ fn tally<'o>(closing: &[&'o str]) -> Option<&'o str> {
     failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next())
 }
 
-/// The `tally` of a check that failed, after the first test or finding that `output` blames and the
-/// first exception.
+/// The line that says best why a command failed, among its `closing` lines, the last first: a
+/// check's first finding, the last exception, or the first error.
+fn cause_in<'o>(closing: &[&'o str], is_check: bool) -> Option<&'o str> {
+    let lines = || closing.iter().copied();
+    let errors = || lines().filter(|line| failure::is_told_by(line) && !is_tally(line));
+    let finding = lines().rfind(|line| is_check && is_diagnostic(line));
+    finding.or_else(|| errors().find(|line| is_exception(line))).or_else(|| errors().next_back())
+}
+
+/// The `tally` of a check that failed, after the first test or finding that `output` blames and
+/// the exception that it ends in.
 fn with_cause(tally: &str, output: &str) -> String {
-    let lines = failure::errors(output).take(MOST_ERRORS).map(|at| failure::line_at(output, at).trim_matches(['=', ' ', '-', '\t', '\r']));
-    let lines: Vec<&str> = lines.filter(|line| line.len() <= SHORT_VERDICT && !is_tally(line)).collect();
-    let is_exception = |line: &&&str| line.contains("Error: ") || line.contains("Exception: ");
-    let first = lines.first().copied().or_else(|| output.lines().find(|line| is_diagnostic(line) && line.len() <= SHORT_VERDICT));
-    let exception = lines.iter().find(is_exception).filter(|_| !lines.first().as_ref().is_some_and(is_exception));
+    let lines = failure::errors(output).take(MOST_ERRORS).map(|at| failure::line_at(output, at));
+    let lines = lines.map(|line| line.trim_matches(['=', ' ', '-', '\t', '\r']));
+    let is_cause = |line: &&str| line.len() <= SHORT_VERDICT && !failure::sums_up(line);
+    let causes: Vec<&str> = lines.filter(is_cause).collect();
+    let first = causes.first().copied().or_else(|| output.lines().filter(is_cause).find(|line| is_diagnostic(line)));
+    let exception = causes.iter().copied().rfind(|line| is_exception(line));
+    let exception = exception.filter(|_| !first.is_some_and(is_exception));
     // Go's closing line says only that the package failed.
-    let tally = Some(tally).filter(|tally| first.is_none() || !tally.starts_with("FAIL\t") && *tally != "FAIL");
-    let told: Vec<&str> = [first, exception.copied(), tally].into_iter().flatten().collect();
+    let tally = Some(tally).filter(|tally| first.is_none() || !(tally.starts_with("FAIL\t") || *tally == "FAIL"));
+    let told: Vec<&str> = [first, exception, tally].into_iter().flatten().collect();
     one_line(&told.join(" … "), 2 * LONGEST_VERDICT)
+}
+
+fn is_exception(line: &str) -> bool {
+    line.contains("Error: ") || line.contains("Exception: ")
 }
 
 /// Whether `line` starts as a compiler's or a linter's finding does: `src/a.go:81:15: `.

@@ -239,7 +239,7 @@ impl State {
                 self.files.forget(event);
             } else if !step.loads_instructions() {
                 self.files.apply(event, &definitions);
-                if let (FileEvent::Written(path), true) = (event, step.tries_out) {
+                if let (FileEvent::Written(path), true) = (event, step.saves_script) {
                     self.files.entry(path, true).is_trial = true;
                 }
             }

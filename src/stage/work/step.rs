@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::action::{Action, Effect, FileEvent, Origin};
-use super::files::name_of;
+use super::files::{is_scratch, name_of};
 use super::notes::{self, Note};
 use super::outcome::Outcome;
 use super::tool;
@@ -23,7 +23,9 @@ pub(in crate::stage) struct Step {
     /// The id of the running work that it asks about, or stops.
     pub(super) polls: Option<String>,
     pub(super) note: Option<Note>,
-    /// It writes a program only to run it, inline or from a file.
+    /// It writes a script that is run at once.
+    pub(super) saves_script: bool,
+    /// Any program that it has, inline or saved, changes nothing.
     pub tries_out: bool,
 }
 
@@ -51,7 +53,7 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
             }
         }
         let turn = transcript.turn_number_of(at.message);
-        let mut step = Step { at, turn, effect, outcome: None, polls, note: None, tries_out: false };
+        let mut step = Step { at, turn, effect, outcome: None, polls, note: None, saves_script: false, tries_out: false };
         if let Some(&(result_at, result)) = results.get(&at) {
             step.read_result(call, &arguments, result);
             // A question is told with its answer, among the prompts.
@@ -64,22 +66,26 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
         }
         steps.push(step);
     }
-    mark_trials(&mut steps);
+    follow_scripts(&mut steps);
     steps
 }
 
-/// Marks the steps that run an inline script, or write a whole file that is run at once.
-fn mark_trials(steps: &mut [Step]) {
+/// Ties each script that is saved to the command that runs it at once, and marks the steps that
+/// write a program only to try something out.
+fn follow_scripts(steps: &mut [Step]) {
     for at in 0..steps.len() {
-        let Effect { files, is_shell, action, .. } = &steps[at].effect;
-        let is_run = |event: &FileEvent| {
-            let FileEvent::Written(path) = event else { return false };
-            let mut scripts = steps[at..].iter().take(2).filter_map(|step| step.effect.script.as_deref());
-            scripts.any(|script| name_of(script) == name_of(path))
+        let effect = &steps[at].effect;
+        let is_saved = |script: &String| {
+            effect.files.iter().any(|event| matches!(event, FileEvent::Written(path) if name_of(path) == name_of(script)))
         };
-        let edits = files.iter().any(|event| matches!(event, FileEvent::Edited(_)));
-        let changes = files.iter().any(|event| !matches!(event, FileEvent::Read(_)));
-        steps[at].tries_out = !edits && (files.iter().any(is_run) || (*is_shell && !changes && *action != Action::Acted));
+        let runner = (at..steps.len()).take(2).find(|&next| steps[next].effect.script.as_ref().is_some_and(is_saved));
+        let is_inline = effect.is_shell && matches!(effect.action, Action::Read | Action::Ran | Action::Checked);
+        let edits = effect.script_edits.clone();
+        steps[at].tries_out = (runner.is_some() || (is_inline && !steps[at].has_changed_files())) && edits.iter().all(|path| is_scratch(path));
+        steps[at].saves_script = runner.is_some();
+        if let Some(Step { effect, .. }) = runner.map(|runner| &mut steps[runner]) {
+            effect.files.extend(edits.into_iter().map(|path| FileEvent::Edited(path).in_folder(effect.folder.as_deref())));
+        }
     }
 }
 
@@ -160,9 +166,9 @@ impl Step {
         }
     }
 
-    /// Whether it changed any file.
+    /// Whether it changed any file that anyone would miss.
     pub fn has_changed_files(&self) -> bool {
-        self.file_events().iter().any(|event| !matches!(event, FileEvent::Read(_)))
+        self.file_events().iter().any(|event| !matches!(event, FileEvent::Read(_)) && !event.path().is_some_and(is_scratch))
     }
 
     /// The files that it reads or changes.

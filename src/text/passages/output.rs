@@ -312,7 +312,7 @@ fn set_failures_apart(text: &str, lines: &mut [Line]) {
         let below = lines[at + 1..].iter().take(LINES_AROUND_ERROR).take_while(is_detail).count();
         let (mut first, mut end) = (at - above, at + below + 1);
         // A linter indents its findings under their file, and may explain one in a paragraph.
-        let is_listed = first > 0 && lines[first - 1].indent == Some(0) && lines[first].indent > Some(0);
+        let is_listed = first > 0 && lines[first - 1].indent == Some(0) && text[lines[first].range.clone()].starts_with("  ") && !text[lines[first - 1].range.clone()].starts_with(' ');
         if first > 0 && text[lines[first - 1].range.clone()].contains("Traceback") {
             first -= 1;
         } else if is_listed {

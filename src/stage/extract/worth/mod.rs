@@ -19,7 +19,8 @@ pub(crate) use weights::{Setting, Weights};
 
 use super::material::Material;
 use super::sources::Voice;
-use crate::stage::work::{Action, Origin};
+use crate::stage::work::{Action, Origin, Step};
+use crate::text::failure;
 use crate::text::focus::Focus;
 use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
@@ -74,6 +75,7 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
     let origin = source.call.map_or(Origin::Service, |call| call.origin);
     let is_output = matches!(source.voice, Voice::Output | Voice::Harness);
     let is_file_text = source.voice == Voice::Written || (is_output && origin == Origin::File);
+    let has_passed = source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
     let mut matches = 0.0;
     for passage in material.passages_of(index) {
         let (text, tokens) = (material.text(passage), material.guessed_tokens(passage) as f32);
@@ -82,7 +84,7 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
             worth *= weights.setting(Setting::Service);
         } else if is_output && origin <= Origin::File {
             worth *= weights.setting(Setting::Rereadable);
-        } else if source.voice == Voice::Written && source.call.is_some_and(|call| call.tries_out()) {
+        } else if source.voice == Voice::Written && source.call.is_some_and(|call| call.tries_out() || call.action == Action::Ran) {
             worth *= weights.setting(Setting::Trial);
         } else if source.voice == Voice::Removed {
             worth = weights.setting(Setting::Removed) * recency.sqrt();
@@ -94,9 +96,11 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
             let is_remark = shape == Shape::Sentence && !source.is_final && !source.is_earlier && !has_substance;
             worth *= if is_remark { weights.setting(Setting::Remark) } else { 1.0 };
         }
-        if shape == Shape::Failure {
-            worth += weights.setting(Setting::Failure) * recency;
-        } else if shape == Shape::Filler {
+        // What was tried in vain must not be tried again.
+        let tells_failure = source.voice == Voice::Call && text.split_once(" → ").is_some_and(|(_, verdict)| failure::is_told_by(verdict) || (verdict.starts_with("exit ") && verdict.contains(": ")));
+        if shape == Shape::Failure || tells_failure {
+            worth += weights.setting(Setting::Failure) * if tells_failure { 2.0 * recency.sqrt() } else { recency };
+        } else if shape == Shape::Filler || (is_output && has_passed) {
             worth *= weights.setting(Setting::Filler);
         }
         // What an edit prints is a receipt, or the text that it wrote.

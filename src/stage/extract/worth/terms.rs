@@ -10,7 +10,7 @@ use super::super::material::Material;
 use super::super::sources::{Source, Voice};
 use super::Setting;
 use super::features::recency;
-use crate::stage::work::Origin;
+use crate::stage::work::{Origin, Step};
 use crate::text::{names, prose};
 
 /// A word in more than one of this many sources says nothing.
@@ -64,7 +64,9 @@ impl Terms {
                 if reads_words {
                     terms.read_words(material, passage);
                 }
-                if !material.is_chat {
+                // The names of tests that passed are no reason to keep their list.
+                let has_passed = source.voice == Voice::Output && source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
+                if !material.is_chat && !has_passed {
                     terms.read_names(material, passage, !reads_words);
                 }
                 terms.ranges[passage] = start..terms.mentions.len() as u32;

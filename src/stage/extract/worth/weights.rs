@@ -110,7 +110,7 @@ listed! {
         /// The same for a short remark between calls, and for lines that repeat each other.
         Remark,
         Filler,
-        /// The same for a script that was written to try something out.
+        /// The same for a script that only tries something out, and for the request to another agent.
         Trial,
         /// The worth of a few lines that the files had from the start, and that an edit took out.
         Removed,

@@ -98,7 +98,7 @@ fn destinations(mut operands: Vec<&str>) -> impl Iterator<Item = (String, String
 }
 
 /// The files that a short Python program opens for writing, where it spells their paths out.
-fn written_by_python(script: &str) -> Vec<&str> {
+pub(super) fn written_by_python(script: &str) -> Vec<&str> {
     fn literal(text: &str) -> Option<&str> {
         let text = text.trim().trim_start_matches("pathlib.").trim_start_matches("Path(");
         let quote = text.chars().next().filter(|first| "'\"".contains(*first))?;
@@ -120,5 +120,5 @@ fn written_by_python(script: &str) -> Vec<&str> {
         writes.then_some(file)
     });
     let written = script.lines().filter_map(|line| Some(line.split_once(".write_text(")?.0));
-    opened.chain(written).take(16).filter_map(|file| literal(file).or_else(|| value_of(file))).collect()
+    opened.chain(written).take(16).filter_map(|file| literal(file).or_else(|| value_of(file))).filter(|file| is_one_file(file)).collect()
 }

@@ -62,11 +62,12 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
             let is_known = !target.contains(['$', '~']) && target != "-";
             effect.folder = is_known.then(|| in_folder(effect.folder.as_deref(), target));
         }
-        // Its script may be a here-document that an earlier program saved.
-        let saves_script = |earlier: &&Program| script_of(name, &words).is_some_and(|script| earlier.words.iter().any(|word| word == script));
-        let script = &command[programs[..index].iter().rfind(saves_script).unwrap_or(program).document.clone()];
+        let script = &command[program.document.clone()];
         // What follows `||` runs only if something went wrong.
         let events = if program.joint == 'o' { Vec::new() } else { file_events::of(&words, script) };
+        if matches!(events.last(), Some(FileEvent::Written(path)) if path.ends_with(".py")) {
+            effect.script_edits = file_events::written_by_python(script).into_iter().map(str::to_owned).collect();
+        }
         let changes = events.iter().any(|event| !matches!(event, FileEvent::Read(_)));
         let action = match action_of(name, &words) {
             Action::Read | Action::Ran if changes => Action::Changed,
