@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::memmem;
 
 /// How the lines of a harness start.
-const LABELS: [&str; 20] = [
+const LABELS: [&str; 21] = [
     "Chunk ID: ",
     "Wall time",
     "Original token count",
@@ -23,6 +23,7 @@ const LABELS: [&str; 20] = [
     "[Python interpreter",
     "(Open file: ",
     "(Current directory: ",
+    "(no output)",
     "bash-$",
     "Process Group PGID",
     "Here's the result of running",

@@ -54,11 +54,11 @@ pub(super) fn of(material: &Material<'_>, places: &[Place], rules: &[Vec<usize>]
             sets.extend(question(material, asked, &sources[prompt].text));
         }
         let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(sources.len());
-        let said = work.clone().rev().find(is_said);
+        let said = work.clone().rev().filter(is_said).find(|&at| conclusion(material, at).is_some());
         let weight = |at: usize| sources[at].call.is_some_and(|call| call.action >= Action::Changed);
         let did = work.filter(|&at| sources[at].voice == Voice::Call).max_by_key(|&at| (Some(at) > said, weight(at)));
         sets.extend(said.filter(is_recorded).and_then(|said| conclusion(material, said)).map(|passage| vec![passage]));
-        let did = did.filter(|did| is_recorded(did) && Some(*did) > said);
+        let did = did.filter(|&did| is_recorded(&did) && Some(did) > said && (said.is_none() || weight(did)));
         sets.extend(did.map(|did| material.passages_of(did).collect()));
     }
     sets
@@ -99,7 +99,7 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usiz
 
 /// The likeliest fact among the first sentences of a response, where it says how things ended.
 fn conclusion(material: &Material<'_>, said: usize) -> Option<usize> {
-    let alone = || material.passages_of(said).filter(|&passage| material.passages[passage].stands_alone);
+    let alone = || material.passages_of(said).filter(|&passage| material.passages[passage].stands_alone && material.passages[passage].shape != Shape::Announcement);
     let statements = alone().filter(|&passage| !prose::is_question(material.text(passage)));
     let opening = statements.take(if material.is_chat { 1 } else { 2 });
     let worth = |passage: &usize| material.passages[*passage].worth;

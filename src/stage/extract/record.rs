@@ -184,6 +184,9 @@ fn entry(material: &Material<'_>, index: usize, picked: &[usize]) -> String {
         }
         text.push_str(&quoted(material, passage));
     }
+    if text.ends_with(':') && picked.last().is_some_and(|last| last + 1 < material.passages_of(index).end) {
+        text.push_str(GAP);
+    }
     let is_whole = picked.len() == material.passages_of(index).len() && !source.is_earlier;
     let mut labels = LABELS.iter().filter(|(_, voice)| *voice == source.voice).map(|(label, _)| *label);
     let label = if is_whole { labels.next_back() } else { labels.next() }.unwrap_or_default();

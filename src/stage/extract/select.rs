@@ -29,6 +29,8 @@ const TOKENS_A_GAP: usize = 64;
 const FEW_PASSAGES: usize = 5;
 /// A record takes no passage that has a smaller share of new lines.
 const LEAST_NEW: f32 = 0.3;
+/// Room that is left over is no reason to quote lines that are worth less.
+const LEAST_GAIN: f32 = 0.01;
 /// How many passages after a picked one may have become cheaper by it.
 const DEPENDANTS_IN_REACH: usize = 10;
 
@@ -258,7 +260,7 @@ impl<'m> Selection<'m> {
             Shape::Failure => false,
             _ => given >= FEW_PASSAGES && can_be_had_again,
         };
-        if is_spare { 0.0 } else { gain / (1.0 + given as f32 / weights.setting(Setting::Crowding)) }
+        if is_spare || (gain < LEAST_GAIN && source.voice != Voice::Call) { 0.0 } else { gain / (1.0 + given as f32 / weights.setting(Setting::Crowding)) }
     }
 
     /// The lines by which `passage` is known again. 

@@ -72,11 +72,11 @@ impl Written {
 /// Adds to `told` each run of the lines of `text` that `other` does not have. `with_place`, a run
 /// has the line above it, which says where it is. A comment is never cut in half.
 fn push_own_lines(told: &mut String, text: &str, other: &str, with_place: bool) {
-    let others: FxHashSet<&str> = other.lines().map(str::trim_ascii).collect();
+    let others: FxHashSet<&str> = other.lines().map(bare).collect();
     let lines: Vec<&str> = text.lines().collect();
     let is_worded = |at: usize| lines[at].contains(char::is_alphanumeric);
     let is_comment = |at: usize| lines.get(at).is_some_and(|line| code::is_comment(line.trim_ascii()));
-    let own: Vec<usize> = (0..lines.len()).filter(|&at| is_worded(at) && !others.contains(lines[at].trim_ascii())).collect();
+    let own: Vec<usize> = (0..lines.len()).filter(|&at| is_worded(at) && !others.contains(bare(lines[at]))).collect();
     let are_near = |above: &usize, below: &usize| (above + 1..*below).filter(|&at| is_worded(at)).count() <= NEAR_LINES;
     let mut told_until = 0;
     for run in own.chunk_by(are_near) {
@@ -98,6 +98,11 @@ fn push_own_lines(told: &mut String, text: &str, other: &str, with_place: bool) 
         }
         told_until = told_until.max(end);
     }
+}
+
+/// `line` without what changes when another line is added after it or around it.
+fn bare(line: &str) -> &str {
+    line.trim_ascii().trim_end_matches([',', ';'])
 }
 
 /// What follows the first line of a command that opens a here-document or a quoted script.
