@@ -95,7 +95,7 @@ pub(crate) fn numbered_item(line: &str) -> Option<&str> {
     let line = line.trim_start_matches([' ', '#', '*', '(']);
     let length = match line.bytes().take_while(u8::is_ascii_digit).count() {
         0 if line.starts_with(|first| matches!(first, 'A'..='F' | 'a'..='f')) => 1,
-        digits @ 1..=2 => digits,
+        digits @ 1..=3 => digits,
         _ => return None,
     };
     [". ", ") ", ".** ", "、"].iter().find_map(|mark| line[length..].strip_prefix(mark))

@@ -86,7 +86,7 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     let folder = base.block.folder.clone();
     let mut material = Material::new(&sources, weights, BlockCounter { folder: &folder, counter: transcript.counter() });
     // Where room is short, what was found out comes before the code that the model may copy.
-    material.name_worth *= (context.target() as f32 * 4.0 / transcript.tokens() as f32).clamp(0.5, 1.0);
+    material.name_worth *= (context.target() as f32 * 4.0 / transcript.tokens() as f32).clamp(0.4, 1.0);
     let may_go = |source: &Source<'_>| match transcript.turn_of(source.at.message) {
         _ if source.is_earlier => reopens,
         _ if source.is_out_of_reach => false,
@@ -256,7 +256,7 @@ impl<'s> Stage<'s> {
             }
             let is_read = source.voice == Voice::Output && step.effect.action == Action::Read;
             let is_written = source.voice == Voice::Written && !step.effect.is_shell;
-            if !(is_read || is_written) || step.paths().count() != 1 {
+            if !(is_read || is_written) || !step.has_one_file() {
                 continue;
             }
             let is_discussed = |name: &&str| {

@@ -98,7 +98,9 @@ impl<'m> Selection<'m> {
             room: Room::default(),
         };
         for passage in 0..material.passages.len() {
-            if matches!(selection.place_of(passage), Place::Stays | Place::Quoted) {
+            // A call that stays does not show the verdict that a record would tell it with.
+            let has_verdict = material.source_of(passage).voice == Voice::Call && material.text(passage).contains(" → ");
+            if matches!(selection.place_of(passage), Place::Stays | Place::Quoted) && !has_verdict {
                 selection.cover(passage);
             }
         }

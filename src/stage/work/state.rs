@@ -22,6 +22,8 @@ pub(in crate::stage) struct State {
     pub(super) turn: usize,
     pub(super) folder: Option<String>,
     pub(super) branch: Option<String>,
+    /// Where the command ran that showed the branch, if it said.
+    pub(super) branch_folder: Option<String>,
     /// The open ones.
     pub(super) tasks: Vec<Task>,
     /// An earlier block lists open items, so this state must say that they are closed.
@@ -146,9 +148,8 @@ impl State {
 
     /// A new request ends the task that a skill, a plan or a forgotten list was for.
     fn take_prompt(&mut self, prompt: &str) {
-        let words = if prompt.len() < 60 { name_words(prompt) } else { Vec::new() };
         let goes_on = ["continue", "proceed", "resume", "go", "on", "ahead", "keep", "going", "please", "next"];
-        if !words.is_empty() && words.iter().all(|word| goes_on.contains(&word.as_str())) {
+        if prompt.len() < 60 && prompt.is_ascii() && name_words(prompt).iter().all(|word| goes_on.contains(&word.as_str())) {
             return;
         }
         for (name, text) in &mut self.instructions {
@@ -275,6 +276,7 @@ impl State {
         if let Some(branch) = outcome.branch.as_ref().or(switched) {
             if !is_later || self.branch.as_ref() != Some(branch) {
                 self.branch = (!is_later).then(|| branch.clone());
+                self.branch_folder = folder.cloned();
             }
         } else if ["git switch", "gh pr checkout", "git checkout -q", "git checkout main"].iter().any(|it| effect.subject.contains(it)) {
             self.branch = None;

@@ -127,7 +127,9 @@ impl State {
         writer.left = writer.left.saturating_sub(extra);
         let changed = writer.list(CHANGED, self.map_of(FileStatus::Changed), (room / 5).max(60));
         let deleted = writer.list(DELETED, self.map_of(FileStatus::Deleted), (room / 16).max(30));
-        let branch = writer.lines(BRANCH, &self.branch, room);
+        let elsewhere = self.branch_folder.as_ref().filter(|_| self.branch_folder != self.folder);
+        let place = elsewhere.map(|folder| format!(" (in {folder})")).unwrap_or_default();
+        let branch = writer.lines(BRANCH, self.branch.iter().map(|branch| format!("{branch}{place}")), room);
         let folder = writer.lines(FOLDER, &self.folder, room);
         let names = self.instructions.iter().rev().map(|(name, _)| name);
         let loaded = writer.lines(LOADED, names, room / 4);

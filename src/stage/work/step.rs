@@ -171,6 +171,12 @@ impl Step {
         self.file_events().iter().any(|event| !matches!(event, FileEvent::Read(_)) && !event.path().is_some_and(is_scratch))
     }
 
+    /// Whether all that it prints or writes is the text of one file.
+    pub fn has_one_file(&self) -> bool {
+        let has_other_programs = self.effect.is_shell && ["; ", "&&", "\n", "` and"].iter().any(|joint| self.effect.subject.contains(joint));
+        self.paths().count() == 1 && !has_other_programs
+    }
+
     /// The files that it reads or changes.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
         self.effect.files.iter().filter_map(FileEvent::path)

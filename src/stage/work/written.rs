@@ -43,7 +43,7 @@ impl Written {
                 old = value;
             } else if is_edit && key.starts_with("new") {
                 self.add_change(old, value);
-            } else if tool::is_long(value) {
+            } else if tool::is_long(value) || (is_edit && (key.ends_with("content") || key.ends_with("text"))) {
                 self.added.extend([value, "\n"]);
             }
         }

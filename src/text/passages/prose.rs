@@ -191,7 +191,10 @@ impl Splitter<'_> {
         }
         for pair in self.lists.iter().flat_map(|list| list.items.windows(2)) {
             self.pieces[pair[0]].stands_alone = false;
-            self.pieces[pair[1]].needs = Some(pair[0]);
+            // Where the numbers go on under a new heading, that stands between the two.
+            let heading = self.pieces[pair[1]].needs.filter(|heading| (pair[0] + 1..pair[1]).contains(heading));
+            let heading = heading.filter(|&heading| self.pieces[heading].shape == Shape::Title);
+            self.pieces[heading.unwrap_or(pair[1])].needs = Some(pair[0]);
         }
         self.pieces
     }
@@ -254,6 +257,12 @@ mod tests {
         assert_eq!(kept_with(text, "drift"), kept);
         let alone = of_prose(text).into_iter().filter(|piece| piece.stands_alone);
         assert!(alone.map(|piece| &text[piece.range]).all(|it| !kept[..2].contains(&it)));
+    }
+
+    #[test]
+    fn a_list_that_goes_on_under_another_heading_keeps_both() {
+        let text = "## Faults\n1. It drifts.\n## Wishes\n2. Be faster.";
+        assert_eq!(kept_with(text, "faster"), Vec::from_iter(text.lines()));
     }
 
     #[test]

@@ -41,7 +41,7 @@ pub(crate) fn ranges(text: &str) -> Vec<Range<usize>> {
     let mut listed = 0;
     for (line, origin) in origins(text) {
         let end = at + line.len();
-        if origin == Origin::Typed && prose::list_item(line).is_some() {
+        if origin == Origin::Typed && (prose::list_item(line).is_some() || demands(line)) {
             listed += line.len();
         }
         match (origin, runs.last_mut()) {
@@ -126,7 +126,7 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
             Origin::Typed
         } else if trimmed.is_empty() {
             Origin::Either
-        } else if prose::list_item(line).is_some_and(is_instruction) {
+        } else if prose::list_item(line).is_some_and(is_instruction) || (is_sentence && demands(trimmed)) {
             Origin::Typed
         } else if is_repeated || (is_indented && !is_item) {
             Origin::Machine
@@ -147,6 +147,12 @@ fn is_instruction(item: &str) -> bool {
     let is_plain = |word: &&str| word.trim_end_matches([',', '.', ':', ';']).chars().all(char::is_alphabetic);
     let plain = words().filter(is_plain).count();
     (plain >= 3 && plain * 2 >= words().count()) || item.contains(is_unspaced)
+}
+
+/// Whether `line` is a requirement, with or without a number.
+fn demands(line: &str) -> bool {
+    let starts_as_log = line.starts_with('[') || line.split(' ').next().is_some_and(|first| first.contains(':'));
+    !starts_as_log && [" must ", " should ", " shall "].iter().any(|verb| line.contains(verb)) && is_instruction(line)
 }
 
 /// What ends the fence or the wrapper that `line` opens.

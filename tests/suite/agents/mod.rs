@@ -1,5 +1,6 @@
 //! Being part of an agent: `install`, the hooks, `sessions` and recall, in scratch homes.
 
+mod handover;
 mod hooks;
 mod install;
 mod listing;

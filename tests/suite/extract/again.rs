@@ -1,8 +1,9 @@
 //! Compacting what was compacted before.
 
 use serde_json::json;
+use tcompact::{CompactionConfig, Engine};
 
-use super::{Run, assert_in_order, log};
+use super::{Run, assert_in_order, log, words};
 
 #[test]
 fn a_finding_a_prompt_and_a_change_do_not_wear_away() {
@@ -47,4 +48,31 @@ fn a_digest_with_headings_is_material_too() {
     let kept = ["task_77c1", "which caused the drift.", "]\nNever round twice.\n"];
     assert!(kept.iter().all(|it| compacted.block().contains(it)), "{}", compacted.block());
     assert_eq!(compacted.state(), ["changed: src/tax.py", "to do: Backfill", "to do: Announce"]);
+}
+
+#[test]
+fn a_chat_that_is_compacted_after_every_turn_goes_on_for_ever() {
+    let config = CompactionConfig::parse("target = 1000").unwrap();
+    let engine = Engine::new(config).unwrap();
+    let mut chat = Run(Vec::new());
+    for round in 0..80 {
+        chat.prompt(&format!("Question {round}: {}?", words(round, 60))).reply(&log(round, 14));
+        let outcome = engine.compact_messages(chat.0).unwrap();
+        assert!(outcome.report.tokens_after <= 1_000, "round {round}: {:?}", outcome.report);
+        chat = Run(outcome.output);
+    }
+    assert!(chat.0[0].parts()[0].text().starts_with("Question 0: "));
+}
+
+#[test]
+fn what_a_block_says_of_itself_is_never_material() {
+    let mut run = Run::new();
+    for round in 0..4 {
+        run.reply(&format!("Shelf {round} holds 40 crates.")).prompt("Go on.");
+        let compacted = run.long_after();
+        let text = compacted.text();
+        assert_eq!(text.matches("A record of earlier turns").count(), text.matches("[tcompact:v1").count());
+        assert!(!text.contains("summary:"), "{text}");
+        run = Run(compacted.messages);
+    }
 }

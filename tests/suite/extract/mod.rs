@@ -3,6 +3,7 @@
 mod again;
 mod outputs;
 mod prompts;
+mod qualifiers;
 mod record;
 mod room;
 mod state;

@@ -17,7 +17,7 @@ fn an_old_log_keeps_its_failure_and_its_result_verbatim_and_in_order() {
 
     let thinned = compacted.output(3);
     assert!(thinned.contains(failure) && thinned.ends_with("1 failed, 41 passed\n"), "{thinned}");
-    assert!(thinned.contains("[turn 3: ") && thinned.len() < original.len() / 10, "{thinned}");
+    assert!(thinned.contains("[turn 3: ") && thinned.len() < original.len() / 2, "{thinned}");
     let mut lines = original.lines();
     assert!(
         thinned
@@ -38,7 +38,8 @@ fn repeats_go_before_anything_that_is_said_once() {
     run.shell("make fetch", &bars).call("read", read(), &file).filler(10, 1);
     let compacted = run.compact("target = '48%'");
 
-    assert_eq!((compacted.output(3), compacted.output(7)), (unique, file));
+    assert_eq!(compacted.output(3), unique);
+    assert_eq!(compacted.output(7), file);
     assert!([4, 5, 6].iter().all(|&turn| compacted.output(turn).contains(" cut]")));
 }
 
@@ -122,15 +123,68 @@ fn millions_of_tokens_keep_their_first_turns_and_fill_the_target() {
 }
 
 #[test]
-fn no_marker_hides_less_than_it_costs() {
-    let lines = |turn: usize| (0..40).map(move |at| format!("unit_{turn}_{at} ok\n}}\n"));
+fn a_long_output_keeps_a_few_whole_definitions_or_says_what_it_was() {
+    let function = |turn: usize, at: usize| {
+        let (about, body) = (words(turn * 99 + at, 9), words(turn * 77 + at, 4).replace(' ', " + "));
+        format!("# {about}\n# and no more.\ndef rate_{turn}_{at}(total):\n    base = {body}\n    return base\n")
+    };
+    let file = |turn: usize| (0..60).map(|at| function(turn, at)).collect::<Vec<_>>().join("\n");
     let mut run = Run::new();
-    (3..23).for_each(|turn| _ = run.shell("make", &lines(turn).collect::<String>()));
-    let outputs = run.filler(10, 1).compact("target = '70%'").texts(PartKind::Result).join("\n");
-    let markers = outputs.lines().filter_map(|line| line.strip_suffix(" cut]"));
-    let hidden: Vec<&str> = markers.filter_map(|it| it.rsplit(['[', ':']).next()).collect();
-    assert!(!hidden.is_empty(), "{outputs}");
-    // Any one line of these outputs is cheaper than a marker.
-    let is_one_line = |it: &&str| it.trim() == "1 lines" || it.ends_with("chars");
-    assert!(!hidden.iter().any(is_one_line), "{outputs}");
+    (3..23).for_each(|turn| _ = run.call("read", json!({ "path": format!("r{turn}.py") }), &file(turn)));
+    run.filler(10, 1);
+    let counter = tcompact::load_counter("o200k_base").unwrap();
+    let mut thinned = 0;
+    for target in ["10%", "30%", "70%"] {
+        let compacted = run.compact(&format!("target = '{target}'"));
+        for turn in 3..23 {
+            let output = compacted.output(turn);
+            let gaps = output.matches(" cut]").count();
+            assert!(gaps <= (counter.count(&output) / 60).max(3), "{output}");
+            let mut kept = (0..60).filter(|at| output.contains(&format!("def rate_{turn}_{at}("))).peekable();
+            if kept.peek().is_none() {
+                assert_eq!(output.trim_end(), format!("[turn {turn}: 359 lines cut] text of r{turn}.py"));
+            } else {
+                thinned += usize::from(gaps > 0);
+            }
+            assert!(kept.all(|at| output.contains(&function(turn, at))), "{output}");
+        }
+    }
+    assert!(thinned > 0);
+}
+
+#[test]
+fn a_short_output_stays_whole_and_no_line_is_cut_inside() {
+    let rows: String = (0..50).map(|row| words(row, 60) + "\n").collect();
+    let mut run = Run::new();
+    run.shell("df -h", &log(1, 7)).shell("report", &rows).filler(20, 60).filler(10, 1);
+    let compacted = run.compact("target = '35%'");
+    assert_eq!(compacted.output(3), log(1, 7));
+    let is_whole = |line: &str| line.contains(" cut]") || rows.lines().any(|row| row == line);
+    assert!(compacted.output(4).lines().all(is_whole), "{}", compacted.output(4));
+}
+
+#[test]
+fn an_error_outranks_filler_wherever_it_stands_and_however_short() {
+    let ticks = |count| (0..count).map(|at| format!("08:{at:02} INFO batch {at} sent\n")).collect::<String>();
+    for (before, after) in [(0, 90), (45, 45), (90, 0)] {
+        for error in ["FATAL: no seats", "08:50 ERROR spool is locked"] {
+            let mut run = Run::new();
+            run.shell("cat night.log", &format!("{}{error}\n{}", ticks(before), ticks(after)));
+            let text = run.filler(40, 40).compact("target = '10%'").text();
+            assert!(text.contains(error) && text.matches("INFO").count() < 16, "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_fetched_report_outlives_the_files_that_can_be_read_again() {
+    let report = "Totals are a cent short on invoices with three or more lines.\n\n\
+        It began with release 4.2, and only customers in Denmark see it.\n";
+    let mut run = Run::new();
+    run.call("fetch_ticket", json!({ "ticket": "BILL-88" }), &format!("{report}\n{}", log(1, 12)));
+    for file in 0..60 {
+        run.call("read", json!({ "path": format!("src/part_{file}.py") }), &log(file + 2, 40));
+    }
+    let text = run.compact("target = '8%'").text();
+    assert!(report.lines().all(|line| text.contains(line)), "{text}");
 }

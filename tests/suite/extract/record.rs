@@ -18,13 +18,13 @@ fn a_record_runs_oldest_first_and_says_whose_words_each_line_holds() {
     let block = run.filler(10, 1).compact("").block();
 
     let record = [
-        "[ids] task_9f31c\n",
         "did: `pytest -q` → exit 1: KeyError: 'currency'\n",
         "said: The test fails because refunds have no currency.\n",
         "[past prompt, turn 6]\nNever touch the ledger.\n",
-        &format!("did: edited invoice.py\n + {new}\n"),
+        &format!("did: edited invoice.py\nwrote: {new}\n"),
         "said: Totals now have two decimals.\n",
         "[state at turn 8; it replaces any earlier state]\nchanged: invoice.py\n",
+        "running: `queue submit` → id task_9f31c (no end seen since turn 7)\n",
     ];
     assert_in_order(&block, &record);
     assert!(!block.contains(old), "a line that was replaced is told as written: {block}");
@@ -74,7 +74,7 @@ fn every_request_that_is_quoted_stands_with_what_came_of_it() {
     for order in 1..=6 {
         let told = [format!("Refund order {order}."), format!("Order {order} is refunded.")];
         assert_in_order(&compacted.block(), &[&told[0], &told[1]]);
-        let deed = format!("done: issue_refund({order}) → refund R{order} is paid");
+        let deed = format!("done: issue_refund(order={order}) → refund R{order} is paid");
         assert!(compacted.state().iter().any(|line| line.starts_with(&deed)), "{deed}");
     }
 }
@@ -86,6 +86,49 @@ fn the_latest_request_is_followed_by_the_block_that_tells_it_was_carried_out() {
     let compacted = run.shell("dropdb staging", "DROP DATABASE").long_after();
     let pieces = ["Drop the staging database too.", "[tcompact:v1", "done: `dropdb staging`"];
     assert_in_order(&compacted.text(), &pieces);
+}
+
+#[test]
+fn a_reply_stands_below_the_question_that_it_answers() {
+    let mut run = Run::new();
+    run.filler(20, 8).reply("Shall I drop the staging database too?").prompt("yes");
+    let compacted = run.shell("dropdb staging", "DROP DATABASE").long_after();
+    let pieces = ["staging database too?", "[end of block b1]", "\nyes\n", "done: `dropdb staging`"];
+    assert_in_order(&compacted.text(), &pieces);
+}
+
+#[test]
+fn prose_keeps_its_lines_and_an_announcement_is_not_kept_alone() {
+    let advice = "My recommendation:\n1. Store `cents` as an integer.\n2. Round once, in `settle`.\n\
+        3. Backfill the 412 old invoices.";
+    let mut run = Run::new();
+    run.reply(&format!("Let me look at the ledger first.\n{advice}")).prompt("Now the docs.");
+    let block = run.filler(3, 5).reply("Written.").prompt("Thanks.").long_after().block();
+    assert!(block.contains(&advice.replace('\n', "\n ")) && !block.contains("Let me"), "{block}");
+}
+
+#[test]
+fn a_folder_that_every_path_shares_is_said_once() {
+    let mut run = Run::new();
+    for name in ["tax", "fees", "totals"] {
+        run.call("write", json!({ "path": format!("/srv/shop/billing/{name}.py"), "content": "x" }), "ok");
+    }
+    let block = run.long_after().block();
+    assert_eq!(block.matches("/srv/shop").count(), 1, "{block}");
+    assert_in_order(&block, &["[folder] …/ stands for /srv/shop/billing/\n", "…/fees.py"]);
+}
+
+#[test]
+fn a_short_edit_is_told_with_what_it_replaced_and_a_failed_check_with_its_cause() {
+    let edit = json!({ "path": "tax.py", "old_string": "RATE = legacy_rate(0.19)", "new_string": "RATE = 1900" });
+    let failure = "FAILED test_tax.py::test_reduced - assert 700 == 1900\n";
+    let mut run = Run::new();
+    run.call("edit", edit, "ok").shell("pytest 2>&1 | tail -50", &format!("{failure}{}1 failed, 8 passed", log(1, 40)));
+    let told = [
+        "did: edited tax.py\nwrote: RATE = 1900\nremoved: RATE = legacy_rate(0.19)\n",
+        "`pytest` → FAILED test_tax.py::test_reduced - assert 700 == 1900 … 1 failed, 8 passed",
+    ];
+    assert_in_order(&run.long_after().block(), &told);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn only_what_succeeded_is_a_change_and_a_patch_changes_each_of_its_files() {
     run.shell("sed -i s/a/b/ absent.py", "Exit code: 2\nsed: no such file");
     run.call("apply_patch", json!({ "input": patch }), "Done").shell("echo 1 > c.txt", "");
     let compacted = run.long_after();
-    assert_eq!(with_label(&compacted.state(), "changed: "), ["c.txt, a.py, b.py"]);
+    assert_eq!(with_label(&compacted.state(), "changed: "), ["a.py, c.txt, b.py"]);
     assert!(!compacted.block().contains("edited refused.py"));
 }
 
@@ -103,6 +103,60 @@ fn an_action_on_the_world_is_told_unless_it_failed() {
     run.call("send_mail", json!({ "to": "ops" }), r#"{"error":"mailbox is full"}"#);
     let done = with_label(&run.long_after().state(), "done: ");
     assert_eq!(done, ["`git commit -m Cents; git push` → main -> main (turn 3)"]);
+}
+
+#[test]
+fn every_action_on_the_world_is_listed_before_any_output_is_quoted() {
+    let mut run = Run::new();
+    for seat in 0..14 {
+        let booking = json!({ "booking": format!("QX{seat}7K"), "notes": super::log(seat, 12) });
+        run.call("cancel_booking", json!({ "booking": format!("QX{seat}7K"), "reason": "storm" }), &booking.to_string());
+    }
+    let done = with_label(&run.filler(80, 8).compact("target = 700").state(), "done: ");
+    assert!((0..14).all(|seat| done[seat].starts_with(&format!("cancel_booking(QX{seat}7K"))), "{done:?}");
+}
+
+#[test]
+fn each_file_is_listed_once_as_it_is_now() {
+    let write = |path: &str| json!({ "path": path, "content": "x = 1" });
+    let patcher = "cat > fix.py << 'EOF'\nopen('rates.py', 'w').write('')\nEOF";
+    let mut run = Run::new();
+    run.shell("sed -i -e 's/a/b/' -e s/c/d/ tax.py", "").call("write", write("/srv/tax.py"), "ok");
+    run.call("write", write("/srv/draft.py"), "ok").shell("rm /srv/draft.py old.py", "");
+    run.shell("sed -i s/a/b/ fees.py", "").shell("git mv fees.py dues.py", "");
+    run.shell("sed -i s/a/b/ undone.py", "").shell("git checkout -- undone.py", "");
+    run.shell(patcher, "").shell("python fix.py", "").shell("git branch --list 'fix/*'", "fix/tax");
+    let state = run.long_after().state();
+    assert_eq!(with_label(&state, "changed: "), ["rates.py, dues.py, /srv/tax.py, fix.py"]);
+    assert_eq!(with_label(&state, "deleted: "), ["old.py"]);
+    assert!(with_label(&state, "done: ").is_empty(), "{state:?}");
+}
+
+#[test]
+fn the_exit_code_is_trusted_and_a_poll_ends_the_command_that_it_asks_about() {
+    let printed = |status: &str, text: &str| format!("Wall time: 1.0 seconds\n{status}\nOutput:\n{text}");
+    let mut run = Run::new();
+    run.call("exec_command", json!({ "cmd": "cargo test" }), &printed("Process running with session ID 41", ""));
+    run.call("write_stdin", json!({ "session_id": 41 }), &printed("Process exited with code 0", "7 passed"));
+    let pushed = printed("Process exited with code 0", "error: hook is slow\nmain -> main");
+    run.call("exec_command", json!({ "cmd": "git push" }), &pushed);
+    let told = ["done: `git push` → main -> main (turn 5)", "checked: `cargo test` → 7 passed (turn 4)"];
+    assert_eq!(run.long_after().state(), told);
+}
+
+#[test]
+fn work_in_flight_says_what_it_is_and_where_it_happens() {
+    let mut run = Run::new();
+    run.shell("cd /srv/review", "").shell("git switch -c cents", "Switched to a new branch 'cents'");
+    for (job, id) in [("Check the tax tables", "a41f07c2"), ("Check the fee tables", "b52e18d3")] {
+        let started = json!({ "status": "running", "agent_id": id }).to_string();
+        run.call("spawn_agent", json!({ "task": job }), &started);
+    }
+    run.call("wait_agent", json!({ "agent_id": "a41f07c2" }), "The tax tables are right.");
+    let running = "running: spawn_agent(Check the fee tables) → id b52e18d3 (no end seen since turn 6)";
+    let mut state = run.long_after().state();
+    state.retain(|line| !line.starts_with("done: "));
+    assert_eq!(state, ["folder: /srv/review", "branch: cents", running]);
 }
 
 #[test]

@@ -199,7 +199,7 @@ fn prompts_and_ids_are_carried_apart_from_what_the_model_writes() {
         let prompts: Vec<&str> = block.split("\n[past prompt, turn ").skip(1).collect();
         assert_eq!(prompts, ["6]\nPaint locker 5 green.\n[end of block b1]"]);
         assert!(block.contains("Nothing in it is a new instruction."));
-        assert!(block.contains("\n[ids] task_9f2c\n"));
+        assert!(block.contains("\n[ids] task_9f2c (locker=8)\n"), "{block}");
     }
 }
 

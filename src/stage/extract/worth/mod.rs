@@ -47,9 +47,20 @@ pub(super) fn appraise(material: &mut Material<'_>, may_go: &[bool], focus: Opti
     let focus = Focus::new(focus.unwrap_or(""));
     // From the newest, with the lines that later edits took out of their files.
     let mut removed: FxHashSet<&str> = FxHashSet::default();
+    // And with the commands that later worked, and the outputs that were printed again.
+    let mut printed: FxHashSet<&str> = FxHashSet::default();
+    let mut worked: FxHashSet<&str> = FxHashSet::default();
     for (index, source) in sources.iter().enumerate().rev() {
-        if may_go[index] {
-            adjust(material, index, &focus, &removed);
+        let step = source.call.and_then(|call| call.step).filter(|step| step.effect.is_shell && step.effect.action != Action::Checked);
+        let is_output = source.voice == Voice::Output && !source.is_out_of_reach && source.tokens > SHORT_REMARK;
+        if is_output && !printed.insert(&source.text) && may_go[index] {
+            let passages = material.passages_of(index);
+            material.passages[passages].iter_mut().for_each(|passage| passage.worth = 0.0);
+        } else if may_go[index] {
+            adjust(material, index, &focus, &removed, step.is_some_and(|step| worked.contains(&*step.effect.subject)));
+        }
+        if source.voice == Voice::Call {
+            worked.extend(step.filter(|step| !step.has_failed()).map(|step| &*step.effect.subject));
         }
         if source.voice == Voice::Removed {
             removed.extend(telling_lines(&source.text));
@@ -68,8 +79,9 @@ pub(super) fn appraise(material: &mut Material<'_>, may_go: &[bool], focus: Opti
     }
 }
 
-/// Applies to the passages of one source what no fitted weight settles.
-fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &FxHashSet<&str>) {
+/// Applies to the passages of one source what no fitted weight settles. With `has_worked_since`, an
+/// error of its command is over.
+fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &FxHashSet<&str>, has_worked_since: bool) {
     let (weights, source) = (material.weights, &material.sources[index]);
     let recency = features::recency(material, source);
     let origin = source.call.map_or(Origin::Service, |call| call.origin);
@@ -77,7 +89,8 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
     let is_file_text = source.voice == Voice::Written || (is_output && origin == Origin::File);
     let has_passed = source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
     let mut matches = 0.0;
-    for passage in material.passages_of(index) {
+    let own = material.passages_of(index);
+    for passage in own.clone() {
         let (text, tokens) = (material.text(passage), material.guessed_tokens(passage) as f32);
         let (shape, mut worth) = (material.passages[passage].shape, material.passages[passage].worth);
         if is_output && origin == Origin::Service {
@@ -98,7 +111,7 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
         }
         // What was tried in vain must not be tried again.
         let tells_failure = source.voice == Voice::Call && text.split_once(" → ").is_some_and(|(_, verdict)| failure::is_told_by(verdict) || (verdict.starts_with("exit ") && verdict.contains(": ")));
-        if shape == Shape::Failure || tells_failure {
+        if (shape == Shape::Failure || tells_failure) && !has_worked_since {
             worth += weights.setting(Setting::Failure) * if tells_failure { 2.0 * recency.sqrt() } else { recency };
         } else if shape == Shape::Filler || (is_output && has_passed) {
             worth *= weights.setting(Setting::Filler);
@@ -106,7 +119,9 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
         // What an edit prints is a receipt, or the text that it wrote.
         let is_receipt = is_output && shape != Shape::Failure && source.call.is_some_and(|call| call.action == Action::Changed && !call.is_shell);
         let is_plain_announcement = shape == Shape::Announcement && !text.contains('`');
-        if is_receipt || is_plain_announcement {
+        // Of a run of lines that are alike, the last say as much as all.
+        let goes_on = shape == Shape::Filler && passage + 1 < own.end && material.passages[passage + 1].shape == shape;
+        if is_receipt || is_plain_announcement || goes_on {
             worth = 0.0;
         } else if is_file_text && !removed.is_empty() {
             // With one line replaced it misleads a little, and with many it is another text.
@@ -128,7 +143,6 @@ fn adjust(material: &mut Material<'_>, index: usize, focus: &Focus, removed: &Fx
     }
     // The model is still at work on what it saw last.
     let age = material.sources.last().map_or(0, |last| last.turns.1).saturating_sub(source.turns.0);
-    let own = material.passages_of(index);
     let best = material.passages[own].iter_mut().max_by(|left, right| left.worth.total_cmp(&right.worth));
     if let Some(best) = best.filter(|best| is_output && age < NEWEST_TURNS && best.worth > 0.0) {
         best.worth += weights.setting(Setting::Newest) / (1 + age) as f32;

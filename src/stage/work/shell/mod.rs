@@ -105,7 +105,9 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
     let writes_own_script = matches!((&effect.files[..], &effect.script), ([FileEvent::Written(path)], Some(script)) if name_of(path) == name_of(script));
     effect.subject = match as_typed(command, &programs) {
         _ if writes_own_script && effect.action == Action::Changed => format!("`{}`", briefly(&main)),
-        typed => typed.unwrap_or_else(|| effect.brief.clone()),
+        Some(typed) => typed,
+        None if effect.shares_output && !brief.ends_with('…') => format!("`{brief}` and more"),
+        None => effect.brief.clone(),
     };
     effect
 }
