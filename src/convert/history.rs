@@ -59,7 +59,9 @@ impl<'t> History<'t> {
             for at in turn.messages() {
                 let blocks = transcript.blocks.iter().filter(|block| block.at.message == at);
                 for body in blocks.map(|block| block.body()) {
-                    prompts.extend(body.prompts().map(|(number, quoted)| (at, number, quoted.text.clone())));
+                    prompts.extend(
+                        body.prompts().map(|(number, quoted)| (at, number, quoted.text.clone())),
+                    );
                 }
                 let prompt = Some(&transcript.messages()[at]).filter(|it| it.is_prompt());
                 prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));

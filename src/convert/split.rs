@@ -13,7 +13,9 @@ use crate::format::chat_row::written_size;
 use crate::policy::Policy;
 use crate::stage;
 use crate::text::shorten::cut::{self, Limits};
-use crate::transcript::block::{self, Body, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section};
+use crate::transcript::block::{
+    self, Body, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section,
+};
 use crate::transcript::grounding::readable;
 use crate::transcript::{Message, Part, PartKind, Transcript, TurnSet};
 

@@ -10,8 +10,8 @@ use super::probes::single_spaced;
 use crate::chain::FatalError;
 use crate::engine::Engine;
 use crate::policy::CallOptions;
-use crate::transcript::{Rules, block};
 use crate::transcript::grounding::{Grounding, result_texts};
+use crate::transcript::{Rules, block};
 
 /// An output that is further over its budget than this scores nothing.
 const TOLERANCE_PERCENT: usize = 2;
@@ -48,7 +48,7 @@ impl Score {
         let mut remains: String =
             result_texts(&case.past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
         // A block says a shared folder once, and a reader puts each path together again.
-        for block in block::find_all(&mut draft.to_messages(&case.past)).iter().filter(|_| std::env::var("NOEXP").is_err()) {
+        for block in block::find_all(&mut draft.to_messages(&case.past)) {
             remains.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
         }
         let recall = |key: &BTreeSet<String>| Recall {

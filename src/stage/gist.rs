@@ -38,6 +38,7 @@ pub(super) fn of_output(output: &str, width: usize) -> String {
 
 /// The lines that are more than a harness's wrapping.
 fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line))
+    text.lines()
+        .map(str::trim)
+        .filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line))
 }
-

@@ -2,18 +2,43 @@
 //! a line without the space around it.
 
 const MODIFIERS: [&str; 13] = [
-    "pub", "pub(crate)", "pub(super)", "export", "default", "async", "static", "public", "private",
-    "protected", "abstract", "final", "unsafe",
+    "pub",
+    "pub(crate)",
+    "pub(super)",
+    "export",
+    "default",
+    "async",
+    "static",
+    "public",
+    "private",
+    "protected",
+    "abstract",
+    "final",
+    "unsafe",
 ];
 /// The words that open a definition with a body.
-const DEFINERS: [&str; 11] =
-    ["def", "class", "fn", "func", "function", "struct", "enum", "trait", "interface", "type", "impl"];
+const DEFINERS: [&str; 11] = [
+    "def",
+    "class",
+    "fn",
+    "func",
+    "function",
+    "struct",
+    "enum",
+    "trait",
+    "interface",
+    "type",
+    "impl",
+];
 /// The words that open a statement which looks like the head of a method.
-const CONTROL: [&str; 9] = ["if", "for", "while", "switch", "catch", "return", "with", "elif", "else"];
+const CONTROL: [&str; 9] =
+    ["if", "for", "while", "switch", "catch", "return", "with", "elif", "else"];
 
 /// The name that `line` defines: a function, a type, or a constant.
 pub(crate) fn defined_name(line: &str) -> Option<&str> {
-    let (mut word, mut rest) = line.split_once(' ')?;
+    // Most lines are told from a definition by their first word, which is short.
+    let space = line.bytes().position(|byte| byte == b' ')?;
+    let (mut word, mut rest) = (&line[..space], &line[space + 1..]);
     let mut is_exported = false;
     while MODIFIERS.contains(&word) {
         (word, rest) = rest.split_once(' ')?;
@@ -73,13 +98,16 @@ pub(crate) fn toggles_docstring(line: &str) -> bool {
 }
 
 fn leading_name(text: &str) -> &str {
-    let length = text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
+    let length =
+        text.bytes().take_while(|&byte| byte.is_ascii_alphanumeric() || byte == b'_').count();
     &text[..length]
 }
 
 fn is_constant(word: &str) -> bool {
     word.len() > 3
-        && word.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
+        && word
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_')
 }
 
 #[cfg(test)]
@@ -99,7 +127,9 @@ mod tests {
             assert_eq!(defined_name(line), Some("settle"), "{line}");
         }
         assert_eq!(defined_name("MAX_WAIT = 60"), Some("MAX_WAIT"));
-        for line in ["if(ready && paid) {", "type your name here", "const total = 3;", "it('adds', () => {"] {
+        for line in
+            ["if(ready && paid) {", "type your name here", "const total = 3;", "it('adds', () => {"]
+        {
             assert_eq!(defined_name(line), None, "{line}");
         }
     }

@@ -71,7 +71,8 @@ pub(crate) fn minify(json: &str) -> String {
         minified.extend(rest[..open].split_ascii_whitespace());
         let Some(inside) = rest.get(open + 1..) else { return minified };
         let string = &inside[..string_length(inside)];
-        if string.contains("\\u") || string.contains("\\/") {
+        let has_escape = memchr(b'\\', string.as_bytes()).is_some();
+        if has_escape && (string.contains("\\u") || string.contains("\\/")) {
             minified.push_str(&quote(&unescape(string)));
         } else {
             minified.extend(["\"", string, "\""]);

@@ -40,7 +40,8 @@ pub(crate) fn errors(text: &str) -> impl Iterator<Item = usize> {
     let found = FINDER.iter().flat_map(move |finder| finder.find_iter(text));
     let reports = found.filter(|found| {
         let (before, after) = (&text[..found.start()], &text[found.end()..]);
-        is_report(before, &text[found.range()], after) && !is_source_code(line_at(text, found.start()))
+        is_report(before, &text[found.range()], after)
+            && !is_source_code(line_at(text, found.start()))
     });
     reports.map(|found| found.start())
 }
@@ -53,10 +54,16 @@ pub(crate) fn is_told_by(line: &str) -> bool {
 /// Whether a trimmed `line` sums up a run of tests or of a linter.
 pub(crate) fn is_tally(line: &str) -> bool {
     let counted = ["passed", "failed", "passing", "failing", "error", "problem", "issue"];
-    let counts = |word: &str| word.ends_with(|last: char| last.is_ascii_digit()) && word.len() < 7;
-    let words = || line.split(' ');
-    let mut pairs = words().zip(words().skip(1));
-    (!line.ends_with(':') && pairs.any(|(figure, word)| counts(figure) && counted.iter().any(|it| word.starts_with(it))))
+    let follows_figure = |at: usize| {
+        let figure =
+            line.as_bytes()[..at].iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        (1..7).contains(&figure)
+            && (figure == at || b" (".contains(&line.as_bytes()[at - figure - 1]))
+    };
+    let mut spaces =
+        (1..line.len()).filter(|&at| line.as_bytes()[at] == b' ' && follows_figure(at));
+    (!line.ends_with(':')
+        && spaces.any(|at| counted.iter().any(|word| line[at + 1..].starts_with(word))))
         || matches!(line, "FAIL" | "OK" | "PASS")
         || ["ℹ fail ", "# fail ", "OK (", "ok  ", "FAILED (", "FAIL\t", "BUILD "]
             .iter()
@@ -65,12 +72,14 @@ pub(crate) fn is_tally(line: &str) -> bool {
 
 /// Whether a trimmed `line` is a tally, or says only that what a task runner ran has failed.
 pub(crate) fn sums_up(line: &str) -> bool {
-    is_tally(line) || ["task failed", "exited with code", "make: ***"].iter().any(|words| line.contains(words))
+    is_tally(line)
+        || ["task failed", "exited with code", "make: ***"].iter().any(|words| line.contains(words))
 }
 
 /// Whether `word` is used as a log uses it, and not as a part of a name or of a sentence.
 fn is_report(before: &str, word: &str, after: &str) -> bool {
-    let is_inside_name = before.ends_with(|last: char| last.is_alphanumeric() || "_./-".contains(last));
+    let is_inside_name =
+        before.ends_with(|last: char| last.is_alphanumeric() || "_./-".contains(last));
     let is_counted = before.strip_suffix(' ').is_some_and(|count| {
         let figure = count.trim_end_matches(|last: char| last.is_ascii_digit());
         figure.len() < count.len() && &count[figure.len()..] != "0"
@@ -79,20 +88,28 @@ fn is_report(before: &str, word: &str, after: &str) -> bool {
     match word {
         "Error" | "Exception" => after.starts_with(": "),
         "error" | "fatal" | "panic" => {
-            let is_level = ["[", "level=", "level\":\"", "level\": \""].iter().any(|it| before.ends_with(it));
+            let is_level =
+                ["[", "level=", "level\":\"", "level\": \""].iter().any(|it| before.ends_with(it));
             let is_linted = before.ends_with("  ") && after.starts_with("  ");
-            let has_code = [" TS", "[", "ked at", "\": \"", "\":\""].iter().any(|it| after.starts_with(it));
+            let has_code =
+                [" TS", "[", "ked at", "\": \"", "\":\""].iter().any(|it| after.starts_with(it));
             let is_empty = after.starts_with("\": \"\"") || after.starts_with("\":\"\"");
-            !is_inside_name && !is_empty && (gives_cause || is_level || is_linted || has_code || is_counted)
+            !is_inside_name
+                && !is_empty
+                && (gives_cause || is_level || is_linted || has_code || is_counted)
         }
         "ailed" => match before.strip_suffix(['f', 'F']) {
             Some(before) if before.ends_with(" 0 ") || before == "0 " => false,
-            Some(before) => !before.ends_with(|last: char| last.is_alphanumeric() || "_\"'`".contains(last)),
+            Some(before) => {
+                !before.ends_with(|last: char| last.is_alphanumeric() || "_\"'`".contains(last))
+            }
             None => false,
         },
         "ERR" | "FAIL" | "FATAL" | "CRITICAL" => {
-            let rest = ["OR", "ED", "URE"].iter().find_map(|it| after.strip_prefix(it)).unwrap_or(after);
-            !is_inside_name && !rest.starts_with(|next: char| next.is_alphanumeric() || "_(".contains(next))
+            let rest =
+                ["OR", "ED", "URE"].iter().find_map(|it| after.strip_prefix(it)).unwrap_or(after);
+            !is_inside_name
+                && !rest.starts_with(|next: char| next.is_alphanumeric() || "_(".contains(next))
         }
         _ => true,
     }

@@ -49,12 +49,17 @@ pub(crate) fn find(text: &str) -> impl Iterator<Item = Id<'_>> {
 /// `may_start_work`, only a line that says that work was started is believed.
 pub(crate) fn of_work(output: &str, may_start_work: bool) -> impl Iterator<Item = Id<'_>> {
     static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| {
-        let marks = ["tarted ", "aunched ", "pawned ", "task_", "agent_", "agentId", "ask ID", "job_", "ob ID"];
+        let marks = [
+            "tarted ", "aunched ", "pawned ", "task_", "agent_", "agentId", "ask ID", "job_",
+            "ob ID",
+        ];
         AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(marks).ok()
     });
     let hits = FINDER.iter().flat_map(move |finder| finder.find_iter(output));
     let hits = hits.filter(move |hit| may_start_work || output[hit.range()].ends_with(' '));
-    let lines = hits.map(|hit| failure::line_at(output, hit.start())).filter(|line| !failure::is_source_code(line));
+    let lines = hits
+        .map(|hit| failure::line_at(output, hit.start()))
+        .filter(|line| !failure::is_source_code(line));
     // Sessions, runs and threads are as often records of the program under test.
     let is_owned = |id: &Id<'_>| {
         let name = if id.label.is_empty() { id.value } else { id.label }.to_ascii_lowercase();

@@ -39,7 +39,8 @@ fn mask_of(bytes: &[u8], holds: impl Fn(u8) -> bool) -> u64 {
         *flag = u8::from(holds(byte));
     }
     // The product gathers the low bits of eight bytes in its top byte.
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    let gather =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
     flags.as_chunks().0.iter().rfold(0, |mask, eight| mask << 8 | gather(eight))
 }
 

@@ -73,7 +73,8 @@ pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
 fn masks(bytes: &[u8]) -> [u64; 2] {
     let is_small = |byte: u8| byte.wrapping_sub(b'a') < 26;
     // `-./`, the digits and `:` follow each other, as do `@` and the capitals.
-    let is_other = |byte: u8| (byte.wrapping_sub(b'-') < 14) | (byte.wrapping_sub(b'@') < 27) | (byte == b'_');
+    let is_other =
+        |byte: u8| (byte.wrapping_sub(b'-') < 14) | (byte.wrapping_sub(b'@') < 27) | (byte == b'_');
     let others = super::mask_of(bytes, is_other);
     [super::mask_of(bytes, is_small) | others, others]
 }

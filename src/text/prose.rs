@@ -59,13 +59,51 @@ fn sentence_end(line: &str, stop: usize) -> Option<usize> {
 /// Whether `sentence` only says what the speaker will do next, and gives no reason.
 pub(crate) fn is_announcement(sentence: &str) -> bool {
     const FILLERS: [&str; 19] = [
-        "now", "next", "first", "then", "ok", "okay", "good", "great", "perfect", "excellent", "so",
-        "but", "wait", "actually", "finally", "alright", "right", "hmm", "thought",
+        "now",
+        "next",
+        "first",
+        "then",
+        "ok",
+        "okay",
+        "good",
+        "great",
+        "perfect",
+        "excellent",
+        "so",
+        "but",
+        "wait",
+        "actually",
+        "finally",
+        "alright",
+        "right",
+        "hmm",
+        "thought",
     ];
-    const INTENTS: [&str; 8] = ["i'll ", "i’ll ", "i will ", "i'm ", "i’m ", "i'm going to ", "i need to ", "i should "];
+    const INTENTS: [&str; 8] =
+        ["i'll ", "i’ll ", "i will ", "i'm ", "i’m ", "i'm going to ", "i need to ", "i should "];
     const INQUIRIES: [&str; 22] = [
-        "check", "look", "read", "explor", "search", "inspect", "examin", "start", "help", "run", "verif",
-        "review", "see", "find", "try", "test", "investigat", "open", "now", "first", "analy", "think",
+        "check",
+        "look",
+        "read",
+        "explor",
+        "search",
+        "inspect",
+        "examin",
+        "start",
+        "help",
+        "run",
+        "verif",
+        "review",
+        "see",
+        "find",
+        "try",
+        "test",
+        "investigat",
+        "open",
+        "now",
+        "first",
+        "analy",
+        "think",
     ];
     let starts_with = |text: &str, opening: &str| {
         text.get(..opening.len()).is_some_and(|start| start.eq_ignore_ascii_case(opening))
@@ -77,9 +115,11 @@ pub(crate) fn is_announcement(sentence: &str) -> bool {
         rest = later.trim_start_matches([' ', '-']);
     }
     let inquires = |intent: &&str| {
-        starts_with(rest, intent) && INQUIRIES.iter().any(|verb| rest[intent.len()..].starts_with(verb))
+        starts_with(rest, intent)
+            && INQUIRIES.iter().any(|verb| rest[intent.len()..].starts_with(verb))
     };
-    (["let me ", "let's ", "let’s "].iter().any(|opening| starts_with(rest, opening)) || INTENTS.iter().any(inquires))
+    (["let me ", "let's ", "let’s "].iter().any(|opening| starts_with(rest, opening))
+        || INTENTS.iter().any(inquires))
         && ![" because ", " since ", " but "].iter().any(|reason| rest.contains(reason))
 }
 
@@ -193,7 +233,10 @@ fn for_each_run<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
     let mut start = None;
     for (number, window) in text.as_bytes().chunks(64).enumerate() {
         let inside = mask_of(window, |byte| {
-            ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_') | (byte > 127)
+            ((byte | 0x20).wrapping_sub(b'a') < 26)
+                | (byte.wrapping_sub(b'0') < 10)
+                | (byte == b'_')
+                | (byte > 127)
         });
         let mut edges = inside ^ (inside << 1 | u64::from(start.is_some()));
         while edges != 0 {
@@ -218,7 +261,9 @@ mod tests {
             let text = "An @[`{ 429, retry_later: ".repeat(4) + &"x".repeat(length);
             let (text, mut found) = (&text[length % 7..], Vec::new());
             for_each_word(text, |word| found.push(word));
-            let words = text.split(|it: char| !it.is_alphanumeric() && it != '_').filter(|it| !it.is_empty());
+            let words = text
+                .split(|it: char| !it.is_alphanumeric() && it != '_')
+                .filter(|it| !it.is_empty());
             assert_eq!(found, Vec::from_iter(words));
         }
     }

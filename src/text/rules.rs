@@ -10,25 +10,73 @@ use super::prose;
 
 /// How an order for all that follows begins, and what else marks one, in lower case.
 const OPENINGS: [&str; 12] = [
-    "never ", "always ", "don't ", "don’t ", "do not ", "only ", "avoid ", "make sure ",
-    "remember ", "stop ", "important", "from now on",
+    "never ",
+    "always ",
+    "don't ",
+    "don’t ",
+    "do not ",
+    "only ",
+    "avoid ",
+    "make sure ",
+    "remember ",
+    "stop ",
+    "important",
+    "from now on",
 ];
 const MARKS: [&str; 14] = [
-    "from now on", "going forward", "unless i ", "you must", "must not", "must never", "you never",
-    "you always", "should never", "should always", "不要", "禁止", "必须", "务必",
+    "from now on",
+    "going forward",
+    "unless i ",
+    "you must",
+    "must not",
+    "must never",
+    "you never",
+    "you always",
+    "should never",
+    "should always",
+    "不要",
+    "禁止",
+    "必须",
+    "务必",
 ];
 /// Words that take back whatever was ordered last.
 const RETRACTIONS: [&str; 30] = [
-    "scrap ", "scratch that", "strike that", "my mind", "never mind", "nevermind", "forget that",
-    "forget what", "forget about", "ignore that", "ignore what", "disregard", "cancel that",
-    "take that back", "take it back", "second thought", "no longer", "anymore", "any more", "is over",
-    "after all", "that rule", "the rule", "drop that", "undo that", "i was wrong", "correction",
-    "算了", "取消", "不用",
+    "scrap ",
+    "scratch that",
+    "strike that",
+    "my mind",
+    "never mind",
+    "nevermind",
+    "forget that",
+    "forget what",
+    "forget about",
+    "ignore that",
+    "ignore what",
+    "disregard",
+    "cancel that",
+    "take that back",
+    "take it back",
+    "second thought",
+    "no longer",
+    "anymore",
+    "any more",
+    "is over",
+    "after all",
+    "that rule",
+    "the rule",
+    "drop that",
+    "undo that",
+    "i was wrong",
+    "correction",
+    "算了",
+    "取消",
+    "不用",
 ];
 /// Words by which a prompt changes a rule that it follows closely, or whose subject it names.
 const CHANGES: [&str; 22] = [
-    "that", "it", "them", "she", "he", "they", "actually", "instead", "rather", "fine", "ok", "okay",
-    "allowed", "may", "free", "except", "again", "now", "switch", "wait", "prefer", "better",
+    "that", "it", "them", "she", "he", "they", "actually", "instead", "rather", "fine", "ok",
+    "okay", "allowed", "may", "free", "except", "again", "now", "switch", "wait", "prefer",
+    "better",
 ];
 /// How many prompts after a rule may mean it without naming it: with any of [`CHANGES`], and with
 /// one of the [`RETRACTIONS`].
@@ -39,7 +87,8 @@ const SHORT_PROMPT: usize = 240;
 
 /// Whether a person's `text` has a sentence that binds all that follows.
 fn has_rule(text: &str) -> bool {
-    static FINDER: LazyLock<Option<AhoCorasick>> = LazyLock::new(|| finder_of(OPENINGS.iter().chain(&MARKS)));
+    static FINDER: LazyLock<Option<AhoCorasick>> =
+        LazyLock::new(|| finder_of(OPENINGS.iter().chain(&MARKS)));
     FINDER.as_ref().is_some_and(|finder| finder.is_match(text))
         && prose::sentences(text).into_iter().any(|sentence| is_rule(&text[sentence]))
 }
@@ -51,7 +100,12 @@ fn retracts(text: &str) -> bool {
 
 fn finder_of<'w>(words: impl Iterator<Item = &'w &'w str>) -> Option<AhoCorasick> {
     let mut builder = AhoCorasick::builder();
-    builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).prefilter(false).build(words).ok()
+    builder
+        .ascii_case_insensitive(true)
+        .kind(Some(AhoCorasickKind::DFA))
+        .prefilter(false)
+        .build(words)
+        .ok()
 }
 
 /// Whether a person's `sentence` binds all that follows, and not just the next response.
@@ -114,8 +168,25 @@ pub(crate) fn with_revisions(prompts: &[&str]) -> Vec<Vec<usize>> {
 
 fn is_subject(word: &str) -> bool {
     let common = [
-        "always", "never", "please", "every", "should", "about", "there", "which", "would", "these",
-        "those", "their", "going", "remember", "important", "anything", "without", "before", "after",
+        "always",
+        "never",
+        "please",
+        "every",
+        "should",
+        "about",
+        "there",
+        "which",
+        "would",
+        "these",
+        "those",
+        "their",
+        "going",
+        "remember",
+        "important",
+        "anything",
+        "without",
+        "before",
+        "after",
     ];
     word.len() >= 5 && !common.iter().any(|other| other.eq_ignore_ascii_case(word))
 }

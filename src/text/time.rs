@@ -20,7 +20,8 @@ pub(crate) fn parse_time(text: &str) -> Option<Timestamp> {
 
 /// The day of a time that [`parse_time`] reads: as it is written, or in UTC if it is a number.
 pub(crate) fn parse_day(text: &str) -> Option<civil::Date> {
-    let written = text.get(..10).filter(|start| start.contains('-')).and_then(|start| start.parse().ok());
+    let written =
+        text.get(..10).filter(|start| start.contains('-')).and_then(|start| start.parse().ok());
     written.or_else(|| parse_time(text).map(day_of))
 }
 

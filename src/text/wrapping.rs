@@ -38,7 +38,9 @@ const LONGEST_LINE: usize = 240;
 pub(crate) fn body(output: &str) -> Range<usize> {
     let reminder = memmem::find(output.as_bytes(), b"\n<system-reminder>");
     // A reminder can be how a person's words arrive while a tool runs.
-    let reminder = reminder.filter(|&at| !["user sent", "user has sent"].iter().any(|words| output[at..].contains(words)));
+    let reminder = reminder.filter(|&at| {
+        !["user sent", "user has sent"].iter().any(|words| output[at..].contains(words))
+    });
     let own = &output[..reminder.map_or(output.len(), |at| at + 1)];
     let wrapped = |lines: &mut dyn Iterator<Item = &str>| -> usize {
         lines.take_while(|line| is_wrapping(line.trim_ascii())).map(str::len).sum()
@@ -50,14 +52,20 @@ pub(crate) fn body(output: &str) -> Range<usize> {
 /// Whether a trimmed line is blank, a bare tag, or a harness's heading or statistic.
 pub(crate) fn is_wrapping(line: &str) -> bool {
     // Every line of a harness starts with a capital or a mark, but for two.
-    if line.len() > LONGEST_LINE || line.starts_with(|first: char| first.is_ascii_lowercase() && first != 'b' && first != 'e') {
+    if line.len() > LONGEST_LINE
+        || line
+            .starts_with(|first: char| first.is_ascii_lowercase() && first != 'b' && first != 'e')
+    {
         return false;
     }
     let is_tag = line.starts_with('<') && line.ends_with('>') && !line.contains(' ');
     let holds_value = is_tag && line[1..].contains("</");
-    let is_status = ["<returncode>", "<exit_code>", "<status>", "<timestamp>", "<retrieval_status>"];
+    let is_status =
+        ["<returncode>", "<exit_code>", "<status>", "<timestamp>", "<retrieval_status>"];
     let is_heading = line.ends_with(':')
-        && ["Output", "OBSERVATION", "Observation", "EXECUTION RESULT"].iter().any(|it| line.starts_with(it));
+        && ["Output", "OBSERVATION", "Observation", "EXECUTION RESULT"]
+            .iter()
+            .any(|it| line.starts_with(it));
     line.is_empty()
         || (is_tag && (!holds_value || is_status.iter().any(|tag| line.starts_with(tag))))
         || (is_heading && line.len() < 48)
@@ -69,7 +77,10 @@ pub(crate) fn is_wrapping(line: &str) -> bool {
 pub(crate) fn exit_code(output: &str, body: &Range<usize>) -> Option<i32> {
     let mut lines = output[..body.start].lines().chain(output[body.end..].lines().take(8));
     lines.find_map(|line| {
-        let (_, rest) = BEFORE_EXIT_CODE.iter().filter(|label| line.contains(**label)).find_map(|label| line.split_once(label))?;
+        let (_, rest) = BEFORE_EXIT_CODE
+            .iter()
+            .filter(|label| line.contains(**label))
+            .find_map(|label| line.split_once(label))?;
         let figure = rest.trim_start_matches([':', ' ']);
         figure.split(|next: char| !next.is_ascii_digit() && next != '-').next()?.parse().ok()
     })

@@ -27,7 +27,8 @@ impl Grounding {
             .parts(0..transcript.messages().len())
             .filter(|(at, _)| !draft.removes(at.message));
         for (at, _) in kept.filter(|(_, part)| part.kind() == PartKind::Call) {
-            for name in transcript.arguments(at).iter().flat_map(|argument| names(&argument.value)) {
+            for name in transcript.arguments(at).iter().flat_map(|argument| names(&argument.value))
+            {
                 if !first_uses.contains_key(name) {
                     first_uses.insert(name.to_owned(), at.message);
                 }
@@ -108,18 +109,24 @@ struct Search {
 
 impl Search {
     /// Closes each open name that one of `texts` has before its use, and counts them.
-    fn close_introduced<'t>(&mut self, texts: impl Iterator<Item = (usize, Cow<'t, str>)>) -> usize {
+    fn close_introduced<'t>(
+        &mut self,
+        texts: impl Iterator<Item = (usize, Cow<'t, str>)>,
+    ) -> usize {
         let Some(last_use) = self.used_at.iter().flatten().copied().max() else { return 0 };
         let mut closed = 0;
-        let mut searched = FxHashSet::with_capacity_and_hasher(8 * self.used_at.len(), FxBuildHasher);
-        for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use) {
+        let mut searched =
+            FxHashSet::with_capacity_and_hasher(8 * self.used_at.len(), FxBuildHasher);
+        for (next_message, text) in texts.take_while(|(next_message, _)| *next_message <= last_use)
+        {
             // A name lies within one run. Most runs come many times, and only the first can
             // introduce anything.
             let runs = runs(&text, 5).filter(|run| searched.insert(FxBuildHasher.hash_one(run)));
             for run in runs.filter(|run| run.len() > 160 || is_name(run)) {
                 for found in self.finder.find_overlapping_iter(run) {
                     let used_at = &mut self.used_at[found.pattern().as_usize()];
-                    closed += usize::from(used_at.take_if(|used_at| next_message <= *used_at).is_some());
+                    closed +=
+                        usize::from(used_at.take_if(|used_at| next_message <= *used_at).is_some());
                 }
             }
         }

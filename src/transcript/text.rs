@@ -45,7 +45,9 @@ impl Text<'_> {
     /// The same words as [`Self::get`] gives, but JSON keeps its layout.
     pub fn laid_out(&self) -> Cow<'_, str> {
         match self {
-            Self::Json(json) if !json.contains("\\u") && !json.contains("\\/") => Cow::Borrowed(json),
+            Self::Json(json) if !json.contains("\\u") && !json.contains("\\/") => {
+                Cow::Borrowed(json)
+            }
             _ => self.get(),
         }
     }

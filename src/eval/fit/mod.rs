@@ -72,8 +72,10 @@ fn score(run: &Run<'_>, target: &str, weights: &Weights) -> Score {
 #[test]
 #[ignore = "needs TCOMPACT_PROBES"]
 fn the_table_is_fitted_on_the_probes_and_holds_out_of_sample() {
-    let folder = std::env::var("TCOMPACT_PROBES").expect("set TCOMPACT_PROBES to a folder of probes");
-    let texts = FLOORS.map(|(file, _)| std::fs::read_to_string(format!("{folder}/{file}")).unwrap());
+    let folder =
+        std::env::var("TCOMPACT_PROBES").expect("set TCOMPACT_PROBES to a folder of probes");
+    let texts =
+        FLOORS.map(|(file, _)| std::fs::read_to_string(format!("{folder}/{file}")).unwrap());
     let table = Weights::parse(&std::fs::read_to_string(TABLE).unwrap());
     let reader = engine("50%", &table);
     let mut runs = Vec::new();
@@ -108,7 +110,9 @@ fn the_table_is_fitted_on_the_probes_and_holds_out_of_sample() {
                 own.for_each(|(_, scores)| average.add(&scores[at][sample]));
                 average.facts.value().unwrap() * 100.0
             });
-            println!("{file} at {target}: {outside:.1}% of facts out of sample, {inside:.1}% in sample");
+            println!(
+                "{file} at {target}: {outside:.1}% of facts out of sample, {inside:.1}% in sample"
+            );
             is_met &= outside >= floor * 100.0;
         }
     }

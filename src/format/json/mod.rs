@@ -98,7 +98,7 @@ impl<'a> Json<'a> {
 impl<'a> Object<'a> {
     /// The members of the object that `walk` has entered.
     fn walked(walk: &mut Walk<'a>) -> Self {
-        let mut members = Vec::with_capacity(2);
+        let mut members = Vec::with_capacity(4);
         while let Some(key) = walk.value()
             && let Some(value) = walk.value()
         {

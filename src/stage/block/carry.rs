@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use super::prompts::{self, Prompt};
 use crate::chain::Context;
 use crate::stage::work::{State, Step};
-use crate::text::{ids, one_line};
 use crate::text::shorten::cut;
+use crate::text::{ids, one_line};
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{Body, FRAME_TOKENS, Label, Section};
 use crate::transcript::{Fold, PartKind, Plan};
@@ -45,14 +45,28 @@ pub(in crate::stage) fn quote_prompts(
 }
 
 /// The state where `fold` ends. `definitions` gives those of note that a step read or wrote.
-pub(in crate::stage) fn state_after(context: &Context<'_>, steps: &[Step], fold: &Fold, definitions: &dyn Fn(&Step) -> Vec<String>) -> State {
+pub(in crate::stage) fn state_after(
+    context: &Context<'_>,
+    steps: &[Step],
+    fold: &Fold,
+    definitions: &dyn Fn(&Step) -> Vec<String>,
+) -> State {
     let scope = (context.budget.zones.in_scope, context.purpose());
     State::after(context.transcript(), steps, fold, scope, definitions)
 }
 
 /// The section for the state where `fold` ends and what it costs, within `room`.
-pub(in crate::stage) fn state_section(context: &Context<'_>, steps: &[Step], fold: &Fold, room: usize) -> Option<(Section, usize)> {
-    let section = state_after(context, steps, fold, &|_| Vec::new()).section(room, room, context.transcript().counter());
+pub(in crate::stage) fn state_section(
+    context: &Context<'_>,
+    steps: &[Step],
+    fold: &Fold,
+    room: usize,
+) -> Option<(Section, usize)> {
+    let section = state_after(context, steps, fold, &|_| Vec::new()).section(
+        room,
+        room,
+        context.transcript().counter(),
+    );
     section.filter(|(_, tokens)| *tokens <= room + room / 8)
 }
 
@@ -71,18 +85,33 @@ pub(in crate::stage) fn open_with_focus(
 
 /// Lists the ids of tasks and agents that the folded `turns` started and that `state` does not have,
 /// within `room`. Returns what they cost.
-pub(in crate::stage) fn carry_work_ids(context: &Context<'_>, plan: &mut Plan, (steps, turns): (&[Step], &[usize]), state: &str, room: usize) -> usize {
+pub(in crate::stage) fn carry_work_ids(
+    context: &Context<'_>,
+    plan: &mut Plan,
+    (steps, turns): (&[Step], &[usize]),
+    state: &str,
+    room: usize,
+) -> usize {
     let transcript = context.transcript();
     let absorbed = transcript.blocks.iter().filter(|_| plan.absorbs_blocks);
-    let mut found: Vec<String> = absorbed.flat_map(|block| block.body().ids).filter(|id| ids::names_work(id)).collect();
-    let results = turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
+    let mut found: Vec<String> =
+        absorbed.flat_map(|block| block.body().ids).filter(|id| ids::names_work(id)).collect();
+    let results =
+        turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
     for (_, result) in results {
-        let step = result.call.and_then(|call| steps.get(steps.binary_search_by_key(&call, |step| step.at).ok()?));
+        let step = result
+            .call
+            .and_then(|call| steps.get(steps.binary_search_by_key(&call, |step| step.at).ok()?));
         let Some(step) = step else { continue };
-        for id in ids::of_work(&result.text(), step.may_start_work()).take(MOST_IDS).filter(|id| !state.contains(id.value)) {
+        for id in ids::of_work(&result.text(), step.may_start_work())
+            .take(MOST_IDS)
+            .filter(|id| !state.contains(id.value))
+        {
             // An agent that has finished can be asked again, if one knows what it was for.
             let job = step.effect.brief.split_once('(').filter(|_| !step.effect.is_shell);
-            let job = job.and_then(|(_, job)| job.split([',', ')']).next()).filter(|job| !job.contains(id.value));
+            let job = job
+                .and_then(|(_, job)| job.split([',', ')']).next())
+                .filter(|job| !job.contains(id.value));
             found.push(job.map_or(id.to_string(), |job| format!("{id} ({})", one_line(job, 60))));
         }
     }
@@ -93,17 +122,28 @@ pub(in crate::stage) fn carry_work_ids(context: &Context<'_>, plan: &mut Plan, (
 
 /// Lists the ids that the model itself used in the folded `turns`, which a summary in other words
 /// may lose, within `room`. Returns what they cost.
-pub(in crate::stage) fn carry_used_ids(context: &Context<'_>, plan: &mut Plan, turns: &[usize], room: usize) -> usize {
+pub(in crate::stage) fn carry_used_ids(
+    context: &Context<'_>,
+    plan: &mut Plan,
+    turns: &[usize],
+    room: usize,
+) -> usize {
     let transcript = context.transcript();
-    let parts = turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
+    let parts =
+        turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
     // A call that is long is code, whose ids are examples.
-    let own = parts.filter(|(_, part)| part.kind() == PartKind::Text || (part.kind() == PartKind::Call && part.tokens() <= LONG_CALL));
+    let own = parts.filter(|(_, part)| {
+        part.kind() == PartKind::Text
+            || (part.kind() == PartKind::Call && part.tokens() <= LONG_CALL)
+    });
     let mut seen = FxHashSet::default();
     let mut found = Vec::new();
     for (_, part) in own {
         let text = part.own_text();
         let is_new = |id: &ids::Id<'_>| {
-            id.value.len() > 2 && seen.insert(id.value.to_owned()) && !plan.block.ids.iter().any(|known| known.contains(id.value))
+            id.value.len() > 2
+                && seen.insert(id.value.to_owned())
+                && !plan.block.ids.iter().any(|known| known.contains(id.value))
         };
         found.extend(ids::find(&text).filter(is_new).map(|id| id.to_string()));
     }

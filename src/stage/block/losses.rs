@@ -1,5 +1,7 @@
 //! Which prompts a draft loses, whichever stage made it.
 
+use std::cell::LazyCell;
+
 use rustc_hash::FxHashSet;
 
 use super::prompts;
@@ -13,39 +15,61 @@ const MOST_NAMED: usize = 8;
 
 /// A warning if `blocks`, which are those of the result, lack the words of a prompt that `draft`
 /// removes or of one that an earlier block quoted, or if a prompt that stays has lost any text.
-pub(crate) fn lost_prompts(transcript: &Transcript<'_>, draft: &Draft, blocks: &[Block]) -> Option<String> {
+pub(crate) fn lost_prompts(
+    transcript: &Transcript<'_>,
+    draft: &Draft,
+    blocks: &[Block],
+) -> Option<String> {
     // A record indents lines and drops blank ones, so only the other characters are compared.
     let flat = |text: &str| {
         let mut bytes = media_marks::spelled_out(text.to_owned()).into_bytes();
         bytes.retain(|byte| !byte.is_ascii_whitespace());
         bytes
     };
-    let bodies: Vec<_> = blocks.iter().map(Block::body).collect();
-    let mut kept = FxHashSet::default();
-    for section in bodies.iter().flat_map(|body| &body.sections) {
-        match section.label {
-            Label::Prompt(_) => drop(kept.insert(flat(&section.text))),
-            _ => kept.extend(extract::users_words(&section.text).iter().map(|words| flat(words))),
+    // Most runs have one prompt, which stays.
+    let kept = LazyCell::new(|| {
+        let mut kept = FxHashSet::default();
+        for section in blocks.iter().flat_map(|block| block.body().sections) {
+            match section.label {
+                Label::Prompt(_) => drop(kept.insert(flat(&section.text))),
+                _ => {
+                    kept.extend(extract::users_words(&section.text).iter().map(|words| flat(words)))
+                }
+            }
         }
-    }
+        kept
+    });
     let mut lost = Vec::new();
-    for block in transcript.blocks.iter().filter(|old| blocks.iter().all(|new| new.text != old.text)) {
+    for block in
+        transcript.blocks.iter().filter(|old| blocks.iter().all(|new| new.text != old.text))
+    {
         let body = block.body();
-        lost.extend(body.prompts().filter(|(_, it)| !kept.contains(&flat(&it.text))).map(|(turn, _)| turn));
+        lost.extend(
+            body.prompts().filter(|(_, it)| !kept.contains(&flat(&it.text))).map(|(turn, _)| turn),
+        );
     }
     // The latest prompt only moves, and the warning on its pastes is another.
     let first = transcript.messages().iter().position(Message::is_prompt);
-    for (&message, edit) in draft.messages.iter().filter(|(at, _)| !transcript.latest_prompt().contains(at)) {
+    for (&message, edit) in
+        draft.messages.iter().filter(|(at, _)| !transcript.latest_prompt().contains(at))
+    {
         if edit.is_removed {
             let words = prompts::words_in(transcript, message..message + 1).into_iter();
-            lost.extend(words.filter(|(.., text)| !kept.contains(&flat(text))).map(|(_, turn, _)| turn));
+            lost.extend(
+                words.filter(|(.., text)| !kept.contains(&flat(text))).map(|(_, turn, _)| turn),
+            );
         } else if transcript.messages()[message].is_prompt() && Some(message) != first {
             let cuts_text = |(&part, change): (&usize, &Change)| {
                 let part = &transcript.messages()[message].parts()[part];
-                let is_there = |new: &str| part.own_text().split("\n\n").all(|piece| new.contains(piece));
-                part.kind() == PartKind::Text && part.is_typed() && matches!(change, Change::Rewrite(new) if !is_there(&new.text))
+                let is_there =
+                    |new: &str| part.own_text().split("\n\n").all(|piece| new.contains(piece));
+                part.kind() == PartKind::Text
+                    && part.is_typed()
+                    && matches!(change, Change::Rewrite(new) if !is_there(&new.text))
             };
-            lost.extend(edit.parts.iter().any(cuts_text).then(|| transcript.turn_number_of(message)));
+            lost.extend(
+                edit.parts.iter().any(cuts_text).then(|| transcript.turn_number_of(message)),
+            );
         }
     }
     let turns = TurnSet::of(lost.iter().copied().take(MOST_NAMED));

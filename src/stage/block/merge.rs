@@ -91,7 +91,12 @@ pub(crate) fn merged(
         MergedSummary::of(bodies.iter().map(|body| body.summary.as_str()), &body.focus, counter);
     body.summary = digest.within(for_summary);
     let for_lines = for_turns.saturating_sub(counter.count(&body.summary));
-    body.sections = extract::condense(&bodies, for_lines, &body.focus, BlockCounter { folder: &body.folder, counter });
+    body.sections = extract::condense(
+        &bodies,
+        for_lines,
+        &body.focus,
+        BlockCounter { folder: &body.folder, counter },
+    );
     body.sections.extend(state);
     while let Some(excess @ 1..) = size(&body).checked_sub(limit)
         && carry::trim(&mut body, excess, counter)
@@ -139,7 +144,9 @@ fn quoted_prompts(
     let quoted = bodies.iter().flat_map(Body::prompts);
     let nowhere = PartId { message: 0, part: 0 };
     let mut all: Vec<_> = quoted
-        .map(|(turn, quoted)| prompts::Prompt::new(nowhere, turn, quoted.text.clone(), quoted.day, counter))
+        .map(|(turn, quoted)| {
+            prompts::Prompt::new(nowhere, turn, quoted.text.clone(), quoted.day, counter)
+        })
         .collect();
     all.sort_by_key(|prompt| prompt.turn);
     prompts::choose(&Vec::from_iter(&all), room).into_iter().map(|at| all[at].clone()).collect()

@@ -28,7 +28,13 @@ pub(in crate::stage) struct Prompt {
 }
 
 impl Prompt {
-    pub fn new(at: PartId, turn: usize, text: String, day: Option<Date>, counter: &dyn TokenCounter) -> Self {
+    pub fn new(
+        at: PartId,
+        turn: usize,
+        text: String,
+        day: Option<Date>,
+        counter: &dyn TokenCounter,
+    ) -> Self {
         Self { at, turn, tokens: counter.count(&text) + PROMPT_LABEL_TOKENS, text, day }
     }
 
@@ -39,26 +45,41 @@ impl Prompt {
 
 /// The words of people in `messages`, whole and oldest first, each with its address and the number
 /// of its turn.
-pub(in crate::stage) fn words_in(transcript: &Transcript<'_>, messages: Range<usize>) -> Vec<(PartId, usize, String)> {
+pub(in crate::stage) fn words_in(
+    transcript: &Transcript<'_>,
+    messages: Range<usize>,
+) -> Vec<(PartId, usize, String)> {
     let first_response = transcript.turns().first().map_or(usize::MAX, |turn| turn.response);
-    let has_joined = messages.contains(&first_response) || messages.contains(&first_response.wrapping_sub(1));
+    let has_joined =
+        messages.contains(&first_response) || messages.contains(&first_response.wrapping_sub(1));
     let joined = if has_joined { transcript.joined_prompts() } else { Vec::new() };
     // Prompts that were joined to the first go with the first turn, unless one is the latest.
-    let home = if transcript.latest_prompt().start < first_response { first_response.wrapping_sub(1) } else { first_response };
+    let home = if transcript.latest_prompt().start < first_response {
+        first_response.wrapping_sub(1)
+    } else {
+        first_response
+    };
     let mut words = Vec::new();
     for index in messages {
         let message = &transcript.messages()[index];
         for (at, _) in transcript.parts(index..index + 1) {
             let answer = transcript.answer_at(at);
-            words.extend(answer.map(|answer| (at, transcript.turn_number_of(index), answer.to_owned())));
+            words.extend(
+                answer.map(|answer| (at, transcript.turn_number_of(index), answer.to_owned())),
+            );
         }
         let at = PartId { message: index, part: message.parts().len().saturating_sub(1) };
         let mut text = if message.is_prompt() { message.prompt_text() } else { String::new() };
-        if let Some(start) = joined.first().filter(|_| index + 1 == first_response).and_then(|it| text.rfind(&it.text)) {
+        if let Some(start) = joined
+            .first()
+            .filter(|_| index + 1 == first_response)
+            .and_then(|it| text.rfind(&it.text))
+        {
             text.truncate(text[..start].trim_end().len());
         }
         if !text.is_empty() {
-            let speaker = message.speaker().map(|name| one_line(name, 60) + ": ").unwrap_or_default();
+            let speaker =
+                message.speaker().map(|name| one_line(name, 60) + ": ").unwrap_or_default();
             words.push((at, turn_of(transcript, index), speaker + &text));
         }
         if index == home {
@@ -70,7 +91,11 @@ pub(in crate::stage) fn words_in(transcript: &Transcript<'_>, messages: Range<us
 
 /// The prompts among `messages`, oldest first. One of more than `most` tokens keeps only the ends
 /// and the errors of what was pasted into it.
-pub(in crate::stage) fn among(transcript: &Transcript<'_>, messages: Range<usize>, most: usize) -> Vec<Prompt> {
+pub(in crate::stage) fn among(
+    transcript: &Transcript<'_>,
+    messages: Range<usize>,
+    most: usize,
+) -> Vec<Prompt> {
     let counter = transcript.counter();
     let prompt = |(at, turn, mut text): (PartId, usize, String)| {
         let message = &transcript.messages()[at.message];
@@ -87,7 +112,8 @@ pub(in crate::stage) fn among(transcript: &Transcript<'_>, messages: Range<usize
 /// the target, unless a block of a fixed size is asked for.
 pub(in crate::stage) fn room_for_pastes(context: &Context<'_>) -> usize {
     let messages = context.transcript().messages().iter();
-    let long = messages.filter(|message| message.is_prompt() && message.tokens() > LONG_PROMPT).count();
+    let long =
+        messages.filter(|message| message.is_prompt() && message.tokens() > LONG_PROMPT).count();
     if context.budget.block_limit().is_some() { 0 } else { context.target() / 5 / long.max(1) }
 }
 
@@ -116,7 +142,8 @@ pub(in crate::stage) fn of_middle(context: &Context<'_>) -> Vec<Prompt> {
     let (transcript, zones) = (context.transcript(), &context.budget.zones);
     let turns = zones.middle().filter(|&turn| turn >= zones.in_scope);
     let most = room_for_pastes(context);
-    let prompts = turns.flat_map(|turn| among(transcript, transcript.turns()[turn].messages(), most));
+    let prompts =
+        turns.flat_map(|turn| among(transcript, transcript.turns()[turn].messages(), most));
     let latest = transcript.latest_prompt();
     prompts.filter(|prompt| !latest.contains(&prompt.at.message)).collect()
 }

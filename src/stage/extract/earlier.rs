@@ -12,7 +12,8 @@ use crate::transcript::block::{Body, Label};
 use crate::transcript::{PartId, Transcript};
 
 /// How the lines start with which blocks explain themselves. They are no material.
-const LEGENDS: [&str; 3] = ["A record of earlier turns", "Excerpts of what the assistant", "This record was made"];
+const LEGENDS: [&str; 3] =
+    ["A record of earlier turns", "Excerpts of what the assistant", "This record was made"];
 /// The labels that version 1 also has for a line that a call passed, and for one that it got back.
 const LINE_LABELS: [(&str, Voice); 2] = [(" + ", Voice::Written), (" > ", Voice::Output)];
 
@@ -23,7 +24,8 @@ pub(super) fn of<'t>(transcript: &'t Transcript<'_>, reopens: bool) -> Vec<Sourc
         let turns = (block.header.turns.first(), block.header.turns.last());
         if reopens {
             let body = block.body();
-            let lines = body.summary.lines().take_while(|line| !line.starts_with(RELEASED_OPEN_HEADING));
+            let lines =
+                body.summary.lines().take_while(|line| !line.starts_with(RELEASED_OPEN_HEADING));
             let summary: Vec<&str> = lines.filter(|line| !is_legend(line)).collect();
             sources.push(Source::new(block.at, Voice::Summary, summary.join("\n").into(), turns));
             read_sections(&mut sources, block.at, &body, transcript.counter());
@@ -36,7 +38,12 @@ pub(super) fn of<'t>(transcript: &'t Transcript<'_>, reopens: bool) -> Vec<Sourc
 }
 
 /// Adds the prompts and the records of a block. Its state is read apart.
-pub(super) fn read_sections(sources: &mut Vec<Source<'_>>, at: PartId, body: &Body, counter: &dyn TokenCounter) {
+pub(super) fn read_sections(
+    sources: &mut Vec<Source<'_>>,
+    at: PartId,
+    body: &Body,
+    counter: &dyn TokenCounter,
+) {
     let first = sources.len();
     for section in body.sections.iter().filter(|section| !section.is_reminder()) {
         match section.label {
@@ -55,7 +62,13 @@ pub(super) fn read_sections(sources: &mut Vec<Source<'_>>, at: PartId, body: &Bo
     sources[first..].iter_mut().for_each(|source| source.is_earlier = true);
 }
 
-fn read_record(sources: &mut Vec<Source<'_>>, record: &str, at: PartId, turns: (usize, usize), day: Option<Date>) {
+fn read_record(
+    sources: &mut Vec<Source<'_>>,
+    record: &str,
+    at: PartId,
+    turns: (usize, usize),
+    day: Option<Date>,
+) {
     let mut call = None;
     let entries = entries(record);
     let count = entries.len();
@@ -74,8 +87,12 @@ fn read_record(sources: &mut Vec<Source<'_>>, record: &str, at: PartId, turns: (
         source.call = call;
         source.is_final = voice == Voice::Assistant && number + 1 == count;
         let name = source.text.split_once(": ").map(|(name, _)| name.to_owned());
-        let is_name = |name: &String| name.len() <= 24 && name.split([' ', '\n']).count() <= 2 && !name.contains('*');
-        if let Some(name) = name.filter(|name| is_name(name) && matches!(voice, Voice::User | Voice::Assistant)) {
+        let is_name = |name: &String| {
+            name.len() <= 24 && name.split([' ', '\n']).count() <= 2 && !name.contains('*')
+        };
+        if let Some(name) =
+            name.filter(|name| is_name(name) && matches!(voice, Voice::User | Voice::Assistant))
+        {
             source.take_speaker(&name);
         }
         sources.push(source);
@@ -89,7 +106,8 @@ fn entries(record: &str) -> Vec<(Voice, String)> {
     for line in record.lines() {
         let open = entries.last().map(|(voice, _)| *voice);
         let may_have_line_label = has_line_labels || open == Some(Voice::Call);
-        let line_label = LINE_LABELS.iter().find_map(|&(label, voice)| Some((voice, line.strip_prefix(label)?)));
+        let line_label =
+            LINE_LABELS.iter().find_map(|&(label, voice)| Some((voice, line.strip_prefix(label)?)));
         let line_label = line_label.filter(|_| may_have_line_label);
         has_line_labels = line_label.is_some();
         let (voice, text, goes_on) = match (line_label, line.strip_prefix(' '), open) {
@@ -120,6 +138,7 @@ fn call_told_by(line: &str, source: usize) -> Call<'static> {
         Some("read") => (Action::Read, Origin::File),
         _ => (Action::Ran, if is_shell { Origin::Command } else { Origin::Service }),
     };
-    let has_failed = (line.contains(" → exit ") && !line.contains(" → exit 0")) || line.contains(" → failed");
+    let has_failed =
+        (line.contains(" → exit ") && !line.contains(" → exit 0")) || line.contains(" → failed");
     Call { source, action, origin, has_failed, is_shell, step: None }
 }

@@ -19,18 +19,22 @@ const POINTERS: [&str; 10] =
 /// of them is made to stay only with the others.
 pub(super) fn tie_rules(material: &mut Material<'_>) -> Vec<Vec<usize>> {
     let sources = material.sources;
-    let prompts: Vec<usize> = (0..sources.len()).filter(|&at| sources[at].voice == Voice::User).collect();
+    let prompts: Vec<usize> =
+        (0..sources.len()).filter(|&at| sources[at].voice == Voice::User).collect();
     let texts: Vec<&str> = prompts.iter().map(|&at| &*sources[at].text).collect();
     let mut sets = Vec::new();
     for rule in rules::with_revisions(&texts) {
         let own = material.passages_of(prompts[rule[0]]);
-        let mut set: Vec<usize> = own.filter(|&passage| rules::is_rule(material.text(passage))).collect();
+        let mut set: Vec<usize> =
+            own.filter(|&passage| rules::is_rule(material.text(passage))).collect();
         if rule.len() == 1 {
             sets.extend(set.into_iter().map(|passage| vec![passage]));
             continue;
         }
         // A long prompt revises a rule in its first sentences, if at all.
-        set.extend(rule[1..].iter().flat_map(|&revision| material.passages_of(prompts[revision]).take(3)));
+        set.extend(
+            rule[1..].iter().flat_map(|&revision| material.passages_of(prompts[revision]).take(3)),
+        );
         set.iter().for_each(|&passage| material.passages[passage].stands_alone = false);
         sets.push(set);
     }
@@ -38,13 +42,21 @@ pub(super) fn tie_rules(material: &mut Material<'_>) -> Vec<Vec<usize>> {
 }
 
 /// The sets of passages to take before any other, the most needed first.
-pub(super) fn of(material: &Material<'_>, places: &[Place], rules: &[Vec<usize>]) -> Vec<Vec<usize>> {
+pub(super) fn of(
+    material: &Material<'_>,
+    places: &[Place],
+    rules: &[Vec<usize>],
+) -> Vec<Vec<usize>> {
     let sources = material.sources;
-    let is_recorded = |source: &usize| places[*source] == Place::Recorded && sources[*source].is_quotable;
-    let is_said = |source: &usize| sources[*source].voice == Voice::Assistant && !material.passages_of(*source).is_empty();
+    let is_recorded =
+        |source: &usize| places[*source] == Place::Recorded && sources[*source].is_quotable;
+    let is_said = |source: &usize| {
+        sources[*source].voice == Voice::Assistant && !material.passages_of(*source).is_empty()
+    };
     let mut sets: Vec<Vec<usize>> = rules.iter().rev().cloned().collect();
 
-    let prompts: Vec<usize> = (0..sources.len()).filter(|&at| sources[at].prompt.is_some()).collect();
+    let prompts: Vec<usize> =
+        (0..sources.len()).filter(|&at| sources[at].prompt.is_some()).collect();
     for (number, &prompt) in prompts.iter().enumerate().rev() {
         if !matches!(places[prompt], Place::Stays | Place::Quoted) {
             continue;
@@ -54,11 +66,21 @@ pub(super) fn of(material: &Material<'_>, places: &[Place], rules: &[Vec<usize>]
             sets.extend(question(material, asked, &sources[prompt].text));
         }
         let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(sources.len());
-        let said = work.clone().rev().filter(is_said).find(|&at| conclusion(material, at).is_some());
-        let weight = |at: usize| sources[at].call.is_some_and(|call| call.action >= Action::Changed);
-        let did = work.filter(|&at| sources[at].voice == Voice::Call).max_by_key(|&at| (Some(at) > said, weight(at)));
-        sets.extend(said.filter(is_recorded).and_then(|said| conclusion(material, said)).map(|passage| vec![passage]));
-        let did = did.filter(|&did| is_recorded(&did) && Some(did) > said && (said.is_none() || weight(did)));
+        let said =
+            work.clone().rev().filter(is_said).find(|&at| conclusion(material, at).is_some());
+        let weight =
+            |at: usize| sources[at].call.is_some_and(|call| call.action >= Action::Changed);
+        let did = work
+            .filter(|&at| sources[at].voice == Voice::Call)
+            .max_by_key(|&at| (Some(at) > said, weight(at)));
+        sets.extend(
+            said.filter(is_recorded)
+                .and_then(|said| conclusion(material, said))
+                .map(|passage| vec![passage]),
+        );
+        let did = did.filter(|&did| {
+            is_recorded(&did) && Some(did) > said && (said.is_none() || weight(did))
+        });
         sets.extend(did.map(|did| material.passages_of(did).collect()));
     }
     sets
@@ -73,7 +95,8 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usiz
     }
     let words = name_words(answer);
     let is_label = |word: &String| {
-        (word.len() == 1 && !["a", "i", "s", "t", "d", "m"].contains(&word.as_str())) || (word == "a" && words.len() <= 3)
+        (word.len() == 1 && !["a", "i", "s", "t", "d", "m"].contains(&word.as_str()))
+            || (word == "a" && words.len() <= 3)
     };
     let has_label = words.iter().any(is_label);
     if answer.len() >= SHORT_PROMPT && !has_label {
@@ -81,8 +104,13 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usiz
     }
     let passages = || material.passages_of(asked).rev();
     let is_bare = answer.len() < SHORT_PROMPT / 4;
-    let mut asks: Vec<usize> = passages().take(LAST_PASSAGES).filter(|&at| prose::is_question(material.text(at))).take(2).collect();
-    let points = words.iter().any(|word| POINTERS.contains(&word.as_str())) && (is_bare || !asks.is_empty());
+    let mut asks: Vec<usize> = passages()
+        .take(LAST_PASSAGES)
+        .filter(|&at| prose::is_question(material.text(at)))
+        .take(2)
+        .collect();
+    let points =
+        words.iter().any(|word| POINTERS.contains(&word.as_str())) && (is_bare || !asks.is_empty());
     if asks.is_empty() && is_bare {
         asks.extend(passages().find(|&at| material.passages[at].stands_alone));
     }
@@ -91,7 +119,11 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usiz
         // The last numbered item brings the others with it.
         options.extend(passages().find(|&at| prose::numbered_item(material.text(at)).is_some()));
         if options.is_empty() {
-            options.extend(passages().take(LAST_PASSAGES).filter(|&at| material.passages[at].shape == Shape::Item));
+            options.extend(
+                passages()
+                    .take(LAST_PASSAGES)
+                    .filter(|&at| material.passages[at].shape == Shape::Item),
+            );
         }
     }
     vec![asks, options]
@@ -99,7 +131,12 @@ fn question(material: &Material<'_>, asked: usize, answer: &str) -> Vec<Vec<usiz
 
 /// The likeliest fact among the first sentences of a response, where it says how things ended.
 fn conclusion(material: &Material<'_>, said: usize) -> Option<usize> {
-    let alone = || material.passages_of(said).filter(|&passage| material.passages[passage].stands_alone && material.passages[passage].shape != Shape::Announcement);
+    let alone = || {
+        material.passages_of(said).filter(|&passage| {
+            material.passages[passage].stands_alone
+                && material.passages[passage].shape != Shape::Announcement
+        })
+    };
     let statements = alone().filter(|&passage| !prose::is_question(material.text(passage)));
     let opening = statements.take(if material.is_chat { 1 } else { 2 });
     let worth = |passage: &usize| material.passages[*passage].worth;

@@ -92,7 +92,9 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
         }
         for passage in material.passages_of(index).filter(|_| source.is_quotable) {
             let tokens = material.guessed_tokens(passage) + 3;
-            if source.is_earlier || material.passages[passage].worth >= least_density * tokens as f32 {
+            if source.is_earlier
+                || material.passages[passage].worth >= least_density * tokens as f32
+            {
                 claim.record += tokens;
                 claim.outputs += if source.voice == Voice::Output { tokens } else { 0 };
             }

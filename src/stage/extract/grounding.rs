@@ -30,29 +30,57 @@ pub(super) struct NeededNames {
 }
 
 impl NeededNames {
-    pub fn of(transcript: &Transcript<'_>, material: &Material<'_>, places: &[Place], fold: &Fold, record_at: usize) -> Self {
+    pub fn of(
+        transcript: &Transcript<'_>,
+        material: &Material<'_>,
+        places: &[Place],
+        fold: &Fold,
+        record_at: usize,
+    ) -> Self {
         let mut first_uses: FxHashMap<String, (usize, bool)> = FxHashMap::default();
         let parts = || transcript.parts(0..transcript.messages().len());
-        for (at, _) in parts().filter(|(at, part)| part.kind() == PartKind::Call && !fold.removes(at.message)) {
+        for (at, _) in
+            parts().filter(|(at, part)| part.kind() == PartKind::Call && !fold.removes(at.message))
+        {
             let arguments = transcript.arguments(at);
-            let used = arguments.iter().flat_map(|argument| names(&argument.value)).map(|name| (name, false));
-            let lines = quoted::passages(&arguments).into_iter().flatten().filter(|line| line.len() >= 16);
+            let used = arguments
+                .iter()
+                .flat_map(|argument| names(&argument.value))
+                .map(|name| (name, false));
+            let lines =
+                quoted::passages(&arguments).into_iter().flatten().filter(|line| line.len() >= 16);
             for (text, is_line) in used.chain(lines.map(|line| (line, true))) {
                 first_uses.entry(text.to_owned()).or_insert((at.message, is_line));
             }
         }
-        let name = |(text, (used_at, is_line))| Name { text, used_at, is_line, is_in_original: false, is_introduced: false };
-        let mut needed = Self { names: first_uses.into_iter().map(name).collect(), record_at, ..Self::default() };
-        needed.names.sort_unstable_by(|left, right| (left.used_at, &left.text).cmp(&(right.used_at, &right.text)));
-        let Some(finder) = name_finder(needed.names.iter().map(|name| &name.text)) else { return needed };
+        let name = |(text, (used_at, is_line))| Name {
+            text,
+            used_at,
+            is_line,
+            is_in_original: false,
+            is_introduced: false,
+        };
+        let mut needed = Self {
+            names: first_uses.into_iter().map(name).collect(),
+            record_at,
+            ..Self::default()
+        };
+        needed.names.sort_unstable_by(|left, right| {
+            (left.used_at, &left.text).cmp(&(right.used_at, &right.text))
+        });
+        let Some(finder) = name_finder(needed.names.iter().map(|name| &name.text)) else {
+            return needed;
+        };
         let found_in = |text: &str| -> Vec<usize> {
-            let mut found: Vec<usize> = finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()).collect();
+            let mut found: Vec<usize> =
+                finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()).collect();
             found.sort_unstable();
             found.dedup();
             found
         };
 
-        let thinned = material.sources.iter().zip(places).filter(|(_, place)| **place == Place::Thinned);
+        let thinned =
+            material.sources.iter().zip(places).filter(|(_, place)| **place == Place::Thinned);
         let thinned: rustc_hash::FxHashSet<_> = thinned.map(|(source, _)| source.at).collect();
         let outside = transcript.system.iter().flat_map(|system| system.parts()).map(readable);
         for text in outside.chain(transcript.tools.iter().map(|tools| tools.get())) {
@@ -62,7 +90,9 @@ impl NeededNames {
             for name in found_in(&transcript.readable(at)) {
                 let name = &mut needed.names[name];
                 name.is_in_original |= at.message < name.used_at;
-                name.is_introduced |= at.message < name.used_at && !fold.removes(at.message) && !thinned.contains(&at);
+                name.is_introduced |= at.message < name.used_at
+                    && !fold.removes(at.message)
+                    && !thinned.contains(&at);
             }
         }
         for (index, passage) in material.passages.iter().enumerate() {
@@ -84,7 +114,12 @@ impl NeededNames {
 
     /// How many names `passage` would introduce. A quoted line counts for less than one.
     pub fn count_in(&self, passage: usize) -> f32 {
-        let own = self.in_passages.get(&passage).into_iter().flatten().filter(|&&name| self.is_open(name));
+        let own = self
+            .in_passages
+            .get(&passage)
+            .into_iter()
+            .flatten()
+            .filter(|&&name| self.is_open(name));
         own.map(|&name| if self.names[name].is_line { 0.2 } else { 1.0 }).sum()
     }
 
@@ -97,7 +132,8 @@ impl NeededNames {
     /// The names that nothing introduces yet, and that a list in the record could.
     pub fn to_list(&self) -> impl Iterator<Item = &str> {
         let open = self.names.iter().enumerate().filter(|(index, _)| self.is_open(*index));
-        open.filter(|(_, name)| !name.is_line && self.record_at < name.used_at).map(|(_, name)| &*name.text)
+        open.filter(|(_, name)| !name.is_line && self.record_at < name.used_at)
+            .map(|(_, name)| &*name.text)
     }
 
     fn is_open(&self, name: usize) -> bool {

@@ -63,10 +63,20 @@ impl<'m> Material<'m> {
         let tokens = |is_counted: fn(&Source<'_>) -> bool| -> usize {
             sources.iter().filter(|source| is_counted(source)).map(|source| source.tokens).sum()
         };
-        let of_tools = tokens(|source| matches!(source.voice, Voice::Call | Voice::Written | Voice::Output));
+        let of_tools =
+            tokens(|source| matches!(source.voice, Voice::Call | Voice::Written | Voice::Output));
         let is_chat = of_tools * CHAT_SHARE < tokens(|source| source.voice.is_prose());
         let terms = Terms::default();
-        let mut material = Self { sources, passages, terms, weights, counter, is_chat, name_worth: weights.setting(Setting::Name), starts };
+        let mut material = Self {
+            sources,
+            passages,
+            terms,
+            weights,
+            counter,
+            is_chat,
+            name_worth: weights.setting(Setting::Name),
+            starts,
+        };
         (0..sources.len()).for_each(|source| material.tie_to_other_sources(source));
         material
     }
@@ -86,6 +96,10 @@ impl<'m> Material<'m> {
     /// The passage that tells the call which `source` belongs to.
     pub fn call_of(&self, source: &Source<'_>) -> Option<usize> {
         source.call.map(|call| self.starts[call.source])
+    }
+
+    pub fn set_worthless(&mut self, source: usize) {
+        self.passages_of(source).for_each(|passage| self.passages[passage].worth = 0.0);
     }
 
     /// The size of `passage` where it stands.
@@ -114,16 +128,29 @@ impl<'m> Material<'m> {
             // A call says little without its result. The state has the files, the deeds of tools,
             // and whatever still runs.
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
-            let edits = call.step.is_some_and(Step::has_changed_files) && !source.text.contains('…');
-            let is_silent = || call.step.and_then(|step| step.outcome.as_ref()).is_some_and(|outcome| outcome.is_whole);
-            let does_work = call.is_shell && (call.action == Action::Acted || (edits && is_silent()));
-            // A search that finds the one file that it names tells nothing.
-            let verdict = source.text.split_once(" → ").filter(|(_, verdict)| call.origin != Origin::Listing || verdict.contains(' '));
-            let has_verdict = call.has_failed || verdict.is_some();
-            self.passages[own.start].stands_alone = source.is_earlier || (!is_running && (has_verdict || does_work));
+            let edits =
+                call.step.is_some_and(Step::has_changed_files) && !source.text.contains('…');
+            let is_silent = || {
+                call.step
+                    .and_then(|step| step.outcome.as_ref())
+                    .is_some_and(|outcome| outcome.is_whole)
+            };
+            let does_work =
+                call.is_shell && (call.action == Action::Acted || (edits && is_silent()));
+            // A search tells nothing by its exit code, or by the one file that it names.
+            let verdict = source.verdict();
+            let has_verdict = !verdict.is_empty()
+                && (call.origin != Origin::Listing
+                    || (verdict.contains(' ') && verdict != "exit 1"));
+            self.passages[own.start].stands_alone =
+                source.is_earlier || (!is_running && (has_verdict || does_work));
         }
         // Alone, the old text of a change would read as a deletion.
-        if source.voice == Voice::Removed && !own.is_empty() && index > 0 && self.sources[index - 1].voice == Voice::Written {
+        if source.voice == Voice::Removed
+            && !own.is_empty()
+            && index > 0
+            && self.sources[index - 1].voice == Voice::Written
+        {
             self.passages[own.start].needs = Some(own.start - 1);
         }
         for passage in own.clone().filter(|_| source.voice.is_prose()) {
@@ -138,7 +165,8 @@ impl<'m> Material<'m> {
                 let answer = self.answer_to(passage);
                 // A speaker who answers their own question needs it only as a lead-in.
                 if answer == Some(passage + 1) && passage + 1 < own.end {
-                    self.passages[passage].stands_alone &= self.passages[passage].shape == Shape::Item;
+                    self.passages[passage].stands_alone &=
+                        self.passages[passage].shape == Shape::Item;
                 } else if self.passages[passage].needs.is_none() {
                     self.passages[passage].needs = answer;
                 }
@@ -153,9 +181,14 @@ impl<'m> Material<'m> {
         if asks_itself {
             return Some(passage + 1);
         }
-        let next = self.sources.get(index + 1).filter(|next| next.voice.is_prose() && next.voice != source.voice);
+        let next = self
+            .sources
+            .get(index + 1)
+            .filter(|next| next.voice.is_prose() && next.voice != source.voice);
         let reply = next.map(|_| self.passages_of(index + 1))?;
-        reply.into_iter().find(|&at| self.passages[at].stands_alone && !prose::is_question(self.text(at)))
+        reply
+            .into_iter()
+            .find(|&at| self.passages[at].stands_alone && !prose::is_question(self.text(at)))
     }
 }
 
@@ -168,20 +201,31 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
         Voice::Written | Voice::Removed => passages::of_output(text, false),
         Voice::Output | Voice::Harness => {
             let step = source.call.and_then(|call| call.step);
-            let is_log = |path: &str| !path.contains('.') || [".log", ".txt", ".out", ".err"].iter().any(|it| path.contains(it));
+            let is_log = |path: &str| {
+                !path.contains('.')
+                    || [".log", ".txt", ".out", ".err"].iter().any(|it| path.contains(it))
+            };
             let is_code = step.is_some_and(|step| {
-                step.effect.origin == Origin::File && !step.has_failed() && step.paths().next().is_some_and(|path| !is_log(path))
+                step.effect.origin == Origin::File
+                    && !step.has_failed()
+                    && step.paths().next().is_some_and(|path| !is_log(path))
             });
-            let mut pieces = passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed));
+            let mut pieces =
+                passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed));
             // A call that failed in words that no list knows says why at its end.
-            if step.is_some_and(Step::has_failed) && pieces.iter().all(|piece| piece.shape != Shape::Failure) {
+            if step.is_some_and(Step::has_failed)
+                && pieces.iter().all(|piece| piece.shape != Shape::Failure)
+            {
                 pieces.iter_mut().rev().take(1).for_each(|last| last.shape = Shape::Failure);
             }
             // Another agent often opens its report by announcing it.
             if let [first, _, ..] = &mut pieces[..]
                 && source.call.is_some_and(|call| call.origin == Origin::Service)
-                && let Some(line) = text[first.range.clone()].lines().next().filter(|line| line.len() < 200)
-                && prose::sentences(line).into_iter().any(|sentence| prose::is_announcement(line[sentence].trim()))
+                && let Some(line) =
+                    text[first.range.clone()].lines().next().filter(|line| line.len() < 200)
+                && prose::sentences(line)
+                    .into_iter()
+                    .any(|sentence| prose::is_announcement(line[sentence].trim()))
             {
                 first.shape = Shape::Announcement;
             }

@@ -37,7 +37,7 @@ use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Section};
 use crate::transcript::{Fold, PartId, Plan, Purpose};
 
 /// However small the target, this many tokens of files and listings are rated.
-const LEAST_REACH: usize = 8_000;
+const LEAST_REACH: usize = 7_000;
 /// With less room than this, a second block is not worth its frame.
 const ROOM_FOR_TWO_BLOCKS: usize = 160;
 
@@ -68,11 +68,19 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         least = least.min(budget.size_of(&budget.tightened(folded)));
     }
     // With no room, and no output in the floor that could give any, there is nothing to choose.
-    let room = context.target().checked_sub(least).filter(|&room| room > 0 || budget.zones.output_cap != Some(0));
+    let room = context
+        .target()
+        .checked_sub(least)
+        .filter(|&room| room > 0 || budget.zones.output_cap != Some(0));
     let Some(room) = room else { return budget.least_plan().0 };
 
     let steps = steps_of(transcript);
-    let mut live = sources::of(transcript, &steps, |turn| budget.zones.is_middle(turn), (context.target(), prompts::room_for_pastes(context)));
+    let mut live = sources::of(
+        transcript,
+        &steps,
+        |turn| budget.zones.is_middle(turn),
+        (context.target(), prompts::room_for_pastes(context)),
+    );
     // A focus, or a name that a kept call needs, may be anywhere.
     if context.focus().is_none() && context.purpose() == Purpose::Replay {
         let reach = context.target() as f32 * weights.setting(Setting::Reach);
@@ -84,9 +92,14 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         base.block.folder = shared_folder(&steps);
     }
     let folder = base.block.folder.clone();
-    let mut material = Material::new(&sources, weights, BlockCounter { folder: &folder, counter: transcript.counter() });
+    let mut material = Material::new(
+        &sources,
+        weights,
+        BlockCounter { folder: &folder, counter: transcript.counter() },
+    );
     // Where room is short, what was found out comes before the code that the model may copy.
-    material.name_worth *= (context.target() as f32 * 4.0 / transcript.tokens() as f32).clamp(0.4, 1.0);
+    material.name_worth *=
+        (context.target() as f32 * 4.0 / transcript.tokens() as f32).clamp(0.4, 1.0);
     let may_go = |source: &Source<'_>| match transcript.turn_of(source.at.message) {
         _ if source.is_earlier => reopens,
         _ if source.is_out_of_reach => false,
@@ -94,10 +107,18 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         turn => turn.is_some_and(|turn| budget.zones.is_middle(turn)),
     };
     worth::appraise(&mut material, &Vec::from_iter(sources.iter().map(may_go)), context.focus());
-    let may_lose_prompt = sources.iter().any(|source| source.voice == Voice::User && may_go(source));
+    let may_lose_prompt =
+        sources.iter().any(|source| source.voice == Voice::User && may_go(source));
     let rules = if may_lose_prompt { essentials::tie_rules(&mut material) } else { Vec::new() };
     let thinnings = Thinnings::new(context, &material, room, &mut base);
-    let stage = Stage { context, material: &material, thinnings: &thinnings, steps: &steps, rules: &rules, reopens };
+    let stage = Stage {
+        context,
+        material: &material,
+        thinnings: &thinnings,
+        steps: &steps,
+        rules: &rules,
+        reopens,
+    };
     for folded in fold::FoldChoice::new(context, &material, &thinnings).worth_trying() {
         if let Some((plan, selection)) = stage.select(base.clone(), folded) {
             return thin::write(context, plan, selection);
@@ -108,7 +129,12 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
 
 /// The passages that are most worth keeping of the records in `bodies`, in about `room` tokens. They
 /// are in sections that no prompt of those bodies falls within.
-pub(super) fn condense(bodies: &[Body], room: usize, focus: &str, counter: BlockCounter<'_>) -> Vec<Section> {
+pub(super) fn condense(
+    bodies: &[Body],
+    room: usize,
+    focus: &str,
+    counter: BlockCounter<'_>,
+) -> Vec<Section> {
     let nowhere = PartId { message: 0, part: 0 };
     let mut earlier = Vec::new();
     for body in bodies {
@@ -118,7 +144,8 @@ pub(super) fn condense(bodies: &[Body], room: usize, focus: &str, counter: Block
     let mut material = Material::new(&sources, Weights::built_in(), counter);
     worth::appraise(&mut material, &vec![true; sources.len()], Some(focus));
     let rules = essentials::tie_rules(&mut material);
-    let place = |source: &Source<'_>| if source.prompt.is_some() { Place::Stays } else { Place::Recorded };
+    let place =
+        |source: &Source<'_>| if source.prompt.is_some() { Place::Stays } else { Place::Recorded };
     let thinnings = Thinnings::default();
     let mut selection = Selection::new(&material, &thinnings, sources.iter().map(place).collect());
     let essentials = essentials::of(&material, &selection.places, &rules);
@@ -147,13 +174,16 @@ impl<'s> Stage<'s> {
         let assured = thinnings.blank_all(context, material, &fold, &mut plan);
         let room = context.target().checked_sub(budget.size_of(&plan))?;
         let spare = room.saturating_sub(assured);
-        let mut places: Vec<Place> = (0..material.sources.len()).map(|source| self.place(source, &fold)).collect();
+        let mut places: Vec<Place> =
+            (0..material.sources.len()).map(|source| self.place(source, &fold)).collect();
         let has_block = !fold.turns.is_empty() || self.reopens;
 
         let mut for_prompts = carry::room_for_prompts(context, spare);
         let reminder = prompts::reminder(transcript, &fold, self.reopens);
-        plan.divides_block = reminder.is_some() && budget.block_limit().is_none() && spare >= ROOM_FOR_TWO_BLOCKS;
-        let reminder = reminder.filter(|reminder| plan.divides_block || reminder.tokens <= for_prompts / 2);
+        plan.divides_block =
+            reminder.is_some() && budget.block_limit().is_none() && spare >= ROOM_FOR_TWO_BLOCKS;
+        let reminder =
+            reminder.filter(|reminder| plan.divides_block || reminder.tokens <= for_prompts / 2);
         let mut quoted = match &reminder {
             Some(_) if plan.divides_block => FRAME_TOKENS / 2 + record::PREFACE_TOKENS,
             Some(reminder) => reminder.tokens,
@@ -165,8 +195,13 @@ impl<'s> Stage<'s> {
         let mut selection = Selection::new(material, thinnings, places);
         selection.reminder = reminder;
         if context.purpose() == Purpose::Training {
-            let record_at = if has_block { fold.place_of_block(transcript, &plan, budget.rules) } else { usize::MAX };
-            selection.needed = NeededNames::of(transcript, material, &selection.places, &fold, record_at);
+            let record_at = if has_block {
+                fold.place_of_block(transcript, &plan, budget.rules)
+            } else {
+                usize::MAX
+            };
+            selection.needed =
+                NeededNames::of(transcript, material, &selection.places, &fold, record_at);
         }
         let mut for_block = 0;
         let mut carried = 0;
@@ -174,7 +209,10 @@ impl<'s> Stage<'s> {
             for_block = spare.saturating_sub(quoted).min(self.block_limit(&fold));
             carried = self.carry(&mut plan, &mut selection, &fold, for_block);
         }
-        let room = Room { all: room.saturating_sub(quoted + carried), record: for_block.saturating_sub(carried) };
+        let room = Room {
+            all: room.saturating_sub(quoted + carried),
+            record: for_block.saturating_sub(carried),
+        };
         selection.fill(room, essentials::of(material, &selection.places, self.rules));
         Some((plan, selection))
     }
@@ -214,7 +252,13 @@ impl<'s> Stage<'s> {
     }
 
     /// Gives the block what stands around its record, within `room`. Returns what that costs.
-    fn carry(&self, plan: &mut Plan, selection: &mut Selection<'_>, fold: &Fold, room: usize) -> usize {
+    fn carry(
+        &self,
+        plan: &mut Plan,
+        selection: &mut Selection<'_>,
+        fold: &Fold,
+        room: usize,
+    ) -> usize {
         let (context, counter) = (self.context, self.material.counter);
         let mut spent = carry::open_with_focus(context, plan, room);
         // Names that no passage introduces are listed in the end.
@@ -226,7 +270,9 @@ impl<'s> Stage<'s> {
             let definitions = self.definitions();
             let of_step = |step: &Step| definitions.get(&step.at).cloned().unwrap_or_default();
             let state = carry::state_after(context, self.steps, fold, &of_step);
-            if let Some((section, tokens)) = state.section(left(spent) * 2 / 3, left(spent), &counter) {
+            if let Some((section, tokens)) =
+                state.section(left(spent) * 2 / 3, left(spent), &counter)
+            {
                 selection.tell(section);
                 spent += tokens;
             }
@@ -250,7 +296,9 @@ impl<'s> Stage<'s> {
         for source in self.material.sources.iter().rev() {
             let Some(step) = source.call.and_then(|call| call.step) else { continue };
             if source.voice == Voice::Removed {
-                for name in source.text.lines().filter_map(|line| code::defined_name(line.trim_ascii())) {
+                for name in
+                    source.text.lines().filter_map(|line| code::defined_name(line.trim_ascii()))
+                {
                     removed_at.entry(name).or_insert(step.at);
                 }
             }
@@ -260,12 +308,17 @@ impl<'s> Stage<'s> {
                 continue;
             }
             let is_discussed = |name: &&str| {
-                terms.find(name).is_some_and(|term| terms.all[term].is_identifier && terms.all[term].said_until > 0)
+                terms.find(name).is_some_and(|term| {
+                    terms.all[term].is_identifier && terms.all[term].said_until > 0
+                })
             };
             // Code inside a string, as tests have it, defines nothing.
             let code = source.text.split('`').step_by(if is_written { 2 } else { 1 });
-            let lines = code.flat_map(str::lines).map(|line| without_line_number(line).trim_ascii());
-            let names = lines.filter_map(code::defined_name).filter(|name| is_written || is_discussed(name));
+            let lines =
+                code.flat_map(str::lines).map(|line| without_line_number(line).trim_ascii());
+            let names = lines
+                .filter_map(code::defined_name)
+                .filter(|name| is_written || is_discussed(name));
             let names = names.filter(|name| removed_at.get(name).is_none_or(|&at| at <= step.at));
             let mut names: Vec<String> = names.take(16).map(str::to_owned).collect();
             names.dedup();
@@ -278,7 +331,8 @@ impl<'s> Stage<'s> {
     /// smaller than what it stands for.
     fn block_limit(&self, fold: &Fold) -> usize {
         let context = self.context;
-        let tokens: usize = fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
+        let tokens: usize =
+            fold.turns.iter().map(|&turn| context.transcript().turns()[turn].tokens()).sum();
         let in_proportion = tokens / 3 + 120 + context.focus().map_or(0, str::len);
         match context.budget.block_limit() {
             None => usize::MAX,

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use super::grounding::NeededNames;
 use super::material::Material;
 use super::record;
-use super::sources::{Place, Voice};
+use super::sources::{Place, Voice, verdict_in};
 use super::thinning::Thinnings;
 use super::worth::{self, Setting};
 use crate::stage::block::prompts::Prompt;
@@ -22,6 +22,8 @@ use crate::transcript::block::Section;
 
 /// Nothing worth picking costs less.
 const LEAST_PICK: usize = 6;
+/// Once the room is nearly full, the search ends after this many candidates that are too large.
+const MOST_MISFITS: usize = 20;
 /// An output may have this many gaps, or one for every so many tokens that it keeps.
 const FREE_GAPS: usize = 3;
 const TOKENS_A_GAP: usize = 64;
@@ -99,7 +101,7 @@ impl<'m> Selection<'m> {
         };
         for passage in 0..material.passages.len() {
             // A call that stays does not show the verdict that a record would tell it with.
-            let has_verdict = material.source_of(passage).voice == Voice::Call && material.text(passage).contains(" → ");
+            let has_verdict = !material.source_of(passage).verdict().is_empty();
             if matches!(selection.place_of(passage), Place::Stays | Place::Quoted) && !has_verdict {
                 selection.cover(passage);
             }
@@ -113,13 +115,15 @@ impl<'m> Selection<'m> {
         self.room = room;
         let is_assured = |passage: &usize| {
             let thinning = self.thinnings.of(material.passages[*passage].source);
-            self.place_of(*passage) == Place::Thinned && thinning.is_some_and(|thinning| thinning.assured > 0)
+            self.place_of(*passage) == Place::Thinned
+                && thinning.is_some_and(|thinning| thinning.assured > 0)
         };
         self.fill_with((0..material.passages.len()).filter(is_assured).collect(), true);
 
         let for_the_rest = self.room.record.min(self.room.all) / 3;
         for set in essentials {
-            let mut bundle: Vec<usize> = set.into_iter().flat_map(|passage| self.bundle(passage)).collect();
+            let mut bundle: Vec<usize> =
+                set.into_iter().flat_map(|passage| self.bundle(passage)).collect();
             bundle.sort_unstable();
             bundle.dedup();
             let cost = self.cost(&bundle, true);
@@ -135,7 +139,9 @@ impl<'m> Selection<'m> {
         let told = state.text.lines().filter_map(|line| line.split_once(": "));
         for (_, line) in told {
             let line = line.split_once(" (turn ").map_or(line, |(line, _)| line);
-            self.covered_lines.extend(worth::telling_lines(gist_of_call(line)).map(|line| FxBuildHasher.hash_one(line)));
+            self.covered_lines.extend(
+                worth::telling_lines(gist_of_call(line)).map(|line| FxBuildHasher.hash_one(line)),
+            );
         }
         self.state = Some(state);
     }
@@ -149,8 +155,12 @@ impl<'m> Selection<'m> {
             && match self.place_of(passage) {
                 Place::Thinned => self.material.passages[passage].stands_alone,
                 Place::Recorded => {
-                    let (own, source) = (&self.material.passages[passage], self.material.source_of(passage));
-                    own.stands_alone && source.is_quotable && !source.is_out_of_reach && source.voice != Voice::Opaque
+                    let (own, source) =
+                        (&self.material.passages[passage], self.material.source_of(passage));
+                    own.stands_alone
+                        && source.is_quotable
+                        && !source.is_out_of_reach
+                        && source.voice != Voice::Opaque
                 }
                 _ => false,
             }
@@ -161,13 +171,18 @@ impl<'m> Selection<'m> {
         // A rank's bits stand above the passage's index: positive floats sort as their bits do.
         let entry = |rank: f32, passage: usize| u64::from(rank.to_bits()) << 32 | passage as u64;
         let candidates = candidates.into_iter().filter(|&passage| self.is_candidate(passage));
-        let mut heap: BinaryHeap<u64> = candidates.map(|passage| entry(self.hope(passage), passage)).collect();
+        let mut heap: BinaryHeap<u64> =
+            candidates.map(|passage| entry(self.hope(passage), passage)).collect();
         // The last little of the room is not worth a search through all that is left.
         let spare = LEAST_PICK.max(self.room.all / 200);
-        while let Some(best) = heap.pop().filter(|_| self.room.all >= spare) {
+        let mut misfits = 0;
+        while let Some(best) =
+            heap.pop().filter(|_| self.room.all >= spare && misfits < MOST_MISFITS)
+        {
             let passage = best as u32 as usize;
             let is_recorded = self.place_of(passage) == Place::Recorded;
-            let room = if is_recorded { self.room.all.min(self.room.record) } else { self.room.all };
+            let room =
+                if is_recorded { self.room.all.min(self.room.record) } else { self.room.all };
             // These rule out, without counting, what cannot fit any more.
             if self.is_picked[passage] || self.material.guessed_tokens(passage) / 2 + spare > room {
                 continue;
@@ -175,6 +190,7 @@ impl<'m> Selection<'m> {
             let bundle = self.bundle(passage);
             let guessed_cost = self.cost(&bundle, false);
             if guessed_cost * 3 / 4 > room {
+                misfits += usize::from(room == self.room.all && room < 4 * spare);
                 continue;
             }
             // Looking for its lines among those that are there already is slow, so that comes last.
@@ -182,7 +198,14 @@ impl<'m> Selection<'m> {
             let price = guessed_cost as f32 + self.material.weights.setting(Setting::PickTokens);
             let mut rank = bundle.iter().map(|&passage| self.gain(passage)).sum::<f32>() / price;
             if rank > 0.0 && rank >= 0.9 * next_rank {
-                rank = bundle.iter().map(|&passage| self.gain(passage) * self.new_share(passage)).sum::<f32>() / price;
+                let gains: Vec<f32> = bundle
+                    .iter()
+                    .map(|&passage| self.gain(passage) * self.new_share(passage))
+                    .collect();
+                // Lines that say nothing new do not ride on the call above them.
+                let is_idle =
+                    gains[0] <= 0.0 && self.material.source_of(passage).voice.is_of_call();
+                rank = if is_idle { 0.0 } else { gains.iter().sum::<f32>() / price };
             }
             if rank <= 0.0 {
                 continue;
@@ -194,10 +217,12 @@ impl<'m> Selection<'m> {
             if cost <= room && self.is_within_limits(&bundle, is_assured) {
                 // The passages beside it no longer cost a gap, a label or a heading.
                 let own = self.material.passages_of(self.material.passages[passage].source);
-                let near = passage.saturating_sub(1).max(own.start)..own.end.min(passage + DEPENDANTS_IN_REACH);
+                let near = passage.saturating_sub(1).max(own.start)
+                    ..own.end.min(passage + DEPENDANTS_IN_REACH);
                 self.take(bundle, cost);
                 for other in near.filter(|&other| self.is_candidate(other)) {
-                    if other.abs_diff(passage) == 1 || self.material.passages[other].needs.is_some() {
+                    if other.abs_diff(passage) == 1 || self.material.passages[other].needs.is_some()
+                    {
                         heap.push(entry(self.hope(other), other));
                     }
                 }
@@ -208,30 +233,42 @@ impl<'m> Selection<'m> {
     /// A rank that is quick to find and errs high, so that a candidate is looked at in time.
     fn hope(&self, passage: usize) -> f32 {
         let material = self.material;
-        let density = |passage: usize| self.worth(passage) / (material.guessed_tokens(passage) as f32 + material.weights.setting(Setting::PickTokens));
-        let needed = material.passages[passage].needs.filter(|&needed| !material.passages[needed].stands_alone);
+        let density = |passage: usize| {
+            self.worth(passage)
+                / (material.guessed_tokens(passage) as f32
+                    + material.weights.setting(Setting::PickTokens))
+        };
+        let needed = material.passages[passage]
+            .needs
+            .filter(|&needed| !material.passages[needed].stands_alone);
         density(passage).max(needed.map_or(0.0, density))
     }
 
     fn worth(&self, passage: usize) -> f32 {
         let is_in_place = self.place_of(passage) == Place::Thinned;
         let in_place = if is_in_place { worth::in_place(self.material, passage) } else { 0.0 };
-        let grounding = self.material.weights.setting(Setting::Grounding) * self.needed.count_in(passage);
+        let grounding =
+            self.material.weights.setting(Setting::Grounding) * self.needed.count_in(passage);
         let (terms, own) = (&self.material.terms, self.material.passages[passage].worth);
         // What is out of date or says nothing is no better for its names.
-        let new_names = terms.in_passage(passage).filter(|&term| own > 0.0 && !self.is_term_covered[term]);
-        let names = self.material.name_worth * new_names.map(|term| terms.all[term].reuse).sum::<f32>();
+        let new_names =
+            terms.in_passage(passage).filter(|&term| own > 0.0 && !self.is_term_covered[term]);
+        let names =
+            self.material.name_worth * new_names.map(|term| terms.all[term].reuse).sum::<f32>();
         own + in_place + names + grounding
     }
 
     /// `passage` with all that it needs and that is not there yet.
     fn bundle(&self, passage: usize) -> Vec<usize> {
         let is_missing = |passage: &usize| {
-            !self.is_picked[*passage] && matches!(self.place_of(*passage), Place::Thinned | Place::Recorded)
+            !self.is_picked[*passage]
+                && matches!(self.place_of(*passage), Place::Thinned | Place::Recorded)
         };
-        let mut bundle = Vec::new();
+        let mut bundle = Vec::with_capacity(4);
         let mut next = Some(passage);
-        while let Some(passage) = next.filter(|passage| !bundle.contains(passage) && is_missing(passage)) {
+        while let Some(passage) =
+            next.filter(|passage| !bundle.contains(passage) && is_missing(passage))
+        {
             bundle.push(passage);
             next = self.material.passages[passage].needs;
         }
@@ -256,16 +293,21 @@ impl<'m> Selection<'m> {
             return gain;
         }
         let given = self.given[passages[passage].source].passages;
-        let can_be_had_again = source.voice == Voice::Output && source.call.is_some_and(|call| call.origin != Origin::Service);
+        let can_be_had_again = source.voice == Voice::Output
+            && source.call.is_some_and(|call| call.origin != Origin::Service);
         let is_spare = match passages[passage].shape {
             Shape::Filler => given > 0,
             Shape::Failure => false,
             _ => given >= FEW_PASSAGES && can_be_had_again,
         };
-        if is_spare || (gain < LEAST_GAIN && source.voice != Voice::Call) { 0.0 } else { gain / (1.0 + given as f32 / weights.setting(Setting::Crowding)) }
+        if is_spare || (gain < LEAST_GAIN && source.voice != Voice::Call) {
+            0.0
+        } else {
+            gain / (1.0 + given as f32 / weights.setting(Setting::Crowding))
+        }
     }
 
-    /// The lines by which `passage` is known again. 
+    /// The lines by which `passage` is known again.
     fn telling_lines(&self, passage: usize) -> impl Iterator<Item = &'m str> + use<'m> {
         let (source, text) = (self.material.source_of(passage), self.material.text(passage));
         worth::telling_lines(match source.voice {
@@ -280,17 +322,28 @@ impl<'m> Selection<'m> {
         let (mut bytes, mut new_bytes) = (1, 1);
         let source = self.material.source_of(passage);
         // In a record, an output stands under its verdict.
-        let call = self.material.call_of(source).filter(|_| source.voice == Voice::Output && self.place_of(passage) == Place::Recorded);
-        let verdict = call.and_then(|call| self.material.text(call).split_once(" → ")).map(|(_, verdict)| verdict);
+        let call = self
+            .material
+            .call_of(source)
+            .filter(|_| source.voice == Voice::Output && self.place_of(passage) == Place::Recorded);
+        let verdict = call
+            .map(|call| self.material.source_of(call).verdict())
+            .filter(|verdict| !verdict.is_empty());
         for line in self.telling_lines(passage) {
             bytes += line.len();
-            let is_told = verdict.is_some_and(|verdict| verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::sums_up(line));
+            let is_told = verdict.is_some_and(|verdict| {
+                verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::sums_up(line)
+            });
             if !is_told && !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
                 new_bytes += line.len();
             }
         }
         let share = new_bytes as f32 / bytes as f32;
-        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded { 0.0 } else { share * share }
+        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded {
+            0.0
+        } else {
+            share * share
+        }
     }
 
     /// What `bundle` adds, with its labels and its gaps. Unless `is_exact`, nothing is counted.
@@ -299,10 +352,16 @@ impl<'m> Selection<'m> {
         let mut previous = None;
         for &passage in bundle {
             let source = self.material.passages[passage].source;
-            let is_first = previous.replace(source) != Some(source) && self.given[source].passages == 0;
-            cost += if is_exact { self.tokens(passage) } else { self.material.guessed_tokens(passage) };
+            let is_first =
+                previous.replace(source) != Some(source) && self.given[source].passages == 0;
+            cost +=
+                if is_exact { self.tokens(passage) } else { self.material.guessed_tokens(passage) };
             if self.place_of(passage) == Place::Recorded {
-                cost += 1 + if is_first { record::label_tokens(&self.material.sources[source]) } else { 0 };
+                cost += 1 + if is_first {
+                    record::label_tokens(&self.material.sources[source])
+                } else {
+                    0
+                };
             } else if is_first {
                 cost += self.thinnings.of(source).map_or(0, |thinning| thinning.wrapping_tokens);
             }
@@ -310,12 +369,19 @@ impl<'m> Selection<'m> {
         let Some(&first) = bundle.first() else { return 0 };
         let source = self.material.passages[first].source;
         if self.places[source] == Place::Recorded {
-            return cost + if self.has_label[self.sections[source]] { 0 } else { record::SECTION_TOKENS };
+            return cost
+                + if self.has_label[self.sections[source]] { 0 } else { record::SECTION_TOKENS };
         }
         // An output that is whole again has no marker at all.
-        let is_whole = self.given[source].passages + bundle.len() == self.material.passages_of(source).len();
-        let marker = self.thinnings.of(source).filter(|_| is_whole).map_or(0, |it| it.blank_tokens.saturating_sub(GAP_TOKENS));
-        cost.saturating_add_signed(self.gaps_added(source, bundle) * GAP_TOKENS as isize).saturating_sub(marker)
+        let is_whole =
+            self.given[source].passages + bundle.len() == self.material.passages_of(source).len();
+        let marker = self
+            .thinnings
+            .of(source)
+            .filter(|_| is_whole)
+            .map_or(0, |it| it.blank_tokens.saturating_sub(GAP_TOKENS));
+        cost.saturating_add_signed(self.gaps_added(source, bundle) * GAP_TOKENS as isize)
+            .saturating_sub(marker)
     }
 
     fn tokens(&self, passage: usize) -> usize {
@@ -331,9 +397,15 @@ impl<'m> Selection<'m> {
     fn gaps_added(&self, source: usize, bundle: &[usize]) -> isize {
         let own = self.material.passages_of(source);
         let mut added = 0;
-        for (nth, &passage) in bundle.iter().enumerate().filter(|(_, passage)| own.contains(passage)) {
-            let is_cut = |other: &usize| own.contains(other) && !self.is_picked[*other] && !bundle[..nth].contains(other);
-            added += [passage.wrapping_sub(1), passage + 1].into_iter().filter(is_cut).count() as isize - 1;
+        for (nth, &passage) in
+            bundle.iter().enumerate().filter(|(_, passage)| own.contains(passage))
+        {
+            let is_cut = |other: &usize| {
+                own.contains(other) && !self.is_picked[*other] && !bundle[..nth].contains(other)
+            };
+            added += [passage.wrapping_sub(1), passage + 1].into_iter().filter(is_cut).count()
+                as isize
+                - 1;
         }
         added
     }
@@ -363,7 +435,9 @@ impl<'m> Selection<'m> {
     fn with(&self, source: usize, bundle: &[usize]) -> Given {
         let mut given = self.given[source];
         given.more_gaps += self.gaps_added(source, bundle);
-        for &passage in bundle.iter().filter(|&&passage| self.material.passages[passage].source == source) {
+        for &passage in
+            bundle.iter().filter(|&&passage| self.material.passages[passage].source == source)
+        {
             given.tokens += self.tokens(passage);
             given.lines += gaps::line_count(self.material.text(passage));
             given.passages += 1;
@@ -395,8 +469,10 @@ impl<'m> Selection<'m> {
 
 /// What `told` says of a call that is worth saying once: the cause of its failure, or else all of it.
 fn gist_of_call(told: &str) -> &str {
-    let verdict = told.split_once(" → ").map_or("", |(_, verdict)| verdict);
-    let cause = verdict.rsplit(" … ").find(|part| !failure::sums_up(part) && failure::is_told_by(part));
+    let mut parts = verdict_in(told).rsplit('…').map(str::trim_ascii);
+    let cause = parts.find(|part| failure::is_told_by(part) && !failure::sums_up(part));
     // The time that a test took differs from run to run.
-    cause.map_or(told, |cause| cause.rsplit_once(" (").filter(|_| cause.ends_with("s)")).map_or(cause, |(start, _)| start))
+    let timed =
+        cause.filter(|cause| cause.ends_with("s)")).and_then(|cause| cause.rsplit_once('('));
+    timed.map(|(start, _)| start).or(cause).unwrap_or(told)
 }

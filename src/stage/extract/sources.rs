@@ -10,7 +10,9 @@ use crate::stage::block::prompts::{self, Prompt};
 use crate::stage::work::{Action, Origin, Step, Written, is_loaded_text};
 use crate::text::shorten::segments::as_displayed;
 use crate::text::{failure, one_line, wrapping};
-use crate::transcript::{CallSyntax, Message, Part, PartId, PartKind, Role, Seal, Transcript, Turn};
+use crate::transcript::{
+    CallSyntax, Message, Part, PartId, PartKind, Role, Seal, Transcript, Turn,
+};
 
 /// Only the newest this many tokens, more than any context holds, are cut into passages. Older
 /// outputs are kept whole or not at all, which bounds the memory that a huge session takes.
@@ -146,6 +148,11 @@ impl<'t> Source<'t> {
         source
     }
 
+    /// What follows the arrow, if this is the line that tells a call.
+    pub fn verdict(&self) -> &str {
+        if self.voice == Voice::Call { verdict_in(&self.text) } else { "" }
+    }
+
     /// Takes `name` and the colon after it from the start of the text.
     pub fn take_speaker(&mut self, name: &str) {
         if self.text.strip_prefix(name).is_some_and(|rest| rest.starts_with(": ")) {
@@ -153,6 +160,11 @@ impl<'t> Source<'t> {
             self.speaker = Some(name.into());
         }
     }
+}
+
+/// How a call ended, by the line that tells it.
+pub(super) fn verdict_in(told: &str) -> &str {
+    told.split_once('→').map_or("", |(_, verdict)| verdict.trim_ascii_start())
 }
 
 struct Reader<'t> {
@@ -182,7 +194,9 @@ pub(super) fn of<'t>(
             reader.read_prose(index);
         }
         if is_near || !transcript.turn_of(index).is_some_and(is_past) {
-            transcript.parts(index..index + 1).for_each(|(at, part)| reader.read_part(at, part, is_near));
+            transcript
+                .parts(index..index + 1)
+                .for_each(|(at, part)| reader.read_part(at, part, is_near));
         }
         for prompt in prompts::among(transcript, index..index + 1, for_pastes) {
             let mut source = Source::of_prompt(prompt);
@@ -227,11 +241,17 @@ impl<'t> Reader<'t> {
                 self.push(at, Voice::Opaque, "".into()).tokens = part.tokens();
             }
             PartKind::Call if is_near => self.read_call(at),
-            PartKind::Text if is_near && message.role() == Role::User && !(message.is_prompt() && part.is_typed()) => {
+            PartKind::Text
+                if is_near
+                    && message.role() == Role::User
+                    && !(message.is_prompt() && part.is_typed()) =>
+            {
                 // What a command or a skill loads is for its task alone, and the state has it.
                 let is_loaded = is_loaded_text(self.transcript, at.message);
                 let text = part.own_text();
-                let is_news = !text.starts_with('<') || text.contains("notification>") || text.starts_with("<bash-");
+                let is_news = !text.starts_with('<')
+                    || text.contains("notification>")
+                    || text.starts_with("<bash-");
                 let is_news = is_news && !is_loaded && !part.is_instructions();
                 if is_news || text.contains("notification>") {
                     self.push(at, Voice::Harness, text).tokens = part.tokens();
@@ -253,7 +273,8 @@ impl<'t> Reader<'t> {
             step: Some(step),
         };
         self.calls.insert(at, call);
-        let said = self.sources.iter_mut().rev().take_while(|source| source.at.message == at.message);
+        let said =
+            self.sources.iter_mut().rev().take_while(|source| source.at.message == at.message);
         for source in said.filter(|source| source.voice == Voice::Assistant) {
             source.call.get_or_insert(call);
         }
@@ -304,7 +325,9 @@ fn says_all(step: &Step, output: &str) -> bool {
 pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
     let mut newer = 0;
     for source in sources.iter_mut().rev().filter(|source| source.tokens > SHORT_TOKENS) {
-        let Some(call) = source.call.filter(|call| call.origin != Origin::Service) else { continue };
+        let Some(call) = source.call.filter(|call| call.origin != Origin::Service) else {
+            continue;
+        };
         let is_script = source.voice == Voice::Written && call.tries_out();
         if is_script || source.voice == Voice::Output {
             let has_error = || !is_script && failure::is_told_by(&source.text);
@@ -316,7 +339,10 @@ pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
 
 /// Adds `earlier` sources to `sources`, by turn. A prompt that outlived its turn goes before what an
 /// earlier block tells of that.
-pub(super) fn merged<'t>(mut sources: Vec<Source<'t>>, earlier: Vec<Source<'t>>) -> Vec<Source<'t>> {
+pub(super) fn merged<'t>(
+    mut sources: Vec<Source<'t>>,
+    earlier: Vec<Source<'t>>,
+) -> Vec<Source<'t>> {
     if earlier.is_empty() {
         return sources;
     }
@@ -342,7 +368,8 @@ pub(super) fn merged<'t>(mut sources: Vec<Source<'t>>, earlier: Vec<Source<'t>>)
 fn first_turn_in_reach(transcript: &Transcript<'_>, target: usize) -> usize {
     let mut calls = 0;
     let overflows = |turn: &Turn| {
-        let own = transcript.parts(turn.messages()).filter(|(_, part)| part.kind() == PartKind::Call);
+        let own =
+            transcript.parts(turn.messages()).filter(|(_, part)| part.kind() == PartKind::Call);
         calls += own.map(|(_, call)| call.tokens()).sum::<usize>().min(100);
         calls > target
     };

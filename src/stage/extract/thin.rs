@@ -30,7 +30,9 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
         for source in std::mem::take(&mut stale) {
             let at = material.sources[source].at;
             plan.replaced.remove(&at);
-            plan.replaced.extend(thinned(context, &selection, source, &picked[&source]).map(|text| (at, text)));
+            plan.replaced.extend(
+                thinned(context, &selection, source, &picked[&source]).map(|text| (at, text)),
+            );
         }
         plan.block.sections = sections(&selection);
         fit_to_limit(context, &mut plan, &mut selection);
@@ -59,7 +61,8 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
 /// Gives up the record's last picks until a block whose size is limited is within that.
 fn fit_to_limit(context: &Context<'_>, plan: &mut Plan, selection: &mut Selection<'_>) {
     let transcript = context.transcript();
-    let Some(limit) = context.budget.block_limit().filter(|_| !plan.block.sections.is_empty()) else {
+    let Some(limit) = context.budget.block_limit().filter(|_| !plan.block.sections.is_empty())
+    else {
         return;
     };
     let turns = TurnSet::of(plan.folded.iter().map(|&turn| transcript.turns()[turn].number()));
@@ -83,7 +86,12 @@ fn fit_to_limit(context: &Context<'_>, plan: &mut Plan, selection: &mut Selectio
 }
 
 /// The text of the source at `index` with only its `picked` passages, unless that is all of it.
-fn thinned(context: &Context<'_>, selection: &Selection<'_>, index: usize, picked: &BTreeSet<usize>) -> Option<Arc<Replacement>> {
+fn thinned(
+    context: &Context<'_>,
+    selection: &Selection<'_>,
+    index: usize,
+    picked: &BTreeSet<usize>,
+) -> Option<Arc<Replacement>> {
     let (material, counter) = (selection.material, context.transcript().counter());
     let (source, thinning) = (&material.sources[index], selection.thinnings.of(index)?);
     let part = context.transcript().part(source.at)?;
@@ -97,12 +105,21 @@ fn thinned(context: &Context<'_>, selection: &Selection<'_>, index: usize, picke
     let turn = source.turns.0;
     let own_end = source.body.end + closing_tags(source).len();
     let passages = picked.iter().map(|&passage| material.passages[passage].range.clone());
-    let kept = std::iter::once(0..source.body.start).chain(passages).chain(std::iter::once(source.body.end..own_end));
-    let mut text = gaps::keep_ranges(&source.text[..own_end], &gaps::without_small_gaps(&source.text[..own_end], kept, counter), turn);
+    let kept = std::iter::once(0..source.body.start)
+        .chain(passages)
+        .chain(std::iter::once(source.body.end..own_end));
+    let mut text = gaps::keep_ranges(
+        &source.text[..own_end],
+        &gaps::without_small_gaps(&source.text[..own_end], kept, counter),
+        turn,
+    );
     if own_end < source.text.len() {
         text.push_str(&gaps::keep_ranges(&source.text[own_end..], &[], turn));
     }
-    if text == part.text() && thinning.limits.allow(&text, source.tokens) && !thinning.blank.drops_attachments {
+    if text == part.text()
+        && thinning.limits.allow(&text, source.tokens)
+        && !thinning.blank.drops_attachments
+    {
         return None;
     }
     if thinning.blank.drops_attachments {

@@ -130,7 +130,8 @@ impl Thinnings {
             for_newest -= if gives_way(output) { assured } else { 0 };
             let is_cut_anyway = is_kept(output) && budget.tightest_cut(output).is_some()
                 || budget.exact_cut(output).is_some();
-            let has_reminder = || material.sources[source].text.trim_end().ends_with("</system-reminder>");
+            let has_reminder =
+                || material.sources[source].text.trim_end().ends_with("</system-reminder>");
             let is_cut_anyway = is_cut_anyway || (gives_way(output) && has_reminder());
             let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
                 .then(|| thinning_of(context, output, &material.sources[source], assured));
@@ -153,7 +154,8 @@ impl Thinnings {
             if is_open
                 && part.tokens() > SMALL_OUTPUT
                 && let Some(&source) = self.sources.get(&at)
-                && let Some(thinning) = blank_of(context, &material.sources[source], 0, Limits::NONE)
+                && let Some(thinning) =
+                    blank_of(context, &material.sources[source], 0, Limits::NONE)
             {
                 self.allow_thinning(context, at, thinning);
             }
@@ -207,10 +209,16 @@ fn thinning_of(
     Some(thinning)
 }
 
-fn blank_of(context: &Context<'_>, source: &Source<'_>, assured: usize, limits: Limits) -> Option<Thinning> {
+fn blank_of(
+    context: &Context<'_>,
+    source: &Source<'_>,
+    assured: usize,
+    limits: Limits,
+) -> Option<Thinning> {
     let transcript = context.transcript();
     let part = transcript.part(source.at)?;
-    let text = if source.voice == Voice::Opaque { part.text() } else { source.text.as_ref().into() };
+    let text =
+        if source.voice == Voice::Opaque { part.text() } else { source.text.as_ref().into() };
     let marker = gaps::keep_ranges(&text, &[], source.turns.0);
     let step = source.call.and_then(|call| call.step);
     let blank = Replacement::new(match step {
@@ -226,9 +234,13 @@ fn blank_of(context: &Context<'_>, source: &Source<'_>, assured: usize, limits: 
         blank_tokens,
         assured: assured.saturating_sub(blank_tokens),
         limits,
-        wrapping_tokens: wrapping.iter().map(|text| transcript.counter().count(text)).sum::<usize>()
+        wrapping_tokens: wrapping
+            .iter()
+            .map(|text| transcript.counter().count(text))
+            .sum::<usize>()
             + if has_reminder { MARKER_TOKENS } else { 0 },
-        wrapping_lines: wrapping.into_iter().map(gaps::line_count).sum::<usize>() + usize::from(has_reminder),
+        wrapping_lines: wrapping.into_iter().map(gaps::line_count).sum::<usize>()
+            + usize::from(has_reminder),
         has_reminder,
     })
 }

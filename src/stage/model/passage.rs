@@ -1,8 +1,8 @@
 //! A transcript as a model reads it: labelled passages, handed out in chunks that cover all of them.
 
 use crate::stage::Excerpt;
-use crate::text::{boundary_before, one_line};
 use crate::text::shorten::cut;
+use crate::text::{boundary_before, one_line};
 use crate::tokens::TokenCounter;
 use crate::transcript::{CallSyntax, Message, Part, PartKind, Role};
 
@@ -45,7 +45,10 @@ impl Passage {
                 let name = message.speaker().map(|name| format!(" ({})", one_line(name, 60)));
                 let day = message.day.map(|day| format!(", {day}"));
                 let (name, day) = (name.unwrap_or_default(), day.unwrap_or_default());
-                Self::new(&format!("{}{name}, turn {turn}{day}", source_of(message, part)), &text_of(part))
+                Self::new(
+                    &format!("{}{name}, turn {turn}{day}", source_of(message, part)),
+                    &text_of(part),
+                )
             })
         });
         parts.filter(|passage| !passage.text.is_empty()).collect()

@@ -38,7 +38,10 @@ pub(super) enum FileEvent {
     Removed(String),
     /// Version control put it back as it was. `.` is everything.
     Restored(String),
-    Moved { from: String, to: String },
+    Moved {
+        from: String,
+        to: String,
+    },
     /// Version control set all changes aside, or brought them back.
     Stashed,
     Unstashed,

@@ -45,7 +45,8 @@ pub(super) struct Files {
 impl Files {
     /// Those with `status`, the latest first.
     pub fn with(&self, status: Status) -> Vec<&File> {
-        let mut files: Vec<&File> = self.by_name.values().flatten().filter(|file| file.status == status).collect();
+        let mut files: Vec<&File> =
+            self.by_name.values().flatten().filter(|file| file.status == status).collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.time));
         files
     }
@@ -105,7 +106,9 @@ impl Files {
     /// Drops what `event`, in a turn that stays, makes untrue.
     pub fn forget(&mut self, event: &FileEvent) {
         match event {
-            FileEvent::Removed(path) | FileEvent::Restored(path) | FileEvent::Moved { from: path, .. } => {
+            FileEvent::Removed(path)
+            | FileEvent::Restored(path)
+            | FileEvent::Moved { from: path, .. } => {
                 self.take(path);
             }
             FileEvent::Written(path) | FileEvent::Edited(path) => {
@@ -121,11 +124,22 @@ impl Files {
         self.time += 1;
         let files = self.by_name.entry(name_of(path).to_owned()).or_default();
         let exact = files.iter().position(|file| file.path == path);
-        let same = || (0..files.len()).filter(|&at| is_same(&files[at].path, path)).max_by_key(|&at| files[at].time);
+        let same = || {
+            (0..files.len())
+                .filter(|&at| is_same(&files[at].path, path))
+                .max_by_key(|&at| files[at].time)
+        };
         let at = exact.or_else(same).unwrap_or(files.len());
         if at == files.len() {
             let definitions = Vec::new();
-            files.push(File { path: String::new(), status: Status::Read, is_new, is_trial: false, definitions, time: 0 });
+            files.push(File {
+                path: String::new(),
+                status: Status::Read,
+                is_new,
+                is_trial: false,
+                definitions,
+                time: 0,
+            });
         }
         let file = &mut files[at];
         if path.len() > file.path.len() {
@@ -138,12 +152,15 @@ impl Files {
     /// Removes and gives the files that `pattern` names, as a path, a folder or a glob.
     fn take(&mut self, pattern: &str) -> Vec<File> {
         if let Some(files) = self.by_name.get_mut(name_of(pattern)) {
-            let same: Vec<File> = files.extract_if(.., |file| is_same(&file.path, pattern)).collect();
+            let same: Vec<File> =
+                files.extract_if(.., |file| is_same(&file.path, pattern)).collect();
             if !same.is_empty() {
                 return same;
             }
         }
-        let glob = pattern.contains(['*', '?']).then(|| Glob::new(&format!("**/{}", pattern.trim_start_matches('/'))));
+        let glob = pattern
+            .contains(['*', '?'])
+            .then(|| Glob::new(&format!("**/{}", pattern.trim_start_matches('/'))));
         let glob = glob.and_then(Result::ok).map(|glob| glob.compile_matcher());
         let folder = format!("/{}/", pattern.trim_matches('/'));
         let is_named = |file: &mut File| {
@@ -178,7 +195,9 @@ impl FileEvent {
     /// The path that it leaves its mark on.
     pub fn path(&self) -> Option<&str> {
         match self {
-            Self::Read(path) | Self::Written(path) | Self::Edited(path) | Self::Removed(path) => Some(path),
+            Self::Read(path) | Self::Written(path) | Self::Edited(path) | Self::Removed(path) => {
+                Some(path)
+            }
             Self::Restored(path) | Self::Moved { to: path, .. } => Some(path),
             Self::Stashed | Self::Unstashed => None,
         }
@@ -187,10 +206,16 @@ impl FileEvent {
     /// This event, of a command that runs in `folder`.
     pub fn in_folder(mut self, folder: Option<&str>) -> Self {
         match &mut self {
-            Self::Read(path) | Self::Written(path) | Self::Edited(path) | Self::Removed(path) | Self::Restored(path) => {
+            Self::Read(path)
+            | Self::Written(path)
+            | Self::Edited(path)
+            | Self::Removed(path)
+            | Self::Restored(path) => {
                 *path = in_folder(folder, path);
             }
-            Self::Moved { from, to } => (*from, *to) = (in_folder(folder, from), in_folder(folder, to)),
+            Self::Moved { from, to } => {
+                (*from, *to) = (in_folder(folder, from), in_folder(folder, to))
+            }
             Self::Stashed | Self::Unstashed => {}
         }
         self
@@ -219,7 +244,8 @@ pub(super) fn in_folder(folder: Option<&str>, path: &str) -> String {
 /// The deepest folder that nearly all of the absolute paths of `steps` are in, with its last
 /// separator. It is empty if there is none that is worth naming.
 pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
-    let mut paths: Vec<&str> = steps.iter().flat_map(Step::paths).filter(|path| is_absolute(path)).collect();
+    let mut paths: Vec<&str> =
+        steps.iter().flat_map(Step::paths).filter(|path| is_absolute(path)).collect();
     paths.retain(|path| !is_scratch(path));
     paths.sort_unstable();
     // Sorted, any nine in ten that share a start are neighbours.
@@ -227,28 +253,45 @@ pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
     let shared_start = |window: &[&str]| {
         let (first, last) = (window[0].as_bytes(), window[window.len() - 1].as_bytes());
         let same = first.iter().zip(last).take_while(|(left, right)| left == right).count();
-        let length = first[..same].iter().rposition(|byte| b"/\\".contains(byte)).map_or(0, |at| at + 1);
+        let length =
+            first[..same].iter().rposition(|byte| b"/\\".contains(byte)).map_or(0, |at| at + 1);
         window[0][..length].to_owned()
     };
-    let deepest = paths.windows(span.max(2)).map(shared_start).max_by_key(String::len).unwrap_or_default();
+    let deepest =
+        paths.windows(span.max(2)).map(shared_start).max_by_key(String::len).unwrap_or_default();
     // Commands name other files, so a folder further up may save more.
     let folders = deepest.match_indices(['/', '\\']).map(|(at, _)| &deepest[..=at]);
     let saving = |folder: &&str| {
         let mentions = steps.iter().filter(|step| step.effect.subject.contains(folder)).count();
         mentions * (folder.len() + SHORTEST_FOLDER)
     };
-    folders.filter(|folder| folder.len() >= SHORTEST_FOLDER).max_by_key(saving).unwrap_or_default().to_owned()
+    folders
+        .filter(|folder| folder.len() >= SHORTEST_FOLDER)
+        .max_by_key(saving)
+        .unwrap_or_default()
+        .to_owned()
 }
 
 /// Whether nobody will miss the file at `path`.
 pub(super) fn is_scratch(path: &str) -> bool {
-    ["/tmp/", "/var/folders/", "__pycache__", ".pyc", ".bak", ".backup", ".tmp", ".orig", "node_modules"]
-        .iter()
-        .any(|mark| path.contains(mark))
+    [
+        "/tmp/",
+        "/var/folders/",
+        "__pycache__",
+        ".pyc",
+        ".bak",
+        ".backup",
+        ".tmp",
+        ".orig",
+        "node_modules",
+    ]
+    .iter()
+    .any(|mark| path.contains(mark))
 }
 
 fn is_absolute(path: &str) -> bool {
-    path.starts_with(['/', '~']) || path.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/")
+    path.starts_with(['/', '~'])
+        || path.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/")
 }
 
 pub(super) fn name_of(path: &str) -> &str {
@@ -259,6 +302,9 @@ pub(super) fn name_of(path: &str) -> &str {
 fn is_same(left: &str, right: &str) -> bool {
     let (short, long) = if left.len() <= right.len() { (left, right) } else { (right, left) };
     let start = long.strip_suffix(short.trim_start_matches("./"));
-    left == right || (!is_absolute(short) && is_absolute(long) && start.is_some_and(|it| it.ends_with(['/', '\\'])))
+    left == right
+        || (!is_absolute(short)
+            && is_absolute(long)
+            && start.is_some_and(|it| it.ends_with(['/', '\\'])))
         || start.is_some_and(|it| it == "./")
 }

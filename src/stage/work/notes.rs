@@ -36,7 +36,8 @@ pub(super) fn in_call(
 ) -> Option<Note> {
     let longest = || arguments.iter().map(|it| it.value.as_str()).max_by_key(|value| value.len());
     if effect.is_shell || !effect.files.is_empty() {
-        return in_file(effect.files.first()?, arguments, output).filter(|_| effect.files.len() == 1);
+        return in_file(effect.files.first()?, arguments, output)
+            .filter(|_| effect.files.len() == 1);
     }
     let mut words = name_words(&call.tool_names().join(" "));
     words.extend(name_words(value_of(arguments, &["action", "command", "op"]).unwrap_or("")));
@@ -82,7 +83,9 @@ fn in_file(event: &FileEvent, arguments: &[Argument], output: &str) -> Option<No
             let text = output[wrapping::body(output)].to_owned();
             Some(Note::Instructions { name: one_line(path, 200), text })
         }
-        FileEvent::Written(_) if is_named("plan") => content.map(|plan| Note::Plan(plan.to_owned())),
+        FileEvent::Written(_) if is_named("plan") => {
+            content.map(|plan| Note::Plan(plan.to_owned()))
+        }
         FileEvent::Written(_) if is_named("todo") || is_named("tasks") => {
             tasks::checklist(content?).map(|list| Note::Tasks(TaskChange::Replace(list)))
         }

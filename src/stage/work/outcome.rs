@@ -13,23 +13,55 @@ const SHORT_VERDICT: usize = 140;
 const LONGEST_VERDICT: usize = 240;
 /// How many of an output's last lines may hold its verdict.
 const CLOSING_LINES: usize = 16;
+/// The same for a command that is not known to be a check.
+const LAST_LINES: usize = 3;
 /// How many of its first errors may say why a check failed.
 const MOST_ERRORS: usize = 12;
 /// By these words, the first line of a result says that its call was not carried out.
 const REFUSALS: [&str; 13] = [
-    "error", "failed", "cannot", "denied", "rejected", "refused", "declined", "invalid", "unable",
-    "aborted", "blocked", "interrupted", "forbidden",
+    "error",
+    "failed",
+    "cannot",
+    "denied",
+    "rejected",
+    "refused",
+    "declined",
+    "invalid",
+    "unable",
+    "aborted",
+    "blocked",
+    "interrupted",
+    "forbidden",
 ];
 const REFUSAL_PHRASES: [&str; 9] = [
-    "could not", "not found", "no such", "no replacement", "no changes were made", "not been",
-    "not allowed", "want to proceed", "not applied",
+    "could not",
+    "not found",
+    "no such",
+    "no replacement",
+    "no changes were made",
+    "not been",
+    "not allowed",
+    "want to proceed",
+    "not applied",
 ];
 /// By these words near its start, a result says that the work goes on after it. They are in lower
 /// case, and without the spaces and quotes of JSON.
 const STILL_RUNNING: [&str; 15] = [
-    "processrunning", "scriptrunning", "inbackground", "inthebackground", "asyncagentlaunched",
-    "status>running", "status:running", "status:accepted", "status:queued", "status:started",
-    "status:submitted", "status:spawned", "isstillrunning", "spawnedsuccessfully", "timed_out:true",
+    "processrunning",
+    "scriptrunning",
+    "inbackground",
+    "inthebackground",
+    "asyncagentlaunched",
+    "status>running",
+    "status:running",
+    "status:accepted",
+    "status:queued",
+    "status:started",
+    "status:submitted",
+    "status:spawned",
+    "isstillrunning",
+    "spawnedsuccessfully",
+    "timed_out:true",
 ];
 
 #[derive(Clone, Debug, Default)]
@@ -65,17 +97,25 @@ impl Outcome {
         let Printed { text, exit_code, session } = Printed::of(output, effect.is_shell);
         let lines = || {
             let lines = text.lines().map(str::trim_ascii);
-            lines.filter(|line| line.contains(char::is_alphanumeric) && !wrapping::is_wrapping(line))
+            lines
+                .filter(|line| line.contains(char::is_alphanumeric) && !wrapping::is_wrapping(line))
         };
         let first = lines().next().unwrap_or("");
         let is_one_line = lines().all(|line| line == first);
-        let may_have_verdict = is_error || exit_code.is_some_and(|code| code != 0) || effect.action > Action::Planned;
-        let closing: Vec<&str> = lines().rev().take(if may_have_verdict { CLOSING_LINES } else { 0 }).collect();
+        let reach = match effect.action {
+            _ if is_error || exit_code.is_some_and(|code| code != 0) => CLOSING_LINES,
+            Action::Read | Action::Planned => 0,
+            Action::Ran | Action::Changed if effect.is_shell => LAST_LINES,
+            _ => CLOSING_LINES,
+        };
+        let closing: Vec<&str> = lines().rev().take(reach).collect();
         let error = || cause_in(&closing, effect.action == Action::Checked);
         let receipt = || closing.iter().copied().find(|line| is_receipt(line));
 
-        let answers_in_words = !effect.is_shell && (effect.action > Action::Ran || first.starts_with("Error"));
-        let was_refused = exit_code.is_none() && (is_turned_down(first) || (answers_in_words && denies(first)));
+        let answers_in_words =
+            !effect.is_shell && (effect.action > Action::Ran || first.starts_with("Error"));
+        let was_refused =
+            exit_code.is_none() && (is_turned_down(first) || (answers_in_words && denies(first)));
         let trusts_exit_code = exit_code.is_some() && !effect.hides_exit_code;
         let ends_badly = effect.is_shell
             && effect.action == Action::Acted
@@ -84,39 +124,59 @@ impl Outcome {
             && error().is_some();
         let has_failed = exit_code.map_or(is_error, |code| code != 0) || was_refused || ends_badly;
         let may_go_on = effect.action > Action::Planned && exit_code.is_none() && !has_failed;
-        let running = session.map(|id| vec![id]).or_else(|| may_go_on.then(|| running_ids(output)).flatten());
+        let running =
+            session.map(|id| vec![id]).or_else(|| may_go_on.then(|| running_ids(output)).flatten());
 
         let only_line = Some(first).filter(|line| is_one_line && line.len() <= SHORT_VERDICT);
         let verdict = match effect.action {
             _ if was_refused && is_turned_down(first) => first.split_inclusive(". ").next(),
-            _ if was_refused => Some(first).filter(|line| !line.starts_with('{') || line.len() <= LONGEST_VERDICT),
+            _ if was_refused => {
+                Some(first).filter(|line| !line.starts_with('{') || line.len() <= LONGEST_VERDICT)
+            }
             _ if running.is_some() => None,
             Action::Planned if !has_failed => None,
             Action::Changed if !has_failed && !effect.is_shell => tally(&closing),
-            _ if only_line.is_some() && (has_failed || !effect.shares_output || effect.action < Action::Checked) => only_line,
+            _ if only_line.is_some()
+                && (has_failed || !effect.shares_output || effect.action < Action::Checked) =>
+            {
+                only_line
+            }
             Action::Checked => {
                 let tally = tally(&closing).filter(|line| !has_failed || failure::is_told_by(line));
                 tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
             }
             Action::Acted if !has_failed => receipt(),
             _ if effect.is_shell && effect.action > Action::Planned => {
-                tally(&closing[..closing.len().min(3)]).or_else(|| error().filter(|_| has_failed))
+                tally(&closing[..closing.len().min(LAST_LINES)])
+                    .or_else(|| error().filter(|_| has_failed))
             }
             _ => error().filter(|_| has_failed),
         };
-        let verdict = verdict.filter(|line| !gaps::is_marker(line)).unwrap_or("").trim_matches(['=', ' ']);
-        let verdict = verdict.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
+        let verdict =
+            verdict.filter(|line| !gaps::is_marker(line)).unwrap_or("").trim_matches(['=', ' ']);
+        let verdict = verdict.strip_prefix("<tool_use_error>").unwrap_or(verdict);
+        let verdict = verdict.strip_suffix("</tool_use_error>").unwrap_or(verdict);
         let is_failed_check = !is_one_line && is_tally(verdict) && failure::is_told_by(verdict);
-        let verdict = if is_failed_check { with_cause(verdict, &text) } else { one_line(verdict, LONGEST_VERDICT) };
+        let verdict = if is_failed_check {
+            with_cause(verdict, &text)
+        } else {
+            one_line(verdict, LONGEST_VERDICT)
+        };
         Self {
             is_whole: first.is_empty() || (is_one_line && !verdict.is_empty()),
             has_failed,
             was_refused,
             running,
             // That a check passed is worth saying. That a pipe's last program did is not.
-            exit_code: exit_code.filter(|&code| code != 0 || (effect.action == Action::Checked && trusts_exit_code)),
+            exit_code: exit_code.filter(|&code| {
+                code != 0 || (effect.action == Action::Checked && trusts_exit_code)
+            }),
             verdict,
-            branch: effect.subject.contains("git ").then(|| lines().rev().find_map(branch_in)).flatten(),
+            branch: effect
+                .subject
+                .contains("git ")
+                .then(|| lines().rev().find_map(branch_in))
+                .flatten(),
         }
     }
 
@@ -163,7 +223,8 @@ impl<'o> Printed<'o> {
         if printed.text.starts_with('{') && (is_shell || printed.text.starts_with("{\"output\"")) {
             let members = arguments::of(&printed.text);
             if let Some(text) = value_of(&members, &["output", "stdout"]) {
-                let code = value_of(&members, &["exitcode", "returncode"]).and_then(|code| code.parse().ok());
+                let code = value_of(&members, &["exitcode", "returncode"])
+                    .and_then(|code| code.parse().ok());
                 let session = value_of(&members, &["sessionid"]).filter(|_| code.is_none());
                 let errors = value_of(&members, &["stderr"]).unwrap_or("");
                 printed = Self {
@@ -206,18 +267,27 @@ fn denies(first_line: &str) -> bool {
     let line = first_line[..boundary_before(first_line, 200)].to_ascii_lowercase();
     if line.starts_with('{') {
         let data = line.replace(' ', "");
-        let marks =
-            ["\"error\":\"", "\"error\":{", "\"success\":false", "\"ok\":false", ":\"error\"", ":\"failed\""];
+        let marks = [
+            "\"error\":\"",
+            "\"error\":{",
+            "\"success\":false",
+            "\"ok\":false",
+            ":\"error\"",
+            ":\"failed\"",
+        ];
         return marks.iter().any(|mark| data.contains(mark)) && !data.contains("\"error\":\"\"");
     }
-    let mut words = line.split_whitespace().map(|word| word.trim_matches([':', '.', ',', '[', ']', '!']));
+    let mut words =
+        line.split_whitespace().map(|word| word.trim_matches([':', '.', ',', '[', ']', '!']));
     !line.contains("successfully")
-        && (words.any(|word| REFUSALS.contains(&word)) || REFUSAL_PHRASES.iter().any(|it| line.contains(it)))
+        && (words.any(|word| REFUSALS.contains(&word))
+            || REFUSAL_PHRASES.iter().any(|it| line.contains(it)))
 }
 
 /// The line that sums up a run of tests. Of several suites, the one that failed is the result.
 fn tally<'o>(closing: &[&'o str]) -> Option<&'o str> {
-    let tallies = || closing.iter().copied().filter(|line| is_tally(line) && line.len() <= LONGEST_VERDICT);
+    let tallies =
+        || closing.iter().copied().filter(|line| is_tally(line) && line.len() <= LONGEST_VERDICT);
     let failed = tallies().filter(|line| failure::is_told_by(line));
     failed.min_by_key(|line| *line == "FAIL").or_else(|| tallies().next())
 }
@@ -238,11 +308,15 @@ fn with_cause(tally: &str, output: &str) -> String {
     let lines = lines.map(|line| line.trim_matches(['=', ' ', '-', '\t', '\r']));
     let is_cause = |line: &&str| line.len() <= SHORT_VERDICT && !failure::sums_up(line);
     let causes: Vec<&str> = lines.filter(is_cause).collect();
-    let first = causes.first().copied().or_else(|| output.lines().filter(is_cause).find(|line| is_diagnostic(line)));
+    let first = causes
+        .first()
+        .copied()
+        .or_else(|| output.lines().filter(is_cause).find(|line| is_diagnostic(line)));
     let exception = causes.iter().copied().rfind(|line| is_exception(line));
     let exception = exception.filter(|_| !first.is_some_and(is_exception));
     // Go's closing line says only that the package failed.
-    let tally = Some(tally).filter(|tally| first.is_none() || !(tally.starts_with("FAIL\t") || *tally == "FAIL"));
+    let tally = Some(tally)
+        .filter(|tally| first.is_none() || !(tally.starts_with("FAIL\t") || *tally == "FAIL"));
     let told: Vec<&str> = [first, exception, tally].into_iter().flatten().collect();
     one_line(&told.join(" … "), 2 * LONGEST_VERDICT)
 }
@@ -255,12 +329,16 @@ fn is_exception(line: &str) -> bool {
 fn is_diagnostic(line: &str) -> bool {
     let place = line.split_once(": ").map_or("", |(place, _)| place);
     let is_figure = |part: &str| part.parse::<u32>().is_ok();
-    !place.contains(' ') && place.rsplit(':').take(2).filter(|part| is_figure(part)).count() == 2 && place.contains('.') && !line.contains("warning")
+    !place.contains(' ')
+        && place.rsplit(':').take(2).filter(|part| is_figure(part)).count() == 2
+        && place.contains('.')
+        && !line.contains("warning")
 }
 
 /// Whether `line` names what a deed made: an address, a pushed branch or a commit.
 fn is_receipt(line: &str) -> bool {
-    let is_push = line.contains(" -> ") && !line.contains("rejected") && line.len() <= SHORT_VERDICT;
+    let is_push =
+        line.contains(" -> ") && !line.contains("rejected") && line.len() <= SHORT_VERDICT;
     // Git names the address that it pushed to, and one for a request that nobody has made yet.
     let is_address = line.rsplit(' ').next().is_some_and(|word| word.starts_with("https://"))
         && line.len() <= SHORT_VERDICT
@@ -275,7 +353,8 @@ fn committed_branch(line: &str) -> Option<&str> {
 }
 
 fn branch_in(line: &str) -> Option<String> {
-    let openings = ["On branch ", "Switched to a new branch ", "Switched to branch ", "Already on "];
+    let openings =
+        ["On branch ", "Switched to a new branch ", "Switched to branch ", "Already on "];
     let stated = openings.iter().find_map(|opening| line.strip_prefix(opening));
     let branch = stated.or_else(|| committed_branch(line))?.trim_end_matches(" (root-commit)");
     Some(one_line(branch.trim_matches('\''), 120))
@@ -292,9 +371,21 @@ mod tests {
             ("go test ./...", "FAIL\tapp/db\nok  \tapp/web\nFAIL\n", " → FAIL app/db"),
             ("make lint", "compiling\nsee the notes above\n", ""),
             ("make lint", "Exit code: 0\nOutput:\nerror: slow disk\nall done\n", " → exit 0"),
-            ("npm test && tsc", "Exit code 2\n9 passed\na.ts: error TS1: no\n", " → exit 2: a.ts: error TS1: no"),
-            ("git commit -am x", "Running hooks\n[main 3f2a9c1] x\n 1 file\n", " → [main 3f2a9c1] x"),
-            ("git push | tail", "Exit code: 0\nOutput:\nTo host\nerror: no refs\n", " → failed: error: no refs"),
+            (
+                "npm test && tsc",
+                "Exit code 2\n9 passed\na.ts: error TS1: no\n",
+                " → exit 2: a.ts: error TS1: no",
+            ),
+            (
+                "git commit -am x",
+                "Running hooks\n[main 3f2a9c1] x\n 1 file\n",
+                " → [main 3f2a9c1] x",
+            ),
+            (
+                "git push | tail",
+                "Exit code: 0\nOutput:\nTo host\nerror: no refs\n",
+                " → failed: error: no refs",
+            ),
             ("make test", r#"{"output": "a\n2 failed\n", "exit_code": 1}"#, " → exit 1: 2 failed"),
         ];
         for (command, output, arrow) in cases {

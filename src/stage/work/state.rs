@@ -92,7 +92,9 @@ impl State {
         state.turn = last.map_or(0, |turn| turn.number()).max(told_until);
         let last_call = steps.last().map_or(0, |step| step.at.message);
         let mut steps = steps.iter().peekable();
-        for turn in transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until) {
+        for turn in
+            transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until)
+        {
             let is_later = turn.number() > state.turn;
             if is_later && purpose == Purpose::Training {
                 break;
@@ -115,23 +117,36 @@ impl State {
                     }
                 }
             }
-            state.plan.take_if(|plan| plan.is_in_passing && plan.turn + TURNS_OF_A_PASSING_PLAN < turn.number());
+            state.plan.take_if(|plan| {
+                plan.is_in_passing && plan.turn + TURNS_OF_A_PASSING_PLAN < turn.number()
+            });
         }
         state
     }
 
     /// Takes in the text of a message, and gives its note if it has one.
-    fn read(&mut self, transcript: &Transcript<'_>, index: usize, is_at_work: bool) -> Option<Note> {
+    fn read(
+        &mut self,
+        transcript: &Transcript<'_>,
+        index: usize,
+        is_at_work: bool,
+    ) -> Option<Note> {
         let messages = transcript.messages();
         let message = &messages[index];
         if message.role() == Role::Assistant {
-            return message.parts().iter().find_map(|part| notes::in_prose(&part.prose(), is_at_work));
+            return message
+                .parts()
+                .iter()
+                .find_map(|part| notes::in_prose(&part.prose(), is_at_work));
         } else if message.is_prompt() {
             self.take_prompt(&message.prompt_text());
             return None;
         }
         let is_text = |kind| message.role() == Role::User && kind == PartKind::Text;
-        let part = message.parts().iter().find(|part| is_text(part.kind()) && !part.holds_only_blocks())?;
+        let part = message
+            .parts()
+            .iter()
+            .find(|part| is_text(part.kind()) && !part.holds_only_blocks())?;
         let text = part.own_text();
         // A harness speaks of work in the background when that ends.
         self.running.retain(|work| !work.ids.iter().any(|id| id.len() > 3 && text.contains(id)));
@@ -148,8 +163,13 @@ impl State {
 
     /// A new request ends the task that a skill, a plan or a forgotten list was for.
     fn take_prompt(&mut self, prompt: &str) {
-        let goes_on = ["continue", "proceed", "resume", "go", "on", "ahead", "keep", "going", "please", "next"];
-        if prompt.len() < 60 && prompt.is_ascii() && name_words(prompt).iter().all(|word| goes_on.contains(&word.as_str())) {
+        let goes_on = [
+            "continue", "proceed", "resume", "go", "on", "ahead", "keep", "going", "please", "next",
+        ];
+        if prompt.len() < 60
+            && prompt.is_ascii()
+            && name_words(prompt).iter().all(|word| goes_on.contains(&word.as_str()))
+        {
             return;
         }
         for (name, text) in &mut self.instructions {
@@ -205,13 +225,20 @@ impl State {
         self.take_files(step, is_later, definitions);
         self.take_whereabouts(step, is_later);
 
-        let polled = self.running.iter().position(|work| step.polls.as_ref().is_some_and(|id| work.ids.contains(id)));
+        let polled = self
+            .running
+            .iter()
+            .position(|work| step.polls.as_ref().is_some_and(|id| work.ids.contains(id)));
         match (polled, &outcome.running) {
             (Some(at), None) => drop(self.running.remove(at)),
             (Some(at), Some(ids)) if !ids.is_empty() => self.running[at].ids.clone_from(ids),
             (None, Some(ids)) if !is_later && !ids.is_empty() => {
                 self.running.retain(|work| work.ids != *ids);
-                self.running.push(Running { ids: ids.clone(), job: effect.brief.clone(), turn: step.turn });
+                self.running.push(Running {
+                    ids: ids.clone(),
+                    job: effect.brief.clone(),
+                    turn: step.turn,
+                });
             }
             _ => {}
         }
@@ -221,7 +248,8 @@ impl State {
         if effect.action == Action::Acted && has_ended && !outcome.has_failed && !is_later {
             self.deeds.push(format!("{}{result}", effect.brief));
         } else if effect.action == Action::Checked && has_ended {
-            self.checks.retain(|check| check.program != effect.program && check.subject != effect.brief);
+            self.checks
+                .retain(|check| check.program != effect.program && check.subject != effect.brief);
             // A check with no verdict may have passed or failed.
             if !is_later && !outcome.arrow().is_empty() {
                 let (program, subject) = (effect.program.clone(), effect.brief.clone());
@@ -231,10 +259,16 @@ impl State {
         }
     }
 
-    fn take_files(&mut self, step: &Step, is_later: bool, definitions: &dyn Fn(&Step) -> Vec<String>) {
+    fn take_files(
+        &mut self,
+        step: &Step,
+        is_later: bool,
+        definitions: &dyn Fn(&Step) -> Vec<String>,
+    ) {
         let events = step.file_events();
         // Of a step with several files, it is not known which has what.
-        let definitions = if events.len() == 1 && !is_later { definitions(step) } else { Vec::new() };
+        let definitions =
+            if events.len() == 1 && !is_later { definitions(step) } else { Vec::new() };
         for event in events {
             if is_later {
                 self.files.forget(event);
@@ -254,9 +288,15 @@ impl State {
     fn take_whereabouts(&mut self, step: &Step, is_later: bool) {
         let effect = &step.effect;
         let Some(outcome) = step.outcome.as_ref().filter(|_| effect.is_shell) else { return };
-        let folder = effect.folder.as_ref().filter(|folder| folder.starts_with('/') && !super::files::is_scratch(&format!("{folder}/")));
+        let folder = effect.folder.as_ref().filter(|folder| {
+            folder.starts_with('/') && !super::files::is_scratch(&format!("{folder}/"))
+        });
         if let Some(folder) = folder {
-            if self.last_named.as_ref().is_some_and(|old| !folder.starts_with(old) && !old.starts_with(folder)) {
+            if self
+                .last_named
+                .as_ref()
+                .is_some_and(|old| !folder.starts_with(old) && !old.starts_with(folder))
+            {
                 // It may be another repository.
                 self.branch = None;
             }
@@ -278,7 +318,10 @@ impl State {
                 self.branch = (!is_later).then(|| branch.clone());
                 self.branch_folder = folder.cloned();
             }
-        } else if ["git switch", "gh pr checkout", "git checkout -q", "git checkout main"].iter().any(|it| effect.subject.contains(it)) {
+        } else if ["git switch", "gh pr checkout", "git checkout -q", "git checkout main"]
+            .iter()
+            .any(|it| effect.subject.contains(it))
+        {
             self.branch = None;
         }
     }
@@ -286,7 +329,8 @@ impl State {
 
 /// Whether the message at `index` is the text that a slash command or a call of a skill loaded.
 pub(in crate::stage) fn is_loaded_text(transcript: &Transcript<'_>, index: usize) -> bool {
-    index > 0 && (command_before(transcript, index).is_some() || follows_skill_call(transcript, index))
+    index > 0
+        && (command_before(transcript, index).is_some() || follows_skill_call(transcript, index))
 }
 
 /// The slash command whose text the message at `index` is, which must not be the first.
@@ -299,9 +343,11 @@ fn command_before(transcript: &Transcript<'_>, index: usize) -> Option<String> {
 /// Whether the message at `index` is the text of a skill that the call before it only announced.
 fn follows_skill_call(transcript: &Transcript<'_>, index: usize) -> bool {
     let messages = transcript.messages();
-    let calls = messages[index - 1].parts().iter().filter_map(|result| transcript.part(result.call?));
+    let calls =
+        messages[index - 1].parts().iter().filter_map(|result| transcript.part(result.call?));
     let mut tools = calls.flat_map(|call| call.tool_names());
-    let is_harness_text = messages[index].is_meta || messages[index].parts().iter().any(|part| part.is_instructions());
+    let is_harness_text = messages[index].is_meta
+        || messages[index].parts().iter().any(|part| part.is_instructions());
     is_harness_text && tools.any(|tool| name_words(&tool).iter().any(|word| word == "skill"))
 }
 

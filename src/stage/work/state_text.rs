@@ -45,7 +45,12 @@ struct Writer<'c> {
 
 impl Writer<'_> {
     /// The first of `lines` that fit in `most`, under `label`. One more line says if any did not.
-    fn lines(&mut self, label: &str, lines: impl IntoIterator<Item = impl AsRef<str>>, most: usize) -> Vec<String> {
+    fn lines(
+        &mut self,
+        label: &str,
+        lines: impl IntoIterator<Item = impl AsRef<str>>,
+        most: usize,
+    ) -> Vec<String> {
         let (mut taken, mut left) = (Vec::new(), most.min(self.left));
         for line in lines {
             let line = format!("{label}{}", line.as_ref().trim_end());
@@ -65,7 +70,12 @@ impl Writer<'_> {
     }
 
     /// One line with as many of `entries` as fit in `most`, and how many more there are.
-    fn list(&mut self, label: &str, (entries, count): (Vec<String>, usize), most: usize) -> Vec<String> {
+    fn list(
+        &mut self,
+        label: &str,
+        (entries, count): (Vec<String>, usize),
+        most: usize,
+    ) -> Vec<String> {
         let mut left = most.min(self.left).saturating_sub(CUT_TOKENS);
         let mut taken = Vec::new();
         for entry in &entries {
@@ -85,10 +95,13 @@ impl Writer<'_> {
     /// argument alone.
     fn deeds(&mut self, deeds: &[String], most: usize) -> Vec<String> {
         let without_result = |deed: &String| deed.split(" → ").next().unwrap_or(deed).to_owned();
-        let shortest = |deed: &String| match deed.split_once(", ").filter(|_| !deed.starts_with('`')) {
-            Some((start, _)) if start.contains('(') && !start.contains(')') => format!("{start}, …)"),
-            _ => without_result(deed).split(" (turn").next().unwrap_or(deed).to_owned(),
-        };
+        let shortest =
+            |deed: &String| match deed.split_once(", ").filter(|_| !deed.starts_with('`')) {
+                Some((start, _)) if start.contains('(') && !start.contains(')') => {
+                    format!("{start}, …)")
+                }
+                _ => without_result(deed).split(" (turn").next().unwrap_or(deed).to_owned(),
+            };
         let forms: [&dyn Fn(&String) -> String; 3] = [&String::clone, &without_result, &shortest];
         let mut told = Vec::new();
         for form in forms {
@@ -111,7 +124,12 @@ impl State {
     /// The section and its size, within about `room`. There is none if there is nothing to tell.
     /// The map of files and the loaded rules can be had again, so they take only a share. Only a
     /// list of deeds may make it grow to `most`.
-    pub fn section(&self, room: usize, most: usize, counter: &dyn TokenCounter) -> Option<(Section, usize)> {
+    pub fn section(
+        &self,
+        room: usize,
+        most: usize,
+        counter: &dyn TokenCounter,
+    ) -> Option<(Section, usize)> {
         let mut writer = Writer { left: room.checked_sub(LABEL_TOKENS)?, counter };
         let mut open: Vec<String> = self.tasks.iter().map(told_task).collect();
         if open.is_empty() && self.had_tasks {
@@ -129,7 +147,8 @@ impl State {
         let deleted = writer.list(DELETED, self.map_of(FileStatus::Deleted), (room / 16).max(30));
         let elsewhere = self.branch_folder.as_ref().filter(|_| self.branch_folder != self.folder);
         let place = elsewhere.map(|folder| format!(" (in {folder})")).unwrap_or_default();
-        let branch = writer.lines(BRANCH, self.branch.iter().map(|branch| format!("{branch}{place}")), room);
+        let branch =
+            writer.lines(BRANCH, self.branch.iter().map(|branch| format!("{branch}{place}")), room);
         let folder = writer.lines(FOLDER, &self.folder, room);
         let names = self.instructions.iter().rev().map(|(name, _)| name);
         let loaded = writer.lines(LOADED, names, room / 4);
@@ -146,19 +165,28 @@ impl State {
         // Under its name, each set of rules is read back as that name's. Half of them is little use.
         let mut rules = Vec::new();
         for (line, (name, text)) in loaded.into_iter().zip(self.instructions.iter().rev()) {
-            let lines: Vec<&str> = lines_of(text).map(|line| without_line_number(line).trim()).collect();
-            let most = if is_for_whole_project(name) { room / 6 } else { room / 2 }.min(writer.left);
-            let fits = text.len() / 8 <= most && counter.count(&lines.join("\n")) + 3 * lines.len() <= most;
+            let lines: Vec<&str> =
+                lines_of(text).map(|line| without_line_number(line).trim()).collect();
+            let most =
+                if is_for_whole_project(name) { room / 6 } else { room / 2 }.min(writer.left);
+            let fits = text.len() / 8 <= most
+                && counter.count(&lines.join("\n")) + 3 * lines.len() <= most;
             let is_told = fits && !line.ends_with(CUT);
             rules.push(line);
-            rules.extend(writer.lines(RULE, lines.into_iter().filter(|line| is_told && !line.is_empty()), room));
+            rules.extend(writer.lines(
+                RULE,
+                lines.into_iter().filter(|line| is_told && !line.is_empty()),
+                room,
+            ));
         }
         running.reverse();
         checked.reverse();
-        let lines = [folder, branch, rules, plan, read, changed, deleted, done, running, checked, to_do];
+        let lines =
+            [folder, branch, rules, plan, read, changed, deleted, done, running, checked, to_do];
         let text = lines.concat().join("\n");
         let tokens = counter.count(&text) + LABEL_TOKENS;
-        (!text.is_empty()).then_some((Section { label: Label::State(self.turn), text, day: None }, tokens))
+        (!text.is_empty())
+            .then_some((Section { label: Label::State(self.turn), text, day: None }, tokens))
     }
 
     /// The files with `status` that are worth naming, each with its definitions, from the one that
@@ -167,7 +195,9 @@ impl State {
         let mut files = self.files.with(status);
         let count = files.len();
         let is_minor = |file: &File| {
-            file.is_trial || is_scratch(&file.path) || (status == FileStatus::Read && file.definitions.is_empty())
+            file.is_trial
+                || is_scratch(&file.path)
+                || (status == FileStatus::Read && file.definitions.is_empty())
         };
         files.sort_by_key(|file| (is_minor(file), file.is_new));
         files.truncate(files.iter().filter(|file| !is_minor(file)).count() + MOST_MINOR_FILES);
@@ -190,7 +220,9 @@ impl State {
         for block in blocks {
             let body = block.body();
             state.read_summary(&body.summary);
-            if let Some(section) = body.sections.iter().rfind(|section| matches!(section.label, Label::State(_))) {
+            if let Some(section) =
+                body.sections.iter().rfind(|section| matches!(section.label, Label::State(_)))
+            {
                 state = Self::default();
                 for line in section.text.lines().filter(|line| !line.ends_with(CUT)) {
                     state.read_line(line);
@@ -204,7 +236,8 @@ impl State {
 
     fn read_line(&mut self, line: &str) {
         let Some((label, text)) = line.find(": ").map(|at| line.split_at(at + 2)) else { return };
-        let turn_after = |text: &str| text.strip_suffix(')')?.parse::<u32>().ok().map(|turn| turn as usize);
+        let turn_after =
+            |text: &str| text.strip_suffix(')')?.parse::<u32>().ok().map(|turn| turn as usize);
         match label {
             FOLDER => self.folder = Some(text.to_owned()),
             BRANCH => self.branch = Some(text.to_owned()),
@@ -229,11 +262,16 @@ impl State {
                 let Some((work, since)) = text.rsplit_once(RUNNING_SINCE) else { return };
                 let Some((job, ids)) = work.rsplit_once(RUNNING_ID) else { return };
                 let ids = ids.split(", ").map(str::to_owned).collect();
-                self.running.push(Running { ids, job: job.to_owned(), turn: turn_after(since).unwrap_or(0) });
+                self.running.push(Running {
+                    ids,
+                    job: job.to_owned(),
+                    turn: turn_after(since).unwrap_or(0),
+                });
             }
             CHECKED => {
                 let told = text.strip_suffix(OUTDATED).unwrap_or(text);
-                let (subject, result) = told.split_at(told.find(" → ").or(told.rfind(" (turn")).unwrap_or(told.len()));
+                let (subject, result) =
+                    told.split_at(told.find(" → ").or(told.rfind(" (turn")).unwrap_or(told.len()));
                 self.checks.push(Check {
                     program: super::shell::effect_of(subject.trim_matches('`'), None).program,
                     subject: subject.to_owned(),
@@ -242,10 +280,17 @@ impl State {
                 });
             }
             TO_DO if text != NOTHING_OPEN => {
-                let (id, text) = text.strip_prefix('#').and_then(|rest| rest.split_once(' ')).unwrap_or(("", text));
+                let (id, text) = text
+                    .strip_prefix('#')
+                    .and_then(|rest| rest.split_once(' '))
+                    .unwrap_or(("", text));
                 let started = text.strip_suffix(STARTED);
                 let status = if started.is_some() { Status::Started } else { Status::Waiting };
-                self.tasks.push(Task { id: id.to_owned(), text: started.unwrap_or(text).to_owned(), status });
+                self.tasks.push(Task {
+                    id: id.to_owned(),
+                    text: started.unwrap_or(text).to_owned(),
+                    status,
+                });
             }
             _ => {}
         }
@@ -254,7 +299,10 @@ impl State {
     /// Reads `a.rs (parse, MAX), b.rs, and 3 more`.
     fn read_map(&mut self, text: &str, status: FileStatus) {
         let mut entries: Vec<String> = Vec::new();
-        for piece in text.split(", ").filter(|piece| !(piece.starts_with("and ") && piece.ends_with(" more"))) {
+        for piece in text
+            .split(", ")
+            .filter(|piece| !(piece.starts_with("and ") && piece.ends_with(" more")))
+        {
             match entries.last_mut().filter(|last| last.contains(" (") && !last.contains(')')) {
                 Some(open) => open.extend([", ", piece]),
                 None => entries.push(piece.to_owned()),

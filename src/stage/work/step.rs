@@ -10,7 +10,7 @@ use super::tool;
 use crate::text::arguments::Argument;
 use crate::text::shorten::segments::as_displayed;
 use crate::text::{boundary_before, failure, name_words};
-use crate::transcript::{Part, PartId, PartKind, Transcript};
+use crate::transcript::{CallSyntax, Part, PartId, PartKind, Transcript};
 
 pub(in crate::stage) struct Step {
     pub at: PartId,
@@ -39,25 +39,45 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
     let mut started: FxHashMap<String, usize> = FxHashMap::default();
     for (at, call) in parts().filter(|(_, part)| part.kind() == PartKind::Call) {
         let arguments = transcript.arguments(at);
-        let tool = call.tool_names().join("+");
+        // A call that is written as a command has no name that matters, and finding one is slow.
+        let is_command = call.syntax != CallSyntax::Arguments
+            && arguments.len() == 1
+            && arguments[0].key == "command"
+            && arguments[0].value.contains(' ');
+        let tool = if is_command { String::new() } else { call.tool_names().join("+") };
         let mut effect = tool::effect_of(&tool, &arguments);
         let polls = polled_id(&arguments, &started).filter(|_| !effect.is_shell);
         if let Some(&starter) = polls.as_ref().and_then(|id| started.get(id)) {
-            let stops = name_words(&tool).iter().any(|word| ["kill", "stop", "close", "cancel"].contains(&&**word));
+            let stops = name_words(&tool)
+                .iter()
+                .any(|word| ["kill", "stop", "close", "cancel"].contains(&&**word));
             if stops {
                 effect.action = Action::Ran;
             } else {
                 effect = steps[starter].effect.clone();
                 // Whatever the tool that started it, asking about work does nothing more.
-                effect.action = if effect.is_shell { effect.action.max(Action::Ran) } else { Action::Ran };
+                effect.action =
+                    if effect.is_shell { effect.action.max(Action::Ran) } else { Action::Ran };
             }
         }
         let turn = transcript.turn_number_of(at.message);
-        let mut step = Step { at, turn, effect, outcome: None, polls, note: None, saves_script: false, tries_out: false };
+        let mut step = Step {
+            at,
+            turn,
+            effect,
+            outcome: None,
+            polls,
+            note: None,
+            saves_script: false,
+            tries_out: false,
+        };
         if let Some(&(result_at, result)) = results.get(&at) {
             step.read_result(call, &arguments, result);
             // A question is told with its answer, among the prompts.
-            if !step.has_failed() && transcript.answer_at(result_at).is_some() && step.effect.files.is_empty() {
+            if !step.has_failed()
+                && transcript.answer_at(result_at).is_some()
+                && step.effect.files.is_empty()
+            {
                 step.effect.action = Action::Planned;
             }
         }
@@ -78,13 +98,21 @@ fn follow_scripts(steps: &mut [Step]) {
         let is_saved = |script: &String| {
             effect.files.iter().any(|event| matches!(event, FileEvent::Written(path) if name_of(path) == name_of(script)))
         };
-        let runner = (at..steps.len()).take(2).find(|&next| steps[next].effect.script.as_ref().is_some_and(is_saved));
-        let is_inline = effect.is_shell && matches!(effect.action, Action::Read | Action::Ran | Action::Checked);
+        let runner = (at..steps.len())
+            .take(2)
+            .find(|&next| steps[next].effect.script.as_ref().is_some_and(is_saved));
+        let is_inline = effect.is_shell
+            && matches!(effect.action, Action::Read | Action::Ran | Action::Checked);
         let edits = effect.script_edits.clone();
-        steps[at].tries_out = (runner.is_some() || (is_inline && !steps[at].has_changed_files())) && edits.iter().all(|path| is_scratch(path));
+        steps[at].tries_out = (runner.is_some() || (is_inline && !steps[at].has_changed_files()))
+            && edits.iter().all(|path| is_scratch(path));
         steps[at].saves_script = runner.is_some();
         if let Some(Step { effect, .. }) = runner.map(|runner| &mut steps[runner]) {
-            effect.files.extend(edits.into_iter().map(|path| FileEvent::Edited(path).in_folder(effect.folder.as_deref())));
+            effect.files.extend(
+                edits
+                    .into_iter()
+                    .map(|path| FileEvent::Edited(path).in_folder(effect.folder.as_deref())),
+            );
         }
     }
 }
@@ -115,7 +143,11 @@ impl Step {
         let is_unknown = effect.action == Action::Ran && !effect.is_shell && self.polls.is_none();
         if self.note.is_some() && matches!(effect.action, Action::Ran | Action::Acted) {
             effect.action = Action::Planned;
-        } else if is_unknown && output.len() < 400 && opening.contains("uccessfully") && outcome.running.is_none() {
+        } else if is_unknown
+            && output.len() < 400
+            && opening.contains("uccessfully")
+            && outcome.running.is_none()
+        {
             // The name of the tool did not show that it acts, but its answer does.
             effect.action = Action::Acted;
         }
@@ -128,8 +160,12 @@ impl Step {
 
     /// Whether it is a check whose verdict says that all went well.
     pub fn has_passed(&self) -> bool {
-        let says_so = |outcome: &Outcome| !outcome.verdict.is_empty() && !failure::is_told_by(&outcome.verdict);
-        self.effect.action == Action::Checked && !self.has_failed() && self.outcome.as_ref().is_some_and(says_so)
+        let says_so = |outcome: &Outcome| {
+            !outcome.verdict.is_empty() && !failure::is_told_by(&outcome.verdict)
+        };
+        self.effect.action == Action::Checked
+            && !self.has_failed()
+            && self.outcome.as_ref().is_some_and(says_so)
     }
 
     /// Whether its result loaded a skill or a project's rules.
@@ -140,7 +176,11 @@ impl Step {
     /// Whether its output may name a task or an agent that it started.
     pub fn may_start_work(&self) -> bool {
         let is_inline_script = self.effect.subject.contains('…');
-        matches!(self.effect.action, Action::Ran | Action::Acted) && self.polls.is_none() && self.running_ids().is_none() && !is_inline_script && !self.has_failed()
+        matches!(self.effect.action, Action::Ran | Action::Acted)
+            && self.polls.is_none()
+            && self.running_ids().is_none()
+            && !is_inline_script
+            && !self.has_failed()
     }
 
     /// The ids of the work that goes on after it, if any does.
@@ -156,7 +196,8 @@ impl Step {
             // An error that names a file may be why the command stopped there.
             Some(outcome) if outcome.has_failed && !outcome.was_refused => {
                 let is_cause = |event: &FileEvent| {
-                    let is_missing = outcome.verdict.contains("No such file") || outcome.verdict.starts_with("sed:");
+                    let is_missing = outcome.verdict.contains("No such file")
+                        || outcome.verdict.starts_with("sed:");
                     is_missing && !matches!(event, FileEvent::Written(_))
                 };
                 let done = files[..*files_before_last].iter().take_while(|event| !is_cause(event));
@@ -168,12 +209,15 @@ impl Step {
 
     /// Whether it changed any file that anyone would miss.
     pub fn has_changed_files(&self) -> bool {
-        self.file_events().iter().any(|event| !matches!(event, FileEvent::Read(_)) && !event.path().is_some_and(is_scratch))
+        self.file_events().iter().any(|event| {
+            !matches!(event, FileEvent::Read(_)) && !event.path().is_some_and(is_scratch)
+        })
     }
 
     /// Whether all that it prints or writes is the text of one file.
     pub fn has_one_file(&self) -> bool {
-        let has_other_programs = self.effect.is_shell && ["; ", "&&", "\n", "` and"].iter().any(|joint| self.effect.subject.contains(joint));
+        let has_other_programs = self.effect.is_shell
+            && ["; ", "&&", "\n", "` and"].iter().any(|joint| self.effect.subject.contains(joint));
         self.paths().count() == 1 && !has_other_programs
     }
 

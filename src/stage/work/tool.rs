@@ -20,35 +20,121 @@ const EDITING: [&str; 8] =
     ["edit", "multiedit", "replace", "insert", "patch", "append", "update", "modify"];
 const VIEWING: [&str; 4] = ["read", "view", "open", "cat"];
 const READING: [&str; 20] = [
-    "get", "list", "ls", "search", "find", "grep", "glob", "lookup", "show", "query", "fetch",
-    "retrieve", "parse", "extract", "calculate", "calculator", "think", "describe", "navigate", "load",
+    "get",
+    "list",
+    "ls",
+    "search",
+    "find",
+    "grep",
+    "glob",
+    "lookup",
+    "show",
+    "query",
+    "fetch",
+    "retrieve",
+    "parse",
+    "extract",
+    "calculate",
+    "calculator",
+    "think",
+    "describe",
+    "navigate",
+    "load",
 ];
 const CHECKING: [&str; 7] =
     ["test", "tests", "lint", "build", "compile", "typecheck", "diagnostics"];
 const ACTING: [&str; 60] = [
-    "send", "post", "push", "refund", "delete", "remove", "cancel", "book", "create", "update", "pay",
-    "charge", "transfer", "deploy", "publish", "merge", "close", "order", "exchange", "return",
-    "modify", "schedule", "reply", "comment", "upload", "commit", "invite", "add", "move", "buy",
-    "sell", "revoke", "restart", "notify", "enable", "disable", "suspend", "resume", "reset", "set",
-    "approve", "reject", "assign", "archive", "grant", "issue", "change", "reserve", "subscribe",
-    "unsubscribe", "activate", "deactivate", "block", "unblock", "lock", "unlock", "share", "rename",
-    "reschedule", "escalate",
+    "send",
+    "post",
+    "push",
+    "refund",
+    "delete",
+    "remove",
+    "cancel",
+    "book",
+    "create",
+    "update",
+    "pay",
+    "charge",
+    "transfer",
+    "deploy",
+    "publish",
+    "merge",
+    "close",
+    "order",
+    "exchange",
+    "return",
+    "modify",
+    "schedule",
+    "reply",
+    "comment",
+    "upload",
+    "commit",
+    "invite",
+    "add",
+    "move",
+    "buy",
+    "sell",
+    "revoke",
+    "restart",
+    "notify",
+    "enable",
+    "disable",
+    "suspend",
+    "resume",
+    "reset",
+    "set",
+    "approve",
+    "reject",
+    "assign",
+    "archive",
+    "grant",
+    "issue",
+    "change",
+    "reserve",
+    "subscribe",
+    "unsubscribe",
+    "activate",
+    "deactivate",
+    "block",
+    "unblock",
+    "lock",
+    "unlock",
+    "share",
+    "rename",
+    "reschedule",
+    "escalate",
 ];
 /// The words in the keys of arguments that say how a call is run, and not what it does.
 const SETTINGS: [&str; 13] = [
-    "timeout", "max", "limit", "offset", "yield", "workdir", "cwd", "model", "justification", "sandbox",
-    "mode", "thoughts", "subagent",
+    "timeout",
+    "max",
+    "limit",
+    "offset",
+    "yield",
+    "workdir",
+    "cwd",
+    "model",
+    "justification",
+    "sandbox",
+    "mode",
+    "thoughts",
+    "subagent",
 ];
 
 pub(super) fn effect_of(tool: &str, arguments: &[Argument]) -> Effect {
     let command = command_in(arguments);
     // An editor with several commands is told by the one in use.
-    let verb = value_of(arguments, &["command", "action"]).filter(|verb| command.is_none() && verb.len() < 24);
+    let verb = value_of(arguments, &["command", "action"])
+        .filter(|verb| command.is_none() && verb.len() < 24);
     let words = name_words(verb.unwrap_or(tool));
     let says = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
     let may_patch = command.as_ref().is_none_or(|command| command.contains("apply"));
-    let mut files: Vec<FileEvent> =
-        arguments.iter().filter(|_| may_patch).flat_map(|argument| patched_files(&argument.value)).collect();
+    let mut files: Vec<FileEvent> = arguments
+        .iter()
+        .filter(|_| may_patch)
+        .flat_map(|argument| patched_files(&argument.value))
+        .collect();
     if let Some(command) = command.filter(|_| files.is_empty()) {
         let folder = value_of(arguments, &["workdir", "cwd", "dirpath"]).map(str::to_owned);
         let in_script = || string_after(&arguments.first()?.value, "workdir");
@@ -76,19 +162,31 @@ pub(super) fn effect_of(tool: &str, arguments: &[Argument]) -> Effect {
             (Action::Changed, Origin::Command, format!("edited {}", paths.join(", ")))
         }
         [] => {
-            let action = if notes::is_bookkeeping(&name_words(tool)) { Action::Planned } else { action_of(&words) };
-            let is_local = says(&["grep", "glob", "ls", "files", "file", "dir", "code", "class", "function"])
-                || value_of(arguments, &["path", "pattern", "filepattern", "category"]).is_some();
+            let action = if notes::is_bookkeeping(&name_words(tool)) {
+                Action::Planned
+            } else {
+                action_of(&words)
+            };
+            let is_local =
+                says(&["grep", "glob", "ls", "files", "file", "dir", "code", "class", "function"])
+                    || value_of(arguments, &["path", "pattern", "filepattern", "category"])
+                        .is_some();
             let origin = match action {
                 Action::Read if is_local => Origin::Listing,
                 Action::Checked => Origin::Command,
-                _ if value_of(arguments, &["code", ""]).is_some_and(|code| code.contains('\n')) => Origin::Command,
+                _ if value_of(arguments, &["code", ""]).is_some_and(|code| code.contains('\n')) => {
+                    Origin::Command
+                }
                 _ => Origin::Service,
             };
             (action, origin, told_call(&program, arguments, usize::MAX))
         }
     };
-    let brief = if files.is_empty() { told_call(&program, arguments, BRIEF_CHARS) } else { subject.clone() };
+    let brief = if files.is_empty() {
+        told_call(&program, arguments, BRIEF_CHARS)
+    } else {
+        subject.clone()
+    };
     Effect { action, origin, subject, brief, program, files, ..Effect::default() }
 }
 
@@ -99,13 +197,16 @@ fn action_of(words: &[String]) -> Action {
         return Action::Ran;
     }
     // These are nouns as often as verbs.
-    let is_ambiguous = |word: &str| ["order", "issue", "comment", "commit", "book", "post"].contains(&word);
+    let is_ambiguous =
+        |word: &str| ["order", "issue", "comment", "commit", "book", "post"].contains(&word);
     for word in words.iter().map(String::as_str) {
         if READING.contains(&word) || VIEWING.contains(&word) {
             return Action::Read;
         } else if CHECKING.contains(&word) {
             return Action::Checked;
-        } else if ACTING.contains(&word) && !(is_ambiguous(word) && (has(&READING) || has(&VIEWING))) {
+        } else if ACTING.contains(&word)
+            && !(is_ambiguous(word) && (has(&READING) || has(&VIEWING)))
+        {
             return Action::Acted;
         }
     }
@@ -117,10 +218,12 @@ pub(super) fn command_in(arguments: &[Argument]) -> Option<String> {
     if let [Argument { key, value }] = arguments
         && (key.is_empty() || key == "input")
     {
-        let commands = memmem::find_iter(value.as_bytes(), b"cmd").filter_map(|at| string_after(&value[at..], "cmd"));
+        let commands = memmem::find_iter(value.as_bytes(), b"cmd")
+            .filter_map(|at| string_after(&value[at..], "cmd"));
         return commands.reduce(|all, next| all + "\n" + &next);
     }
-    let is_command = |argument: &&Argument| ["command", "cmd", "commands"].contains(&argument.key.as_str());
+    let is_command =
+        |argument: &&Argument| ["command", "cmd", "commands"].contains(&argument.key.as_str());
     let words: Vec<&str> = arguments.iter().filter(is_command).map(|word| &*word.value).collect();
     match words[..] {
         [] => None,
@@ -150,7 +253,9 @@ pub(super) fn patch_in(text: &str) -> Option<std::borrow::Cow<'_, str>> {
 
 fn patched_files(text: &str) -> Vec<FileEvent> {
     let mut files = Vec::new();
-    for line in patch_in(text).unwrap_or_default().lines().filter(|line| line.starts_with(['*', '+'])) {
+    for line in
+        patch_in(text).unwrap_or_default().lines().filter(|line| line.starts_with(['*', '+']))
+    {
         let path_after = |mark: &str| {
             let path = line.strip_prefix(mark)?.split('\t').next()?;
             Some(one_line(path, LONGEST_SUBJECT)).filter(|path| path != "/dev/null")
@@ -182,7 +287,9 @@ pub(super) fn is_long(argument: &str) -> bool {
 fn told_call(tool: &str, arguments: &[Argument], chars: usize) -> String {
     let mut told: Vec<String> = Vec::new();
     let mut length = 0;
-    for argument in arguments.iter().filter(|argument| !is_long(&argument.value) && !is_setting(&argument.key)) {
+    for argument in
+        arguments.iter().filter(|argument| !is_long(&argument.value) && !is_setting(&argument.key))
+    {
         let Argument { key, value } = argument;
         length += value.len() + 2;
         if told.len() == MOST_TOLD || (length > chars && !told.is_empty()) {

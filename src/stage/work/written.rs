@@ -27,7 +27,9 @@ impl Written {
             if step.polls.is_none() && command.len() > step.effect.subject.len() + 80 {
                 script_in(&command).clone_into(&mut written.added);
             }
-        } else if let Some(patch) = arguments.iter().find_map(|argument| tool::patch_in(&argument.value)) {
+        } else if let Some(patch) =
+            arguments.iter().find_map(|argument| tool::patch_in(&argument.value))
+        {
             written.read_patch(&patch);
         } else if step.polls.is_none() {
             written.read_arguments(arguments, step.effect.action == Action::Changed);
@@ -38,12 +40,16 @@ impl Written {
     fn read_arguments(&mut self, arguments: &[Argument], is_edit: bool) {
         // The order of the two is the model's choice.
         let mut old = value_of(arguments, &["oldstring", "oldstr", "oldtext"]).unwrap_or("");
-        for Argument { key, value } in arguments.iter().filter(|argument| !tool::is_setting(&argument.key)) {
+        for Argument { key, value } in
+            arguments.iter().filter(|argument| !tool::is_setting(&argument.key))
+        {
             if is_edit && key.starts_with("old") {
                 old = value;
             } else if is_edit && key.starts_with("new") {
                 self.add_change(old, value);
-            } else if tool::is_long(value) || (is_edit && (key.ends_with("content") || key.ends_with("text"))) {
+            } else if tool::is_long(value)
+                || (is_edit && (key.ends_with("content") || key.ends_with("text")))
+            {
                 self.added.extend([value, "\n"]);
             }
         }
@@ -57,7 +63,9 @@ impl Written {
             match line.split_at_checked(1).filter(|_| !is_header) {
                 Some(("+", added)) => new.extend([added, "\n"]),
                 Some(("-", removed)) => old.extend([removed, "\n"]),
-                Some((" ", same)) => [&mut old, &mut new].into_iter().for_each(|text| text.extend([same, "\n"])),
+                Some((" ", same)) => {
+                    [&mut old, &mut new].into_iter().for_each(|text| text.extend([same, "\n"]))
+                }
                 _ => self.add_change(&std::mem::take(&mut old), &std::mem::take(&mut new)),
             }
         }
@@ -75,9 +83,13 @@ fn push_own_lines(told: &mut String, text: &str, other: &str, with_place: bool) 
     let others: FxHashSet<&str> = other.lines().map(bare).collect();
     let lines: Vec<&str> = text.lines().collect();
     let is_worded = |at: usize| lines[at].contains(char::is_alphanumeric);
-    let is_comment = |at: usize| lines.get(at).is_some_and(|line| code::is_comment(line.trim_ascii()));
-    let own: Vec<usize> = (0..lines.len()).filter(|&at| is_worded(at) && !others.contains(bare(lines[at]))).collect();
-    let are_near = |above: &usize, below: &usize| (above + 1..*below).filter(|&at| is_worded(at)).count() <= NEAR_LINES;
+    let is_comment =
+        |at: usize| lines.get(at).is_some_and(|line| code::is_comment(line.trim_ascii()));
+    let own: Vec<usize> =
+        (0..lines.len()).filter(|&at| is_worded(at) && !others.contains(bare(lines[at]))).collect();
+    let are_near = |above: &usize, below: &usize| {
+        (above + 1..*below).filter(|&at| is_worded(at)).count() <= NEAR_LINES
+    };
     let mut told_until = 0;
     for run in own.chunk_by(are_near) {
         let (mut start, mut end) = (run[0], run[run.len() - 1] + 1);
@@ -87,7 +99,9 @@ fn push_own_lines(told: &mut String, text: &str, other: &str, with_place: bool) 
         while start > told_until && is_comment(start) && is_comment(start - 1) {
             start -= 1;
         }
-        while end < lines.len() && (is_comment(end - 1) || (!is_worded(end) && !lines[end].trim_ascii().is_empty())) {
+        while end < lines.len()
+            && (is_comment(end - 1) || (!is_worded(end) && !lines[end].trim_ascii().is_empty()))
+        {
             end += 1;
         }
         if !told.is_empty() && (start > told_until || told_until == 0) {
@@ -109,7 +123,11 @@ fn bare(line: &str) -> &str {
 fn script_in(command: &str) -> &str {
     let (first, rest) = command.split_once('\n').unwrap_or((command, ""));
     let Some((_, closing)) = first.split_once("<<") else {
-        return if first.trim_end().ends_with(['"', '\'']) { rest.trim_end().trim_end_matches(['"', '\'']) } else { command };
+        return if first.trim_end().ends_with(['"', '\'']) {
+            rest.trim_end().trim_end_matches(['"', '\''])
+        } else {
+            command
+        };
     };
     let closing = closing.split_whitespace().next().unwrap_or("").trim_matches(['\'', '"', '-']);
     let inside = rest.split_inclusive('\n').take_while(|line| line.trim() != closing);
@@ -123,11 +141,19 @@ mod tests {
     #[test]
     fn a_change_is_told_by_its_own_lines_with_their_places_and_whole_comments() {
         let middle = "    a();\n    b();\n    c();\n";
-        let old = format!("fn settle() {{\n    round(1);\n{middle}    // Once,\n    // at noon.\n    send();\n}}");
+        let old = format!(
+            "fn settle() {{\n    round(1);\n{middle}    // Once,\n    // at noon.\n    send();\n}}"
+        );
         let new = old.replace("round(1)", "round(2)").replace("noon", "night");
         let mut written = Written::default();
         written.add_change(&old, &new);
-        assert_eq!(written.added, "fn settle() {\n    round(2);\n…\n    // Once,\n    // at night.\n    send();\n}\n");
-        assert_eq!(written.removed, "    round(1);\n…\n    // Once,\n    // at noon.\n    send();\n}\n");
+        assert_eq!(
+            written.added,
+            "fn settle() {\n    round(2);\n…\n    // Once,\n    // at night.\n    send();\n}\n"
+        );
+        assert_eq!(
+            written.removed,
+            "    round(1);\n…\n    // Once,\n    // at noon.\n    send();\n}\n"
+        );
     }
 }

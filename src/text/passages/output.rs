@@ -102,7 +102,10 @@ pub(crate) fn of_output(text: &str, may_fail: bool) -> Vec<Piece> {
             }
         }
         let mut piece = Piece { needs, ..piece_of(text, own) };
-        let is_heading = |line: &Line| line.heads == Heads::Section || !text[line.range.clone()].contains(char::is_alphanumeric);
+        let is_heading = |line: &Line| {
+            line.heads == Heads::Section
+                || !text[line.range.clone()].contains(char::is_alphanumeric)
+        };
         piece.stands_alone = !own.iter().all(is_heading);
         // A heading that later passages lean on is a piece of its own, so that it comes cheaply.
         if let Some(next) = later.iter().find(|line| line.indent.is_some())
@@ -161,8 +164,12 @@ fn is_bookkeeping(text: &str) -> bool {
         return false;
     }
     let says_nothing = |member: &&str| {
-        let value = member.split_once("\":").map_or("", |(_, value)| value).trim_matches(['"', ' ', '}', ']', '\n']);
-        let is_hash = value.len() >= 20 && value.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-:.TZ".contains(&byte));
+        let value = member
+            .split_once("\":")
+            .map_or("", |(_, value)| value)
+            .trim_matches(['"', ' ', '}', ']', '\n']);
+        let is_hash = value.len() >= 20
+            && value.bytes().all(|byte| byte.is_ascii_hexdigit() || b"-:.TZ".contains(&byte));
         is_hash || ["null", "[", "{"].contains(&value)
     };
     text.split(',').filter(says_nothing).map(str::len).sum::<usize>() * 5 > text.len() * 2
@@ -312,12 +319,16 @@ fn set_failures_apart(text: &str, lines: &mut [Line]) {
         let below = lines[at + 1..].iter().take(LINES_AROUND_ERROR).take_while(is_detail).count();
         let (mut first, mut end) = (at - above, at + below + 1);
         // A linter indents its findings under their file, and may explain one in a paragraph.
-        let is_listed = first > 0 && lines[first - 1].indent == Some(0) && text[lines[first].range.clone()].starts_with("  ") && !text[lines[first - 1].range.clone()].starts_with(' ');
+        let is_listed = first > 0
+            && lines[first - 1].indent == Some(0)
+            && text[lines[first].range.clone()].starts_with("  ")
+            && !text[lines[first - 1].range.clone()].starts_with(' ');
         if first > 0 && text[lines[first - 1].range.clone()].contains("Traceback") {
             first -= 1;
         } else if is_listed {
             first -= 1;
-            let is_explained = above + below == 0 && lines.get(end).is_some_and(|next| next.indent.is_none());
+            let is_explained =
+                above + below == 0 && lines.get(end).is_some_and(|next| next.indent.is_none());
             let is_sentence = |line: &Line| prose::is_wordy(&text[line.range.clone()]);
             end += if is_explained && lines.get(end + 1).is_some_and(is_sentence) { 2 } else { 0 };
         }
@@ -370,7 +381,8 @@ mod tests {
     #[test]
     fn an_error_or_an_odd_line_is_a_passage_with_what_explains_it() {
         let log: String = (0..40).map(|at| format!("10:{at:02} INFO served {at}\n")).collect();
-        let traceback = "Traceback (most recent call last):\n  File \"a.py\", line 3\n    f()\nKeyError: 'x'\n";
+        let traceback =
+            "Traceback (most recent call last):\n  File \"a.py\", line 3\n    f()\nKeyError: 'x'\n";
         for failure in [traceback, "FATAL: no inodes\n", "10:41 Platte ist voll\n"] {
             assert!(passages(&format!("{log}{failure}{log}")).contains(&failure), "{failure}");
         }

@@ -11,8 +11,18 @@ const MOST_OPTIONS: usize = 16;
 const SHORT_LIST: usize = 200;
 /// A sentence that opens so cannot be understood without the one before it.
 const LEANING: [&str; 12] = [
-    "This ", "That ", "That's ", "These ", "Those ", "It ", "It's ", "They ", "Instead", "Otherwise",
-    "However", "Which ",
+    "This ",
+    "That ",
+    "That's ",
+    "These ",
+    "Those ",
+    "It ",
+    "It's ",
+    "They ",
+    "Instead",
+    "Otherwise",
+    "However",
+    "Which ",
 ];
 
 /// A list item whose details may still follow.
@@ -124,7 +134,8 @@ impl Splitter<'_> {
             let range = line.start + range.start..line.start + range.end;
             let sentence = self.text[range.clone()].trim_ascii();
             let previous = self.pieces.len().checked_sub(1);
-            let follows_sentence = self.pieces.last().is_some_and(|last| last.shape == Shape::Sentence);
+            let follows_sentence =
+                self.pieces.last().is_some_and(|last| last.shape == Shape::Sentence);
             let leans = shape == Shape::Sentence
                 && follows_sentence
                 && LEANING.iter().any(|opening| sentence.starts_with(opening));
@@ -180,8 +191,13 @@ impl Splitter<'_> {
             piece.stands_alone = piece.shape != Shape::Title;
         }
         // Numbered items stay all or none: each needs the one before, and only the last is chosen.
-        let bytes = |list: &List| list.items.iter().map(|&item| self.pieces[item].range.len()).sum::<usize>();
-        self.lists.retain(|list| list.items.len() <= MOST_OPTIONS && (list.last_number.is_some() || bytes(list) <= SHORT_LIST));
+        let bytes = |list: &List| {
+            list.items.iter().map(|&item| self.pieces[item].range.len()).sum::<usize>()
+        };
+        self.lists.retain(|list| {
+            list.items.len() <= MOST_OPTIONS
+                && (list.last_number.is_some() || bytes(list) <= SHORT_LIST)
+        });
         let mut last_of_list: Vec<usize> = (0..count).collect();
         for List { items, .. } in &self.lists {
             items.iter().for_each(|&item| last_of_list[item] = items[items.len() - 1]);
@@ -192,7 +208,9 @@ impl Splitter<'_> {
         for pair in self.lists.iter().flat_map(|list| list.items.windows(2)) {
             self.pieces[pair[0]].stands_alone = false;
             // Where the numbers go on under a new heading, that stands between the two.
-            let heading = self.pieces[pair[1]].needs.filter(|heading| (pair[0] + 1..pair[1]).contains(heading));
+            let heading = self.pieces[pair[1]]
+                .needs
+                .filter(|heading| (pair[0] + 1..pair[1]).contains(heading));
             let heading = heading.filter(|&heading| self.pieces[heading].shape == Shape::Title);
             self.pieces[heading.unwrap_or(pair[1])].needs = Some(pair[0]);
         }
@@ -213,7 +231,8 @@ impl Splitter<'_> {
 
 /// `## Findings`, or a line that is all in bold.
 fn is_heading(line: &str) -> bool {
-    let bold = line.strip_prefix("**").and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
+    let bold =
+        line.strip_prefix("**").and_then(|rest| rest.trim_end_matches(':').strip_suffix("**"));
     let is_bold = bold.is_some_and(|inside| {
         inside.len() < 100 && !inside.contains("**") && !inside.ends_with(['.', '!', '?'])
     });
@@ -268,9 +287,15 @@ mod tests {
     #[test]
     fn a_row_brings_its_header_and_a_sentence_what_it_points_at() {
         let table = "## Costs\n| Plan | Price |\n|---|---|\n| Basic | 4 |\n| Gold | 9 |";
-        assert_eq!(kept_with(table, "Gold"), ["## Costs", "| Plan | Price |\n|---|---|", "| Gold | 9 |"]);
+        assert_eq!(
+            kept_with(table, "Gold"),
+            ["## Costs", "| Plan | Price |\n|---|---|", "| Gold | 9 |"]
+        );
         let text = "The build is green again. The cache key has no date. This makes it stale.";
-        assert_eq!(kept_with(text, "stale"), ["The cache key has no date.", "This makes it stale."]);
+        assert_eq!(
+            kept_with(text, "stale"),
+            ["The cache key has no date.", "This makes it stale."]
+        );
     }
 
     #[test]

@@ -114,7 +114,8 @@ pub(crate) fn is_marker(text: &str) -> bool {
 
 /// `marker`, which stands for a whole output, with the first of `descriptions` that is short enough.
 pub(crate) fn described(marker: String, descriptions: &[String]) -> String {
-    let fits = |text: &&String| marker.len() + text.len() < LONGEST_STUB && !text.contains(['<', '\n']);
+    let fits =
+        |text: &&String| marker.len() + text.len() < LONGEST_STUB && !text.contains(['<', '\n']);
     match descriptions.iter().find(fits).filter(|_| is_marker(&marker)) {
         Some(description) => format!("{marker} {description}"),
         None => marker,
@@ -123,7 +124,8 @@ pub(crate) fn described(marker: String, descriptions: &[String]) -> String {
 
 /// What follows the marker, if `output` is one that was [`described`] or left bare.
 pub(crate) fn description_in(output: &str) -> Option<&str> {
-    let end = output.find(']').filter(|_| output.len() <= LONGEST_STUB && !output.contains('\n'))?;
+    let end =
+        output.find(']').filter(|_| output.len() <= LONGEST_STUB && !output.contains('\n'))?;
     is_marker(&output[..=end]).then(|| output[end + 1..].trim_start())
 }
 

@@ -126,7 +126,9 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
             Origin::Typed
         } else if trimmed.is_empty() {
             Origin::Either
-        } else if prose::list_item(line).is_some_and(is_instruction) || (is_sentence && demands(trimmed)) {
+        } else if prose::list_item(line).is_some_and(is_instruction)
+            || (is_sentence && demands(trimmed))
+        {
             Origin::Typed
         } else if is_repeated || (is_indented && !is_item) {
             Origin::Machine
@@ -144,15 +146,19 @@ fn origins(text: &str) -> impl Iterator<Item = (&str, Origin)> {
 /// Whether the text of a list item is in words, as a requirement is and an entry of a log is not.
 fn is_instruction(item: &str) -> bool {
     let words = || item.split_whitespace();
-    let is_plain = |word: &&str| word.trim_end_matches([',', '.', ':', ';']).chars().all(char::is_alphabetic);
+    let is_plain =
+        |word: &&str| word.trim_end_matches([',', '.', ':', ';']).chars().all(char::is_alphabetic);
     let plain = words().filter(is_plain).count();
     (plain >= 3 && plain * 2 >= words().count()) || item.contains(is_unspaced)
 }
 
 /// Whether `line` is a requirement, with or without a number.
 fn demands(line: &str) -> bool {
-    let starts_as_log = line.starts_with('[') || line.split(' ').next().is_some_and(|first| first.contains(':'));
-    !starts_as_log && [" must ", " should ", " shall "].iter().any(|verb| line.contains(verb)) && is_instruction(line)
+    let starts_as_log =
+        line.starts_with('[') || line.split(' ').next().is_some_and(|first| first.contains(':'));
+    !starts_as_log
+        && [" must ", " should ", " shall "].iter().any(|verb| line.contains(verb))
+        && is_instruction(line)
 }
 
 /// What ends the fence or the wrapper that `line` opens.

@@ -51,7 +51,10 @@ fn piece_length(line: &str) -> usize {
     };
     let first_end = (2..most.min(PIECE.start)).find(starts_record);
     let last_word = || (PIECE.start..most).rev().find(ends_a_word).filter(|_| most < line.len());
-    first_end.or_else(|| (PIECE.start..most).find(ends_a_thought)).or_else(last_word).unwrap_or(most)
+    first_end
+        .or_else(|| (PIECE.start..most).find(ends_a_thought))
+        .or_else(last_word)
+        .unwrap_or(most)
 }
 
 /// `text` as a terminal would have left it: no colour codes, and of a line that was drawn over

@@ -16,8 +16,10 @@ pub(super) fn shorten<'t>(text: &'t str, folder: &str) -> Cow<'t, str> {
     let mut pieces = text.split(folder);
     let mut shortened = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let is_inside_path = shortened.ends_with(|last: char| last.is_alphanumeric() || "/._-".contains(last));
-        let is_whole_path = !piece.starts_with(|next: char| next.is_alphanumeric() || "._[*".contains(next));
+        let is_inside_path =
+            shortened.ends_with(|last: char| last.is_alphanumeric() || "/._-".contains(last));
+        let is_whole_path =
+            !piece.starts_with(|next: char| next.is_alphanumeric() || "._[*".contains(next));
         shortened.extend([if is_inside_path || is_whole_path { folder } else { SHORT }, piece]);
     }
     Cow::Owned(shortened)

@@ -103,7 +103,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
             let kept = text[..start].trim_end_matches('\n').len();
             text.replace_range(kept..start + prompt.text.len(), "");
             let is_emptied = text.trim().is_empty();
-            let change = if is_emptied { Change::Remove } else { Change::Rewrite(Replacement::new(text)) };
+            let change =
+                if is_emptied { Change::Remove } else { Change::Rewrite(Replacement::new(text)) };
             self.change(prompt.at, change, EditAction::Shortened);
         }
         joined.into_iter().map(|prompt| prompt.at).collect()
@@ -121,7 +122,11 @@ impl<'t, 'a> Drafter<'t, 'a> {
     }
 
     fn rewrite_blocks(&mut self, placement: &Placement, keeps_joined: bool) {
-        let joined = if keeps_joined && !placement.successors.is_empty() { self.transcript.joined_prompts() } else { Vec::new() };
+        let joined = if keeps_joined && !placement.successors.is_empty() {
+            self.transcript.joined_prompts()
+        } else {
+            Vec::new()
+        };
         let blocks = self.transcript.blocks.iter().enumerate();
         let rewritten = blocks.filter(|(index, _)| placement.rewritten.contains_key(index));
         // From the last, so that the ranges of those before it in the same text stay right.
@@ -187,7 +192,12 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 let change = Change::Rewrite(Replacement::counted(text, tokens, false));
                 self.change(at, change, EditAction::BlockAdded);
             } else {
-                self.record(message, EditAction::BlockAdded, 0, self.transcript.count_added(&added));
+                self.record(
+                    message,
+                    EditAction::BlockAdded,
+                    0,
+                    self.transcript.count_added(&added),
+                );
                 let edit = self.edit(message);
                 *(if goes_first { &mut edit.prepended } else { &mut edit.appended }) = Some(added);
             }

@@ -123,17 +123,24 @@ impl Placer<'_, '_> {
         }
         let home = home_of_block(self.transcript, plan, self.fold);
         self.placement.new_blocks.push((0, id));
-        self.divide(plan, &header, home)
-            .unwrap_or_else(|| BTreeMap::from([(home, self.rules.inert(header.render(&plan.block)))]))
+        self.divide(plan, &header, home).unwrap_or_else(|| {
+            BTreeMap::from([(home, self.rules.inert(header.render(&plan.block)))])
+        })
     }
 
     /// The block with the header `whole` as two: one above the latest prompt, and one at `home`.
-    fn divide(&mut self, plan: &Plan, whole: &Header, home: usize) -> Option<BTreeMap<usize, String>> {
+    fn divide(
+        &mut self,
+        plan: &Plan,
+        whole: &Header,
+        home: usize,
+    ) -> Option<BTreeMap<usize, String>> {
         let (transcript, prompt) = (self.transcript, self.transcript.latest_prompt());
         let (bodies, turn) = plan.block.divided().filter(|_| plan.divides_block)?;
         let [earlier_turns, later_turns] = whole.turns.split_at(turn);
         let absorbed = transcript.blocks.iter().enumerate().filter(|_| plan.absorbs_blocks);
-        let absorbed: Vec<_> = absorbed.filter(|(_, block)| block.header.turns.first() < turn).collect();
+        let absorbed: Vec<_> =
+            absorbed.filter(|(_, block)| block.header.turns.first() < turn).collect();
         // With no gap above the prompt, the first block takes the place of one that it absorbs.
         let has_gap_above = self.fold.gaps.first()?.0.end <= prompt.start;
         let replaced = absorbed.iter().find(|(_, block)| {

@@ -57,14 +57,16 @@ pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option
     let at = result.call.filter(|_| result.kind == PartKind::Result)?;
     let opening = result.text.opening();
     let tags = ["feedback>", "user_message>", "user_feedback>"];
-    let tag = tags.iter().find(|tag| opening.contains('<') && opening.contains(&format!("<{tag}")))?;
+    let tag =
+        tags.iter().find(|tag| opening.contains('<') && opening.contains(&format!("<{tag}")))?;
     let words = name_words(&messages[at.message].parts[at.part].tool_names().join(" "));
     let finishing = ["completion", "complete", "finish", "done", "submit", "final", "respond"];
     if !words.iter().any(|word| finishing.contains(&word.as_str())) {
         return None;
     }
     let text = result.text();
-    let feedback = text.split_once(&format!("<{tag}"))?.1.rsplit_once(&format!("</{tag}"))?.0.trim();
+    let feedback =
+        text.split_once(&format!("<{tag}"))?.1.rsplit_once(&format!("</{tag}"))?.0.trim();
     (!feedback.is_empty()).then(|| feedback.to_owned())
 }
 
@@ -80,8 +82,9 @@ fn asks_a_person(tool: &str) -> bool {
 }
 
 fn is_a_persons_decision(opening: &str) -> bool {
-    let opening = opening.trim_start().trim_start_matches("<tool_use_error>");
-    let opening = opening.trim_start_matches("Error: ");
+    let opening = opening.trim_start();
+    let opening = opening.strip_prefix("<tool_use_error>").unwrap_or(opening);
+    let opening = opening.strip_prefix("Error: ").unwrap_or(opening);
     let verdicts = ["reject", "denied", "declined", "refused", "want to proceed", "approved"];
     ["The user ", "User ", "Tool call ", "Rejected by", "Denied by"]
         .iter()

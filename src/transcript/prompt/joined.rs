@@ -32,7 +32,10 @@ impl Transcript<'_> {
                 has_passed_fold |= has_task && nth > 0;
                 let own = text[range.clone()].trim_matches('\n');
                 if has_passed_fold && is_typed(own) {
-                    let next = self.blocks.iter().find(|block| block.at == at && block.range.start >= range.end);
+                    let next = self
+                        .blocks
+                        .iter()
+                        .find(|block| block.at == at && block.range.start >= range.end);
                     let turn = next.map_or(first_turn.number(), |block| block.header.turns.first());
                     joined.push(JoinedPrompt { at, text: own.to_owned(), turn });
                 }
@@ -44,7 +47,10 @@ impl Transcript<'_> {
 }
 
 /// What stands before, between and after the blocks and markers of `part`.
-fn ranges_between_ours<'p>(part: &'p Part<'_>, length: usize) -> impl Iterator<Item = Range<usize>> + 'p {
+fn ranges_between_ours<'p>(
+    part: &'p Part<'_>,
+    length: usize,
+) -> impl Iterator<Item = Range<usize>> + 'p {
     let starts = std::iter::once(0).chain(part.ours.iter().map(|ours| ours.end));
     let ends = part.ours.iter().map(|ours| ours.start).chain([length]);
     starts.zip(ends).map(|(start, end)| start..end)

@@ -106,7 +106,9 @@ pub(super) fn is_typed(text: &str) -> bool {
     // A reminder is often put in front of what the person wrote, in the same string.
     let closings = ["</system-reminder>", "</ide_selection>", "</ide_opened_file>"];
     let after_reminder = closings.iter().filter(|_| text.trim_start().starts_with('<'));
-    let after_reminder = after_reminder.filter_map(|closing| Some(text.rsplit_once(closing)?.1)).min_by_key(|rest| rest.len());
+    let after_reminder = after_reminder
+        .filter_map(|closing| Some(text.rsplit_once(closing)?.1))
+        .min_by_key(|rest| rest.len());
     [Some(text), after_reminder].into_iter().flatten().map(str::trim_start).any(|text| {
         let is_note = HARNESS_OPENINGS.iter().any(|opening| text.starts_with(opening));
         !text.is_empty() && (!is_note || commands::request_in(text).is_some())

@@ -17,13 +17,18 @@ impl Session {
     }
 
     fn command(&mut self, name: &str, arguments: &str) -> &mut Self {
-        let tags = format!("<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>");
+        let tags = format!(
+            "<command-name>{name}</command-name>\n<command-args>{arguments}</command-args>"
+        );
         self.push("user", json!(tags))
     }
 
     fn shell(&mut self, command: &str, output: &str) -> &mut Self {
         let id = format!("t{}", self.0.len());
-        self.push("assistant", json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]));
+        self.push(
+            "assistant",
+            json!([{"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}}]),
+        );
         self.push("user", json!([{"type": "tool_result", "tool_use_id": id, "content": output}]))
     }
 
@@ -39,8 +44,10 @@ fn stock(shelf: usize) -> String {
 
 fn handed_back(agent: &str, records: &[Value]) -> String {
     let scratch = Scratch::new();
-    scratch.write("s.jsonl", records.iter().map(|record| format!("{record}\n")).collect::<String>());
-    let event = json!({"session_id": "s", "transcript_path": scratch.path("s.jsonl"), "source": "compact"});
+    scratch
+        .write("s.jsonl", records.iter().map(|record| format!("{record}\n")).collect::<String>());
+    let event =
+        json!({"session_id": "s", "transcript_path": scratch.path("s.jsonl"), "source": "compact"});
     let run = Run::of(&mut scratch.command(&["hook", agent]), event.to_string().as_bytes());
     let answer: Value = serde_json::from_str(&run.exits(0).stdout).unwrap();
     answer["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned()
@@ -72,13 +79,16 @@ fn the_rules_of_a_command_end_with_its_task_and_its_name_stays() {
 fn an_error_in_the_middle_of_a_long_output_comes_back() {
     let error = "ERROR scale 4 is not calibrated";
     let mut session = Session::default();
-    session.push("user", json!("Weigh them.")).shell("cat scales.log", &format!("{}{error}\n{}", stock(20), stock(21)));
+    session
+        .push("user", json!("Weigh them."))
+        .shell("cat scales.log", &format!("{}{error}\n{}", stock(20), stock(21)));
     assert!(handed_back("claude-code", &session.work().0).contains(error));
 }
 
 #[test]
 fn tools_that_a_search_loaded_take_no_room_from_the_record() {
-    let tool = |at| json!({"type": "function", "name": format!("scale_{at}"), "description": stock(at)});
+    let tool =
+        |at| json!({"type": "function", "name": format!("scale_{at}"), "description": stock(at)});
     let item = |payload: Value| json!({"type": "response_item", "payload": payload});
     let mut records = records(&session("codex"));
     let plain = handed_back("codex", &records);
@@ -86,7 +96,8 @@ fn tools_that_a_search_loaded_take_no_room_from_the_record() {
         json!({"type": "tool_search_call", "call_id": "s1", "execution": "client", "arguments": {"query": "scales"}}),
         json!({"type": "tool_search_output", "call_id": "s1", "execution": "client", "tools": Vec::from_iter((0..20).map(tool))}),
     ];
-    let first_call = records.iter().position(|record| record["payload"]["type"] == "function_call").unwrap();
+    let first_call =
+        records.iter().position(|record| record["payload"]["type"] == "function_call").unwrap();
     records.splice(first_call..first_call, search.map(item));
     let text = handed_back("codex", &records);
     assert!(text.contains("[state at turn") && text.len() * 10 > plain.len() * 9, "{text}");

@@ -151,9 +151,19 @@ fn mark_text_tools(messages: &mut [Message]) -> bool {
     // With no call anywhere, text that looks like an output is something that a person pasted.
     let is_run = messages.windows(2).any(|pair| has_call(&pair[0]) && pair[1].role == Role::User);
     // Where at least half of the answers to calls have a wrapper, one without is a prompt.
-    let is_wrapped = |message: &Message| is_harness(message) && !message.prose.concat().contains(" cut]") && message.prose.concat() != "…";
-    let replies = || messages.windows(2).filter(|pair| has_call(&pair[0]) && pair[1].role == Role::User).map(|pair| &pair[1]);
-    let is_bare = |message: &Message| !is_harness(message) && !message.prose.concat().trim().is_empty();
+    let is_wrapped = |message: &Message| {
+        is_harness(message)
+            && !message.prose.concat().contains(" cut]")
+            && message.prose.concat() != "…"
+    };
+    let replies = || {
+        messages
+            .windows(2)
+            .filter(|pair| has_call(&pair[0]) && pair[1].role == Role::User)
+            .map(|pair| &pair[1])
+    };
+    let is_bare =
+        |message: &Message| !is_harness(message) && !message.prose.concat().trim().is_empty();
     let bare = replies().filter(|reply| is_bare(reply)).count();
     let have_wrapper = replies().any(is_wrapped) && 2 * bare <= replies().count();
     let mut found = false;

@@ -71,7 +71,10 @@ fn what_a_block_says_of_itself_is_never_material() {
         run.reply(&format!("Shelf {round} holds 40 crates.")).prompt("Go on.");
         let compacted = run.long_after();
         let text = compacted.text();
-        assert_eq!(text.matches("A record of earlier turns").count(), text.matches("[tcompact:v1").count());
+        assert_eq!(
+            text.matches("A record of earlier turns").count(),
+            text.matches("[tcompact:v1").count()
+        );
         assert!(!text.contains("summary:"), "{text}");
         run = Run(compacted.messages);
     }

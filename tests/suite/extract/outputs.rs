@@ -125,12 +125,17 @@ fn millions_of_tokens_keep_their_first_turns_and_fill_the_target() {
 #[test]
 fn a_long_output_keeps_a_few_whole_definitions_or_says_what_it_was() {
     let function = |turn: usize, at: usize| {
-        let (about, body) = (words(turn * 99 + at, 9), words(turn * 77 + at, 4).replace(' ', " + "));
-        format!("# {about}\n# and no more.\ndef rate_{turn}_{at}(total):\n    base = {body}\n    return base\n")
+        let (about, body) =
+            (words(turn * 99 + at, 9), words(turn * 77 + at, 4).replace(' ', " + "));
+        format!(
+            "# {about}\n# and no more.\ndef rate_{turn}_{at}(total):\n    base = {body}\n    return base\n"
+        )
     };
     let file = |turn: usize| (0..60).map(|at| function(turn, at)).collect::<Vec<_>>().join("\n");
     let mut run = Run::new();
-    (3..23).for_each(|turn| _ = run.call("read", json!({ "path": format!("r{turn}.py") }), &file(turn)));
+    (3..23).for_each(|turn| {
+        _ = run.call("read", json!({ "path": format!("r{turn}.py") }), &file(turn))
+    });
     run.filler(10, 1);
     let counter = tcompact::load_counter("o200k_base").unwrap();
     let mut thinned = 0;
@@ -140,9 +145,13 @@ fn a_long_output_keeps_a_few_whole_definitions_or_says_what_it_was() {
             let output = compacted.output(turn);
             let gaps = output.matches(" cut]").count();
             assert!(gaps <= (counter.count(&output) / 60).max(3), "{output}");
-            let mut kept = (0..60).filter(|at| output.contains(&format!("def rate_{turn}_{at}("))).peekable();
+            let mut kept =
+                (0..60).filter(|at| output.contains(&format!("def rate_{turn}_{at}("))).peekable();
             if kept.peek().is_none() {
-                assert_eq!(output.trim_end(), format!("[turn {turn}: 359 lines cut] text of r{turn}.py"));
+                assert_eq!(
+                    output.trim_end(),
+                    format!("[turn {turn}: 359 lines cut] text of r{turn}.py")
+                );
             } else {
                 thinned += usize::from(gaps > 0);
             }
@@ -165,7 +174,9 @@ fn a_short_output_stays_whole_and_no_line_is_cut_inside() {
 
 #[test]
 fn an_error_outranks_filler_wherever_it_stands_and_however_short() {
-    let ticks = |count| (0..count).map(|at| format!("08:{at:02} INFO batch {at} sent\n")).collect::<String>();
+    let ticks = |count| {
+        (0..count).map(|at| format!("08:{at:02} INFO batch {at} sent\n")).collect::<String>()
+    };
     for (before, after) in [(0, 90), (45, 45), (90, 0)] {
         for error in ["FATAL: no seats", "08:50 ERROR spool is locked"] {
             let mut run = Run::new();

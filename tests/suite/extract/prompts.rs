@@ -104,21 +104,31 @@ fn a_long_list_of_instructions_is_no_paste_and_any_cut_from_it_is_a_warning() {
     let plain = (1..=120).map(|at| format!("Field g_{at} must not be empty.\n"));
     let rules: String = numbered.chain(plain).collect();
     let mut run = Run::new();
-    run.reply("They pass.").prompt(&rules).filler(3, 5).reply("Done.").prompt("Now the docs.").filler(200, 20);
+    run.reply("They pass.")
+        .prompt(&rules)
+        .filler(3, 5)
+        .reply("Done.")
+        .prompt("Now the docs.")
+        .filler(200, 20);
     let roomy = run.compact("target = '10k'");
     assert!(roomy.text().contains(rules.trim_end()), "{}", roomy.block());
     assert_eq!(roomy.report.warnings, [""; 0]);
     let warnings = run.compact("target = 1500").report.warnings;
-    assert!(warnings.iter().any(|warning| warning.starts_with("lost all or part of")), "{warnings:?}");
+    assert!(
+        warnings.iter().any(|warning| warning.starts_with("lost all or part of")),
+        "{warnings:?}"
+    );
 }
 
 #[test]
 fn feedback_on_finished_work_is_the_latest_prompt() {
-    let feedback = "The user has feedback on the result.\n<feedback>\nUse commas for decimals.\n</feedback>";
+    let feedback =
+        "The user has feedback on the result.\n<feedback>\nUse commas for decimals.\n</feedback>";
     let mut run = Run::new();
     run.filler(20, 8).call("attempt_completion", json!({ "result": "All done." }), feedback);
     for chain in ["extract", "outline", "truncate"] {
-        let settings = format!("target = 1500\nchain = ['{chain}', 'truncate']").replace("'truncate', 'truncate'", "'truncate'");
+        let settings = format!("target = 1500\nchain = ['{chain}', 'truncate']")
+            .replace("'truncate', 'truncate'", "'truncate'");
         let text = run.filler(80, 8).compact(&settings).text();
         assert!(text.contains("Use commas for decimals."), "{chain}: {text}");
     }
@@ -127,14 +137,20 @@ fn feedback_on_finished_work_is_the_latest_prompt() {
 #[test]
 fn a_fence_that_a_person_answers_did_not_run() {
     let exchange = |command: &str, answer: &str| {
-        let asked = json!({ "role": "assistant", "content": format!("Next:\n```bash\n{command}\n```") });
+        let asked =
+            json!({ "role": "assistant", "content": format!("Next:\n```bash\n{command}\n```") });
         [asked, json!({ "role": "user", "content": answer })]
     };
-    let work = |seed| exchange("ls", &format!("<returncode>0</returncode>\n<output>\n{}</output>", log(seed, 20)));
+    let work = |seed| {
+        exchange("ls", &format!("<returncode>0</returncode>\n<output>\n{}</output>", log(seed, 20)))
+    };
     let mut messages = vec![json!({ "role": "user", "content": "Tidy the shop." })];
     messages.extend((0..5).flat_map(work));
     messages.extend(exchange("git push --force", "No. Others pull from that branch."));
     messages.extend((5..60).flat_map(work));
     let (output, _) = compact_row(&json!({ "messages": messages }), "target = 1500");
-    assert!(output.contains("No. Others pull from that branch.") && !output.contains("done: "), "{output}");
+    assert!(
+        output.contains("No. Others pull from that branch.") && !output.contains("done: "),
+        "{output}"
+    );
 }

@@ -23,7 +23,10 @@ fn chat(told: &[(usize, Value)]) -> Value {
 }
 
 fn exchange(at: usize, prompt: &str) -> [(usize, Value); 2] {
-    [(at, json!({ "role": "user", "content": prompt })), (at, json!({ "role": "assistant", "content": "Noted." }))]
+    [
+        (at, json!({ "role": "user", "content": prompt })),
+        (at, json!({ "role": "assistant", "content": "Noted." })),
+    ]
 }
 
 #[test]
@@ -41,14 +44,19 @@ fn a_rule_and_its_reversal_stay_both_or_neither() {
 
 #[test]
 fn each_of_several_agents_keeps_its_name() {
-    let says = |name: &str, text: &str| (10, json!({ "role": "assistant", "name": name, "content": text }));
+    let says = |name: &str, text: &str| {
+        (10, json!({ "role": "assistant", "name": name, "content": text }))
+    };
     let row = chat(&[
         (10, json!({ "role": "user", "content": "May crate 3170 leave the depot?" })),
         says("sales", "I want crate 3170 on the 14:00 lorry to Ghent."),
         says("customs", "I hold crate 3170 until form EX-9 is signed."),
     ]);
     let (output, _) = compact_row(&row, "target = '15%'");
-    assert_in_order(&output, &["said: sales: I want crate 3170", "said: customs: I hold crate 3170"]);
+    assert_in_order(
+        &output,
+        &["said: sales: I want crate 3170", "said: customs: I hold crate 3170"],
+    );
 }
 
 #[test]
@@ -56,5 +64,8 @@ fn a_block_dates_its_days() {
     let row = chat(&exchange(40, "My dentist can see me tomorrow at 8."));
     let (output, _) = compact_row(&row, "target = '15%'");
     let (before, _) = output.split_once("My dentist").unwrap();
-    assert!(before.rsplit("[date: ").next().unwrap().starts_with("2027-05-04, Tuesday]"), "{before}");
+    assert!(
+        before.rsplit("[date: ").next().unwrap().starts_with("2027-05-04, Tuesday]"),
+        "{before}"
+    );
 }

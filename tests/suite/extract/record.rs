@@ -93,7 +93,8 @@ fn a_reply_stands_below_the_question_that_it_answers() {
     let mut run = Run::new();
     run.filler(20, 8).reply("Shall I drop the staging database too?").prompt("yes");
     let compacted = run.shell("dropdb staging", "DROP DATABASE").long_after();
-    let pieces = ["staging database too?", "[end of block b1]", "\nyes\n", "done: `dropdb staging`"];
+    let pieces =
+        ["staging database too?", "[end of block b1]", "\nyes\n", "done: `dropdb staging`"];
     assert_in_order(&compacted.text(), &pieces);
 }
 
@@ -111,7 +112,11 @@ fn prose_keeps_its_lines_and_an_announcement_is_not_kept_alone() {
 fn a_folder_that_every_path_shares_is_said_once() {
     let mut run = Run::new();
     for name in ["tax", "fees", "totals"] {
-        run.call("write", json!({ "path": format!("/srv/shop/billing/{name}.py"), "content": "x" }), "ok");
+        run.call(
+            "write",
+            json!({ "path": format!("/srv/shop/billing/{name}.py"), "content": "x" }),
+            "ok",
+        );
     }
     let block = run.long_after().block();
     assert_eq!(block.matches("/srv/shop").count(), 1, "{block}");
@@ -123,7 +128,8 @@ fn a_short_edit_is_told_with_what_it_replaced_and_a_failed_check_with_its_cause(
     let edit = json!({ "path": "tax.py", "old_string": "RATE = legacy_rate(0.19)", "new_string": "RATE = 1900" });
     let failure = "FAILED test_tax.py::test_reduced - assert 700 == 1900\n";
     let mut run = Run::new();
-    run.call("edit", edit, "ok").shell("pytest 2>&1 | tail -50", &format!("{failure}{}1 failed, 8 passed", log(1, 40)));
+    run.call("edit", edit, "ok")
+        .shell("pytest 2>&1 | tail -50", &format!("{failure}{}1 failed, 8 passed", log(1, 40)));
     let told = [
         "did: edited tax.py\nwrote: RATE = 1900\nremoved: RATE = legacy_rate(0.19)\n",
         "`pytest` → FAILED test_tax.py::test_reduced - assert 700 == 1900 … 1 failed, 8 passed",

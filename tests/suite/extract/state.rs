@@ -110,10 +110,17 @@ fn every_action_on_the_world_is_listed_before_any_output_is_quoted() {
     let mut run = Run::new();
     for seat in 0..14 {
         let booking = json!({ "booking": format!("QX{seat}7K"), "notes": super::log(seat, 12) });
-        run.call("cancel_booking", json!({ "booking": format!("QX{seat}7K"), "reason": "storm" }), &booking.to_string());
+        run.call(
+            "cancel_booking",
+            json!({ "booking": format!("QX{seat}7K"), "reason": "storm" }),
+            &booking.to_string(),
+        );
     }
     let done = with_label(&run.filler(80, 8).compact("target = 700").state(), "done: ");
-    assert!((0..14).all(|seat| done[seat].starts_with(&format!("cancel_booking(QX{seat}7K"))), "{done:?}");
+    assert!(
+        (0..14).all(|seat| done[seat].starts_with(&format!("cancel_booking(QX{seat}7K"))),
+        "{done:?}"
+    );
 }
 
 #[test]
@@ -134,26 +141,38 @@ fn each_file_is_listed_once_as_it_is_now() {
 
 #[test]
 fn the_exit_code_is_trusted_and_a_poll_ends_the_command_that_it_asks_about() {
-    let printed = |status: &str, text: &str| format!("Wall time: 1.0 seconds\n{status}\nOutput:\n{text}");
+    let printed =
+        |status: &str, text: &str| format!("Wall time: 1.0 seconds\n{status}\nOutput:\n{text}");
     let mut run = Run::new();
-    run.call("exec_command", json!({ "cmd": "cargo test" }), &printed("Process running with session ID 41", ""));
-    run.call("write_stdin", json!({ "session_id": 41 }), &printed("Process exited with code 0", "7 passed"));
+    run.call(
+        "exec_command",
+        json!({ "cmd": "cargo test" }),
+        &printed("Process running with session ID 41", ""),
+    );
+    run.call(
+        "write_stdin",
+        json!({ "session_id": 41 }),
+        &printed("Process exited with code 0", "7 passed"),
+    );
     let pushed = printed("Process exited with code 0", "error: hook is slow\nmain -> main");
     run.call("exec_command", json!({ "cmd": "git push" }), &pushed);
-    let told = ["done: `git push` → main -> main (turn 5)", "checked: `cargo test` → 7 passed (turn 4)"];
+    let told =
+        ["done: `git push` → main -> main (turn 5)", "checked: `cargo test` → 7 passed (turn 4)"];
     assert_eq!(run.long_after().state(), told);
 }
 
 #[test]
 fn work_in_flight_says_what_it_is_and_where_it_happens() {
     let mut run = Run::new();
-    run.shell("cd /srv/review", "").shell("git switch -c cents", "Switched to a new branch 'cents'");
+    run.shell("cd /srv/review", "")
+        .shell("git switch -c cents", "Switched to a new branch 'cents'");
     for (job, id) in [("Check the tax tables", "a41f07c2"), ("Check the fee tables", "b52e18d3")] {
         let started = json!({ "status": "running", "agent_id": id }).to_string();
         run.call("spawn_agent", json!({ "task": job }), &started);
     }
     run.call("wait_agent", json!({ "agent_id": "a41f07c2" }), "The tax tables are right.");
-    let running = "running: spawn_agent(Check the fee tables) → id b52e18d3 (no end seen since turn 6)";
+    let running =
+        "running: spawn_agent(Check the fee tables) → id b52e18d3 (no end seen since turn 6)";
     let mut state = run.long_after().state();
     state.retain(|line| !line.starts_with("done: "));
     assert_eq!(state, ["folder: /srv/review", "branch: cents", running]);

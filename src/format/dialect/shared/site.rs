@@ -59,7 +59,9 @@ impl<'a> Located<'a> {
     /// Notes which of several people or agents wrote it. A name that only repeats the role is none.
     pub fn note_speaker(&mut self, fields: &Object<'a>) {
         let roles = ["", "user", "human", "assistant", "ai"];
-        let name = fields.string("name").filter(|name| !roles.iter().any(|role| role.eq_ignore_ascii_case(name)));
+        let name = fields
+            .string("name")
+            .filter(|name| !roles.iter().any(|role| role.eq_ignore_ascii_case(name)));
         if matches!(self.message.role, Role::User | Role::Assistant) {
             self.message.set_speaker(name.as_deref());
         }

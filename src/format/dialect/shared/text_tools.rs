@@ -32,11 +32,15 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
     // Where results have a wrapper, a message without one is a prompt, and the call did not run.
     let replies = messages.windows(2).filter(|pair| {
         let may_call = |text: &str| calls::has_tagged_call(text) || calls::has_loose_call(text);
-        answers_as_user && pair[0].role() == Role::Assistant && pair[1].role() == Role::User && says(&pair[0], may_call)
+        answers_as_user
+            && pair[0].role() == Role::Assistant
+            && pair[1].role() == Role::User
+            && says(&pair[0], may_call)
     });
     let (wrapped, bare): (Vec<_>, Vec<_>) =
         replies.partition(|pair| says(&pair[1], calls::looks_like_result));
-    let (cut, bare): (Vec<_>, Vec<_>) = bare.into_iter().partition(|pair| says(&pair[1], may_be_unwrapped_result));
+    let (cut, bare): (Vec<_>, Vec<_>) =
+        bare.into_iter().partition(|pair| says(&pair[1], may_be_unwrapped_result));
     let have_wrapper = !wrapped.is_empty() && wrapped.len() + cut.len() >= bare.len();
 
     mark(messages, |text, next| {
@@ -48,7 +52,8 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
         let is_prompt = |reply: &Message<'_>| {
             have_wrapper && !says(reply, may_be_unwrapped_result) && !calls::submits(text)
         };
-        let is_call = calls::has_tagged_call(text) || (has_loose_calls && calls::has_loose_call(text));
+        let is_call =
+            calls::has_tagged_call(text) || (has_loose_calls && calls::has_loose_call(text));
         is_call && !reply.is_some_and(is_prompt)
     })
 }
@@ -57,7 +62,10 @@ pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
 /// cut it.
 fn may_be_unwrapped_result(text: &str) -> bool {
     let own = text.split_once("[tcompact:").map_or(text, |(own, _)| own);
-    text.trim().is_empty() || text == gaps::ELLIPSIS || gaps::has_marker(own) || calls::looks_like_complaint(text)
+    text.trim().is_empty()
+        || text == gaps::ELLIPSIS
+        || gaps::has_marker(own)
+        || calls::looks_like_complaint(text)
 }
 
 /// Marks as a call each text of a response that `is_call`, given the next message, and the user

@@ -5,13 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::branch::{Index, Kind, Node};
 use super::{Session, record};
-use crate::format::{Reading, activity};
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
 use crate::format::session::slots::Assembly;
 use crate::format::session::tree::Tree;
 use crate::format::session::{Extent, OUR_KEY};
+use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
 
@@ -78,7 +78,9 @@ impl<'a> Reader<'a> {
     fn add(&mut self, entry: usize, fields: &Object<'a>, response: Option<&'a str>) {
         let aside = record::queued_prompt(fields).map(|text| (self.assembly.messages.len(), text));
         self.recorded.asides.extend(aside);
-        let Some(mut message) = record::locate(fields).map(|located| located.message) else { return };
+        let Some(mut message) = record::locate(fields).map(|located| located.message) else {
+            return;
+        };
         // A record that we appended has the time of its original beside its own.
         let original = fields.get(OUR_KEY).and_then(|ours| activity::day_in(&ours.fields()));
         message.day = original.or_else(|| activity::day_in(fields));

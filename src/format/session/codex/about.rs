@@ -11,7 +11,9 @@ pub(super) fn glance(record: &Object<'_>) -> About {
     let typed = record.get("payload").filter(|_| is_item && payload.raw("role") == Some("user"));
     About {
         folder: payload.string("cwd").filter(|_| record.kind() == "session_meta").map(String::from),
-        prompt: prompt_in(typed.and_then(|json| Item { entry: 0, slot: 0, json, day: None }.locate())),
+        prompt: prompt_in(
+            typed.and_then(|json| Item { entry: 0, slot: 0, json, day: None }.locate()),
+        ),
         name: payload.string("thread_name").map(String::from),
         tokens: info.object("last_token_usage").number("total_tokens"),
         window: info.number("model_context_window"),

@@ -5,13 +5,13 @@ use rustc_hash::FxHashMap;
 
 use super::system::SystemPrompt;
 use super::{Session, entry, has_ids};
-use crate::format::{Reading, activity};
 use crate::format::dialect::Dialect;
 use crate::format::json::Object;
 use crate::format::session::log::{Log, time_of};
 use crate::format::session::slots::{Assembly, Slots};
 use crate::format::session::tree::Tree;
 use crate::format::session::{Extent, OUR_KEY};
+use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
 

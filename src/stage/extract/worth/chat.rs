@@ -20,7 +20,9 @@ pub(super) fn rate(material: &mut Material<'_>) {
     let (weights, terms) = (material.weights, &material.terms);
     let said_by = |is_user: bool| -> usize {
         let own = material.sources.iter().filter(|source| source.voice.is_prose());
-        own.filter(|source| (source.voice == Voice::User) == is_user).map(|source| source.text.len()).sum()
+        own.filter(|source| (source.voice == Voice::User) == is_user)
+            .map(|source| source.text.len())
+            .sum()
     };
     // Who says little chooses what to tell. Who says much is explaining.
     let brevity = (said_by(false).max(1) as f32 / said_by(true).max(1) as f32).clamp(1.0, 8.0);
@@ -37,8 +39,10 @@ pub(super) fn rate(material: &mut Material<'_>) {
         }
         let (mut rate, mut is_personal, mut is_dated) = (0.0, false, false);
         for term in terms.in_passage(passage) {
-            let is_echo = last_source[term].replace(index).is_some_and(|last| last + ECHO_SOURCES >= index);
-            rate += terms.all[term].rarity * if is_echo { weights.setting(Setting::ChatEcho) } else { 1.0 };
+            let is_echo =
+                last_source[term].replace(index).is_some_and(|last| last + ECHO_SOURCES >= index);
+            rate += terms.all[term].rarity
+                * if is_echo { weights.setting(Setting::ChatEcho) } else { 1.0 };
             is_personal |= is_first_person[term];
             is_dated |= is_date[term];
         }
@@ -49,7 +53,8 @@ pub(super) fn rate(material: &mut Material<'_>) {
             (prose::is_question(text), weights.setting(Setting::ChatQuestion)),
             (source.voice == Voice::User, users_factor),
         ];
-        rate *= factors.iter().filter(|(holds, _)| *holds).map(|(_, factor)| factor).product::<f32>();
+        rate *=
+            factors.iter().filter(|(holds, _)| *holds).map(|(_, factor)| factor).product::<f32>();
         rates.push((passage, rate));
         bytes += text.len();
     }

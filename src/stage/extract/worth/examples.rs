@@ -17,12 +17,20 @@ pub(crate) fn for_each(
 ) {
     let steps = steps_of(transcript);
     let sources = sources::of(transcript, &steps, |_| false, (usize::MAX, 0));
-    let mut material = Material::new(&sources, weights, BlockCounter { folder: "", counter: transcript.counter() });
+    let mut material = Material::new(
+        &sources,
+        weights,
+        BlockCounter { folder: "", counter: transcript.counter() },
+    );
     material.terms = Terms::of(&material);
     let open = transcript.turns().first().map_or(0, |turn| turn.messages().start)..kept_from;
-    features::describe_all(&material, |_| true, |passage, features| {
-        let source = material.source_of(passage);
-        let is_open = open.contains(&source.at.message) && source.prompt.is_none();
-        visit(material.text(passage), is_open.then_some(features));
-    });
+    features::describe_all(
+        &material,
+        |_| true,
+        |passage, features| {
+            let source = material.source_of(passage);
+            let is_open = open.contains(&source.at.message) && source.prompt.is_none();
+            visit(material.text(passage), is_open.then_some(features));
+        },
+    );
 }

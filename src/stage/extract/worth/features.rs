@@ -25,13 +25,16 @@ pub(super) fn describe_all(
     let mut features = Features::default();
     for (index, source) in material.sources.iter().enumerate().filter(|(index, _)| wanted(*index)) {
         let own = material.passages_of(index);
-        let scene = Scene { material, run: &run, index, source, recency: recency(material, source).ln() };
+        let scene =
+            Scene { material, run: &run, index, source, recency: recency(material, source).ln() };
         for passage in own {
             match (source.voice, source.call) {
-                (Voice::Opaque, _) => continue,
-                (Voice::User | Voice::Assistant | Voice::Summary, _) => scene.sentence(passage, &mut features),
+                (Voice::Opaque | Voice::Removed, _) => continue,
+                (Voice::User | Voice::Assistant | Voice::Summary, _) => {
+                    scene.sentence(passage, &mut features)
+                }
                 (Voice::Call, Some(call)) => scene.call(passage, call, &mut features),
-                (Voice::Written | Voice::Removed, Some(call)) => scene.written(passage, call, &mut features),
+                (Voice::Written, Some(call)) => scene.written(passage, call, &mut features),
                 _ => scene.output(passage, &mut features),
             }
             visit(passage, &features);
@@ -61,9 +64,18 @@ struct Run<'m> {
 
 impl<'m> Run<'m> {
     fn of(material: &Material<'m>) -> Self {
-        let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some()).unwrap_or(0);
-        let mut run = Self { latest_prompt, changed: FxHashSet::default(), programs: FxHashMap::default(), is_hedge: material.terms.among(HEDGES), is_reason: material.terms.among(REASONS) };
-        for (index, source) in material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call) {
+        let latest_prompt =
+            material.sources.iter().rposition(|source| source.prompt.is_some()).unwrap_or(0);
+        let mut run = Self {
+            latest_prompt,
+            changed: FxHashSet::default(),
+            programs: FxHashMap::default(),
+            is_hedge: material.terms.among(HEDGES),
+            is_reason: material.terms.among(REASONS),
+        };
+        for (index, source) in
+            material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call)
+        {
             let Some(step) = source.call.and_then(|call| call.step) else { continue };
             run.changed.extend(step.paths().filter(|_| step.has_changed_files()).map(file_name));
             let (calls, last) = run.programs.entry(&step.effect.program).or_default();
@@ -105,7 +117,8 @@ impl Scene<'_> {
         let (text, own) = (self.material.text(passage), self.material.passages_of(self.index));
         let (shape, wording) = (self.material.passages[passage].shape, self.wording(passage));
         features.start(Sentence);
-        features.flag(SentenceEndsLoop, self.source.is_final || self.source.voice == Voice::Summary);
+        features
+            .flag(SentenceEndsLoop, self.source.is_final || self.source.voice == Voice::Summary);
         features.flag(SentenceOpensMessage, passage == own.start);
         features.set(SentenceRecency, self.recency);
         features.set(SentenceLength, length(text));
@@ -120,7 +133,8 @@ impl Scene<'_> {
         features.set(SentenceRarity, wording.rarity / wording.terms.max(1.0));
         features.set(SentenceLastWord, 1.0 - (wording.said_later + 0.1) / (wording.rarity + 0.1));
         features.set(SentenceRareWords, (0.3 + wording.rarity).ln());
-        let has_any = |is_among: &[bool]| self.material.terms.in_passage(passage).any(|term| is_among[term]);
+        let has_any =
+            |is_among: &[bool]| self.material.terms.in_passage(passage).any(|term| is_among[term]);
         features.flag(SentenceHedges, has_any(&self.run.is_hedge));
         features.flag(SentenceExplains, has_any(&self.run.is_reason));
         features.set(SentenceIsAtHand, wording.at_hand.ln_1p());
@@ -139,21 +153,26 @@ impl Scene<'_> {
         features.flag(ToldFailed, call.has_failed);
         features.set(ToldRecency, self.recency);
         features.set(ToldLength, length(text));
-        features.flag(ToldHasVerdict, text.contains(" → "));
+        features.flag(ToldHasVerdict, !self.source.verdict().is_empty());
         features.flag(ToldIsLastOfProgram, self.run.is_last_of_its_program(call));
         features.set(ToldProgramCalls, calls.map_or(0.0, |&(calls, _)| (calls as f32).ln()));
     }
 
     fn written(&self, passage: usize, call: Call<'_>, features: &mut Features) {
         let (text, wording) = (self.material.text(passage), self.wording(passage));
-        let lines = || text.lines().map(str::trim_ascii);
+        let (mut has_comment, mut defines, mut sets_figure) = (false, false, false);
+        for line in text.lines().map(str::trim_ascii) {
+            has_comment = has_comment || code::is_comment(line);
+            defines = defines || code::defined_name(line).is_some();
+            sets_figure = sets_figure || (line.ends_with(char::is_numeric) && line.contains("= "));
+        }
         features.start(Written);
         features.flag(WrittenByEdit, call.action == Action::Changed && !call.is_shell);
         features.flag(WrittenByDeed, call.action == Action::Acted);
         features.flag(WrittenIsScript, call.tries_out());
-        features.flag(WrittenHasComment, lines().any(code::is_comment));
-        features.flag(WrittenDefines, lines().any(|line| code::defined_name(line).is_some()));
-        features.flag(WrittenSetsFigure, lines().any(|line| line.ends_with(char::is_numeric) && line.contains("= ")));
+        features.flag(WrittenHasComment, has_comment);
+        features.flag(WrittenDefines, defines);
+        features.flag(WrittenSetsFigure, sets_figure);
         let paths = call.step.into_iter().flat_map(|step| step.paths());
         features.flag(WrittenIsTest, paths.take(1).any(|path| file_name(path).contains("test")));
         features.set(WrittenRecency, self.recency);
@@ -170,7 +189,8 @@ impl Scene<'_> {
         let call = self.source.call;
         let origin = call.map_or(Origin::Service, |call| call.origin);
         let paths = call.and_then(|call| call.step).into_iter().flat_map(|step| step.paths());
-        let is_of_changed_file = paths.take(2).any(|path| self.run.changed.contains(file_name(path)));
+        let is_of_changed_file =
+            paths.take(2).any(|path| self.run.changed.contains(file_name(path)));
         let first_line = without_line_number(text.trim_ascii_start()).trim_ascii_start();
         features.start(Output);
         features.flag(OutputOfFile, origin == Origin::File);
@@ -179,8 +199,14 @@ impl Scene<'_> {
         features.flag(OutputOfService, origin == Origin::Service);
         features.flag(OutputOfCheck, call.is_some_and(|call| call.action == Action::Checked));
         features.flag(OutputOfFailure, call.is_some_and(|call| call.has_failed));
-        features.flag(OutputOfEdit, call.is_some_and(|call| call.action == Action::Changed && !call.is_shell));
-        features.flag(OutputIsLastOfProgram, call.is_none_or(|call| self.run.is_last_of_its_program(call)));
+        features.flag(
+            OutputOfEdit,
+            call.is_some_and(|call| call.action == Action::Changed && !call.is_shell),
+        );
+        features.flag(
+            OutputIsLastOfProgram,
+            call.is_none_or(|call| self.run.is_last_of_its_program(call)),
+        );
         features.flag(OutputIsWhole, own.len() == 1);
         features.set(OutputNearStart, 1.0 / (1 + passage - own.start) as f32);
         features.set(OutputNearEnd, 1.0 / (own.end - passage) as f32);

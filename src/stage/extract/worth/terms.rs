@@ -52,7 +52,8 @@ impl Terms {
     pub(super) fn of(material: &Material<'_>) -> Self {
         let mut terms = Self { ranges: vec![0..0; material.passages.len()], ..Self::default() };
         terms.ids.reserve(4 * material.passages.len().min(4_096));
-        let is_worded = |source: &Source<'_>| source.voice.is_prose() || source.voice == Voice::Call;
+        let is_worded =
+            |source: &Source<'_>| source.voice.is_prose() || source.voice == Voice::Call;
         // Outputs add no words of their own, so they are read once all words are known.
         for reads_words in [true, false] {
             for passage in 0..material.passages.len() {
@@ -65,16 +66,21 @@ impl Terms {
                     terms.read_words(material, passage);
                 }
                 // The names of tests that passed are no reason to keep their list.
-                let has_passed = source.voice == Voice::Output && source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
-                if !material.is_chat && !has_passed {
-                    terms.read_names(material, passage, !reads_words);
+                let has_passed = source.voice == Voice::Output
+                    && source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
+                let is_trial = source.voice == Voice::Written
+                    && source.call.is_some_and(|call| call.tries_out());
+                if !material.is_chat && !has_passed && source.voice != Voice::Removed {
+                    terms.read_names(material, passage, !reads_words && !is_trial);
                 }
                 terms.ranges[passage] = start..terms.mentions.len() as u32;
             }
         }
         let last_turn = material.sources.last().map_or(0, |last| last.turns.1);
         let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some());
-        for (index, source) in material.sources.iter().enumerate().filter(|(_, source)| is_worded(source)) {
+        for (index, source) in
+            material.sources.iter().enumerate().filter(|(_, source)| is_worded(source))
+        {
             if source.turns.1 + TURNS_AT_HAND > last_turn || Some(index) == latest_prompt {
                 for passage in material.passages_of(index) {
                     let Range { start, end } = terms.ranges[passage];
@@ -112,7 +118,8 @@ impl Terms {
         let voice = material.source_of(passage).voice;
         let text = material.text(passage);
         // What follows the arrow is the call's result.
-        let text = if voice == Voice::Call { text.split('→').next().unwrap_or(text) } else { text };
+        let text =
+            if voice == Voice::Call { text.split('→').next().unwrap_or(text) } else { text };
         prose::for_each_word(text, |word| {
             let next = self.all.len() as u32;
             let id = *self.ids.entry(prose::stem(word)).or_insert(next);
@@ -137,14 +144,16 @@ impl Terms {
         let is_file = source.call.is_some_and(|call| call.origin == Origin::File);
         // The model comes back to what it typed itself far more than to what it only saw.
         let share = match source.voice {
-            Voice::Removed => 0.0,
-            Voice::Written if source.call.is_some_and(|call| call.tries_out()) => material.weights.setting(Setting::Trial),
+            Voice::Written if source.call.is_some_and(|call| call.tries_out()) => {
+                material.weights.setting(Setting::Trial)
+            }
             Voice::Call | Voice::Written => 1.0,
             Voice::Output if is_file => material.weights.setting(Setting::ReadName),
             Voice::Output | Voice::Harness => material.weights.setting(Setting::SeenName),
             _ => 0.5,
         };
-        let reuse = share * recency(material, source).powf(material.weights.setting(Setting::NameFade));
+        let reuse =
+            share * recency(material, source).powf(material.weights.setting(Setting::NameFade));
         for run in names::runs(material.text(passage), 5) {
             if names::is_name(run) {
                 let next = self.all.len() as u32;
@@ -162,8 +171,13 @@ impl Terms {
             }
             let mut rest = if with_parts { run } else { "" };
             while !rest.is_empty() {
-                let length = rest.bytes().position(|byte| matches!(byte, b'.' | b'/' | b':' | b'@' | b'-')).unwrap_or(rest.len());
-                if length > 3 && let Some(&id) = self.ids.get(&prose::stem(&rest[..length])) {
+                let length = rest
+                    .bytes()
+                    .position(|byte| matches!(byte, b'.' | b'/' | b':' | b'@' | b'-'))
+                    .unwrap_or(rest.len());
+                if length > 3
+                    && let Some(&id) = self.ids.get(&prose::stem(&rest[..length]))
+                {
                     self.mention(id, passage);
                 }
                 rest = rest.get(length + 1..).unwrap_or("");

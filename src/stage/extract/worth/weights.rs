@@ -192,7 +192,7 @@ pub(crate) struct Weights {
 impl Weights {
     pub fn built_in() -> &'static Self {
         static TABLE: LazyLock<Weights> =
-            LazyLock::new(|| Weights::parse(&std::env::var("TW").map_or(include_str!("weights.tsv").to_owned(), |path| std::fs::read_to_string(path).unwrap())));
+            LazyLock::new(|| Weights::parse(include_str!("weights.tsv")));
         &TABLE
     }
 

@@ -1,7 +1,11 @@
 //! The files that one program of a shell command reads, writes, moves or removes.
 
+use memchr::memmem;
+
 use super::words::operands;
-use crate::stage::work::action::FileEvent::{self, Edited, Moved, Read, Removed, Restored, Written};
+use crate::stage::work::action::FileEvent::{
+    self, Edited, Moved, Read, Removed, Restored, Written,
+};
 
 /// `script` is the program's here-document, if it has one.
 pub(super) fn of(words: &[&str], script: &str) -> Vec<FileEvent> {
@@ -10,14 +14,17 @@ pub(super) fn of(words: &[&str], script: &str) -> Vec<FileEvent> {
     };
     let has = |flag: &str| words.contains(&flag);
     let mut events = match words {
-        ["cat" | "nl" | "less" | "bat" | "Get-Content", rest @ ..] => each(Read, operands(rest, &[])),
+        ["cat" | "nl" | "less" | "bat" | "Get-Content", rest @ ..] => {
+            each(Read, operands(rest, &[]))
+        }
         ["head" | "tail", rest @ ..] => each(Read, operands(rest, &["-n", "-c"])),
         ["tee", rest @ ..] => each(if has("-a") { Edited } else { Written }, operands(rest, &[])),
         ["touch", rest @ ..] => each(Written, operands(rest, &[])),
         ["sed" | "perl", rest @ ..] => {
             let script_flags = ["-e", "-f", "--expression", "-pe", "-ne", "-pie"];
             let mut files = operands(rest, &script_flags);
-            let has_script_flag = |word: &&str| script_flags.contains(word) || word.starts_with("--expression=");
+            let has_script_flag =
+                |word: &&str| script_flags.contains(word) || word.starts_with("--expression=");
             if !rest.iter().any(has_script_flag) && !files.is_empty() {
                 files.remove(0);
             }
@@ -41,7 +48,8 @@ pub(super) fn of(words: &[&str], script: &str) -> Vec<FileEvent> {
         ["cp", rest @ ..] => destinations(operands(rest, &[])).map(|(_, to)| Written(to)).collect(),
         ["git", "checkout", rest @ ..] if !has("-b") && !has("-B") => {
             // With a revision or a side, the file gets another version and not its own.
-            let (before, after) = rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(0));
+            let (before, after) =
+                rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(0));
             let takes_other = operands(before, &[]).iter().any(|revision| *revision != "HEAD");
             let is_change = takes_other || has("--ours") || has("--theirs");
             each(if is_change { Edited } else { Restored }, operands(after, &[]))
@@ -92,7 +100,11 @@ fn destinations(mut operands: Vec<&str>) -> impl Iterator<Item = (String, String
             || target.ends_with(['/', '.'])
             || (has_extension(source) && !has_extension(target));
         let name = source.rsplit('/').next().unwrap_or(source);
-        let to = if is_folder { format!("{}/{name}", target.trim_end_matches('/')) } else { target.to_owned() };
+        let to = if is_folder {
+            format!("{}/{name}", target.trim_end_matches('/'))
+        } else {
+            target.to_owned()
+        };
         (source.to_owned(), to)
     })
 }
@@ -106,19 +118,28 @@ pub(super) fn written_by_python(script: &str) -> Vec<&str> {
         rest.trim_matches([')', ';', ' ']).is_empty().then_some(inside)
     }
     // A program that changes its folder may mean any file by a relative path.
-    if script.contains("chdir") {
+    if !["'w", "\"w", "'a'", "\"a\"", "write_text"].iter().any(|mark| script.contains(mark))
+        || script.contains("chdir")
+    {
         return Vec::new();
     }
     let value_of = |name: &str| {
-        let assignments = script.lines().filter_map(|line| line.split_once('='));
+        let lines = script.lines().filter(|line| line.trim_ascii_start().starts_with(name.trim()));
+        let assignments = lines.filter_map(|line| line.split_once('='));
         let mut own = assignments.filter(|(left, _)| left.trim() == name.trim());
         literal(own.next()?.1).filter(|_| own.next().is_none())
     };
-    let opened = script.split("open(").skip(1).filter_map(|rest| {
-        let (file, mode) = rest.split_once(',')?;
+    let opened = memmem::find_iter(script.as_bytes(), b"open(").filter_map(|at| {
+        let (file, mode) = script[at + "open(".len()..].lines().next()?.split_once(',')?;
         let writes = ["'w", "\"w", "'a", "\"a"].iter().any(|it| mode.trim_start().starts_with(it));
         writes.then_some(file)
     });
-    let written = script.lines().filter_map(|line| Some(line.split_once(".write_text(")?.0));
-    opened.chain(written).take(16).filter_map(|file| literal(file).or_else(|| value_of(file))).filter(|file| is_one_file(file)).collect()
+    let calls = memmem::find_iter(script.as_bytes(), b".write_text(");
+    let written = calls.filter_map(|at| script[..at].rsplit('\n').next());
+    opened
+        .chain(written)
+        .take(16)
+        .filter_map(|file| literal(file).or_else(|| value_of(file)))
+        .filter(|file| is_one_file(file))
+        .collect()
 }

@@ -18,28 +18,82 @@ const MOST_LINES: usize = 6;
 
 const FILE_READERS: [&str; 8] = ["cat", "sed", "head", "tail", "nl", "less", "bat", "Get-Content"];
 const LISTERS: [&str; 15] = [
-    "grep", "rg", "find", "ls", "wc", "tree", "awk", "pwd", "which", "sort", "uniq", "cut", "fd", "jq",
+    "grep",
+    "rg",
+    "find",
+    "ls",
+    "wc",
+    "tree",
+    "awk",
+    "pwd",
+    "which",
+    "sort",
+    "uniq",
+    "cut",
+    "fd",
+    "jq",
     "Get-ChildItem",
 ];
 /// These only prepare for the program that matters.
 const PRELUDES: [&str; 13] = [
-    "cd", "export", "source", "echo", "printf", "sleep", "set", "mkdir", "true", "for", "done", "fi", "chmod",
+    "cd", "export", "source", "echo", "printf", "sleep", "set", "mkdir", "true", "for", "done",
+    "fi", "chmod",
 ];
-const WRAPPERS: [&str; 9] = ["sudo", "time", "timeout", "env", "npx", "xargs", "do", "then", "nohup"];
+const WRAPPERS: [&str; 9] =
+    ["sudo", "time", "timeout", "env", "npx", "xargs", "do", "then", "nohup"];
 const CHECKERS: [&str; 21] = [
-    "test", "tests", "pytest", "unittest", "runtests", "jest", "vitest", "rspec", "tox", "lint",
-    "eslint", "clippy", "ruff", "mypy", "pyright", "vet", "tsc", "check", "typecheck", "build", "make",
+    "test",
+    "tests",
+    "pytest",
+    "unittest",
+    "runtests",
+    "jest",
+    "vitest",
+    "rspec",
+    "tox",
+    "lint",
+    "eslint",
+    "clippy",
+    "ruff",
+    "mypy",
+    "pyright",
+    "vet",
+    "tsc",
+    "check",
+    "typecheck",
+    "build",
+    "make",
 ];
 /// The subcommands, of any program, that reach beyond the working tree or cannot be undone.
 const DEEDS: [&str; 21] = [
-    "install", "uninstall", "push", "commit", "merge", "rebase", "reset", "revert", "cherry-pick",
-    "publish", "deploy", "apply", "delete", "destroy", "create", "upload", "send", "restart", "close",
-    "comment", "edit",
+    "install",
+    "uninstall",
+    "push",
+    "commit",
+    "merge",
+    "rebase",
+    "reset",
+    "revert",
+    "cherry-pick",
+    "publish",
+    "deploy",
+    "apply",
+    "delete",
+    "destroy",
+    "create",
+    "upload",
+    "send",
+    "restart",
+    "close",
+    "comment",
+    "edit",
 ];
 const ACTORS: [&str; 7] = ["scp", "rsync", "mail", "sendmail", "kill", "pkill", "dropdb"];
 /// What these print comes from another machine.
-const CLIENTS: [&str; 13] =
-    ["curl", "wget", "http", "gh", "glab", "aws", "gcloud", "az", "kubectl", "psql", "mysql", "ssh", "jira"];
+const CLIENTS: [&str; 13] = [
+    "curl", "wget", "http", "gh", "glab", "aws", "gcloud", "az", "kubectl", "psql", "mysql", "ssh",
+    "jira",
+];
 
 /// The effect of `command`, which starts in `folder` if that is known.
 pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
@@ -64,9 +118,11 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         }
         let script = &command[program.document.clone()];
         // What follows `||` runs only if something went wrong.
-        let events = if program.joint == 'o' { Vec::new() } else { file_events::of(&words, script) };
+        let events =
+            if program.joint == 'o' { Vec::new() } else { file_events::of(&words, script) };
         if matches!(events.last(), Some(FileEvent::Written(path)) if path.ends_with(".py")) {
-            effect.script_edits = file_events::written_by_python(script).into_iter().map(str::to_owned).collect();
+            effect.script_edits =
+                file_events::written_by_python(script).into_iter().map(str::to_owned).collect();
         }
         let changes = events.iter().any(|event| !matches!(event, FileEvent::Read(_)));
         let action = match action_of(name, &words) {
@@ -74,7 +130,9 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
             action => action,
         };
         effect.files_before_last = effect.files.len();
-        effect.files.extend(events.into_iter().map(|event| event.in_folder(effect.folder.as_deref())));
+        effect
+            .files
+            .extend(events.into_iter().map(|event| event.in_folder(effect.folder.as_deref())));
         effect.branch = branch_of(&words).or(effect.branch);
         effect.script = script_of(name, &words).map(str::to_owned).or(effect.script);
         if program.joint != '|' || action > Action::Read {
@@ -85,13 +143,24 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         }
         effect.action = effect.action.max(action);
         if action > Action::Read {
-            told.push((action, words.into_iter().take_while(|word| !is_redirection(word)).collect()));
+            told.push((
+                action,
+                words.into_iter().take_while(|word| !is_redirection(word)).collect(),
+            ));
         }
     }
-    effect.hides_exit_code = programs.iter().skip(weightiest + 1).any(|program| program.joint != '&');
+    effect.hides_exit_code =
+        programs.iter().skip(weightiest + 1).any(|program| program.joint != '&');
 
-    let prints = |program: &&Program| program.joint != '|' && program.words.first().is_some_and(|name| !["cd", "export", "source"].contains(&&**name));
-    effect.shares_output = programs.iter().filter(prints).count() > told.iter().filter(|(action, _)| *action == effect.action).count();
+    let prints = |program: &&Program| {
+        program.joint != '|'
+            && program
+                .words
+                .first()
+                .is_some_and(|name| !["cd", "export", "source"].contains(&&**name))
+    };
+    effect.shares_output = programs.iter().filter(prints).count()
+        > told.iter().filter(|(action, _)| *action == effect.action).count();
     if effect.action > Action::Changed {
         told.retain(|(action, _)| *action == effect.action);
     }
@@ -104,7 +173,9 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
     // That a script was written is plain from its being run.
     let writes_own_script = matches!((&effect.files[..], &effect.script), ([FileEvent::Written(path)], Some(script)) if name_of(path) == name_of(script));
     effect.subject = match as_typed(command, &programs) {
-        _ if writes_own_script && effect.action == Action::Changed => format!("`{}`", briefly(&main)),
+        _ if writes_own_script && effect.action == Action::Changed => {
+            format!("`{}`", briefly(&main))
+        }
         Some(typed) => typed,
         None if effect.shares_output && !brief.ends_with('…') => format!("`{brief}` and more"),
         None => effect.brief.clone(),
@@ -138,19 +209,27 @@ fn as_typed(command: &str, programs: &[Program]) -> Option<String> {
     }
     typed.push_str(&command[start..]);
     let moved = typed.trim().strip_prefix("cd ").and_then(|rest| rest.split_once(" && "));
-    let typed = moved.filter(|(folder, _)| !folder.contains('\n')).map_or(typed.trim(), |(_, rest)| rest);
-    let lines: Vec<&str> = typed.lines().map(without_paging).filter(|line| !line.is_empty()).collect();
-    (typed.len() <= LONGEST_COMMAND && lines.len() <= MOST_LINES).then(|| format!("`{}`", lines.join("\n")))
+    let typed =
+        moved.filter(|(folder, _)| !folder.contains('\n')).map_or(typed.trim(), |(_, rest)| rest);
+    let lines: Vec<&str> =
+        typed.lines().map(without_paging).filter(|line| !line.is_empty()).collect();
+    (typed.len() <= LONGEST_COMMAND && lines.len() <= MOST_LINES)
+        .then(|| format!("`{}`", lines.join("\n")))
 }
 
 /// `line` without an ending that only says how much of its output to show.
 fn without_paging(line: &str) -> &str {
     let is_pager = |program: &str| {
         let options = program.strip_prefix("head").or(program.strip_prefix("tail"));
-        options.is_some_and(|options| options.bytes().all(|byte| byte.is_ascii_digit() || b" -n".contains(&byte)))
+        options.is_some_and(|options| {
+            options.bytes().all(|byte| byte.is_ascii_digit() || b" -n".contains(&byte))
+        })
     };
     let line = line.trim_ascii();
-    let line = line.rsplit_once(" | ").filter(|(_, last)| is_pager(last)).map_or(line, |(before, _)| before);
+    let line = line
+        .rsplit_once(" | ")
+        .filter(|(_, last)| is_pager(last))
+        .map_or(line, |(before, _)| before);
     line.strip_suffix(" 2>&1").unwrap_or(line)
 }
 
@@ -177,7 +256,8 @@ fn program_of(words: &[&str]) -> String {
     let plain: Vec<&str> = plain.filter(|word| !word.starts_with('-')).take(4).copied().collect();
     let length = plain.iter().position(|word| is_checker(word)).map_or(1, |at| at + 1);
     let names = plain.iter().take(length).map(|word| word.rsplit('/').next().unwrap_or(word));
-    let names: Vec<&str> = names.skip_while(|name| length > 1 && name.starts_with("python")).collect();
+    let names: Vec<&str> =
+        names.skip_while(|name| length > 1 && name.starts_with("python")).collect();
     one_line(&names.join(" "), 40)
 }
 
@@ -223,7 +303,10 @@ fn action_of(name: &str, words: &[&str]) -> Action {
             true
         }
         ("git", "checkout" | "switch") => has(&["-b", "-B", "-c"]),
-        ("git", "log" | "diff" | "show" | "status" | "grep" | "blame" | "ls-tree" | "rev-parse") => {
+        (
+            "git",
+            "log" | "diff" | "show" | "status" | "grep" | "blame" | "ls-tree" | "rev-parse",
+        ) => {
             return Action::Read;
         }
         ("git", "worktree") => has(&["add", "remove"]),
@@ -238,7 +321,11 @@ fn action_of(name: &str, words: &[&str]) -> Action {
         && !has(&["test"]);
     if is_deed {
         Action::Acted
-    } else if name != "git" && !runs_script && !has(&["add"]) && leading().any(|word| is_checker(word)) {
+    } else if name != "git"
+        && !runs_script
+        && !has(&["add"])
+        && leading().any(|word| is_checker(word))
+    {
         Action::Checked
     } else {
         Action::Ran
@@ -247,7 +334,9 @@ fn action_of(name: &str, words: &[&str]) -> Action {
 
 /// The file that an interpreter is given to run.
 fn script_of<'w>(name: &str, words: &[&'w str]) -> Option<&'w str> {
-    let interprets = ["python", "node", "bun", "bash", "ruby", "tsx"].iter().any(|runner| name.starts_with(runner));
+    let interprets = ["python", "node", "bun", "bash", "ruby", "tsx"]
+        .iter()
+        .any(|runner| name.starts_with(runner));
     words.get(1).copied().filter(|file| (interprets || name == "sh") && file.contains('.'))
 }
 

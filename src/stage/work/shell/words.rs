@@ -39,7 +39,9 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
         while let Some(character) = characters.next() {
             match (quote, character) {
                 (Some(open), _) if open == character => quote = None,
-                (None | Some('"'), '\\') => word.extend(characters.next().filter(|next| *next != '\n')),
+                (None | Some('"'), '\\') => {
+                    word.extend(characters.next().filter(|next| *next != '\n'))
+                }
                 (Some(_), _) => word.push(character),
                 (None, '"' | '\'') => quote = Some(character),
                 (None, '#') if word.is_empty() => {
@@ -50,13 +52,16 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
                 (None, ' ') if word == "<<" || word == "<<-" => {}
                 (None, ' ' | '\t' | '\r' | '\n' | ';' | '|' | '&' | '>') => {
                     let last = programs.len() - 1;
-                    if let Some(closing) = word.strip_prefix("<<").filter(|rest| !rest.starts_with('<')) {
+                    if let Some(closing) =
+                        word.strip_prefix("<<").filter(|rest| !rest.starts_with('<'))
+                    {
                         document = Some((closing.trim_start_matches('-').to_owned(), last));
                     }
                     let words = &mut programs[last].words;
                     words.extend((!word.is_empty()).then(|| word.clone()));
                     word.clear();
-                    let is_doubled = "|&>".contains(character) && characters.next_if_eq(&character).is_some();
+                    let is_doubled =
+                        "|&>".contains(character) && characters.next_if_eq(&character).is_some();
                     let joint = match character {
                         '>' => {
                             // `>&2` goes to no file.
