@@ -98,6 +98,11 @@ impl<'m> Material<'m> {
         source.call.map(|call| self.starts[call.source])
     }
 
+    /// The original number of the latest turn.
+    pub fn last_turn(&self) -> usize {
+        self.sources.last().map_or(0, |last| last.turns.1)
+    }
+
     pub fn set_worthless(&mut self, source: usize) {
         self.passages_of(source).for_each(|passage| self.passages[passage].worth = 0.0);
     }
@@ -200,7 +205,7 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
         Voice::Call | Voice::Opaque => vec![Piece::new(0..text.len(), Shape::Lines)],
         Voice::Written | Voice::Removed => passages::of_output(text, false),
         Voice::Output | Voice::Harness => {
-            let step = source.call.and_then(|call| call.step);
+            let step = source.step();
             let is_log = |path: &str| {
                 !path.contains('.')
                     || [".log", ".txt", ".out", ".err"].iter().any(|it| path.contains(it))

@@ -294,7 +294,7 @@ impl<'s> Stage<'s> {
         // By name: the last edit that took its definition out, if only to write it anew.
         let mut removed_at: FxHashMap<&str, PartId> = FxHashMap::default();
         for source in self.material.sources.iter().rev() {
-            let Some(step) = source.call.and_then(|call| call.step) else { continue };
+            let Some(step) = source.step() else { continue };
             if source.voice == Voice::Removed {
                 for name in
                     source.text.lines().filter_map(|line| code::defined_name(line.trim_ascii()))

@@ -13,7 +13,6 @@ use super::sources::{Place, Voice, verdict_in};
 use super::thinning::Thinnings;
 use super::worth::{self, Setting};
 use crate::stage::block::prompts::Prompt;
-use crate::stage::work::Origin;
 use crate::text::failure;
 use crate::text::passages::Shape;
 use crate::text::shorten::gaps::{self, LATER_MARKER_TOKENS as GAP_TOKENS};
@@ -293,12 +292,10 @@ impl<'m> Selection<'m> {
             return gain;
         }
         let given = self.given[passages[passage].source].passages;
-        let can_be_had_again = source.voice == Voice::Output
-            && source.call.is_some_and(|call| call.origin != Origin::Service);
         let is_spare = match passages[passage].shape {
             Shape::Filler => given > 0,
             Shape::Failure => false,
-            _ => given >= FEW_PASSAGES && can_be_had_again,
+            _ => given >= FEW_PASSAGES && source.can_be_had_again(),
         };
         if is_spare || (gain < LEAST_GAIN && source.voice != Voice::Call) {
             0.0

@@ -112,13 +112,6 @@ pub(super) struct Call<'t> {
     pub step: Option<&'t Step>,
 }
 
-impl Call<'_> {
-    /// Whether it writes a program only to run it.
-    pub fn tries_out(&self) -> bool {
-        self.step.is_some_and(|step| step.tries_out)
-    }
-}
-
 impl<'t> Source<'t> {
     pub fn new(at: PartId, voice: Voice, text: Cow<'t, str>, turns: (usize, usize)) -> Self {
         Self {
@@ -146,6 +139,25 @@ impl<'t> Source<'t> {
         source.day = prompt.day;
         source.prompt = Some(Box::new(prompt));
         source
+    }
+
+    pub fn step(&self) -> Option<&'t Step> {
+        self.call?.step
+    }
+
+    /// Whether it is a program that was written only to be run.
+    pub fn tries_out(&self) -> bool {
+        self.voice == Voice::Written && self.step().is_some_and(|step| step.tries_out)
+    }
+
+    /// Whether it is the output of a check that passed.
+    pub fn is_passed_check(&self) -> bool {
+        self.voice == Voice::Output && self.step().is_some_and(Step::has_passed)
+    }
+
+    /// Whether it is an output that the same call would print again.
+    pub fn can_be_had_again(&self) -> bool {
+        self.voice == Voice::Output && self.call.is_some_and(|call| call.origin != Origin::Service)
     }
 
     /// What follows the arrow, if this is the line that tells a call.
@@ -325,11 +337,8 @@ fn says_all(step: &Step, output: &str) -> bool {
 pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
     let mut newer = 0;
     for source in sources.iter_mut().rev().filter(|source| source.tokens > SHORT_TOKENS) {
-        let Some(call) = source.call.filter(|call| call.origin != Origin::Service) else {
-            continue;
-        };
-        let is_script = source.voice == Voice::Written && call.tries_out();
-        if is_script || source.voice == Voice::Output {
+        let is_script = source.tries_out();
+        if is_script || source.can_be_had_again() {
             let has_error = || !is_script && failure::is_told_by(&source.text);
             source.is_out_of_reach = newer > reach && !has_error();
             newer += source.tokens;

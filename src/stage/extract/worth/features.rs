@@ -11,8 +11,7 @@ use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
 use crate::text::{code, prose};
 
-/// The English words of someone who is still guessing, and of someone who explains.
-const HEDGES: &str = "maybe might perhaps wait hmm could would seems probably think if";
+/// The English words of someone who explains.
 const REASONS: &str = "because since cause caused causes root instead reason fix fixed found";
 
 /// Calls `visit` on each passage of the sources that are `wanted`, with its features.
@@ -44,39 +43,31 @@ pub(super) fn describe_all(
 
 /// 1 for the latest turn, and less with age.
 pub(super) fn recency(material: &Material<'_>, source: &Source<'_>) -> f32 {
-    let latest = material.sources.last().map_or(0, |last| last.turns.1);
-    let age = latest.saturating_sub(source.turns.0.midpoint(source.turns.1));
+    let age = material.last_turn().saturating_sub(source.turns.0.midpoint(source.turns.1));
     1.0 / (1.0 + age as f32 / material.weights.setting(Setting::HalfLifeTurns))
 }
 
 /// What the whole run shows.
 struct Run<'m> {
-    /// The index of the source that is the latest prompt.
-    latest_prompt: usize,
     /// The names of the files that were changed.
     changed: FxHashSet<&'m str>,
     /// By program: how often it was called, and the source that tells its last call.
     programs: FxHashMap<&'m str, (usize, usize)>,
     /// By term.
-    is_hedge: Vec<bool>,
     is_reason: Vec<bool>,
 }
 
 impl<'m> Run<'m> {
     fn of(material: &Material<'m>) -> Self {
-        let latest_prompt =
-            material.sources.iter().rposition(|source| source.prompt.is_some()).unwrap_or(0);
         let mut run = Self {
-            latest_prompt,
             changed: FxHashSet::default(),
             programs: FxHashMap::default(),
-            is_hedge: material.terms.among(HEDGES),
             is_reason: material.terms.among(REASONS),
         };
         for (index, source) in
             material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call)
         {
-            let Some(step) = source.call.and_then(|call| call.step) else { continue };
+            let Some(step) = source.step() else { continue };
             run.changed.extend(step.paths().filter(|_| step.has_changed_files()).map(file_name));
             let (calls, last) = run.programs.entry(&step.effect.program).or_default();
             *calls += 1;
@@ -106,7 +97,6 @@ struct Wording {
     terms: f32,
     rarity: f32,
     said_later: f32,
-    typed_later: f32,
     at_hand: f32,
     /// How many names from code it has that prose has too.
     discussed: f32,
@@ -119,12 +109,9 @@ impl Scene<'_> {
         features.start(Sentence);
         features
             .flag(SentenceEndsLoop, self.source.is_final || self.source.voice == Voice::Summary);
-        features.flag(SentenceOpensMessage, passage == own.start);
         features.set(SentenceRecency, self.recency);
         features.set(SentenceLength, length(text));
         features.set(SentenceMessageLength, (own.len() as f32).ln());
-        features.flag(SentenceIsItem, shape == Shape::Item);
-        features.flag(SentenceIsTitle, shape == Shape::Title);
         features.flag(SentenceIsCode, shape == Shape::Fence);
         features.flag(SentenceAnnounces, shape == Shape::Announcement);
         features.flag(SentenceHasName, wording.discussed > 0.0 || text.contains('`'));
@@ -133,12 +120,8 @@ impl Scene<'_> {
         features.set(SentenceRarity, wording.rarity / wording.terms.max(1.0));
         features.set(SentenceLastWord, 1.0 - (wording.said_later + 0.1) / (wording.rarity + 0.1));
         features.set(SentenceRareWords, (0.3 + wording.rarity).ln());
-        let has_any =
-            |is_among: &[bool]| self.material.terms.in_passage(passage).any(|term| is_among[term]);
-        features.flag(SentenceHedges, has_any(&self.run.is_hedge));
-        features.flag(SentenceExplains, has_any(&self.run.is_reason));
-        features.set(SentenceIsAtHand, wording.at_hand.ln_1p());
-        features.flag(SentenceInLatestLoop, self.index >= self.run.latest_prompt);
+        let mut terms = self.material.terms.in_passage(passage);
+        features.flag(SentenceExplains, terms.any(|term| self.run.is_reason[term]));
     }
 
     fn call(&self, passage: usize, call: Call<'_>, features: &mut Features) {
@@ -150,10 +133,8 @@ impl Scene<'_> {
         features.flag(ToldChecks, call.action == Action::Checked);
         features.flag(ToldActs, call.action == Action::Acted);
         features.flag(ToldIsCommand, call.is_shell);
-        features.flag(ToldFailed, call.has_failed);
         features.set(ToldRecency, self.recency);
         features.set(ToldLength, length(text));
-        features.flag(ToldHasVerdict, !self.source.verdict().is_empty());
         features.flag(ToldIsLastOfProgram, self.run.is_last_of_its_program(call));
         features.set(ToldProgramCalls, calls.map_or(0.0, |&(calls, _)| (calls as f32).ln()));
     }
@@ -169,7 +150,7 @@ impl Scene<'_> {
         features.start(Written);
         features.flag(WrittenByEdit, call.action == Action::Changed && !call.is_shell);
         features.flag(WrittenByDeed, call.action == Action::Acted);
-        features.flag(WrittenIsScript, call.tries_out());
+        features.flag(WrittenIsScript, self.source.tries_out());
         features.flag(WrittenHasComment, has_comment);
         features.flag(WrittenDefines, defines);
         features.flag(WrittenSetsFigure, sets_figure);
@@ -179,7 +160,6 @@ impl Scene<'_> {
         features.set(WrittenLength, length(text));
         features.set(WrittenTotalLength, (self.material.passages_of(self.index).len() as f32).ln());
         features.set(WrittenIsDiscussed, wording.discussed.ln_1p());
-        features.set(WrittenIsSaidLater, wording.said_later.ln_1p());
         features.set(WrittenIsAtHand, wording.at_hand.ln_1p());
     }
 
@@ -218,7 +198,6 @@ impl Scene<'_> {
         features.set(OutputTotalLength, (own.len() as f32).ln());
         features.set(OutputIsDiscussed, wording.discussed.ln_1p());
         features.set(OutputIsSaidLater, wording.said_later.ln_1p());
-        features.set(OutputIsTypedLater, wording.typed_later.ln_1p());
         features.set(OutputIsAtHand, wording.at_hand.ln_1p());
     }
 
@@ -230,7 +209,6 @@ impl Scene<'_> {
             wording.terms += f32::from(term.reuse == 0.0);
             wording.rarity += term.rarity;
             wording.said_later += f32::from(term.said_until > own_end) * term.rarity;
-            wording.typed_later += f32::from(term.typed_until > own_end) * term.rarity;
             wording.at_hand += f32::from(term.is_at_hand) * term.rarity.max(0.3);
             wording.discussed += f32::from(term.is_identifier && term.said_until > 0);
         }

@@ -10,7 +10,7 @@ use super::super::material::Material;
 use super::super::sources::{Source, Voice};
 use super::Setting;
 use super::features::recency;
-use crate::stage::work::{Origin, Step};
+use crate::stage::work::Origin;
 use crate::text::{names, prose};
 
 /// A word in more than one of this many sources says nothing.
@@ -25,8 +25,6 @@ pub(in crate::stage::extract) struct Term {
     pub is_identifier: bool,
     /// One more than the index of the last source of prose that has it, or 0.
     pub said_until: u32,
-    /// The same for the lines that tell calls.
-    pub typed_until: u32,
     /// The latest prompt or one of the last turns has it.
     pub is_at_hand: bool,
     /// For a name, the chance that a later call types it.
@@ -66,22 +64,19 @@ impl Terms {
                     terms.read_words(material, passage);
                 }
                 // The names of tests that passed are no reason to keep their list.
-                let has_passed = source.voice == Voice::Output
-                    && source.call.and_then(|call| call.step).is_some_and(Step::has_passed);
-                let is_trial = source.voice == Voice::Written
-                    && source.call.is_some_and(|call| call.tries_out());
-                if !material.is_chat && !has_passed && source.voice != Voice::Removed {
-                    terms.read_names(material, passage, !reads_words && !is_trial);
+                if !material.is_chat && !source.is_passed_check() && source.voice != Voice::Removed
+                {
+                    terms.read_names(material, passage, !reads_words && !source.tries_out());
                 }
                 terms.ranges[passage] = start..terms.mentions.len() as u32;
             }
         }
-        let last_turn = material.sources.last().map_or(0, |last| last.turns.1);
         let latest_prompt = material.sources.iter().rposition(|source| source.prompt.is_some());
         for (index, source) in
             material.sources.iter().enumerate().filter(|(_, source)| is_worded(source))
         {
-            if source.turns.1 + TURNS_AT_HAND > last_turn || Some(index) == latest_prompt {
+            if source.turns.1 + TURNS_AT_HAND > material.last_turn() || Some(index) == latest_prompt
+            {
                 for passage in material.passages_of(index) {
                     let Range { start, end } = terms.ranges[passage];
                     for &id in &terms.mentions[start as usize..end as usize] {
@@ -128,9 +123,7 @@ impl Terms {
                 self.all.push(Term { is_identifier, ..Term::default() });
             }
             let term = &mut self.all[id as usize];
-            if voice == Voice::Call {
-                term.typed_until = until;
-            } else if term.said_until != until {
+            if voice != Voice::Call && term.said_until != until {
                 term.said_until = until;
                 term.sources += 1;
             }
@@ -144,9 +137,7 @@ impl Terms {
         let is_file = source.call.is_some_and(|call| call.origin == Origin::File);
         // The model comes back to what it typed itself far more than to what it only saw.
         let share = match source.voice {
-            Voice::Written if source.call.is_some_and(|call| call.tries_out()) => {
-                material.weights.setting(Setting::Trial)
-            }
+            Voice::Written if source.tries_out() => material.weights.setting(Setting::Trial),
             Voice::Call | Voice::Written => 1.0,
             Voice::Output if is_file => material.weights.setting(Setting::ReadName),
             Voice::Output | Voice::Harness => material.weights.setting(Setting::SeenName),

@@ -21,12 +21,9 @@ listed! {
         /// A passage of prose.
         Sentence,
         SentenceEndsLoop,
-        SentenceOpensMessage,
         SentenceRecency,
         SentenceLength,
         SentenceMessageLength,
-        SentenceIsItem,
-        SentenceIsTitle,
         SentenceIsCode,
         SentenceAnnounces,
         SentenceHasName,
@@ -37,11 +34,7 @@ listed! {
         /// The share of its rare words that no later prose has.
         SentenceLastWord,
         SentenceRareWords,
-        SentenceHedges,
         SentenceExplains,
-        /// How many of its rare words the latest prompt or the last turns have.
-        SentenceIsAtHand,
-        SentenceInLatestLoop,
 
         /// The line that tells a call and its outcome.
         Told,
@@ -50,10 +43,8 @@ listed! {
         ToldChecks,
         ToldActs,
         ToldIsCommand,
-        ToldFailed,
         ToldRecency,
         ToldLength,
-        ToldHasVerdict,
         ToldIsLastOfProgram,
         ToldProgramCalls,
 
@@ -69,9 +60,9 @@ listed! {
         WrittenRecency,
         WrittenLength,
         WrittenTotalLength,
-        /// How many of its names from code any prose has, and how many rare words later prose has.
+        /// How many of its names from code any prose has.
         WrittenIsDiscussed,
-        WrittenIsSaidLater,
+        /// How many of its rare words the latest prompt or the last turns have.
         WrittenIsAtHand,
 
         /// A passage of an output, or of a harness's note.
@@ -95,7 +86,6 @@ listed! {
         OutputTotalLength,
         OutputIsDiscussed,
         OutputIsSaidLater,
-        OutputIsTypedLater,
         OutputIsAtHand,
     }
 }
