@@ -297,7 +297,8 @@ impl<'m> Selection<'m> {
             Shape::Failure => false,
             _ => given >= FEW_PASSAGES && source.can_be_had_again(),
         };
-        if is_spare || (gain < LEAST_GAIN && source.voice != Voice::Call) {
+        if is_spare || (gain < LEAST_GAIN && (source.voice == Voice::Output || source.tries_out()))
+        {
             0.0
         } else {
             gain / (1.0 + given as f32 / weights.setting(Setting::Crowding))

@@ -85,7 +85,9 @@ impl Files {
             }
             FileEvent::Removed(pattern) => {
                 let removed = self.take(pattern);
-                if removed.is_empty() && !is_scratch(pattern) {
+                // A folder or a pattern that nothing has named is mostly a build's, and comes back.
+                let is_file = !pattern.contains('*') && name_of(pattern).rfind('.') > Some(0);
+                if removed.is_empty() && is_file && !is_scratch(pattern) {
                     self.entry(pattern, false).status = Status::Deleted;
                 }
                 for file in removed.iter().filter(|file| !file.is_new) {

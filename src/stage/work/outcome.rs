@@ -94,7 +94,7 @@ impl Outcome {
         if let Some(told) = gaps::description_in(output) {
             return Self::told_by(told, is_error);
         }
-        let Printed { text, exit_code, session } = Printed::of(output, effect.is_shell);
+        let Printed { text, exit_code, session } = Printed::of(output, effect);
         let lines = || {
             let lines = text.lines().map(str::trim_ascii);
             lines
@@ -212,7 +212,7 @@ impl Outcome {
 }
 
 impl<'o> Printed<'o> {
-    fn of(output: &'o str, is_shell: bool) -> Self {
+    fn of(output: &'o str, effect: &Effect) -> Self {
         let body = wrapping::body(output);
         let mut printed = Self {
             exit_code: wrapping::exit_code(output, &body),
@@ -220,12 +220,15 @@ impl<'o> Printed<'o> {
             session: None,
         };
         // Some harnesses wrap a command's output in JSON.
-        if printed.text.starts_with('{') && (is_shell || printed.text.starts_with("{\"output\"")) {
+        let may_be_wrapper = printed.exit_code.is_none() || effect.action != Action::Read;
+        let is_json = printed.text.starts_with(if effect.is_shell { "{" } else { "{\"output\"" });
+        if may_be_wrapper && is_json {
             let members = arguments::of(&printed.text);
             if let Some(text) = value_of(&members, &["output", "stdout"]) {
                 let code = value_of(&members, &["exitcode", "returncode"])
                     .and_then(|code| code.parse().ok());
-                let session = value_of(&members, &["sessionid"]).filter(|_| code.is_none());
+                let session = value_of(&members, &["sessionid"])
+                    .filter(|_| code.or(printed.exit_code).is_none());
                 let errors = value_of(&members, &["stderr"]).unwrap_or("");
                 printed = Self {
                     text: format!("{text}\n{errors}").into(),

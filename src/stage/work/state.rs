@@ -2,7 +2,7 @@
 //! A false line is worse than a missing one, so whatever may no longer hold is dropped.
 
 use super::action::FileEvent;
-use super::files::Files;
+use super::files::{Files, name_of};
 use super::notes::{self, Note};
 use super::tasks::Task;
 use super::{Action, Step};
@@ -11,6 +11,7 @@ use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
 
 /// Older checks are mostly of code that has changed since.
 const MOST_CHECKS: usize = 3;
+const TURNS_OF_A_CHECK: usize = 25;
 /// A plan that the model made for itself in passing is overtaken after this many turns.
 const TURNS_OF_A_PASSING_PLAN: usize = 12;
 /// After this many commands that name no folder, the last one named says little.
@@ -62,6 +63,7 @@ pub(super) struct Check {
     pub program: String,
     pub subject: String,
     pub result: String,
+    pub turn: usize,
     /// Files have changed since.
     pub is_outdated: bool,
 }
@@ -155,7 +157,7 @@ impl State {
         let name = match (command_before(transcript, index), announced) {
             (Some(command), _) => command,
             (None, Some((name, _))) if follows_skill_call(transcript, index) => name.clone(),
-            _ if part.is_instructions() => name_of(&text),
+            _ if part.is_instructions() => title_of(&text),
             _ => return None,
         };
         Some(Note::Instructions { name, text: text.into_owned() })
@@ -246,6 +248,9 @@ impl State {
         let result = format!("{} (turn {})", outcome.arrow(), step.turn);
         let has_ended = outcome.running.is_none() || (!effect.is_shell && polled.is_none());
         if effect.action == Action::Acted && has_ended && !outcome.has_failed && !is_later {
+            // Installing twice is one deed, and paying twice is two.
+            let same = format!("{}{} (turn", effect.brief, outcome.arrow());
+            self.deeds.retain(|deed| !(effect.is_shell && deed.starts_with(&same)));
             self.deeds.push(format!("{}{result}", effect.brief));
         } else if effect.action == Action::Checked && has_ended {
             self.checks
@@ -253,7 +258,13 @@ impl State {
             // A check with no verdict may have passed or failed.
             if !is_later && !outcome.arrow().is_empty() {
                 let (program, subject) = (effect.program.clone(), effect.brief.clone());
-                self.checks.push(Check { program, subject, result, is_outdated: false });
+                self.checks.push(Check {
+                    program,
+                    subject,
+                    result,
+                    turn: step.turn,
+                    is_outdated: false,
+                });
                 self.checks.drain(..self.checks.len().saturating_sub(MOST_CHECKS));
             }
         }
@@ -270,6 +281,13 @@ impl State {
         let definitions =
             if events.len() == 1 && !is_later { definitions(step) } else { Vec::new() };
         for event in events {
+            // An agent that edits skills or rules read them as source files, not as instructions.
+            if let (FileEvent::Written(path) | FileEvent::Edited(path), false) =
+                (event, step.loads_instructions())
+            {
+                let is_source = |name: &str| name_of(name) == name_of(path) && !name.contains("/.");
+                self.instructions.retain(|(name, _)| !is_source(name));
+            }
             if is_later {
                 self.files.forget(event);
             } else if !step.loads_instructions() {
@@ -280,6 +298,7 @@ impl State {
             }
         }
         if step.has_changed_files() && !step.tries_out {
+            self.checks.retain(|check| check.turn + TURNS_OF_A_CHECK > step.turn);
             self.checks.iter_mut().for_each(|check| check.is_outdated |= !is_later);
             self.plan.iter_mut().for_each(|plan| plan.is_begun |= plan.turn < step.turn);
         }
@@ -357,7 +376,7 @@ pub(super) fn is_for_whole_project(name: &str) -> bool {
 }
 
 /// What loaded instructions call themselves.
-fn name_of(instructions: &str) -> String {
+fn title_of(instructions: &str) -> String {
     let tagged = instructions.split_once("<name>").and_then(|(_, rest)| rest.split_once("</name>"));
     let first_line = instructions.trim_start().lines().next().unwrap_or("");
     let name =

@@ -276,6 +276,10 @@ impl State {
                     program: super::shell::effect_of(subject.trim_matches('`'), None).program,
                     subject: subject.to_owned(),
                     result: result.to_owned(),
+                    turn: result
+                        .rsplit_once("(turn ")
+                        .and_then(|(_, turn)| turn_after(turn))
+                        .unwrap_or(0),
                     is_outdated: told.len() < text.len(),
                 });
             }

@@ -179,6 +179,19 @@ fn work_in_flight_says_what_it_is_and_where_it_happens() {
 }
 
 #[test]
+fn what_only_looks_like_state_is_not_told() {
+    let skill = "Keep money in whole cents.\nRound half to even.\n".repeat(4);
+    let sample = r#"{"session_id": "77ab-31", "output": "a line of a fixture"}"#;
+    let mut run = Run::new();
+    run.shell("cat skills/tax/SKILL.md", &skill).shell("sed -i s/a/b/ skills/tax/SKILL.md", "");
+    run.shell("cat sample.jsonl", &format!("Exit code: 0\nOutput:\n{sample}"));
+    run.shell("rm -rf dist *.egg-info", "").shell("pip install .", "").shell("pip install .", "");
+    let told =
+        ["read: sample.jsonl", "changed: skills/tax/SKILL.md", "done: `pip install .` (turn 8)"];
+    assert_eq!(run.long_after().state(), told);
+}
+
+#[test]
 fn a_summary_by_another_stage_ends_with_the_same_prompts_and_state() {
     let mut run = Run::new();
     run.shell("echo 1 > rate.txt", "").reply("Written.").prompt("Keep the old rate too.");
