@@ -30,9 +30,16 @@ impl Budget<'_> {
             }
             self.give_way();
         }
-        if self.least > self.target && !self.groundwork.joins_prompts {
+        // A turn that stays only to stand between two prompts must not take the record's room.
+        if self.least > self.target - self.target / 4 && !self.groundwork.joins_prompts {
             self.groundwork.joins_prompts = true;
-            self.least = self.least_plan().1;
+            let joined = self.least_plan().1;
+            let spare = self.target.saturating_sub(self.least);
+            if self.least > self.target || self.least.saturating_sub(joined) > spare {
+                self.least = joined;
+            } else {
+                self.groundwork.joins_prompts = false;
+            }
         }
         self.least <= self.target
     }

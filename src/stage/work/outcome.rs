@@ -17,6 +17,8 @@ const CLOSING_LINES: usize = 16;
 const LAST_LINES: usize = 3;
 /// How many of its first errors may say why a check failed.
 const MOST_ERRORS: usize = 12;
+/// The verdict on a check that gave neither a tally nor an exit code, and was not cut short.
+const NO_ERROR: &str = "no error printed";
 /// By these words, the first line of a result says that its call was not carried out.
 const REFUSALS: [&str; 13] = [
     "error",
@@ -143,7 +145,14 @@ impl Outcome {
             }
             Action::Checked => {
                 let tally = tally(&closing).filter(|line| !has_failed || failure::is_told_by(line));
-                tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code))
+                let is_clean = || {
+                    !has_failed
+                        && !trusts_exit_code
+                        && !effect.hides_exit_code
+                        && !failure::is_told_by(&text)
+                };
+                let verdict = tally.or_else(|| error().filter(|_| has_failed || !trusts_exit_code));
+                verdict.or_else(|| is_clean().then_some(NO_ERROR))
             }
             Action::Acted if !has_failed => receipt(),
             _ if effect.is_shell && effect.action > Action::Planned => {
@@ -372,7 +381,8 @@ mod tests {
     fn the_verdict_is_the_line_that_says_how_it_ended_or_nothing() {
         let cases = [
             ("go test ./...", "FAIL\tapp/db\nok  \tapp/web\nFAIL\n", " → FAIL app/db"),
-            ("make lint", "compiling\nsee the notes above\n", ""),
+            ("make lint", "compiling\nsee the notes above\n", " → no error printed"),
+            ("make lint | head -2", "compiling\nsee the notes above\n", ""),
             ("make lint", "Exit code: 0\nOutput:\nerror: slow disk\nall done\n", " → exit 0"),
             (
                 "npm test && tsc",

@@ -36,6 +36,8 @@ pub(in crate::stage) struct State {
     pub(super) deeds: Vec<String>,
     pub(super) running: Vec<Running>,
     pub(super) checks: Vec<Check>,
+    /// The names of files with instructions that the agent works on, and does not follow.
+    source_names: Vec<String>,
     /// How many new requests have come since the list of tasks was last touched.
     requests_since_tasks: usize,
     /// The folder that a command last named, and how many have named none since.
@@ -217,7 +219,7 @@ impl State {
     }
 
     fn take_step(&mut self, step: &Step, place: Place, definitions: &dyn Fn(&Step) -> Vec<String>) {
-        if let Some(note) = &step.note {
+        if let Some(note) = step.note.as_ref().filter(|_| !self.reads_source(step)) {
             self.take_note(note, step.turn, place);
         }
         let Some(outcome) = step.outcome.as_ref().filter(|outcome| !outcome.was_refused) else {
@@ -248,9 +250,22 @@ impl State {
         let result = format!("{} (turn {})", outcome.arrow(), step.turn);
         let has_ended = outcome.running.is_none() || (!effect.is_shell && polled.is_none());
         if effect.action == Action::Acted && has_ended && !outcome.has_failed && !is_later {
-            // Installing twice is one deed, and paying twice is two.
+            // An amended commit is gone, unless it was pushed.
+            if effect.brief.contains("--amend") {
+                self.deeds
+                    .pop_if(|deed| deed.starts_with("`git commit") && !deed.contains("git push"));
+            }
+            // Each install replaces the last, and a command that is repeated to no effect is one.
             let same = format!("{}{} (turn", effect.brief, outcome.arrow());
-            self.deeds.retain(|deed| !(effect.is_shell && deed.starts_with(&same)));
+            let program = effect.brief.split_inclusive(' ').next().unwrap_or("");
+            let installs = |deed: &str| {
+                deed.starts_with(program)
+                    && deed.split('→').next().is_some_and(|command| command.contains("install"))
+            };
+            let is_replaced = |deed: &String| {
+                deed.starts_with(&same) || (installs(deed) && installs(&effect.brief))
+            };
+            self.deeds.retain(|deed| !(effect.is_shell && is_replaced(deed)));
             self.deeds.push(format!("{}{result}", effect.brief));
         } else if effect.action == Action::Checked && has_ended {
             self.checks
@@ -270,6 +285,21 @@ impl State {
         }
     }
 
+    /// Whether `step` reads a skill or a rules file as it would any source: one that the agent has
+    /// changed, or the third of that name, which shows that the first two were sources too.
+    fn reads_source(&mut self, step: &Step) -> bool {
+        let Some(path) = step.paths().next().filter(|_| step.loads_instructions()) else {
+            return false;
+        };
+        let is_alike = |name: &str| name_of(name) == name_of(path) && !name.contains("/.");
+        if self.instructions.iter().filter(|(name, _)| is_alike(name) && name != path).count() >= 2
+        {
+            self.source_names.push(name_of(path).to_owned());
+            self.instructions.retain(|(name, _)| !is_alike(name));
+        }
+        is_alike(path) && self.source_names.iter().any(|name| name == name_of(path))
+    }
+
     fn take_files(
         &mut self,
         step: &Step,
@@ -287,6 +317,7 @@ impl State {
             {
                 let is_source = |name: &str| name_of(name) == name_of(path) && !name.contains("/.");
                 self.instructions.retain(|(name, _)| !is_source(name));
+                self.source_names.extend(path.ends_with(".md").then(|| name_of(path).to_owned()));
             }
             if is_later {
                 self.files.forget(event);

@@ -32,8 +32,8 @@ const CUT: &str = "(the rest is cut)";
 /// What the section's label costs, and the note that lines are cut.
 const LABEL_TOKENS: usize = 14;
 const CUT_TOKENS: usize = 8;
-/// How many scripts of the agent's own, or files that were read and not discussed, are named.
-const MOST_MINOR_FILES: usize = 5;
+/// How many files that were read and not discussed are named.
+const MOST_MINOR_FILES: usize = 3;
 /// Blocks without a state section tell of open work under this heading.
 pub(in crate::stage) const RELEASED_OPEN_HEADING: &str = "Still open at the end of these turns";
 
@@ -200,7 +200,9 @@ impl State {
                 || (status == FileStatus::Read && file.definitions.is_empty())
         };
         files.sort_by_key(|file| (is_minor(file), file.is_new));
-        files.truncate(files.iter().filter(|file| !is_minor(file)).count() + MOST_MINOR_FILES);
+        if status == FileStatus::Read {
+            files.truncate(files.iter().filter(|file| !is_minor(file)).count() + MOST_MINOR_FILES);
+        }
         let folder = self.folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
         let told = |file: &File| {
             let path = file.path.strip_prefix(&folder).unwrap_or(&file.path);

@@ -99,6 +99,15 @@ fn a_reply_stands_below_the_question_that_it_answers() {
 }
 
 #[test]
+fn a_long_reply_does_not_stay_only_to_stand_between_two_prompts() {
+    let mut run = Run(Vec::new());
+    run.prompt("Hello, I have a problem.").reply("Which account?").prompt("It is account K-2210.");
+    run.filler(10, 8).reply(&log(1, 30)).prompt("Close it.").filler(30, 8);
+    let text = run.compact("target = 620").text();
+    assert_in_order(&text, &["Hello, I have a problem.", "It is account K-2210.", "Close it."]);
+}
+
+#[test]
 fn prose_keeps_its_lines_and_an_announcement_is_not_kept_alone() {
     let advice = "My recommendation:\n1. Store `cents` as an integer.\n2. Round once, in `settle`.\n\
         3. Backfill the 412 old invoices.";

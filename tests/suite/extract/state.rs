@@ -106,6 +106,15 @@ fn an_action_on_the_world_is_told_unless_it_failed() {
 }
 
 #[test]
+fn an_amended_commit_is_told_by_its_last_hash() {
+    let mut run = Run::new();
+    run.shell("git commit -m Cents", "[main 1a2b3c4] Cents")
+        .shell("git commit --amend", "[main 5d6e7f8] Cents");
+    let done = with_label(&run.long_after().state(), "done: ");
+    assert_eq!(done, ["`git commit --amend` → [main 5d6e7f8] Cents (turn 4)"]);
+}
+
+#[test]
 fn every_action_on_the_world_is_listed_before_any_output_is_quoted() {
     let mut run = Run::new();
     for seat in 0..14 {
@@ -184,10 +193,13 @@ fn what_only_looks_like_state_is_not_told() {
     let sample = r#"{"session_id": "77ab-31", "output": "a line of a fixture"}"#;
     let mut run = Run::new();
     run.shell("cat skills/tax/SKILL.md", &skill).shell("sed -i s/a/b/ skills/tax/SKILL.md", "");
+    run.shell("cat skills/tax/SKILL.md", &skill);
     run.shell("cat sample.jsonl", &format!("Exit code: 0\nOutput:\n{sample}"));
-    run.shell("rm -rf dist *.egg-info", "").shell("pip install .", "").shell("pip install .", "");
+    run.shell("rm -rf dist *.egg-info", "")
+        .shell("pip install -e .", "")
+        .shell("pip install .", "");
     let told =
-        ["read: sample.jsonl", "changed: skills/tax/SKILL.md", "done: `pip install .` (turn 8)"];
+        ["read: sample.jsonl", "changed: skills/tax/SKILL.md", "done: `pip install .` (turn 9)"];
     assert_eq!(run.long_after().state(), told);
 }
 

@@ -1,7 +1,7 @@
 //! What no fitted weight settles: text that cannot be had again is worth more, and text that is out
 //! of date or says nothing is worth less.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::super::material::Material;
 use super::super::sources::{Source, Voice};
@@ -13,6 +13,8 @@ use crate::text::{failure, names, prose};
 
 const SHORT_REMARK: usize = 50;
 const NEWEST_TURNS: usize = 4;
+/// What multiplies text that may have changed since.
+const OUT_OF_DATE: f32 = 0.3;
 
 /// What came after the source in hand.
 #[derive(Default)]
@@ -20,6 +22,8 @@ struct Later<'m> {
     /// The lines that edits took out of their files.
     removed: FxHashSet<&'m str>,
     outputs: FxHashSet<&'m str>,
+    /// By the line that tells a read: the size of its output.
+    reads: FxHashMap<&'m str, usize>,
     /// The commands that worked, checks aside.
     worked: FxHashSet<&'m str>,
 }
@@ -38,7 +42,9 @@ pub(super) fn all(material: &mut Material<'_>, may_go: &[bool]) {
             }
             raise_newest(material, index);
         }
-        if source.voice == Voice::Removed {
+        if let Some(read) = read_by(source) {
+            later.reads.entry(read).or_insert(source.tokens);
+        } else if source.voice == Voice::Removed {
             later.removed.extend(telling_lines(&source.text));
         } else if let Some(step) = source.step().filter(|_| source.voice == Voice::Call)
             && step.effect.is_shell
@@ -94,14 +100,25 @@ fn adjusted(material: &Material<'_>, passage: usize, later: &Later<'_>) -> f32 {
         worth *= setting(Setting::Filler);
     }
 
+    // A much shorter read of the same file is of another part.
+    let read_again = read_by(source).and_then(|read| later.reads.get(read));
+    if read_again.is_some_and(|&tokens| tokens * 10 >= source.tokens * 9) {
+        worth *= OUT_OF_DATE;
+    }
     let is_file_text = source.voice == Voice::Written || (is_output && origin == Origin::File);
     let lines = telling_lines(if is_file_text && !later.removed.is_empty() { text } else { "" });
     // With one line replaced it misleads a little, and with many it is another text.
     match lines.filter(|line| later.removed.contains(line)).count() {
         0 => worth,
         replaced if replaced * 4 > telling_lines(text).count() => 0.0,
-        _ => worth * 0.3,
+        _ => worth * OUT_OF_DATE,
     }
+}
+
+/// The read that `source` is the output of.
+fn read_by<'m>(source: &Source<'m>) -> Option<&'m str> {
+    let effect = &source.step().filter(|_| source.can_be_had_again())?.effect;
+    (effect.action == Action::Read).then_some(&effect.subject)
 }
 
 /// Whether `passage` is an edit's receipt, a bare announcement, or lines that go on alike below.

@@ -65,8 +65,9 @@ const CHECKERS: [&str; 21] = [
     "make",
 ];
 /// The subcommands, of any program, that reach beyond the working tree or cannot be undone.
-const DEEDS: [&str; 21] = [
+const DEEDS: [&str; 22] = [
     "install",
+    "upgrade",
     "uninstall",
     "push",
     "commit",
@@ -244,7 +245,11 @@ fn briefly(words: &[&str]) -> String {
             brief.push_str(" …");
             break;
         }
-        let quote = if line.contains([' ', '|']) { "\"" } else { "" };
+        let quote = match (line.contains([' ', '|']), line.contains('"')) {
+            (_, true) => "'",
+            (true, false) => "\"",
+            (false, false) => "",
+        };
         brief.extend([if index > 0 { " " } else { "" }, quote, &line, quote]);
     }
     brief
