@@ -31,7 +31,10 @@ impl Budget<'_> {
             self.give_way();
         }
         // A turn that stays only to stand between two prompts must not take the record's room.
-        if self.least > self.target - self.target / 4 && !self.groundwork.joins_prompts {
+        let is_tight = self.least > self.target - self.target / 4;
+        let prompts = self.transcript.messages().iter().filter(|message| message.is_prompt());
+        let may_gain = self.least > self.target || prompts.count() > 1;
+        if is_tight && may_gain && !self.groundwork.joins_prompts {
             self.groundwork.joins_prompts = true;
             let joined = self.least_plan().1;
             let spare = self.target.saturating_sub(self.least);

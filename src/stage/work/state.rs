@@ -249,7 +249,13 @@ impl State {
 
         let result = format!("{} (turn {})", outcome.arrow(), step.turn);
         let has_ended = outcome.running.is_none() || (!effect.is_shell && polled.is_none());
-        if effect.action == Action::Acted && has_ended && !outcome.has_failed && !is_later {
+        let was_idle = effect.is_shell && outcome.verdict.contains(" already ");
+        if effect.action == Action::Acted
+            && has_ended
+            && !outcome.has_failed
+            && !was_idle
+            && !is_later
+        {
             // An amended commit is gone, unless it was pushed.
             if effect.brief.contains("--amend") {
                 self.deeds
@@ -326,6 +332,18 @@ impl State {
                 if let (FileEvent::Written(path), true) = (event, step.saves_script) {
                     self.files.entry(path, true).is_trial = true;
                 }
+            }
+        }
+        // Something else has removed a file that a command no longer finds.
+        if let Some(error) = step
+            .outcome
+            .as_ref()
+            .and_then(|outcome| outcome.verdict.strip_suffix(": No such file or directory"))
+        {
+            let path = error.rsplit(' ').next().unwrap_or(error).trim_matches(['\'', '"']);
+            // A relative path may only be wrong for the folder in hand.
+            if path.starts_with('/') {
+                self.files.forget(&FileEvent::Removed(path.to_owned()));
             }
         }
         if step.has_changed_files() && !step.tries_out {

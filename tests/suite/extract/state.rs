@@ -88,7 +88,7 @@ fn a_check_is_told_by_its_latest_result_and_says_when_that_is_out_of_date() {
     let mut run = Run::new();
     run.shell("cargo clippy", "Exit code: 1\nerror: unused import");
     run.shell("npm test", "Exit code: 1\n3 failed, 9 passed").shell("echo 1 > fix.js", "");
-    run.shell("npm test", "12 passed");
+    run.shell("npm test", "12 passed").shell("git checkout release", "");
     let checked = [
         "`cargo clippy` → exit 1: error: unused import (turn 3); files have changed since",
         "`npm test` → 12 passed (turn 6)",
@@ -195,11 +195,14 @@ fn what_only_looks_like_state_is_not_told() {
     run.shell("cat skills/tax/SKILL.md", &skill).shell("sed -i s/a/b/ skills/tax/SKILL.md", "");
     run.shell("cat skills/tax/SKILL.md", &skill);
     run.shell("cat sample.jsonl", &format!("Exit code: 0\nOutput:\n{sample}"));
+    run.shell("touch /srv/gone.py", "")
+        .shell("ls /srv/gone.py", "ls: /srv/gone.py: No such file or directory");
+    run.shell("gh issue close 7", "! Issue 7 is already closed");
     run.shell("rm -rf dist *.egg-info", "")
         .shell("pip install -e .", "")
         .shell("pip install .", "");
     let told =
-        ["read: sample.jsonl", "changed: skills/tax/SKILL.md", "done: `pip install .` (turn 9)"];
+        ["read: sample.jsonl", "changed: skills/tax/SKILL.md", "done: `pip install .` (turn 12)"];
     assert_eq!(run.long_after().state(), told);
 }
 

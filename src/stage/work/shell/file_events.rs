@@ -52,7 +52,12 @@ pub(super) fn of(words: &[&str], script: &str) -> Vec<FileEvent> {
                 rest.split_at(rest.iter().position(|word| *word == "--").unwrap_or(0));
             let takes_other = operands(before, &[]).iter().any(|revision| *revision != "HEAD");
             let is_change = takes_other || has("--ours") || has("--theirs");
-            each(if is_change { Edited } else { Restored }, operands(after, &[]))
+            let mut files = operands(after, &[]);
+            // Without `--`, a word that has no extension is a branch.
+            files.retain(|file| {
+                has("--") || file.rsplit('/').next().is_some_and(|name| name.contains('.'))
+            });
+            each(if is_change { Edited } else { Restored }, files)
         }
         ["git", "restore", rest @ ..] if !has("--staged") || has("--worktree") => {
             each(Restored, operands(rest, &["--source", "-s"]))

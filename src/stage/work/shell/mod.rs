@@ -250,7 +250,15 @@ fn briefly(words: &[&str]) -> String {
             (true, false) => "\"",
             (false, false) => "",
         };
-        brief.extend([if index > 0 { " " } else { "" }, quote, &line, quote]);
+        let is_cut =
+            word.trim_ascii().contains('\n') && index > 0 && !words[index - 1].ends_with('m');
+        brief.extend([
+            if index > 0 { " " } else { "" },
+            quote,
+            &line,
+            if is_cut { " …" } else { "" },
+            quote,
+        ]);
     }
     brief
 }
