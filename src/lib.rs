@@ -82,7 +82,7 @@ pub use stage::{
     Excerpt, ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, QaSummarizer,
     StructuredSummarizer, Summarizer, SummaryStage,
 };
-pub use tokens::{TokenCounter, TokenizerError, load_counter};
+pub use tokens::{TokenCounter, TokenizerError, ToolOverhead, load_counter};
 pub use transcript::{
     Edit, EditAction, Message, Part, PartId, PartKind, Plan, PlanError, Purpose, Role, Transcript,
     Turn,

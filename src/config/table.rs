@@ -77,7 +77,7 @@ macro_rules! settings {
 
 settings! {
     /// The size to land at or under. With none, `compact` folds the whole middle; if a trigger such
-    /// as `threshold` is set, it is half the window.
+    /// as `threshold` is set, it is half the window, and at most two thirds of what fires that.
     target: Target = "\"50k\"", Output;
     /// The same by the figure that a coding agent shows, of which a percentage is also taken.
     meter: Target = "\"60k\"", Output;
@@ -129,9 +129,10 @@ settings! {
     pin_tools: Vec<String> = "[]", Output;
     /// What the result is for. Default: replay.
     purpose: Purpose = "\"replay\"", Output;
-    /// An encoding, an OpenAI model name, a `tokenizer.json`, or a saved model's folder, which also
-    /// gives the chat template. Default: `o200k_base`.
-    tokenizer: String = "\"o200k_base\"", Output;
+    /// An encoding, the name of an OpenAI or a Claude model, a `tokenizer.json`, or a saved model's
+    /// folder, which also gives the chat template. Default: `auto`, which counts for the model that
+    /// a transcript names, and otherwise or for training with `o200k_base`.
+    tokenizer: String = "\"auto\"", Output;
     /// The tokens that the chat template adds to each message. Default: 3.
     message_overhead: usize = "3", Output;
     /// A `.jinja` file or a `tokenizer_config.json`. A size is then that of the rendered text.

@@ -21,7 +21,20 @@ impl ConfigError {
 
 impl CompactionConfig {
     pub(crate) fn target(&self) -> Target {
-        self.target.unwrap_or(Target::Tokens(self.window() / 2))
+        self.target.unwrap_or(Target::Tokens(self.default_target(0)))
+    }
+
+    /// Half the window, and at most two thirds of the size that fires the threshold, so that the
+    /// next turn does not fire it again. `system` is the size of the system prompt and the tools.
+    pub(crate) fn default_target(&self, system: usize) -> usize {
+        let conversation = self.threshold().saturating_sub(system.max(self.reserve()));
+        (self.window() / 2).min(system + conversation / 3 * 2).max(1)
+    }
+
+    /// The most of the window that may be in use before `threshold` fires.
+    pub(crate) fn threshold(&self) -> usize {
+        // The small addition keeps a product such as 0.85 x 100,000 from rounding down.
+        ((self.compact_at() - self.headroom()) * self.window() as f64 + 1e-6) as usize
     }
 
     pub(crate) fn window(&self) -> usize {
@@ -29,7 +42,7 @@ impl CompactionConfig {
     }
 
     pub(crate) fn reserve(&self) -> usize {
-        self.system_prompt_tokens.unwrap_or(4_000)
+        self.system_prompt_tokens.unwrap_or((self.window() / 2).min(4_000))
     }
 
     pub(crate) fn compact_at(&self) -> f64 {
@@ -90,7 +103,7 @@ impl CompactionConfig {
     }
 
     pub(crate) fn tokenizer(&self) -> &str {
-        self.tokenizer.as_deref().unwrap_or("o200k_base")
+        self.tokenizer.as_deref().unwrap_or(crate::tokens::AUTO)
     }
 
     pub(crate) fn overhead(&self) -> usize {

@@ -155,7 +155,10 @@ impl<'e> Converter<'e> {
         let engine = self.engine;
         self.options.validate(engine.config()).map_err(|error| ReadError::new(error.0))?;
         let reading = self.read(bytes, shape)?;
+        let counter = engine.counter_for(reading.conversation.recorded.model.as_deref());
         let report = &mut self.report;
+        counter.name().clone_into(&mut report.tokenizer);
+        self.counter = Arc::new(MemoCounter::new(counter));
         let id = reading.id.clone().unwrap_or_else(|| report.input_hash[..ID_DIGITS].to_owned());
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;

@@ -22,6 +22,7 @@ impl Engine {
     ) -> Result<Draft, FatalError> {
         let policy = self.policy.for_transcript(transcript);
         let config = &policy.config;
+        transcript.counter().name().clone_into(&mut report.tokenizer);
         let call_options = metering::aimed(config, transcript, call_options, report);
         let used = trigger::window_use(config, transcript);
         let pressure = WindowPressure { config, transcript, rules, call_options, used };

@@ -19,6 +19,8 @@ pub(super) struct Extras {
     pub encodes_twice: bool,
     /// Schemas in OpenAI's form.
     pub tools: Option<String>,
+    /// The hash of the tokenizer's file.
+    tokenizer_hash: Option<String>,
     pub redactor: Option<Redactor>,
     /// Finds the special tokens. Only `check` asks.
     pub special_tokens: OnceLock<Option<AhoCorasick>>,
@@ -47,11 +49,13 @@ impl Extras {
                 format!("is not valid: {error}"),
             )
         };
+        let tokenizer = tokens::tokenizer_file(config.tokenizer()).and_then(|path| std::fs::read(path).ok());
         let has_strings = config.arguments.unwrap_or_default() == Arguments::String;
         Ok(Self {
             encodes_twice: has_strings
                 && template.as_ref().is_some_and(ChatTemplate::encodes_strings_twice),
             template,
+            tokenizer_hash: tokenizer.map(|bytes| super::hash(&bytes)),
             special_tokens: OnceLock::new(),
             tools: tools.map_err(|cause| unusable("tools", "--tools", cause))?,
             redactor: redactor.transpose().map_err(wrong_pattern)?,
@@ -61,7 +65,7 @@ impl Extras {
     /// The contents of the files, since they change a result while their names stay the same.
     pub fn fingerprint(&self) -> Option<String> {
         let all = self.template.iter().map(ChatTemplate::fingerprint).chain(self.tools.clone());
-        all.reduce(|all, next| all + &next)
+        all.chain(self.tokenizer_hash.clone()).reduce(|all, next| all + &next)
     }
 }
 

@@ -29,14 +29,16 @@ use crate::config::{CompactionConfig, ConfigError};
 use crate::format::{self, Format, Hints, MaxBytes, ReadError, Reading, Shape};
 use crate::policy::{CallOptions, Policy};
 use crate::stage;
-use crate::tokens::{TokenCounter, load_counter};
-use crate::transcript::{Conversation, Message, Rules, Text, Transcript};
+use crate::tokens::{self, Family, TokenCounter, load_counter};
+use crate::transcript::{Conversation, Message, Purpose, Rules, Text, Transcript};
 
 /// Compacts transcripts under one config. It is `Sync`, so one engine can serve many threads.
 pub struct Engine {
     policy: Policy,
     chain: FallbackCompactor,
     counter: Arc<dyn TokenCounter>,
+    /// A transcript that names a model which we know is counted for that model instead.
+    follows_model: bool,
     /// The tokens that each message counts beside its parts.
     overhead: usize,
     extras: Extras,
@@ -75,10 +77,14 @@ impl Engine {
         let overhead =
             policy.config.message_overhead.or_else(of_template).unwrap_or(policy.config.overhead());
         let (files, format, messages_path) = (extras.fingerprint(), None, None);
+        let follows_model = policy.config.tokenizer() == tokens::AUTO
+            && policy.config.purpose != Some(Purpose::Training)
+            && extras.template.is_none();
         let engine = Self {
             policy,
             chain,
             counter,
+            follows_model,
             overhead,
             extras,
             format,
@@ -92,8 +98,10 @@ impl Engine {
     /// Counts with `counter`, in place of the config's tokenizer.
     #[must_use]
     pub fn with_counter(mut self, counter: Arc<dyn TokenCounter>) -> Self {
+        let setting = format!("Counter({})", counter.name());
         self.counter = counter;
-        self
+        self.follows_model = false;
+        self.rehashed(&setting)
     }
 
     /// Reads every transcript as `format`, in place of detecting it.
@@ -179,7 +187,7 @@ impl Engine {
         let mut output = draft.to_messages(&transcript);
         // A message that was edited has no size yet, and its parts have their old ones.
         for message in output.iter_mut().filter(|message| message.tokens() == 0) {
-            message.count(&*self.counter, self.overhead);
+            message.count(&*self.counter, Family::Unknown, self.overhead);
         }
         Ok(CompactionOutcome { output, report })
     }
@@ -266,8 +274,19 @@ impl Engine {
         self.counted(conversation)
     }
 
-    fn counted<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
-        Transcript::new(conversation, self.counter.clone(), self.overhead)
+    fn counted<'a>(&self, mut conversation: Conversation<'a>) -> Transcript<'a> {
+        let counter = self.counter_for(conversation.recorded.model.as_deref());
+        // A model that the user names is also the one that its images are counted for.
+        let named = self.config().tokenizer();
+        if Family::of(named) != Family::Unknown {
+            conversation.recorded.model = Some(named.to_owned());
+        }
+        Transcript::new(conversation, counter, self.overhead)
+    }
+
+    fn counter_for(&self, model: Option<&str>) -> Arc<dyn TokenCounter> {
+        let own = model.filter(|_| self.follows_model).and_then(tokens::counter_of_model);
+        own.unwrap_or_else(|| self.counter.clone())
     }
 
     /// Now, with no marks and no trigger muted.

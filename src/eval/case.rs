@@ -102,6 +102,7 @@ impl<'a> Case<'a> {
             past: engine.transcript_of(Conversation {
                 system: whole.system.clone(),
                 tools: whole.tools.clone(),
+                recorded: whole.recorded.of_excerpt(),
                 messages: whole.messages()[..start_of(cut)].to_vec(),
                 ..Conversation::default()
             }),

@@ -10,6 +10,7 @@ pub(crate) mod dialect;
 mod error;
 mod foreign;
 mod json;
+mod model_name;
 mod read;
 mod reading;
 mod registry;

@@ -8,8 +8,9 @@ use super::container::records::Records;
 use super::container::row::{self, Row};
 use super::dialect::shared::{provider_items, text_tools};
 use super::dialect::{Dialect, Extent};
-use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, registry};
-use crate::transcript::{Draft, Transcript};
+use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name, registry};
+use crate::tokens::is_other_than_claude;
+use crate::transcript::{Conversation, Draft, Seal, Transcript};
 
 /// What the user has said of the input, so that it need not be detected.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,6 +50,29 @@ pub(crate) fn read_history<'a>(
 }
 
 fn read_as_far_as<'a>(
+    extent: Extent,
+    bytes: &'a [u8],
+    shape: Shape,
+    hints: Hints<'_>,
+) -> Result<Reading<'a>, ReadError> {
+    let mut reading = read_in_dialect(extent, bytes, shape, hints)?;
+    if reading.conversation.recorded.model.as_deref().is_some_and(is_other_than_claude) {
+        keep_signed_reasoning(&mut reading.conversation);
+    }
+    Ok(reading)
+}
+
+/// Only Claude's signatures cover what came before them. Other vendors borrow the format, and want
+/// their reasoning back as it was.
+fn keep_signed_reasoning(conversation: &mut Conversation<'_>) {
+    let parts = conversation.messages.iter_mut().flat_map(|message| &mut message.parts);
+    for part in parts.filter(|part| part.seal == Seal::Signed) {
+        part.seal = Seal::None;
+        part.is_fixed = true;
+    }
+}
+
+fn read_in_dialect<'a>(
     extent: Extent,
     bytes: &'a [u8],
     shape: Shape,
@@ -95,6 +119,7 @@ fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, Re
     let is_guess = format.is_none() && dialect.is_imitated();
     is_guess.then(|| foreign::misfit(row)).flatten().map_or(Ok(()), Err)?;
     let mut reading = dialect.read(row)?;
+    reading.conversation.recorded.model = model_name::of(row);
     reading.conversation.keep_decoded();
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
     reading.last_activity = activity::last(row, &reading.conversation.messages);

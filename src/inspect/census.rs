@@ -68,7 +68,7 @@ impl Census {
         };
         census.add(Kind::ToolSchemas, transcript.schema_tokens());
         for message in transcript.system.iter().chain(transcript.messages()) {
-            census.add(Kind::Overhead, transcript.overhead);
+            census.add(Kind::Overhead, message.overhead());
             message.parts().iter().for_each(|part| census.add_part(transcript, message, part));
         }
         let in_turns: usize = transcript.turns().iter().map(|turn| turn.tokens()).sum();

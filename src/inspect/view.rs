@@ -91,15 +91,18 @@ impl<'t> View<'t, '_> {
         edit: Option<&'t MessageEdit>,
     ) {
         let (overhead, counter) = (self.transcript.overhead, self.transcript.counter());
-        let is_removed = edit.is_some_and(|edit| edit.is_removed);
+        let is_removed = edit.is_some_and(|edit| edit.is_removed && !edit.is_moved);
         let added = |text: Option<&'t String>| {
             let text = text?;
             let entry = Entry::kept(Kind::Blocks, text.into(), counter.count(text));
             Some(Entry { tokens: 0, fate: Fate::Added, ..entry })
         };
         let inserted = added(edit.and_then(|edit| edit.inserted_before.as_ref()));
-        turn.tokens += overhead;
-        turn.tokens_after += overhead * (usize::from(!is_removed) + inserted.iter().len());
+        turn.tokens += message.overhead();
+        turn.tokens_after += overhead * inserted.iter().len();
+        if !is_removed {
+            turn.tokens_after += message.overhead();
+        }
         turn.entries.extend(inserted);
         turn.entries.extend(added(edit.and_then(|edit| edit.prepended.as_ref())));
         for (index, part) in message.parts().iter().enumerate() {

@@ -21,7 +21,7 @@ pub(crate) fn first_fired(
             let size = call_options.size.unwrap_or(tokens);
             size > config.target().of(size)
         }
-        Trigger::Threshold => window_use(config, transcript) > threshold(config),
+        Trigger::Threshold => window_use(config, transcript) > config.threshold(),
         Trigger::Idle => {
             let idle_from = call_options.last_activity.and_then(|last| idle_from(config, last));
             tokens > scaled_target(config, transcript)
@@ -54,9 +54,11 @@ pub(crate) fn target(
 /// The default target is a share of the window, which the agent fills by its own count.
 fn scaled_target(config: &CompactionConfig, transcript: &Transcript<'_>) -> usize {
     let tokens = transcript.tokens();
-    let target = config.target().of(tokens);
-    let is_of_window = config.target.is_none() && !is_armed(config, Trigger::Forced);
-    let larger = transcript.agent_tokens().filter(|&agents| is_of_window && agents > tokens);
+    if config.target.is_some() || is_armed(config, Trigger::Forced) {
+        return config.target().of(tokens);
+    }
+    let target = config.default_target(transcript.system_tokens());
+    let larger = transcript.agent_tokens().filter(|&agents| agents > tokens);
     larger.map_or(target, |agents| rescaled(target, agents, tokens))
 }
 
@@ -69,12 +71,6 @@ pub(crate) fn rescaled(size: usize, from: usize, to: usize) -> usize {
 /// When a transcript becomes idle, if it ever does.
 pub(crate) fn idle_from(config: &CompactionConfig, last_activity: Timestamp) -> Option<Timestamp> {
     last_activity.checked_add(config.idle_after()?).ok()
-}
-
-/// The most of the window that may be in use before `threshold` fires.
-pub(crate) fn threshold(config: &CompactionConfig) -> usize {
-    // The small addition keeps a product such as 0.85 x 100,000 from rounding down.
-    ((config.compact_at() - config.headroom()) * config.window() as f64 + 1e-6) as usize
 }
 
 /// The conversation, and the system prompt or the room reserved for it. The agent's own figure

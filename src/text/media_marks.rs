@@ -1,22 +1,40 @@
 //! The marks by which a training row places its media: the nth `<image>` in its text stands for
-//! the nth entry of its list `images`.
+//! the nth entry of its list `images`. ms-swift places the objects in an image in the same way.
 
-/// The key of each list, its mark, and what stands for one that has lost its entry.
-pub(crate) const KINDS: [[&str; 3]; 3] = [
-    ["images", "<image>", "[image omitted]"],
-    ["videos", "<video>", "[video omitted]"],
-    ["audios", "<audio>", "[audio omitted]"],
+pub(crate) struct Kind {
+    pub mark: &'static str,
+    /// The keys that its list may have, in the row or in the row's `objects`.
+    pub keys: &'static [&'static str],
+    /// The keys of lists that have an entry for each entry of that one.
+    pub companions: &'static [&'static str],
+    /// What stands for a mark that has lost its entry.
+    words: &'static str,
+}
+
+pub(crate) const IMAGE: &str = "<image>";
+pub(crate) const KINDS: [Kind; 5] = [
+    Kind {
+        mark: IMAGE,
+        keys: &["images", "image"],
+        companions: &["width_list", "height_list", "rejected_images"],
+        words: "[image omitted]",
+    },
+    Kind { mark: "<video>", keys: &["videos", "video"], companions: &[], words: "[video omitted]" },
+    Kind { mark: "<audio>", keys: &["audios", "audio"], companions: &[], words: "[audio omitted]" },
+    Kind { mark: "<ref-object>", keys: &["ref"], companions: &[], words: "[object omitted]" },
+    Kind { mark: "<bbox>", keys: &["bbox"], companions: &["image_id"], words: "[box omitted]" },
 ];
 
 pub(crate) fn count(text: &str) -> usize {
-    KINDS.iter().map(|[_, mark, _]| text.matches(mark).count()).sum()
+    KINDS.iter().map(|kind| text.matches(kind.mark).count()).sum()
 }
 
 /// `text` with words in place of its marks.
-pub(crate) fn spelled_out(text: String) -> String {
-    let spell = |text: String, [_, mark, words]: &[&str; 3]| match text.contains(mark) {
-        true => text.replace(mark, words),
-        false => text,
-    };
-    KINDS.iter().fold(text, spell)
+pub(crate) fn spelled_out(mut text: String) -> String {
+    for kind in &KINDS {
+        if text.contains(kind.mark) {
+            text = text.replace(kind.mark, kind.words);
+        }
+    }
+    text
 }

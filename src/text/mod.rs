@@ -8,6 +8,7 @@ pub(crate) mod escapes;
 pub(crate) mod failure;
 pub(crate) mod focus;
 pub(crate) mod ids;
+pub(crate) mod json_walk;
 pub(crate) mod media_marks;
 pub(crate) mod names;
 pub(crate) mod overflow;

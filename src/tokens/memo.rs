@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::TokenCounter;
+use super::{TokenCounter, ToolOverhead};
 
 /// For one transcript whose messages are counted again in many rows. It never forgets.
 pub(crate) struct MemoCounter {
@@ -21,6 +21,10 @@ impl MemoCounter {
 impl TokenCounter for MemoCounter {
     fn name(&self) -> &str {
         self.inner.name()
+    }
+
+    fn tool_overhead(&self) -> ToolOverhead {
+        self.inner.tool_overhead()
     }
 
     fn count(&self, text: &str) -> usize {

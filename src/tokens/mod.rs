@@ -2,11 +2,15 @@
 //! [`load_counter`] turns the `tokenizer` setting into one.
 
 mod byte_level;
+mod claude;
+mod family;
 mod fast;
 #[cfg(feature = "hf-tokenizers")]
 mod hugging_face;
 mod legacy;
+mod media;
 mod memo;
+mod pdf;
 mod template;
 
 use std::io;
@@ -14,8 +18,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use byte_level::ByteLevelCounter;
+use claude::ClaudeCounter;
+pub(crate) use family::{Family, is_other_than_claude};
 use fast::FastCounter;
 use legacy::LegacyCounter;
+pub(crate) use media::{Detail, UNKNOWN_MEDIA_TOKENS, media_tokens};
 pub(crate) use memo::MemoCounter;
 pub(crate) use template::ChatTemplate;
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
@@ -37,7 +44,24 @@ pub trait TokenCounter: Send + Sync {
     fn special_tokens(&self) -> Vec<String> {
         Vec::new()
     }
+
+    /// The tokens that the provider writes around each call and each result.
+    fn tool_overhead(&self) -> ToolOverhead {
+        ToolOverhead::default()
+    }
 }
+
+/// What a provider adds to the text of tool calls and their results.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub struct ToolOverhead {
+    /// The tokens around a call's name and arguments.
+    pub call: usize,
+    /// The tokens around its result.
+    pub result: usize,
+}
+
+/// The setting that counts each transcript for the model that it names.
+pub(crate) const AUTO: &str = "auto";
 
 /// Why a tokenizer could not be loaded.
 #[derive(Debug, thiserror::Error)]
@@ -45,8 +69,8 @@ pub trait TokenCounter: Send + Sync {
 pub enum TokenizerError {
     /// The name is no encoding, model or file.
     #[error(
-        "unknown tokenizer {0:?}: use an encoding such as o200k_base, an OpenAI model name, \
-         or the path of a tokenizer.json"
+        "unknown tokenizer {0:?}: use auto, an encoding such as o200k_base, the name of an \
+         OpenAI or a Claude model, or the path of a tokenizer.json"
     )]
     Unknown(String),
 
@@ -86,30 +110,63 @@ const ENCODINGS: [(&str, Encoding); 7] = [
     ("gpt2", Encoding::Gpt2),
 ];
 
-/// Loads the counter for an encoding, an OpenAI model name, or the path of a `tokenizer.json` or
-/// of its folder.
+/// Loads the counter for an encoding, the name of an OpenAI or a Claude model, or the path of a
+/// `tokenizer.json` or of its folder. With no transcript to name a model, `auto` is `o200k_base`.
 ///
-/// The counter is named after its encoding, or after the path as given. A file that is not
-/// the usual byte-level BPE needs the feature `hf-tokenizers`. Its padding, truncation and dropout are ignored, and a text that it cannot
-/// encode counts as one token a byte.
+/// The counter is named after its encoding, or after the path as given. Claude's is an estimate.
+/// A file that is not the usual byte-level BPE needs the feature `hf-tokenizers`. Its padding,
+/// truncation and dropout are ignored, and a text that it cannot encode counts as one token a byte.
 pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
-    // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
-    let looks_like_path = name.ends_with(".json") || name.contains(std::path::is_separator);
-    if !looks_like_path && let Some(counter) = built_in_counter(name) {
-        Ok(counter)
-    } else if Path::new(name).is_dir() {
-        file_counter(&Path::new(name).join("tokenizer.json"))
-    } else if looks_like_path || Path::new(name).exists() {
-        file_counter(Path::new(name))
-    } else {
-        Err(TokenizerError::Unknown(name.to_owned()))
+    if let Some(counter) = named_counter(name) {
+        return Ok(counter);
     }
+    match tokenizer_file(name) {
+        Some(path) => file_counter(&path),
+        None => Err(TokenizerError::Unknown(name.to_owned())),
+    }
+}
+
+/// The counter for the `model` that a transcript names, if we know it.
+pub(crate) fn counter_of_model(model: &str) -> Option<Arc<dyn TokenCounter>> {
+    if let Family::Claude { is_newer } = Family::of(model) {
+        return Some(Arc::new(ClaudeCounter::new(is_newer)));
+    }
+    // The older encodings are slow to load, and were for models that had no chats.
+    let (name, encoding) = encoding_named(family::without_provider(model))?;
+    matches!(encoding, Encoding::O200kBase | Encoding::Cl100kBase).then(|| counter_for(name, encoding))
+}
+
+/// The file that [`load_counter`] reads for `name`, if it reads one.
+pub(crate) fn tokenizer_file(name: &str) -> Option<PathBuf> {
+    let path = Path::new(name);
+    if named_counter(name).is_some() {
+        None
+    } else if path.is_dir() {
+        Some(path.join("tokenizer.json"))
+    } else {
+        (looks_like_path(name) || path.exists()).then(|| path.to_owned())
+    }
+}
+
+fn named_counter(name: &str) -> Option<Arc<dyn TokenCounter>> {
+    // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
+    if looks_like_path(name) {
+        let is_model = !name.ends_with(".json") && name.starts_with(char::is_alphabetic) && !Path::new(name).exists();
+        return counter_of_model(name).filter(|_| is_model);
+    }
+    match encoding_named(if name == AUTO { "o200k_base" } else { name }) {
+        Some((name, encoding)) => Some(counter_for(name, encoding)),
+        None => counter_of_model(name).filter(|_| !Path::new(name).exists()),
+    }
+}
+
+fn looks_like_path(name: &str) -> bool {
+    name.ends_with(".json") || name.contains(std::path::is_separator)
 }
 
 /// The folder that [`load_counter`] takes `name` for, if it does.
 pub(crate) fn model_folder(name: &str) -> Option<&Path> {
-    let is_built_in = !name.contains(std::path::is_separator) && built_in_counter(name).is_some();
-    Some(Path::new(name)).filter(|path| path.is_dir() && !is_built_in)
+    Some(Path::new(name)).filter(|path| path.is_dir() && named_counter(name).is_none())
 }
 
 fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
@@ -141,19 +198,20 @@ fn general_counter(
     Err(TokenizerError::FilesUnsupported(path.to_owned()))
 }
 
-fn built_in_counter(encoding_or_model: &str) -> Option<Arc<dyn TokenCounter>> {
+fn encoding_named(encoding_or_model: &str) -> Option<(&'static str, Encoding)> {
     // Every model since GPT-5 has had its encoding, and tiktoken-rs cannot know those to come.
     let version = encoding_or_model.strip_prefix("gpt-").map(|it| it.split(['.', '-']).next());
     let is_newer = version.flatten().and_then(|it| it.parse().ok()).is_some_and(|it: u8| it >= 5);
     let of_model = encoding_of_model(encoding_or_model).or(is_newer.then_some(Encoding::O200kBase));
-    let (name, encoding) = ENCODINGS
-        .into_iter()
-        .find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)?;
+    ENCODINGS.into_iter().find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)
+}
+
+fn counter_for(name: &'static str, encoding: Encoding) -> Arc<dyn TokenCounter> {
     // Encodings that share an arm differ only in their special tokens.
-    Some(match encoding {
+    match encoding {
         Encoding::O200kBase | Encoding::O200kHarmony => Arc::new(FastCounter::o200k(name)),
         Encoding::Cl100kBase => Arc::new(FastCounter::cl100k(name)),
         Encoding::P50kBase | Encoding::P50kEdit => Arc::new(LegacyCounter::p50k(name)),
         Encoding::R50kBase | Encoding::Gpt2 => Arc::new(LegacyCounter::r50k(name)),
-    })
+    }
 }

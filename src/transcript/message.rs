@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use jiff::civil::Date;
 
-use super::{Part, PartKind, Seal, Standing, Text};
-use crate::tokens::TokenCounter;
+use super::{CallSyntax, Part, PartKind, Seal, Standing, Text};
+use crate::tokens::{Family, TokenCounter};
 
 /// Who a message is from.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -52,6 +52,8 @@ pub struct Message<'a> {
     pub(crate) is_meta: bool,
     /// The provider's own summary has taken its place, so it has no parts and no size.
     pub(crate) is_ignored: bool,
+    /// It is written inside the message before it, so no new message can stand between the two.
+    pub(crate) shares_item: bool,
     /// The day on which it was written, if the format says.
     pub(crate) day: Option<Date>,
     /// Boxed, since few messages have any and a transcript can have very many.
@@ -80,6 +82,7 @@ impl<'a> Message<'a> {
             host,
             is_meta: false,
             is_ignored: false,
+            shares_item: false,
             day: None,
             notes: None,
             is_prompt: false,
@@ -201,11 +204,28 @@ impl<'a> Message<'a> {
             || (self.role == Role::User && self.has(PartKind::Submission))
     }
 
-    pub(crate) fn count(&mut self, counter: &dyn TokenCounter, overhead: usize) {
-        let overhead = if self.is_ignored { 0 } else { overhead };
+    /// The tokens that the provider writes around its calls and results. Those that are written as
+    /// text have none.
+    pub(crate) fn tool_overhead(&self, counter: &dyn TokenCounter) -> usize {
+        let overhead = counter.tool_overhead();
+        let of_part = |part: &Part<'_>| match part.kind {
+            PartKind::Call if part.syntax != CallSyntax::Prose => overhead.call,
+            PartKind::Result if !part.ids.is_empty() => overhead.result,
+            _ => 0,
+        };
+        self.parts.iter().map(of_part).fold(0, usize::saturating_add)
+    }
+
+    /// What it counts as beside its parts.
+    pub(crate) fn overhead(&self) -> usize {
+        self.tokens().saturating_sub(self.parts.iter().map(Part::tokens).sum())
+    }
+
+    pub(crate) fn count(&mut self, counter: &dyn TokenCounter, family: Family, overhead: usize) {
+        let overhead = if self.is_ignored { 0 } else { overhead.saturating_add(self.tool_overhead(counter)) };
         for part in &mut self.parts {
             part.ours = Box::default();
-            part.count(counter);
+            part.count(counter, family);
         }
         let tokens = overhead.saturating_add(self.parts.iter().map(Part::tokens).sum());
         self.tokens = u32::try_from(tokens).unwrap_or(u32::MAX);

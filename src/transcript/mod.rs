@@ -36,7 +36,7 @@ pub use edit::plan::Plan;
 pub(crate) use edit::plan::{Merge, Replacement};
 pub(crate) use message::Host;
 pub use message::{Message, Role};
-pub(crate) use part::{Bond, CallSyntax, IMAGE_TOKENS, Seal, Standing, sealed_tokens};
+pub(crate) use part::{Bond, CallSyntax, Form, Media, Seal, Standing, sealed_tokens};
 pub use part::{Part, PartId, PartKind};
 pub(crate) use prompt::is_prompt;
 #[cfg(all(test, feature = "studies"))]
@@ -48,7 +48,7 @@ pub(crate) use text::Text;
 pub use turn::Turn;
 pub(crate) use turn_set::TurnSet;
 
-use crate::tokens::TokenCounter;
+use crate::tokens::{Family, TokenCounter};
 
 /// A compaction reads a text about five times, so the newest stay decoded. The bound keeps a huge
 /// session from taking twice its size.
@@ -118,9 +118,10 @@ impl<'a> Transcript<'a> {
     ) -> Self {
         conversation.keep_decoded();
         let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
+        let family = recorded.model.as_deref().map(Family::of).unwrap_or_default();
         let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
         for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
-            message.count(&*counter, overhead);
+            message.count(&*counter, family, overhead);
         }
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
             + tools.as_ref().map_or(0, |tools| tools.count(&*counter));

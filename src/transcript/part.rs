@@ -6,10 +6,9 @@ use std::ops::Range;
 use super::Text;
 use crate::text::arguments::{self, Argument};
 use crate::text::calls;
-use crate::tokens::TokenCounter;
+use crate::text::shorten::data::Data;
+use crate::tokens::{Detail, Family, TokenCounter, UNKNOWN_MEDIA_TOKENS, media_tokens};
 
-/// What one image counts as: about the most that providers charge at their usual resolution.
-pub(crate) const IMAGE_TOKENS: u16 = 1_600;
 /// A string of this many bytes of base64 is data.
 const LEAST_BLOB: usize = 256;
 
@@ -92,6 +91,27 @@ pub(crate) enum Standing {
     Summary,
 }
 
+/// What may take the place of an output when it is shortened.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(crate) enum Form {
+    #[default]
+    Text,
+    /// JSON of the same shape.
+    Data,
+    /// The same, and its reader checks it against a schema.
+    CheckedData,
+}
+
+/// An image or a file.
+#[derive(Clone, Debug)]
+pub(crate) struct Media<'a> {
+    /// Base64, a URL, or nothing.
+    pub data: Text<'a>,
+    pub detail: Detail,
+    /// Whose format it is in. That vendor's formula counts it, unless a model is named.
+    pub vendor: Family,
+}
+
 /// A piece of a message.
 #[derive(Clone, Debug)]
 pub struct Part<'a> {
@@ -106,8 +126,10 @@ pub struct Part<'a> {
     pub(crate) standing: Standing,
     /// Its text cannot be changed, since no other would be valid in its place.
     pub(crate) is_fixed: bool,
-    /// What it counts as in place of its text, if it is media or sealed. Otherwise 0.
+    pub(crate) form: Form,
+    /// What it counts as in place of its text, if it is sealed. Otherwise 0.
     pub(crate) allowance: u16,
+    pub(crate) media: Option<Box<Media<'a>>>,
     /// The images and unknown content inside a result.
     pub(crate) attachments: Box<[Part<'a>]>,
     /// The call that a result answers.
@@ -132,7 +154,9 @@ impl<'a> Part<'a> {
             bond: Bond::default(),
             standing: Standing::default(),
             is_fixed: false,
+            form: Form::default(),
             allowance: 0,
+            media: None,
             attachments: Box::default(),
             call: None,
             is_error: false,
@@ -149,11 +173,6 @@ impl<'a> Part<'a> {
         Self { ids: id.into_iter().collect(), ..Self::new(PartKind::Result, output) }
     }
 
-    /// A file, a sound or a video, whose size in tokens cannot be told from its bytes.
-    pub(crate) fn media() -> Self {
-        Self { allowance: IMAGE_TOKENS, ..Self::new(PartKind::Other, Text::default()) }
-    }
-
     /// This part with a copy of all that it borrows.
     pub(crate) fn into_owned(self) -> Part<'static> {
         Part {
@@ -167,7 +186,12 @@ impl<'a> Part<'a> {
             bond: self.bond,
             standing: self.standing,
             is_fixed: self.is_fixed,
+            form: self.form,
             allowance: self.allowance,
+            media: self.media.map(|media| {
+                let Media { data, detail, vendor } = *media;
+                Box::new(Media { data: data.into_owned(), detail, vendor })
+            }),
             call: self.call,
             is_error: self.is_error,
             ours: self.ours,
@@ -269,14 +293,23 @@ impl<'a> Part<'a> {
         !self.ours.is_empty() && self.own_text().trim().is_empty()
     }
 
-    pub(super) fn count(&mut self, counter: &dyn TokenCounter) {
+    /// Its `text` as a value to cut inside, if no plain text may take its place.
+    pub(crate) fn data<'t>(&self, text: &'t str, turn: usize) -> Option<Data<'t>> {
+        let is_checked = self.form == Form::CheckedData;
+        (self.form != Form::Text).then_some(Data { json: text, is_checked, turn })
+    }
+
+    pub(super) fn count(&mut self, counter: &dyn TokenCounter, family: Family) {
         for attachment in &mut self.attachments {
-            attachment.count(counter);
+            attachment.count(counter, family);
         }
-        let tokens = match self.kind {
-            PartKind::Image => IMAGE_TOKENS.into(),
+        let tokens = match (self.kind, &self.media) {
+            (kind, Some(media)) => {
+                let family = if family == Family::Unknown { media.vendor } else { family };
+                media_tokens(&media.data.get(), kind == PartKind::Image, media.detail, family, counter)
+            }
             _ if self.allowance > 0 => self.allowance.into(),
-            PartKind::Other => count_without_blobs(&self.text(), counter),
+            (PartKind::Other, _) => count_without_blobs(&self.text(), counter),
             _ => self.text.count(counter) + self.name.count(counter) + self.attachment_tokens(),
         };
         self.tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
@@ -285,7 +318,7 @@ impl<'a> Part<'a> {
 
 /// The allowance for sealed content of this many bytes.
 pub(crate) fn sealed_tokens(bytes: usize) -> u16 {
-    (bytes / 4).clamp(1, IMAGE_TOKENS.into()) as u16
+    (bytes / 4).clamp(1, UNKNOWN_MEDIA_TOKENS) as u16
 }
 
 /// The size of `json`, in which each long string of base64 is sealed content and no text.

@@ -8,11 +8,13 @@ const MOST_FITTED: usize = 400;
 const MOST_COMPARED: usize = 40;
 /// Between two sizes that are closer than this, a slope is mostly noise.
 const LEAST_SPAN: usize = 500;
-/// For a session that is too short to tell: about the middle of those that are not.
-const USUAL_SLOPE: f64 = 1.25;
+/// For a session that is too short to tell. An agent sends a little that its file does not show.
+const USUAL_SLOPE: f64 = 1.05;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Recorded {
+    /// The model that the conversation is sent to, or that wrote its last response.
+    pub model: Option<String>,
     /// That of the last response, if the context has not been cut since.
     pub usage: Option<Usage>,
     /// Those of all responses, in order.
@@ -34,7 +36,7 @@ pub(crate) struct Usage {
 }
 
 /// The agent's figure as a straight line of our count. The fixed part is what its file omits, such
-/// as the system prompt, and the slope is mostly its tokenizer.
+/// as the system prompt, and the slope is what our count of its tokens is off by.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Meter {
     pub fixed: usize,
@@ -49,6 +51,18 @@ impl Usage {
 }
 
 impl Recorded {
+    /// What holds for any part of the conversation.
+    pub fn of_excerpt(&self) -> Self {
+        Self { model: self.model.clone(), ..Self::default() }
+    }
+
+    /// Notes the `model` of the latest response, if it names one.
+    pub fn note_model(&mut self, model: Option<&str>) {
+        if model.is_some() && model != self.model.as_deref() {
+            self.model = model.map(str::to_owned);
+        }
+    }
+
     /// Notes the `usage` of the latest response.
     pub fn measure(&mut self, usage: Option<Usage>) {
         self.usage = usage;

@@ -24,6 +24,8 @@ pub(crate) struct Rules {
     pub alternates: bool,
     /// Its provider refuses a conversation that does not alternate, or opens with a response.
     pub refuses_same_role: bool,
+    /// A system message after the start must follow a user message, and come before a response or last.
+    pub places_system: bool,
     /// All the results of a response share one message.
     pub one_result_message: bool,
     /// Other messages may come between a call and its result.

@@ -1,13 +1,14 @@
 //! The rules that providers and chat templates enforce. `check` reports those that a transcript
 //! breaks, and `apply` refuses a plan that breaks one more often than the input did.
 
+use rustc_hash::FxHashSet;
 use serde::de::IgnoredAny;
 
 use super::pairing::{OpenCalls, answers_a_call};
 pub(crate) use super::violation::Rule;
 use super::violation::Violation;
 use super::{
-    CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Standing,
+    Bond, CallSyntax, Draft, Host, Message, Part, PartKind, Purpose, Role, Rules, Seal, Standing,
     Transcript, bonds,
 };
 use crate::text::calls;
@@ -20,6 +21,7 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
         found.retain(|&(rule, _)| rule != Rule::SameRole);
     }
     found.extend(bonds::violations(messages, rules.continues_stored_history));
+    found.extend(duplicate_documents(messages));
     for (index, message) in messages.iter().enumerate() {
         let is_last = index + 1 == messages.len() && transcript.answer_tokens.is_none();
         let has_system_before = index > 0 || transcript.system.is_some();
@@ -45,6 +47,7 @@ pub(crate) fn violations(transcript: &Transcript<'_>, rules: Rules) -> Vec<Viola
         );
     }
     found.sort_by_key(|&(rule, message)| (message, rule));
+    found.dedup_by(|later, earlier| later == earlier && later.0 == Rule::MisplacedSystem);
     found
 }
 
@@ -59,13 +62,16 @@ pub(super) fn newly_broken(
         return None;
     }
     let inserted = Message::of(Role::User, Vec::new(), Host::String);
-    let kept = transcript.messages().iter().enumerate().flat_map(|(index, message)| {
+    let messages = transcript.messages();
+    let kept = messages.iter().enumerate().flat_map(|(index, message)| {
         let edit = draft.messages.get(&index);
         let before = edit.filter(|edit| edit.inserted_before.is_some()).map(|_| &inserted);
+        let moved = edit.into_iter().flat_map(|edit| &edit.moved_before).map(|&moved| &messages[moved]);
         let own = edit.is_none_or(|edit| !edit.is_removed).then_some(message);
-        before.into_iter().chain(own).map(move |message| (index, message))
+        before.into_iter().chain(moved).chain(own).map(move |message| (index, message))
     });
-    let after = order_violations(kept, rules);
+    let last = draft.moved_to_end.iter().map(|&moved| (moved, &messages[moved]));
+    let after = order_violations(kept.chain(last), rules);
     if after.is_empty() {
         return None;
     }
@@ -81,6 +87,8 @@ fn order_violations<'m>(
     let mut found = Vec::new();
     let mut open = OpenCalls::default();
     let mut previous: Option<&Message<'_>> = None;
+    let mut previous_index = 0;
+    let mut has_spoken = false;
     let mut has_begun = rules.continues_stored_history;
     // The response after which nothing but results and an `exit` has come.
     let mut closing_response = None;
@@ -117,12 +125,41 @@ fn order_violations<'m>(
         if rules.is_strict() && role == Role::User && previous_role == Some(Role::Tool) {
             found.push((Rule::UserAfterResult, index));
         }
+        if rules.places_system && has_spoken {
+            found.extend(previous.and_then(|earlier| misplaced_system((previous_index, earlier), (index, message))));
+        }
+        has_spoken |= message.takes_a_side();
         previous = Some(message);
+        previous_index = index;
     }
     found.extend(open.drain().map(|call| match closing_response == Some(call.message) {
         true => (Rule::OpenCall, call.message),
         false => (Rule::UnansweredCall, call.message),
     }));
+    found
+}
+
+/// The one of two neighbours, each after its index, that is a system message out of place.
+fn misplaced_system(earlier: (usize, &Message<'_>), later: (usize, &Message<'_>)) -> Option<Violation> {
+    let ends_server_work = earlier.1.parts.last().is_some_and(|part| part.bond == Bond::Closes);
+    match (earlier.1.role, later.1.role) {
+        (Role::Assistant, Role::System) if !ends_server_work => Some((Rule::MisplacedSystem, later.0)),
+        (Role::System, Role::User | Role::Tool) => Some((Rule::MisplacedSystem, earlier.0)),
+        _ => None,
+    }
+}
+
+/// Only Bedrock's documents have names, and it wants each once.
+fn duplicate_documents(messages: &[Message<'_>]) -> Vec<Violation> {
+    let (mut names, mut found) = (FxHashSet::default(), Vec::new());
+    for (index, message) in messages.iter().enumerate() {
+        let parts = message.parts.iter().flat_map(|part| part.attachments.iter().chain([part]));
+        for document in parts.filter(|part| part.kind == PartKind::Other && !part.name.is_blank()) {
+            if !names.insert(document.name.get()) {
+                found.push((Rule::DuplicateDocument, index));
+            }
+        }
+    }
     found
 }
 

@@ -12,6 +12,8 @@ pub(crate) enum Rule {
     TextDuringServerCall,
     DanglingReasoning,
     LoneSurrogate,
+    MisplacedSystem,
+    DuplicateDocument,
     OpenCall,
     UserFirst,
     SameRole,
@@ -22,7 +24,7 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 17] = [
         Self::OrphanResult,
         Self::UnansweredCall,
         Self::InvalidArguments,
@@ -31,6 +33,8 @@ impl Rule {
         Self::TextDuringServerCall,
         Self::DanglingReasoning,
         Self::LoneSurrogate,
+        Self::MisplacedSystem,
+        Self::DuplicateDocument,
         Self::OpenCall,
         Self::UserFirst,
         Self::SameRole,
@@ -61,6 +65,10 @@ impl Rule {
             }
             Self::DanglingReasoning => ("dangling-reasoning", "has reasoning that nothing follows"),
             Self::LoneSurrogate => ("lone-surrogate", "has half of a \\u surrogate pair"),
+            Self::MisplacedSystem => {
+                ("misplaced-system", "is a system message that is not between a user message and a response")
+            }
+            Self::DuplicateDocument => ("duplicate-document", "has a document with the name of an earlier one"),
             Self::OpenCall => ("open-call", "has a call that is still open at the end"),
             Self::UserFirst => ("user-first", "opens the conversation, and is not from the user"),
             Self::SameRole => ("same-role", "has the same role as the message before it"),

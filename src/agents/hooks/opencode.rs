@@ -127,7 +127,7 @@ fn due(export: &[u8], window: usize) -> Result<Option<CompactionConfig>, Failure
     };
     let transcript = Engine::new(config.clone())?.open(export, Shape::Row)?.transcript;
     let used = trigger::window_use(&config, &transcript);
-    if used <= trigger::threshold(&config) && !transcript.recorded.has_overflowed {
+    if used <= config.threshold() && !transcript.recorded.has_overflowed {
         return Ok(None);
     }
     config.target = Some(Target::Percent(PERCENT_LEFT * (window as f64 / used as f64).min(1.0)));

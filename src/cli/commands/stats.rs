@@ -71,20 +71,22 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         _ => None,
     });
     let engine = args.sources.engine(config)?;
-    let tokenizer = engine.new_report().tokenizer;
+    let mut tokenizers = std::collections::BTreeSet::new();
     let inputs = args.sources.find(&[])?;
     let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
         let Opened { transcript, reading } = engine.open(bytes, row.shape)?;
         let filling =
             (is_single && reading.rules.is_session).then(|| Filling::of(&transcript, top));
-        Ok((reading.id, reading.format, Census::of(&transcript), filling))
+        let tokenizer = transcript.counter().name().to_owned();
+        Ok((reading.id, reading.format, Census::of(&transcript), filling, tokenizer))
     };
     let mut stats = Stats::new(args.top);
     let progress = Progress::new(inputs.size(), false);
     let options = args.sources.options();
     let survey =
-        survey::run(&inputs, options, &progress, read, |place, (id, format, census, filling)| {
+        survey::run(&inputs, options, &progress, read, |place, (id, format, census, filling, tokenizer)| {
+            tokenizers.insert(tokenizer);
             session = filling;
             stats.add(place, id, format, census);
             ControlFlow::Continue(())
@@ -97,7 +99,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 
     let sheet = Sheet {
         version: 1,
-        tokenizer,
+        tokenizer: Vec::from_iter(tokenizers).join(", "),
         unreadable: survey.unreadable,
         skipped_files: survey.skipped,
         overview: stats.overview(target),

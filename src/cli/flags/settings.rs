@@ -36,7 +36,7 @@ pub(in crate::cli) struct Counting {
     #[arg(long = "for", value_name = "PURPOSE", value_parser = parse_purpose, help_heading = COUNTING)]
     purpose: Option<Purpose>,
 
-    /// An encoding, an OpenAI model name, a tokenizer.json, or a saved model's folder with its chat template [default: o200k_base]
+    /// An encoding, an OpenAI or Claude model, a tokenizer.json, or a saved model's folder with its chat template [default: auto, the transcript's own model]
     #[arg(long, value_name = "NAME|PATH", help_heading = COUNTING)]
     tokenizer: Option<String>,
 
@@ -63,7 +63,7 @@ pub(in crate::cli) struct When {
     /// The size to land at or under: 16000, 16k, or 25% of each transcript
     ///
     /// Without it, the whole middle is folded, whatever its size. If --window, --idle-after or
-    /// another flag says when to compact, the size to land at is half the window.
+    /// another flag says when to compact, the size to land at is at most half the window.
     #[arg(short, long, value_name = "N|P%")]
     target: Option<Target>,
 

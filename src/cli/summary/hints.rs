@@ -4,7 +4,6 @@
 use super::{Tally, growth_hints};
 use crate::cli::term::print::figure;
 use crate::policy::arming::is_armed;
-use crate::policy::trigger::threshold;
 use crate::{CompactionConfig, Status, Trigger};
 
 pub(in crate::cli) fn of(
@@ -99,7 +98,7 @@ fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {
             config.target()
         )
     } else if is_armed(config, Trigger::Threshold) {
-        let limit = figure(threshold(config).saturating_sub(config.reserve()));
+        let limit = figure(config.threshold().saturating_sub(config.reserve()));
         format!(
             "no conversation is over the threshold of {limit} tokens (the largest has {largest}); lower --window or --target, or use --force"
         )

@@ -9,7 +9,7 @@ use super::location::{self, Location};
 use super::records::Record;
 use crate::format::ReadError;
 #[cfg(feature = "files")]
-use crate::format::json::walk::Walk;
+use crate::text::json_walk::Walk;
 use crate::format::json::{self, Json, Object};
 
 pub(in crate::format) struct Row<'a> {

@@ -6,7 +6,7 @@ use crate::format::container::row::{Item, Row};
 use crate::format::json::Json;
 use crate::format::{ReadError, Reading};
 
-const OWN_TYPES: [&str; 8] = [
+const OWN_TYPES: [&str; 10] = [
     "tool_use",
     "tool_result",
     "thinking",
@@ -15,6 +15,8 @@ const OWN_TYPES: [&str; 8] = [
     "document",
     "server_tool_use",
     "compaction",
+    "search_result",
+    "mcp_tool_use",
 ];
 
 pub(in crate::format) struct Anthropic;
@@ -45,6 +47,8 @@ impl Dialect for Anthropic {
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        openai::read_chat(self.name(), row)
+        let mut reading = openai::read_chat(self.name(), row)?;
+        reading.rules.places_system = true;
+        Ok(reading)
     }
 }

@@ -1,18 +1,21 @@
 //! Amazon Bedrock's Converse API: each element of content is an object with one key, which says
 //! what it is. Roles must alternate.
 
+use std::borrow::Cow;
+
 use super::Dialect;
-use super::shared::content::{read_content_with, role_named};
+use super::shared::content::{read_content_with, read_data, role_named};
 use super::shared::list_reader::read_each;
+use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
-use crate::transcript::{Part, PartKind, Role, Rules, Seal, Text};
+use crate::transcript::{Bond, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
 const STYLE: Style = Style { text_type: "", ..Style::chat(locate) };
-const KEYS: [&str; 6] = ["text", "toolUse", "toolResult", "reasoningContent", "image", "document"];
+const KEYS: [&str; 11] = ["text", "toolUse", "toolResult", "reasoningContent", "image", "document", "video", "audio", "guardContent", "citationsContent", "searchResult"];
 
 pub(in crate::format) struct Bedrock;
 
@@ -35,7 +38,7 @@ impl Dialect for Bedrock {
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let rules = Rules { alternates: true, refuses_same_role: true, ..Rules::default() };
+        let rules = Rules { alternates: true, refuses_same_role: true, places_system: true, ..Rules::default() };
         let mut reading = read_each(self.name(), row, STYLE, rules)?;
         let (request, conversation) = (row.request(), &mut reading.conversation);
         let system = request.first_of(&["system", "system_prompt"]);
@@ -64,6 +67,11 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
     let string = fields.get("text").filter(|text| text.escaped().is_some());
     let part = if let Some(string) = string {
         Part::new(PartKind::Text, string.text())
+    } else if let Some((bond, id)) = server_work(&fields, located.message.role) {
+        let mut part = Part::new(PartKind::Other, element.text());
+        part.bond = bond;
+        part.ids = id.into_iter().collect();
+        part
     } else if let Some(call) = fields.get("toolUse").map(Json::fields) {
         let input = call.get("input").map(Json::text).unwrap_or_default();
         Part::call(call.id(&["toolUseId"]), call.text(&["name"]), input)
@@ -75,6 +83,11 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
         let seal = if is_signed { Seal::Signed } else { Seal::None };
         let part = Part::reasoning(own.text(&["text"]), seal);
         return located.push_element(part, list, element, own.get("text"));
+    } else if let Some(text) = wrapped_text(&fields) {
+        // Its wrapper says how it is checked or what it cites, so it is neither cut nor moved.
+        let mut part = Part::new(PartKind::Text, text);
+        part.is_fixed = true;
+        part
     } else if fields.get("cachePoint").is_some() {
         return;
     } else {
@@ -83,15 +96,41 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
     located.push_element(part, list, element, string);
 }
 
+/// The call or the result of a tool that Bedrock runs itself, and its id.
+fn server_work<'a>(element: &Object<'a>, role: Role) -> Option<(Bond, Option<Cow<'a, str>>)> {
+    let call = element.object("toolUse");
+    if call.raw("type") == Some("server_tool_use") {
+        return Some((Bond::Opens, call.id(&["toolUseId"])));
+    }
+    let result = element.get("toolResult").filter(|_| role == Role::Assistant)?;
+    Some((Bond::Closes, result.fields().id(&["toolUseId"])))
+}
+
+/// Words that a guardrail checks, or that cite a source.
+fn wrapped_text<'a>(element: &Object<'a>) -> Option<Text<'a>> {
+    if let Some(guarded) = element.object("guardContent").object("text").get("text") {
+        return Some(guarded.text());
+    }
+    let cited = element.get("citationsContent")?.fields().first_of(&["content"])?;
+    Some(Text::Pieces(cited.elements_with_fields().map(|(_, piece)| piece.text(&["text"])).collect()))
+}
+
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     let list = fields.first_of(&["content"]);
     let elements = list.map(Json::elements).unwrap_or_default();
-    let texts = elements.iter().copied().filter_map(text_of).map(Json::text);
-    let mut part = Part::result(fields.id(&["toolUseId"]), Text::Pieces(texts.collect()));
-    part.attachments =
-        elements.into_iter().filter(|it| text_of(*it).is_none()).map(attachment).collect();
+    let mut part = Part::result(fields.id(&["toolUseId"]), Text::default());
     part.is_error = fields.raw("status") == Some("error");
-    located.push(part, list.map_or(Site::Fixed, |list| Site::Pieces { list, text_of }));
+    part.attachments = elements.iter().copied().filter(|element| text_of(*element).is_none()).map(attachment).collect();
+    let values = Vec::from_iter(elements.iter().filter_map(|element| element.fields().get("json")));
+    match (list, &*values, &*elements) {
+        (_, &[value], [_]) => read_data(located, part, value),
+        (Some(list), [_, ..], _) if part.attachments.is_empty() => read_data(located, part, list),
+        _ => {
+            part.text = Text::Pieces(elements.into_iter().filter_map(text_of).map(Json::text).collect());
+            part.is_fixed = !values.is_empty();
+            located.push(part, list.map_or(Site::Fixed, |list| Site::Pieces { list, text_of }));
+        }
+    }
 }
 
 fn text_of(element: Json<'_>) -> Option<Json<'_>> {
@@ -100,12 +139,21 @@ fn text_of(element: Json<'_>) -> Option<Json<'_>> {
 }
 
 fn attachment(element: Json<'_>) -> Part<'_> {
-    let has = |key: &str| element.fields().get(key).is_some();
-    let is_text =
-        element.fields().object("document").object("source").first_of(&["text", "content"]);
-    match ["document", "video", "audio"].into_iter().any(has) && is_text.is_none() {
-        true => Part::media(),
-        false if has("image") => Part::new(PartKind::Image, Text::default()),
-        false => Part::new(PartKind::Other, element.text()),
+    let fields = element.fields();
+    let document = fields.object("document");
+    let is_text = document.object("source").first_of(&["text", "content"]).is_some();
+    let mut part = if fields.get("image").is_some() {
+        media::image(&fields)
+    } else if fields.object("guardContent").get("image").is_some() {
+        media::image(&fields.object("guardContent"))
+    } else if fields.first_of(&["document", "video", "audio"]).is_some() && !is_text {
+        media::file(&fields)
+    } else {
+        Part::new(PartKind::Other, element.text())
+    };
+    part.name = document.text(&["name"]);
+    if fields.first_of(&["toolAddition", "toolRemoval"]).is_some() {
+        part.standing = Standing::Needed;
     }
+    part
 }

@@ -2,8 +2,9 @@
 //! in snake case as the Python SDK saves them. A call without an id is paired by its order.
 
 use super::Dialect;
-use super::shared::content::{read_content_with, role_named};
+use super::shared::content::{read_content_with, read_data, role_named};
 use super::shared::list_reader::read_each;
+use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
 use crate::format::container::row::{Item, Row};
@@ -20,6 +21,8 @@ const CALL: [&str; 2] = ["functionCall", "function_call"];
 const RESULT: [&str; 2] = ["functionResponse", "function_response"];
 const MEDIA: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
 const SIGNATURE: [&str; 2] = ["thoughtSignature", "thought_signature"];
+const CACHE: [&str; 2] = ["cachedContent", "cached_content"];
+const TRANSCRIPTION: [&str; 2] = ["audioTranscription", "audio_transcription"];
 const SYSTEM: [&str; 2] = ["systemInstruction", "system_instruction"];
 
 pub(in crate::format) struct Gemini;
@@ -51,6 +54,7 @@ impl Dialect for Gemini {
             reading.conversation.system = Some(read_message(Role::System, Some(parts)).message);
         }
         reading.conversation.tools = setting(&["tools"]).map(Json::text);
+        reading.rules.continues_stored_history = setting(&CACHE).is_some();
         Ok(reading)
     }
 }
@@ -85,6 +89,10 @@ pub(in crate::format) fn read_part<'a>(
         Part::reasoning(fields.text(&["text"]), Seal::None)
     } else if let Some(string) = string {
         Part::new(PartKind::Text, string.text())
+    } else if let Some(spoken) = spoken_words(&fields) {
+        let mut part = Part::new(PartKind::Text, spoken.text());
+        part.is_fixed = true;
+        part
     } else {
         attachment(element)
     };
@@ -95,32 +103,38 @@ pub(in crate::format) fn read_part<'a>(
     located.push_element(part, list, element, string);
 }
 
-/// A response must stay an object. One that only wraps a string is shortened inside it.
+/// What was said, where a part has that in place of the sound.
+fn spoken_words<'a>(part: &Object<'a>) -> Option<Json<'a>> {
+    let transcription = part.first_of(&TRANSCRIPTION).filter(|_| part.first_of(&MEDIA).is_none())?;
+    transcription.fields().first_of(&["text"])
+}
+
+/// A response that only wraps a string is read as that string.
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     let response = fields.get("response");
     let members = response.map(Json::fields).unwrap_or_default();
     let values = Vec::from_iter(members.members().map(|(_, it)| it).filter(|it| it.0 != "null"));
-    let (text, site) = match (&*values, response) {
-        (&[only], _) if only.escaped().is_some() => (only.text(), Site::String(only)),
-        (_, Some(object)) => (object.text(), Site::Wrapped { object, opening: r#"{"output":"# }),
-        (_, None) => (Text::default(), Site::Fixed),
-    };
-    let mut part = Part::result(fields.id(&["id"]), text);
+    let mut part = Part::result(fields.id(&["id"]), Text::default());
     part.is_error = members.first_of(&["error"]).is_some();
     part.attachments =
         fields.get("parts").into_iter().flat_map(Json::elements).map(attachment).collect();
     // The response may refer to its media by name.
     part.is_fixed = !part.attachments.is_empty();
-    located.push(part, site);
+    match (&*values, response) {
+        (&[only], _) if only.escaped().is_some() => read_data(located, part, only),
+        (_, Some(object)) => read_data(located, part, object),
+        (_, None) => located.push(part, Site::Fixed),
+    }
 }
 
 fn attachment(element: Json<'_>) -> Part<'_> {
     let is_image = |media: Json<'_>| {
         media.fields().text(&["mimeType", "mime_type"]).get().starts_with("image/")
     };
-    match element.fields().first_of(&MEDIA) {
-        Some(media) if is_image(media) => Part::new(PartKind::Image, Text::default()),
-        Some(_) => Part::media(),
+    let fields = element.fields();
+    match fields.first_of(&MEDIA) {
+        Some(file) if is_image(file) => media::image(&fields),
+        Some(_) => media::file(&fields),
         None => Part::new(PartKind::Other, element.text()),
     }
 }

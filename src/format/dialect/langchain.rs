@@ -12,7 +12,7 @@ use crate::transcript::{Part, PartKind, Role, Rules, Seal, Standing};
 
 const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
 /// The elements of content in which providers repeat the calls of `tool_calls`.
-const CALL_ELEMENTS: [&str; 4] = ["tool_use", "tool_call", "function_call", "functionCall"];
+const CALL_ELEMENTS: [&str; 6] = ["tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call", "functionCall"];
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 enum Spelling {
@@ -128,10 +128,18 @@ fn read_said<'a>(located: &mut Located<'a>, body: &Object<'a>) {
         located.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
     }
     read_content_with(located, body.get("content"), |located, list, element| {
-        if calls.is_empty() || !CALL_ELEMENTS.contains(&element.fields().kind()) {
+        let kind = element.fields().kind();
+        if calls.is_empty() && kind.ends_with("tool_call") && CALL_ELEMENTS.contains(&kind) {
+            located.push(openai::read_call(element), Site::Fixed);
+        } else if calls.is_empty() || !CALL_ELEMENTS.contains(&kind) {
             read_element(located, list, element);
         }
     });
+    let parts = located.message.parts.iter().filter(|part| part.kind == PartKind::Reasoning);
+    let others = ["reasoning", "reasoning_details", "thinking_blocks"];
+    if extras.first_of(&["reasoning_content"]).is_some() && (parts.count() > 1 || extras.first_of(&others).is_some()) {
+        located.keep_reasoning_whole();
+    }
     for call in calls {
         located.push(openai::read_call(call), Site::Fixed);
     }

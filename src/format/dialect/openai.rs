@@ -4,14 +4,18 @@
 use super::Dialect;
 use super::shared::content::{read_content, read_output, role_named};
 use super::shared::list_reader::ListReader;
+use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
-use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
 const STYLE: Style = Style::chat(locate);
+const REASONING_KEYS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"];
+/// The lists in which gateways pass on another provider's reasoning.
+const REASONING_LISTS: [&str; 2] = ["thinking_blocks", "reasoning_details"];
 
 pub(in crate::format) struct OpenAi;
 
@@ -90,6 +94,7 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
             read_output(&mut located, PartKind::Submission, Vec::new(), content, None);
         }
         Role::Assistant => read_response(&mut located, fields),
+        Role::System => read_system(&mut located, fields),
         _ => {
             read_content(&mut located, content);
             // Where tools are written as text, this message may prove to be a result.
@@ -104,9 +109,20 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
     located
 }
 
+fn read_system<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
+    read_content(located, fields.get("content"));
+    // It was for one turn, so it need not outlive that turn.
+    located.message.is_meta = fields.raw("clear_at") == Some("next_user_message");
+    if let Some(settings) = fields.first_of(&["output_config"]) {
+        let mut part = Part::new(PartKind::Other, settings.text());
+        part.standing = Standing::Needed;
+        located.push(part, Site::Fixed);
+    }
+}
+
 fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     // Gateways write the same reasoning under several keys; the model saw it once.
-    let reasoning = fields.first_of(&["reasoning_content", "reasoning", "thinking"]);
+    let reasoning = fields.first_of(&REASONING_KEYS);
     if let Some(reasoning) = reasoning {
         let site =
             if reasoning.escaped().is_some() { Site::String(reasoning) } else { Site::Fixed };
@@ -128,8 +144,24 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     {
         located.push(read_call(call), Site::Fixed);
     }
-    for list in ["thinking_blocks", "reasoning_details"].iter().filter_map(|key| fields.get(key)) {
+    if let Some(audio) = fields.first_of(&["audio"]).map(Json::fields) {
+        let mut spoken = match audio.first_of(&["transcript"]) {
+            Some(words) => Part::new(PartKind::Text, words.text()),
+            None => media::file(&audio),
+        };
+        spoken.is_fixed = true;
+        located.push(spoken, Site::Fixed);
+    }
+    for list in REASONING_LISTS.iter().filter_map(|key| fields.get(key)) {
         read_reasoning_list(located, list);
+    }
+    if located.message.has(PartKind::Reasoning) {
+        let holders = [fields, &fields.object("provider_specific_fields")];
+        let keys = REASONING_KEYS.iter().chain(&REASONING_LISTS);
+        let copies = keys.flat_map(|key| holders.iter().filter_map(|holder| holder.first_of(&[key])));
+        if copies.count() > 1 {
+            located.keep_reasoning_whole();
+        }
     }
 }
 
@@ -154,18 +186,16 @@ pub(super) fn read_call(call: Json<'_>) -> Part<'_> {
 
 /// Reasoning that a gateway passes through from another provider, perhaps with a signature.
 fn read_reasoning_list<'a>(located: &mut Located<'a>, list: Json<'a>) {
-    let is_counted = located.message.has(PartKind::Reasoning);
+    let reasoning = located.message.parts.iter().filter(|part| part.kind == PartKind::Reasoning);
+    let counted: String = reasoning.map(Part::text).collect();
     let may_be_removed = !located.message.parts.is_empty();
     for element in list.elements() {
         let fields = element.fields();
         let is_signed =
             fields.first_of(&["signature"]).is_some() || fields.kind() == "redacted_thinking";
         let seal = if is_signed && may_be_removed { Seal::Signed } else { Seal::Encrypted };
-        let text = if is_counted {
-            Text::default()
-        } else {
-            fields.text(&["thinking", "text", "summary"])
-        };
+        let own = fields.text(&["thinking", "text", "summary"]);
+        let text = if counted.contains(own.get().trim()) { Text::default() } else { own };
         located.push(Part::reasoning(text, seal), Site::Element { list, element, string: None });
     }
 }

@@ -81,9 +81,9 @@ impl Dialect for Responses {
         }
         let rules = Rules {
             results_may_lag: true,
-            continues_stored_history: request
-                .first_of(&["previous_response_id", "conversation"])
-                .is_some(),
+            // A reference may stand for a call.
+            continues_stored_history: request.first_of(&["previous_response_id", "conversation"]).is_some()
+                || lists.iter().flat_map(|list| list.iter()).any(|item| is_reference(&item.fields)),
             ..Rules::default()
         };
         Ok(reader.finish(self.name(), &request, STYLE, rules))
@@ -151,9 +151,16 @@ fn continues(response: &Message<'_>, item: &Object<'_>) -> bool {
         && (role == Role::Assistant || role == Role::Other && has_reasoned)
 }
 
+/// Whether an item stands for one that the provider has stored, which its model wrote.
+fn is_reference(item: &Object<'_>) -> bool {
+    let is_only_id = || item.members().all(|(key, value)| key == "id" || value.0 == "null");
+    item.kind() == "item_reference" || (item.get("id").is_some() && is_only_id())
+}
+
 fn role_of(fields: &Object<'_>) -> Role {
     match (fields.string("role"), fields.kind()) {
         (Some(role), _) => role_named(&role),
+        (None, _) if is_reference(fields) => Role::Assistant,
         (None, kind) if MODELS_ITEMS.contains(&kind) || kind.ends_with("_call") => Role::Assistant,
         (None, "mcp_approval_response") => Role::Tool,
         (None, kind) if kind.ends_with("_output") && is_paired(fields) => Role::Tool,
@@ -199,7 +206,8 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
 
 /// Each type of output has a schema of its own. Only text is shortened, in the place where it is.
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
-    let ids: Vec<_> = fields.id(&["call_id"]).into_iter().collect();
+    let key = if fields.kind() == "local_shell_call_output" { "id" } else { "call_id" };
+    let ids: Vec<_> = fields.id(&["call_id", key]).into_iter().collect();
     let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
     let takes_text = matches!(
         fields.kind(),

@@ -5,7 +5,6 @@ pub(super) mod patch;
 #[cfg(feature = "cli")]
 pub(crate) mod settings;
 pub(super) mod splice;
-pub(super) mod walk;
 
 use std::borrow::Cow;
 use std::{fmt, iter};
@@ -13,10 +12,10 @@ use std::{fmt, iter};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::error::Category;
 use serde_json::value::RawValue;
-use walk::Walk;
 
 use super::ReadError;
 use crate::text::escapes;
+use crate::text::json_walk::Walk;
 use crate::transcript::Text;
 
 /// One valid JSON value, with no space around it.

@@ -28,10 +28,30 @@ impl<'a> Splices<'a> {
 
     /// `json` with the edits that `edit` makes.
     pub fn applied(json: &'a str, edit: impl FnOnce(&mut Self)) -> io::Result<String> {
-        let (mut splices, mut edited) = (Self::new(json.as_bytes()), Vec::new());
+        let mut splices = Self::new(json.as_bytes());
         edit(&mut splices);
-        splices.write(&mut edited)?;
+        splices.into_string()
+    }
+
+    pub fn into_string(self) -> io::Result<String> {
+        let mut edited = Vec::new();
+        self.write(&mut edited)?;
         String::from_utf8(edited).map_err(io::Error::other)
+    }
+
+    /// Gives `object` the `key` with this `json`. None if it is no object, or has a value there.
+    pub fn add_member(&mut self, object: Json<'_>, key: &str, json: &str) -> Option<()> {
+        let fields = object.fields();
+        let (_, last) = fields.members().next_back()?;
+        match fields.members().rfind(|(name, _)| *name == key) {
+            Some((_, null @ Json("null"))) => self.replace(null.0, json.to_owned()),
+            Some(_) => return None,
+            None => {
+                let end = self.range(last.0).end;
+                self.edits.push((end..end, format!(r#","{key}":{json}"#)));
+            }
+        }
+        Some(())
     }
 
     /// Replaces `span`, which is a slice of the source.

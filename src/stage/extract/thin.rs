@@ -105,6 +105,13 @@ fn thinned(
     let turn = source.turns.0;
     let own_end = source.body.end + closing_tags(source).len();
     let passages = picked.iter().map(|&passage| material.passages[passage].range.clone());
+    if let Some(data) = part.data(&source.text, turn) {
+        let shortened = Replacement::of_data(data.keep_ranges(&Vec::from_iter(passages)));
+        if shortened.size(part, counter) > thinning.limits.tokens {
+            return context.budget.outputs.cut(context.budget.outputs.find(source.at)?, thinning.limits);
+        }
+        return (shortened.text.len() < source.text.len()).then_some(shortened);
+    }
     let kept = std::iter::once(0..source.body.start)
         .chain(passages)
         .chain(std::iter::once(source.body.end..own_end));

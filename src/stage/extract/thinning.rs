@@ -219,12 +219,16 @@ fn blank_of(
     let part = transcript.part(source.at)?;
     let text =
         if source.voice == Voice::Opaque { part.text() } else { source.text.as_ref().into() };
-    let marker = gaps::keep_ranges(&text, &[], source.turns.0);
-    let step = source.call.and_then(|call| call.step);
-    let blank = Replacement::new(match step {
-        Some(step) => gaps::described(marker, &step.what_was_printed()),
-        None => marker,
-    });
+    let blank = if let Some(data) = part.data(&text, source.turns.0) {
+        let least = data.keep_ranges(&[]);
+        (least.len() < text.len()).then(|| Replacement::of_data(least))?
+    } else {
+        let marker = gaps::keep_ranges(&text, &[], source.turns.0);
+        Replacement::new(match source.call.and_then(|call| call.step) {
+            Some(step) => gaps::described(marker, &step.what_was_printed()),
+            None => marker,
+        })
+    };
     let blank_tokens = blank.size(part, transcript.counter());
     let wrapping = [&source.text[..source.body.start], closing_tags(source)];
     let has_reminder = source.body.end + wrapping[1].len() < source.text.len();

@@ -86,6 +86,12 @@ fn ends_by_lines(text: &str, lines: usize) -> (usize, usize) {
     (head.map_or(0, |at| at + 1), tail.map_or(0, |at| text.len() - at - 1))
 }
 
+/// The whole lines of `text` that are within `range`.
+pub(super) fn whole_lines(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = tail_start(text, text.len().saturating_sub(range.start));
+    start..head_end(text, range.end).max(start)
+}
+
 /// The end of the whole lines within the first `bytes`. A huge line is cut where they end.
 fn head_end(text: &str, bytes: usize) -> usize {
     let end = boundary_before(text, bytes);

@@ -19,6 +19,7 @@ pub(crate) const LATER_MARKER_TOKENS: usize = 6;
 pub(crate) const LONGEST_STUB: usize = 100;
 const LINES: &str = " lines cut]";
 const CHARS: &str = " chars cut]";
+const ITEMS: &str = " items cut]";
 const ATTACHMENTS: &str = ": attachments cut]";
 
 /// The `kept` byte ranges of `text`, which ascend, with a marker for each gap.
@@ -97,9 +98,14 @@ pub(crate) fn attachment_marker(turn: usize) -> String {
     format!("[turn {turn}{ATTACHMENTS}")
 }
 
+/// The marker for `count` items of a list, whose JSON is `gap`.
+pub(crate) fn item_marker(gap: &str, count: usize, turn: usize) -> String {
+    format!("[turn {turn}: {}{ITEMS}", count.saturating_add(cut_earlier(gap, ITEMS, 1)))
+}
+
 /// Whether `text` has been shortened by us.
 pub(crate) fn has_marker(text: &str) -> bool {
-    text.contains("[turn ") && (text.contains(LINES) || text.contains(CHARS))
+    text.contains("[turn ") && [LINES, CHARS, ITEMS].iter().any(|unit| text.contains(unit))
 }
 
 /// Whether `text` is a marker and nothing else.

@@ -3,9 +3,11 @@
 
 use std::sync::Arc;
 
+use serde::de::IgnoredAny;
+
 use super::placement::Placement;
 use crate::transcript::{
-    Change, Draft, Edit, EditAction, Fold, Host, Message, MessageEdit, PartId, PartKind, Plan,
+    Change, Draft, Edit, EditAction, Fold, Form, Host, Message, MessageEdit, Part, PartId, PartKind, Plan,
     Purpose, Replacement, Role, Rules, Seal, Transcript, block, validity,
 };
 
@@ -36,6 +38,9 @@ pub(crate) fn apply(
     drafter.thin_pastes(plan, &folds_joined);
     drafter.rewrite_blocks(&placement, folds_joined.is_empty());
     drafter.add(&placement);
+    if rules.places_system {
+        drafter.move_system_messages(&fold);
+    }
     if rules.purpose == Purpose::Replay {
         drafter.remove_invalidated_reasoning();
     }
@@ -43,6 +48,22 @@ pub(crate) fn apply(
     match validity::newly_broken(transcript, &draft, rules) {
         Some(rule) => Err(PlanError(format!("the result would break the rule {}", rule.name()))),
         None => Ok(draft),
+    }
+}
+
+/// A program's own stage may give plain text for an output that must stay JSON. The least of the
+/// value then stands in for that text.
+fn in_same_form(part: &Part<'_>, replacement: &Arc<Replacement>, turn: usize) -> Arc<Replacement> {
+    if part.form == Form::Text || replacement.is_data {
+        return replacement.clone();
+    }
+    let json = part.text();
+    let is_json = serde_json::from_str::<IgnoredAny>(&replacement.text).is_ok();
+    match part.data(&json, turn) {
+        Some(data) if !is_json || json.bytes().next() != replacement.text.bytes().next() => {
+            Replacement::of_data(data.keep_ranges(&[]))
+        }
+        _ => replacement.clone(),
     }
 }
 
@@ -82,7 +103,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 return Err(refusal("its new text is blank; leave a marker"));
             }
             if !self.draft.removes(at.message) {
-                self.change(at, Change::Rewrite(replacement.clone()), EditAction::Shortened);
+                let replacement = in_same_form(part, replacement, self.transcript.turn_number_of(at.message));
+                self.change(at, Change::Rewrite(replacement), EditAction::Shortened);
             }
         }
         Ok(())
@@ -204,6 +226,27 @@ impl<'t, 'a> Drafter<'t, 'a> {
         }
         if placement.has_no_room {
             self.draft.warnings.push("no user message could take the block".to_owned());
+        }
+    }
+
+    /// Puts each system message that outlives its turn before the next response that stays.
+    fn move_system_messages(&mut self, fold: &Fold) {
+        let messages = self.transcript.messages();
+        let mut next_response = 0;
+        for system in fold.outliving().filter(|&index| messages[index].role == Role::System) {
+            let is_kept_response = |index: &usize| messages[*index].role == Role::Assistant && !fold.removes(*index);
+            next_response = (system.max(next_response)..messages.len()).find(is_kept_response).unwrap_or(messages.len());
+            // One that is newer, and has stayed in its own turn, comes last.
+            let is_kept_system = |index: &usize| messages[*index].role == Role::System && !fold.is_in_gap(*index);
+            let place = (system + 1..next_response).rev().take_while(is_kept_system).last().unwrap_or(next_response);
+            let own = self.edit(system);
+            own.is_removed = true;
+            own.is_moved = true;
+            if place < messages.len() {
+                self.edit(place).moved_before.push(system);
+            } else {
+                self.draft.moved_to_end.push(system);
+            }
         }
     }
 

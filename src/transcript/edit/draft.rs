@@ -13,6 +13,8 @@ pub(crate) struct Draft {
     /// By index. A message that is not here is copied. Those that only go share one edit, since
     /// they are nearly all of a huge session.
     pub messages: BTreeMap<usize, Arc<MessageEdit>>,
+    /// The messages that leave their place for the end of the list.
+    pub moved_to_end: Vec<usize>,
     pub tokens: usize,
     pub edits: Vec<Edit>,
     pub warnings: Vec<String>,
@@ -23,7 +25,11 @@ pub(crate) struct Draft {
 pub(crate) struct MessageEdit {
     /// The text of a new user message that stands before this one.
     pub inserted_before: Option<String>,
+    /// The messages that leave their place to stand before this one, after any new message.
+    pub moved_before: Vec<usize>,
     pub is_removed: bool,
+    /// It is removed from here, and stands later in the list.
+    pub is_moved: bool,
     /// By the index of the part.
     pub parts: BTreeMap<usize, Change>,
     /// A new first text part. Only a message whose content is a list gets one.
@@ -94,6 +100,7 @@ impl Draft {
         self.messages.is_empty()
     }
 
+    /// Whether `message` is gone from its place.
     pub fn removes(&self, message: usize) -> bool {
         self.messages.get(&message).is_some_and(|edit| edit.is_removed)
     }
@@ -109,6 +116,7 @@ impl Draft {
             };
             let inserted = edit.inserted_before.clone();
             messages.extend(inserted.map(|text| Message::new(Role::User).with_text(text)));
+            messages.extend(edit.moved_before.iter().map(|&moved| transcript.messages()[moved].clone()));
             if edit.is_removed {
                 continue;
             }
@@ -124,6 +132,7 @@ impl Draft {
             let parts = parts.chain(edit.appended.as_deref().map(text_part));
             messages.push(original.with_parts(parts.collect()));
         }
+        messages.extend(self.moved_to_end.iter().map(|&moved| transcript.messages()[moved].clone()));
         messages
     }
 }

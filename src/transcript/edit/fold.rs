@@ -40,9 +40,17 @@ impl Fold {
     }
 
     pub fn removes(&self, message: usize) -> bool {
+        self.is_in_gap(message) && !self.outliving.contains(&message)
+    }
+
+    pub fn is_in_gap(&self, message: usize) -> bool {
         let after = self.gaps.partition_point(|(gap, _)| gap.end <= message);
         self.gaps.get(after).is_some_and(|(gap, _)| gap.contains(&message))
-            && !self.outliving.contains(&message)
+    }
+
+    /// The indices of the messages that stay although all around them go.
+    pub fn outliving(&self) -> impl Iterator<Item = usize> {
+        self.gaps.iter().flat_map(|(gap, _)| self.outliving.range(gap.clone())).copied()
     }
 
     /// The indices of the messages that go.
@@ -132,7 +140,7 @@ impl Edges<'_, '_> {
         let after = role(later.iter().find(|message| message.takes_a_side()));
         match (before, after) {
             (None | Some(Role::Assistant), Some(Role::Assistant)) => {
-                return Some(Seam::UserMessage);
+                return (!messages[gap.start].shares_item).then_some(Seam::UserMessage);
             }
             (Some(Role::User), Some(Role::User)) => {}
             (Some(Role::Tool), Some(Role::User)) if self.rules.is_strict() => {}

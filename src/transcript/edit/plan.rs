@@ -43,17 +43,23 @@ pub(crate) struct Merge {
 pub(crate) struct Replacement {
     pub text: String,
     pub drops_attachments: bool,
+    /// It is known to be JSON in the shape of the output that it replaces.
+    pub is_data: bool,
     tokens: OnceLock<usize>,
 }
 
 impl Replacement {
     pub fn new(text: String) -> Arc<Self> {
-        Arc::new(Self { text, drops_attachments: false, tokens: OnceLock::new() })
+        Arc::new(Self { text, drops_attachments: false, is_data: false, tokens: OnceLock::new() })
+    }
+
+    pub fn of_data(json: String) -> Arc<Self> {
+        Arc::new(Self { text: json, drops_attachments: false, is_data: true, tokens: OnceLock::new() })
     }
 
     /// `tokens` must be the count of `text` as a whole.
     pub fn counted(text: String, tokens: usize, drops_attachments: bool) -> Arc<Self> {
-        Arc::new(Self { text, drops_attachments, tokens: OnceLock::from(tokens) })
+        Arc::new(Self { text, drops_attachments, is_data: false, tokens: OnceLock::from(tokens) })
     }
 
     /// The size of `part` once it has this text.
@@ -80,7 +86,8 @@ impl Plan {
     }
 
     /// Replaces the text of a tool output. For replay, an assistant's prose and its unsigned
-    /// reasoning can be replaced too. Any other part makes the plan invalid.
+    /// reasoning can be replaced too. Any other part makes the plan invalid. An output that is a
+    /// JSON object or list stays one: if `text` is not, the value is cut as far as it can be.
     pub fn shorten(&mut self, part: PartId, text: impl Into<String>) {
         self.replaced.insert(part, Replacement::new(text.into()));
     }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use super::site::{Located, Site, text_in};
 use super::{provider_items, reasoning};
 use crate::format::json::{Json, Object};
-use crate::transcript::{Bond, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
+use crate::transcript::{Bond, Form, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
 
 /// The role that `name` stands for, in any letter case.
 pub(in crate::format) fn role_named(name: &str) -> Role {
@@ -113,10 +113,22 @@ pub(in crate::format) fn read_output<'a>(
         if part.attachments.iter().any(|attached| attached.standing != Standing::None) {
             (part.standing, part.is_fixed) = (Standing::Needed, true);
         }
+    } else if content.escaped().is_none() {
+        return read_data(located, part, content);
     } else {
         part.text = content.text();
     }
     located.push(part, Site::Output { content, copy });
+}
+
+/// Adds `result`, whose output is the JSON `value`, whatever that resembles.
+pub(in crate::format) fn read_data<'a>(located: &mut Located<'a>, mut result: Part<'a>, value: Json<'a>) {
+    result.text = value.text();
+    if value.escaped().is_some() {
+        return located.push(result, Site::String(value));
+    }
+    result.form = Form::Data;
+    located.push(result, Site::Data(value));
 }
 
 /// Adds the output of the call with this `id`, if it has one.
@@ -137,15 +149,21 @@ pub(in crate::format) fn system_message(content: Option<Json<'_>>) -> Option<Mes
 
 /// Whether an output is a list of content elements, and not just data that is an array.
 pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
-    let is_typed = |element: &Json<'_>| !element.fields().kind().is_empty();
-    content.is_array() && content.elements().first().is_some_and(is_typed)
+    content.elements_with_fields().any(|(element, fields)| match fields.kind() {
+        "" => false,
+        // A listing has entries of these types too.
+        "file" | "document" | "data" | "custom" => {
+            fields.first_of(&["source", "file", "data", "base64", "file_id", "document"]).is_some()
+        }
+        _ => is_known(element, &fields),
+    })
 }
 
 /// Whether this reader knows what `element` is.
 pub(in crate::format) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
     matches!(
         fields.kind(),
-        "tool_use" | "tool_result" | "thinking" | "redacted_thinking" | "reasoning"
+        "tool_use" | "tool_result" | "thinking" | "redacted_thinking" | "reasoning" | "redacted-reasoning"
     ) || text_in(element, fields).is_some()
         || provider_items::is_known(fields)
 }

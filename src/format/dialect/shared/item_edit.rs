@@ -3,7 +3,6 @@
 use super::site::{MessageSite, Site, streams, text_element, text_of_element};
 use crate::format::json::Json;
 use crate::format::json::splice::{ElementEdit, Splices};
-use crate::text::escapes;
 use crate::transcript::{Change, Message, MessageEdit, Part, Replacement};
 
 /// The changes to the messages that share some items. Each list among them is edited once.
@@ -72,9 +71,7 @@ impl<'e, 's, 'a> ItemEdit<'e, 's, 'a> {
                     splices.set_string(stream, if nth == 0 { &new.text } else { "" });
                 }
             }
-            Site::Wrapped { object, opening } => {
-                splices.replace(object.0, format!("{opening}{}}}", escapes::quote(&new.text)));
-            }
+            Site::Data(value) => splices.replace(value.0, new.text.clone()),
             Site::Fixed | Site::Element { .. } => {}
         }
     }

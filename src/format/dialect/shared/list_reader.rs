@@ -75,6 +75,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let last = end.checked_sub(1).and_then(|last| all.nth(last));
         located.message.set_mask(last.and_then(|item| labels::mask_of(&item.fields)).as_deref());
         located.message.day = last.and_then(|item| activity::day_in(&item.fields));
+        located.message.shares_item = items == 0 && end > 0;
         self.ends.push(end);
         self.messages.push(located.message);
     }

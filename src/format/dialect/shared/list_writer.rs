@@ -6,6 +6,7 @@ use std::ops::Range;
 
 use super::item_edit::ItemEdit;
 use super::media_lists::MediaList;
+use super::references::{self, Outcome};
 use super::site::text_element;
 use super::style::{Place, Style};
 use crate::format::WriteBack;
@@ -69,46 +70,107 @@ impl ListWriter<'_> {
         draft: &Draft,
         splices: &mut Splices<'_>,
     ) -> io::Result<Vec<ElementEdit>> {
-        let (mut edits, mut next, mut number) = (Vec::with_capacity(items.len()), 0, 0);
-        let mut retouched = |json: &str, is_edited: bool| {
-            number += 1;
-            self.style.retouch.and_then(|retouch| retouch(json, Place { number, is_edited }))
-        };
+        let has_moves = !draft.moved_to_end.is_empty() || draft.messages.values().any(|edit| edit.is_moved);
+        // Most rows are only spliced. In the others, each item is written out and then mended.
+        let is_mended = has_moves || self.style.retouch.is_some() || references::may_be_in(self.source);
+        let (mut edits, mut outcomes, mut next) = (Vec::with_capacity(items.len()), Vec::new(), 0);
         for sharers in self.ends.chunk_by(usize::eq) {
             let messages = next..next + sharers.len();
             let own = items.get(items_of(&self.ends, next)).unwrap_or_default();
             next = messages.end;
-            let changes = draft.messages.range(messages.clone());
             let is_removed = messages.clone().all(|message| draft.removes(message));
-            let is_edited = changes.clone().next().is_some();
-
-            let mut added =
-                changes.filter_map(|(at, it)| Some((*at, it.inserted_before.as_ref()?)));
-            let added = added.next_back();
-            if added.is_some_and(|(at, _)| !(messages.start..at).all(|it| draft.removes(it))) {
-                return Err(io::Error::other("a new message would stand inside another"));
-            }
-            let added = added.map(|(_, text)| self.user_message(transcript, text));
-            let mut inserted = added.map(|json| retouched(&json, true).unwrap_or(json));
-            edits.extend(
-                own.iter().map(|_| ElementEdit { inserted_before: inserted.take(), is_removed }),
-            );
-
-            let edit = |splices: &mut Splices<'_>| {
-                if is_edited {
-                    self.edit_messages(own, messages, transcript, draft, splices);
-                }
-            };
+            let is_edited = !is_removed && draft.messages.range(messages.clone()).next().is_some();
+            let mut inserted = self.inserted_before(messages.clone(), transcript, draft)?;
+            let is_user = transcript.messages().get(messages.start).is_some_and(|first| first.role() == Role::User);
+            let edit = |splices: &mut Splices<'_>| self.edit_messages(own, messages, transcript, draft, splices);
             match own {
-                _ if is_removed => {}
-                [item] if self.style.retouch.is_some() => {
-                    let json = Splices::applied(item.0, edit)?;
-                    splices.replace(item.0, retouched(&json, is_edited).unwrap_or(json));
+                [item] if is_mended && is_edited => {
+                    let json = Some(Splices::applied(item.0, edit)?);
+                    outcomes.push(Outcome { inserted, json, may_hold_block: is_user });
+                    continue;
                 }
-                _ => edit(splices),
+                _ if is_edited => edit(splices),
+                _ => {}
+            }
+            for item in own {
+                if is_mended {
+                    let json = (!is_removed).then(|| item.0.to_owned());
+                    outcomes.push(Outcome { inserted: inserted.take(), json, may_hold_block: false });
+                } else {
+                    edits.push(ElementEdit { inserted_before: inserted.take(), is_removed });
+                }
             }
         }
-        Ok(edits)
+        Ok(if is_mended { self.mended(items, outcomes, draft, splices) } else { edits })
+    }
+
+    /// The new message that stands before the item that holds `messages`.
+    fn inserted_before(
+        &self,
+        messages: Range<usize>,
+        transcript: &Transcript<'_>,
+        draft: &Draft,
+    ) -> io::Result<Option<String>> {
+        let mut edits = draft.messages.range(messages.clone()).rev();
+        let Some((at, text)) = edits.find_map(|(at, edit)| Some((*at, edit.inserted_before.as_ref()?))) else {
+            return Ok(None);
+        };
+        if !(messages.start..at).all(|earlier| draft.removes(earlier)) {
+            return Err(io::Error::other("a new message would stand inside another"));
+        }
+        Ok(Some(self.user_message(transcript, text)))
+    }
+
+    /// Splices in the `outcomes` of `items`, once they are mended, and gives the edits to the list.
+    fn mended(
+        &self,
+        items: &[Json<'_>],
+        mut outcomes: Vec<Outcome>,
+        draft: &Draft,
+        splices: &mut Splices<'_>,
+    ) -> Vec<ElementEdit> {
+        let item_of = |message: usize| items_of(&self.ends, message).start;
+        // A message that moves takes its own mark with it.
+        let mut staying = items.to_vec();
+        for (&message, _) in draft.messages.iter().filter(|(_, edit)| edit.is_moved) {
+            staying.get_mut(item_of(message)).into_iter().for_each(|item| *item = Json("{}"));
+        }
+        references::mend(&staying, &mut outcomes, self.style.text_type);
+
+        let separator = if self.is_lines { "\n" } else { "," };
+        let joined = |moved: &[usize]| {
+            let moved = moved.iter().filter_map(|&message| items.get(item_of(message)));
+            Vec::from_iter(moved.map(|item| item.0)).join(separator)
+        };
+        for (&message, edit) in draft.messages.iter().filter(|(_, edit)| !edit.moved_before.is_empty()) {
+            if let Some(Outcome { json: Some(json), .. }) = outcomes.get_mut(item_of(message)) {
+                *json = [&joined(&edit.moved_before), separator, json].concat();
+            }
+        }
+        if let Some(json) = outcomes.iter_mut().rev().find_map(|outcome| outcome.json.as_mut())
+            && !draft.moved_to_end.is_empty()
+        {
+            json.extend([separator, &joined(&draft.moved_to_end)]);
+        }
+
+        let mut number = 0;
+        let mut retouched = |json: String, is_edited: bool| {
+            number += 1;
+            self.style.retouch.and_then(|retouch| retouch(&json, Place { number, is_edited })).unwrap_or(json)
+        };
+        let mut edits = Vec::with_capacity(items.len());
+        for (item, Outcome { inserted, json, .. }) in items.iter().zip(outcomes) {
+            let inserted_before = inserted.map(|json| retouched(json, true));
+            edits.push(ElementEdit { inserted_before, is_removed: json.is_none() });
+            if let Some(json) = json {
+                let is_edited = json != item.0;
+                let json = retouched(json, is_edited);
+                if json != item.0 {
+                    splices.replace(item.0, json);
+                }
+            }
+        }
+        edits
     }
 
     fn edit_messages(

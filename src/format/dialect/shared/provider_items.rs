@@ -1,11 +1,14 @@
 //! Content that is neither text nor a call of the client's: media, sealed history, declarations
 //! of tools, and the work that a provider runs itself. It is carried as it is.
 
+use super::media;
 use crate::format::json::{Json, Object};
-use crate::transcript::{Bond, Host, IMAGE_TOKENS, Message, Part, PartKind, Role, Standing, Text};
+use crate::transcript::{Bond, Host, Message, Part, PartKind, Role, Standing};
 
-const IMAGES: [&str; 7] = [
+const IMAGES: [&str; 9] = [
     "image",
+    "image-file-id",
+    "image-file-reference",
     "image-data",
     "image-url",
     "image_url",
@@ -13,8 +16,11 @@ const IMAGES: [&str; 7] = [
     "computer_screenshot",
     "image_generation_call",
 ];
-/// Each counts as an image does, since its size in tokens cannot be told from its bytes.
-const MEDIA: [&str; 13] = [
+const MEDIA: [&str; 17] = [
+    "file-id",
+    "file-reference",
+    "reasoning-file",
+    "text-plain",
     "media",
     "file-data",
     "file-url",
@@ -42,19 +48,29 @@ const NEEDED: [&str; 11] = [
     "tool_search_tool_result",
     "compaction",
 ];
-const PLAIN: [&str; 3] = ["search_result", "browser_state", "fallback"];
+const PLAIN: [&str; 6] = ["search_result", "browser_state", "fallback", "custom", "non_standard", "data"];
+const ITEMS: [&str; 7] = [
+    "compaction_trigger",
+    "configuration_update",
+    "current_time_reminder",
+    "item_reference",
+    "mcp_list_tools",
+    "reasoning_deadline",
+    "tool_search_output",
+];
 
 /// The part for an element or an item whose members are `fields`.
 pub(in crate::format) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'a> {
     let kind = fields.kind();
     if IMAGES.contains(&kind) {
-        return Part::new(PartKind::Image, Text::default());
+        return media::image(fields);
+    }
+    let is_text = matches!(fields.object("source").kind(), "text" | "content")
+        || fields.first_of(&["text"]).or(fields.object("data").get("text")).is_some();
+    if MEDIA.contains(&kind) && !is_text {
+        return media::file(fields);
     }
     let mut part = Part::new(PartKind::Other, json.text());
-    let is_text = matches!(fields.object("source").kind(), "text" | "content");
-    if MEDIA.contains(&kind) && !is_text {
-        part.allowance = IMAGE_TOKENS;
-    }
     if let Some((bond, id)) =
         bond_of(fields).and_then(|(bond, key)| Some((bond, fields.id(&[key])?)))
     {
@@ -95,8 +111,8 @@ pub(in crate::format) fn is_known(fields: &Object<'_>) -> bool {
 
 /// Whether an object with no role is one of the items of Responses that are neither calls nor text.
 pub(in crate::format) fn is_item(fields: &Object<'_>) -> bool {
-    matches!(fields.kind(), "configuration_update" | "mcp_list_tools" | "tool_search_output")
-        || bond_of(fields).is_some_and(|(_, key)| key != "tool_use_id" && fields.get(key).is_some())
+    let binds_items = |(_, key)| ["id", "call_id", "approval_request_id"].contains(&key) && fields.get(key).is_some();
+    ITEMS.contains(&fields.kind()) || bond_of(fields).is_some_and(binds_items)
 }
 
 /// How an item is bound to others, and the key of the id that binds it.
@@ -107,6 +123,12 @@ fn bond_of(fields: &Object<'_>) -> Option<(Bond, &'static str)> {
         "program_output" => (Bond::Closes, "call_id"),
         "mcp_approval_response" => (Bond::Closes, "approval_request_id"),
         "mcp_call" => (Bond::Follows, "approval_request_id"),
+        // LangChain's.
+        "server_tool_call" => (Bond::Opens, "id"),
+        "server_tool_result" => (Bond::Closes, "tool_call_id"),
+        // The Vercel AI SDK's.
+        "tool-approval-request" => (Bond::Opens, "approvalId"),
+        "tool-approval-response" => (Bond::Closes, "approvalId"),
         kind if kind.ends_with("_tool_result") => (Bond::Closes, "tool_use_id"),
         _ => return None,
     })

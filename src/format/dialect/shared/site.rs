@@ -3,7 +3,7 @@
 
 use crate::format::json::{Json, Object};
 use crate::text::escapes;
-use crate::transcript::{Host, Message, Part, Role};
+use crate::transcript::{Host, Message, Part, PartKind, Role};
 
 /// Where one part is written.
 #[derive(Clone, Copy)]
@@ -17,7 +17,7 @@ pub(in crate::format) enum Site<'a> {
         element: Json<'a>,
         string: Option<Json<'a>>,
     },
-    /// A tool's output, of any JSON type, and a bookkeeping copy of it.
+    /// A tool's output that is a string or a list of elements, and a bookkeeping copy of it.
     Output {
         content: Json<'a>,
         copy: Option<Json<'a>>,
@@ -29,11 +29,8 @@ pub(in crate::format) enum Site<'a> {
         list: Json<'a>,
         text_of: for<'e> fn(Json<'e>) -> Option<Json<'e>>,
     },
-    /// An output that must stay an object. A new one is `opening`, the text and a closing brace.
-    Wrapped {
-        object: Json<'a>,
-        opening: &'static str,
-    },
+    /// An output that is JSON and no string, and whose new text is JSON too.
+    Data(Json<'a>),
 }
 
 #[derive(Default)]
@@ -91,6 +88,12 @@ impl<'a> Located<'a> {
     /// Says that the content is `list`, which can take more text.
     pub fn set_list(&mut self, list: Json<'a>) {
         (self.message.host, self.site.list) = (Host::List, Some(list));
+    }
+
+    /// For reasoning that is written twice. A provider may read either copy, so neither is cut.
+    pub fn keep_reasoning_whole(&mut self) {
+        let reasoning = self.message.parts.iter_mut().filter(|part| part.kind == PartKind::Reasoning);
+        reasoning.for_each(|part| part.is_fixed = true);
     }
 
     /// Notes whether the result that was added last is marked as a failure.

@@ -1,8 +1,10 @@
 //! `ModelMessage`, which version 4 calls `CoreMessage`: calls and results are elements of content.
 
+use std::borrow::Cow;
+
 use crate::format::container::row::{Item, Row};
 use crate::format::dialect::Dialect;
-use crate::format::dialect::shared::content::{self, read_content_with, read_result, role_named};
+use crate::format::dialect::shared::content::{self, read_content_with, read_data, read_result, role_named};
 use crate::format::dialect::shared::list_reader::read_each;
 use crate::format::dialect::shared::site::{Located, Site};
 use crate::format::dialect::shared::style::Style;
@@ -25,8 +27,8 @@ impl Dialect for ModelMessages {
 
     fn detects(&self, row: &Row<'_>) -> bool {
         row.any_element_of("content", |element| {
-            matches!(element.kind(), "tool-call" | "tool-result")
-                && element.get("toolCallId").is_some()
+            let is_tool = matches!(element.kind(), "tool-call" | "tool-result") && element.get("toolCallId").is_some();
+            is_tool || element.get("mediaType").is_some()
         })
     }
 
@@ -67,19 +69,48 @@ fn read_output<'a>(located: &mut Located<'a>, result: &Object<'a>) {
     let (id, output) = (result.id(&["toolCallId"]), result.get("output"));
     let fields = output.map(Json::fields).unwrap_or_default();
     let is_error = result.is_true("isError") || fields.kind().starts_with("error");
-    match (fields.kind(), output) {
-        ("text" | "error-text" | "content", _) => read_result(located, id, fields.get("value")),
-        ("execution-denied", _) => read_result(located, id, fields.get("reason")),
-        // What is cut out of JSON is no longer JSON.
-        ("json" | "error-json", Some(object)) => {
-            let opening = match is_error {
-                true => r#"{"type":"error-text","value":"#,
-                false => r#"{"type":"text","value":"#,
-            };
-            located
-                .push(Part::result(id, fields.text(&["value"])), Site::Wrapped { object, opening });
+    match fields.kind() {
+        "text" | "error-text" | "content" => read_result(located, id, fields.get("value")),
+        "execution-denied" => read_result(located, id, fields.get("reason")),
+        "json" | "error-json" => match fields.get("value") {
+            Some(value) => read_data(located, Part::result(id, Text::default()), value),
+            None => read_result(located, id, None),
+        },
+        _ => {
+            read_value(located, id, output.or(result.get("result")));
+            keep_with_copy(located, result);
         }
-        _ => read_result(located, id, output.or(result.get("result"))),
     }
     located.note_failure(is_error);
+}
+
+/// Adds a result that is whatever its tool returned.
+pub(super) fn read_value<'a>(located: &mut Located<'a>, id: Option<Cow<'a, str>>, value: Option<Json<'a>>) {
+    let result = Part::result(id, Text::default());
+    match value {
+        // The application will send such an output as content, and its images as images.
+        Some(value) if has_media(value) => read_result(located, result.ids.first().cloned(), Some(value)),
+        Some(value) => read_data(located, result, value),
+        None => located.push(result, Site::Fixed),
+    }
+}
+
+fn has_media(value: Json<'_>) -> bool {
+    let is_media = |part: &Object<'_>| ["image", "media"].iter().any(|start| part.kind().starts_with(start));
+    value.elements_with_fields().any(|(_, part)| is_media(&part) && part.get("data").is_some())
+}
+
+/// Version 4 may have an output a second time, as content. Providers differ in which they send, so
+/// neither is cut, and the larger counts.
+fn keep_with_copy<'a>(located: &mut Located<'a>, result: &Object<'a>) {
+    let Some(copy) = result.first_of(&["experimental_content", "content"]) else { return };
+    let mut as_content = Located::new(Role::Tool);
+    read_result(&mut as_content, None, Some(copy));
+    if let Some((own, copy)) = located.message.parts.last_mut().zip(as_content.message.parts.pop()) {
+        own.is_fixed = true;
+        if copy.text().len() > own.text().len() {
+            own.text = copy.text;
+        }
+        own.attachments = copy.attachments;
+    }
 }

@@ -1,19 +1,21 @@
 //! `UIMessage`: one assistant message holds all the steps of a reply, each call with its result.
-//! A step is read as a response and a message of results. Nothing can stand between two steps, so
-//! a block joins a prompt, as where roles alternate.
+//! A step is read as a response and a message of results. No new message can stand between two
+//! steps, so a block joins a prompt, as where roles alternate.
 
+use super::model_message::read_value;
 use super::ui_copies;
 use crate::format::container::row::Row;
 use crate::format::dialect::Dialect;
 use crate::format::dialect::shared::content::{
-    read_content, read_content_with, read_element, read_result, role_named,
+    read_content, read_content_with, read_element, role_named,
 };
 use crate::format::dialect::shared::list_reader::read_each;
+use crate::format::dialect::shared::media;
 use crate::format::dialect::shared::site::{Located, Site};
 use crate::format::dialect::shared::style::Style;
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
-use crate::transcript::{Part, Role, Rules, Seal, Text};
+use crate::transcript::{Form, Part, Role, Rules, Seal, Text};
 
 const STYLE: Style = Style {
     user_message: |content| {
@@ -92,8 +94,8 @@ fn read_message<'a>(fields: &Object<'a>) -> Vec<Located<'a>> {
             read_element(located, list, element);
         }
     });
-    for _ in fields.get("experimental_attachments").into_iter().flat_map(Json::elements) {
-        located.push(Part::media(), Site::Fixed);
+    for (_, file) in fields.get("experimental_attachments").into_iter().flat_map(Json::elements_with_fields) {
+        located.push(media::file(&file), Site::Fixed);
     }
     vec![located]
 }
@@ -121,6 +123,10 @@ impl<'a> Steps<'a> {
                 has_started |= part.kind() == "step-start";
                 continue;
             }
+            if part.kind() == "steering-message" {
+                self.read_steering(&part, std::mem::take(&mut waiting));
+                continue;
+            }
             if std::mem::take(&mut has_started) || !is_tool(&part) {
                 self.start_next();
             }
@@ -131,7 +137,22 @@ impl<'a> Steps<'a> {
                 None => read_element(&mut self.response, list, element),
             }
         }
-        self.response.site.own.append(&mut waiting);
+        // What follows the last step goes with it.
+        let is_empty = self.response.message.parts.is_empty();
+        let last = self.done.last_mut().filter(|_| is_empty).unwrap_or(&mut self.response);
+        last.site.own.append(&mut waiting);
+    }
+
+    /// A prompt that was typed between two steps. `own` are the elements that go with it.
+    fn read_steering(&mut self, part: &Object<'a>, own: Vec<Site<'a>>) {
+        self.start_next();
+        if !self.response.message.parts.is_empty() {
+            self.done.push(std::mem::replace(&mut self.response, Located::new(Role::Assistant)));
+        }
+        let mut prompt = Located::new(Role::User);
+        read_content(&mut prompt, part.get("parts"));
+        prompt.site.own = own;
+        self.done.push(prompt);
     }
 
     /// Version 4 without `parts`. Where calls have a `step`, the text is the reply that follows
@@ -182,12 +203,22 @@ impl<'a> Steps<'a> {
         self.response.push(call, Site::Fixed);
         let output = ["output", "result", "errorText"].iter().find_map(|key| tool.get(key));
         let state = tool.raw("state").unwrap_or_default();
-        if output.is_some() || state == "result" || state.starts_with("output-") {
-            read_result(&mut self.results, id, output);
-            self.results.note_failure(state == "output-error");
-            // A provider checks the output of its own tool against a schema.
-            let result = self.results.message.parts.last_mut();
-            result.into_iter().for_each(|it| it.is_fixed |= tool.is_true("providerExecuted"));
+        let approval = tool.object("approval");
+        let is_denied = state == "output-denied" || approval.get("approved").is_some_and(|it| it.0 == "false");
+        if is_denied {
+            read_value(&mut self.results, id, approval.get("reason"));
+        } else if output.is_some() || state == "result" || state.starts_with("output-") {
+            read_value(&mut self.results, id, output);
+        } else {
+            return;
+        }
+        self.results.note_failure(is_denied || state == "output-error");
+        if let Some(result) = self.results.message.parts.last_mut() {
+            // A provider checks the output of its own tool, and an approval may be signed.
+            result.is_fixed |= is_denied || tool.is_true("providerExecuted");
+            if result.form == Form::Data {
+                result.form = Form::CheckedData;
+            }
         }
     }
 

@@ -118,6 +118,7 @@ impl<'a> Reader<'a> {
         let body = fields.object("message");
         if body.raw("model") != Some("<synthetic>") {
             self.recorded.measure(Usage::of(body.object("usage").sum(&USAGE_KEYS), index));
+            self.recorded.note_model(body.raw("model"));
             self.overflows.clear();
             self.note_activity(fields);
         }

@@ -49,6 +49,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let has_overflowed = !replay.overflows.is_empty();
     let mut recorded = Recorded {
         has_overflowed,
+        model: replay.model.map(str::to_owned),
         window: replay.window.filter(|&it| it > 0),
         ..Recorded::default()
     };

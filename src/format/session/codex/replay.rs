@@ -45,6 +45,7 @@ pub(super) struct Replay<'a> {
     /// `world_state`, the changes to it, and the last `turn_context`.
     pub world_states: Vec<usize>,
     pub turn_context: Option<usize>,
+    pub model: Option<&'a str>,
     has_response: bool,
     is_full: bool,
 }
@@ -58,7 +59,10 @@ impl<'a> Replay<'a> {
             "response_item" => self.add_item(entry, json, time_of(fields)),
             "compacted" if extent == Extent::Live => self.compact(entry, &json.fields()),
             "world_state" => self.add_world_state(entry, json.fields().is_true("full")),
-            "turn_context" => self.turn_context = Some(entry),
+            "turn_context" => {
+                self.turn_context = Some(entry);
+                self.model = json.fields().raw("model").or(self.model);
+            }
             "event_msg" => self.add_event(entry, &json.fields()),
             _ => {}
         }

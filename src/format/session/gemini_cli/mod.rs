@@ -58,6 +58,7 @@ impl SessionDialect for GeminiCli {
             let fields = items[index].fields();
             if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
                 let usage = Usage::of(fields.object("tokens").sum(&["total"]), messages.len());
+                recorded.note_model(fields.raw("model"));
                 recorded.measure(usage.filter(|_| replay.is_measured(index)));
                 last_activity = time_of(&fields).or(last_activity);
             }

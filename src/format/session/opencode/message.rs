@@ -2,6 +2,7 @@
 
 use crate::format::container::row::Item;
 use crate::format::dialect::shared::content::read_result;
+use crate::format::dialect::shared::media;
 use crate::format::dialect::shared::site::{Located, Site};
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
@@ -101,7 +102,7 @@ pub(super) fn locate<'a>(item: &Object<'a>) -> Vec<Located<'a>> {
             ("file", _)
                 if !matches!(part.raw("mime"), Some("text/plain" | "application/x-directory")) =>
             {
-                said.push(Part::media(), Site::Fixed);
+                said.push(media::file(&part), Site::Fixed);
             }
             ("tool", _) => read_tool(&part, &mut said, &mut results),
             _ => {}
@@ -147,7 +148,7 @@ fn read_tool<'a>(part: &Object<'a>, response: &mut Located<'a>, results: &mut Lo
             read_result(results, id, state.get("output"));
             let attachments = state.get("attachments").into_iter().flat_map(Json::elements);
             if let Some(result) = results.message.parts.last_mut() {
-                result.attachments = attachments.map(|_| Part::media()).collect();
+                result.attachments = attachments.map(|file| media::file(&file.fields())).collect();
                 result.is_fixed = !result.attachments.is_empty();
             }
         }

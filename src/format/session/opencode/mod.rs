@@ -70,6 +70,7 @@ impl SessionDialect for OpenCode {
                 (message::locate(&items[index].fields), items[index].fields.object("info"));
             if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
                 let is_current = compaction.as_ref().is_none_or(|it| index > it.summary);
+                recorded.note_model(info.raw("modelID"));
                 recorded.measure(
                     Usage::of(message::usage_of(&info), messages.len()).filter(|_| is_current),
                 );

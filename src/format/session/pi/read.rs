@@ -190,6 +190,7 @@ impl<'a> Reader<'a> {
             }
         };
         if role == Role::Assistant {
+            self.recorded.note_model(body.raw("model"));
             let usage = Usage::of(entry::usage_of(&body), index);
             self.recorded.measure(usage.filter(|_| Some(entry) > self.last_cut));
             self.overflows.clear();

@@ -5,7 +5,7 @@
 use memchr::memchr_iter;
 
 /// A place in a text, between two values.
-pub(in crate::format) struct Walk<'a> {
+pub(crate) struct Walk<'a> {
     text: &'a str,
     at: usize,
 }
@@ -44,6 +44,11 @@ impl<'a> Walk<'a> {
         let start = self.enter(b'{').then(|| self.at - 1)?;
         let members = read(self);
         Some((self.text.get(start..self.at)?, members))
+    }
+
+    /// Where in the text the last value ended.
+    pub fn offset(&self) -> usize {
+        self.at
     }
 
     /// The first byte of what comes next.
