@@ -42,7 +42,13 @@ impl CompactionConfig {
     }
 
     pub(crate) fn reserve(&self) -> usize {
-        self.system_prompt_tokens.unwrap_or((self.window() / 2).min(4_000))
+        const USUAL: usize = 4_000;
+        // In a tiny window, the usual room alone would fire the threshold.
+        self.system_prompt_tokens.unwrap_or(if self.threshold() > USUAL {
+            USUAL
+        } else {
+            self.threshold() / 2
+        })
     }
 
     pub(crate) fn compact_at(&self) -> f64 {

@@ -63,11 +63,13 @@ impl Engine {
         }
         report.relaxed = budget.relaxed();
         report.pinned_turns = budget.zones.pinned_turns();
-        // A target that was lowered for the agent's sake gives way as a percentage does.
+        // A target that was lowered for the agent's sake, or for a small window's, gives way as a
+        // percentage does.
+        let most = config.target.map_or(config.window() / 2, |target| target.of(tokens));
         let may_rise = matches!(config.target, Some(Target::Percent(_)))
             || (report.trigger != Some(Trigger::Overflow)
                 && call_options.aim.is_none()
-                && budget.least <= config.target().of(tokens));
+                && budget.least <= most);
         if may_rise && budget.least > budget.target {
             budget.target = budget.least.min(tokens);
             report.target_tokens = budget.target;

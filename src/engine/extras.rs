@@ -49,7 +49,8 @@ impl Extras {
                 format!("is not valid: {error}"),
             )
         };
-        let tokenizer = tokens::tokenizer_file(config.tokenizer()).and_then(|path| std::fs::read(path).ok());
+        let tokenizer =
+            tokens::tokenizer_file(config.tokenizer()).and_then(|path| std::fs::read(path).ok());
         let has_strings = config.arguments.unwrap_or_default() == Arguments::String;
         Ok(Self {
             encodes_twice: has_strings

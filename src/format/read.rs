@@ -8,7 +8,9 @@ use super::container::records::Records;
 use super::container::row::{self, Row};
 use super::dialect::shared::{provider_items, text_tools};
 use super::dialect::{Dialect, Extent};
-use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name, registry};
+use super::{
+    Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name, registry,
+};
 use crate::tokens::is_other_than_claude;
 use crate::transcript::{Conversation, Draft, Seal, Transcript};
 

@@ -104,7 +104,8 @@ impl<'t> Outputs<'t> {
         let original = part.text();
         if let Some(data) = part.data(&original, turn) {
             let (json, tokens) = data.head_and_tail(output.tokens, limits.tokens, counter);
-            return (output.tokens > limits.tokens && tokens < output.tokens).then(|| Replacement::of_data(json));
+            return (output.tokens > limits.tokens && tokens < output.tokens)
+                .then(|| Replacement::of_data(json));
         }
         // Two markers are the least that such an output is cut to.
         let is_shortest = gaps::has_attachment_marker(&original)

@@ -30,14 +30,26 @@ impl ClaudeCounter {
             Self {
                 name: "claude-4.7-estimate",
                 base,
-                weights: Weights { token: 101, small_letter: 11, capital: 84, run_of_marks: 64, mark_before_letter: 4 },
+                weights: Weights {
+                    token: 101,
+                    small_letter: 11,
+                    capital: 84,
+                    run_of_marks: 64,
+                    mark_before_letter: 4,
+                },
                 tool_overhead: ToolOverhead { call: 64, result: 26 },
             }
         } else {
             Self {
                 name: "claude-4.6-estimate",
                 base,
-                weights: Weights { token: 92, small_letter: 4, capital: 25, run_of_marks: 45, mark_before_letter: 36 },
+                weights: Weights {
+                    token: 92,
+                    small_letter: 4,
+                    capital: 25,
+                    run_of_marks: 45,
+                    mark_before_letter: 36,
+                },
                 tool_overhead: ToolOverhead { call: 48, result: 16 },
             }
         }

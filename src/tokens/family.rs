@@ -8,6 +8,43 @@ const NEWER_CLAUDE: Version = (4, 7);
 /// The names by which Claude's models are also chosen.
 const CLAUDE_ALIASES: [&str; 4] = ["opus", "sonnet", "haiku", "fable"];
 
+/// How the names of other vendors and their models start.
+const OTHER_MODELS: [&str; 33] = [
+    "codestral",
+    "command",
+    "deepseek",
+    "devstral",
+    "doubao",
+    "ernie",
+    "gemini",
+    "gemma",
+    "glm",
+    "gpt",
+    "granite",
+    "grok",
+    "hunyuan",
+    "kat",
+    "kimi",
+    "ling",
+    "llama",
+    "longcat",
+    "magistral",
+    "mimo",
+    "minimax",
+    "mistral",
+    "moonshot",
+    "nemotron",
+    "nova",
+    "olmo",
+    "openai",
+    "phi",
+    "qwen",
+    "qwq",
+    "seed",
+    "step",
+    "zai",
+];
+
 /// Models that count in the same way.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub(crate) enum Family {
@@ -49,7 +86,9 @@ impl Family {
             Self::Claude { is_newer: is_from(rest, NEWER_CLAUDE) }
         } else if let Some(rest) = after("gemini") {
             Self::Gemini { is_newer: is_from(rest, (3, 0)) }
-        } else if let Some(version) = after("gpt-").and_then(version_in).filter(|_| !name.contains("oss")) {
+        } else if let Some(version) =
+            after("gpt-").and_then(version_in).filter(|_| !name.contains("oss"))
+        {
             let tier = if name.contains("nano") {
                 GptTier::Nano
             } else if name.contains("mini") {
@@ -64,10 +103,12 @@ impl Family {
     }
 }
 
-/// Whether `model` is surely not Claude. The name of a route may stand for any model.
+/// Whether `model` is known not to be Claude. A name of a gateway's own may stand for any model.
 pub(crate) fn is_other_than_claude(model: &str) -> bool {
-    let is_route = model.starts_with("arn:") || ["auto", "default"].contains(&without_provider(model));
-    !is_route && !matches!(Family::of(model), Family::Claude { .. })
+    let name = model.to_ascii_lowercase();
+    let mut words = name.split(|letter: char| !letter.is_ascii_alphanumeric());
+    !matches!(Family::of(model), Family::Claude { .. })
+        && words.any(|word| OTHER_MODELS.iter().any(|other| word.starts_with(other)))
 }
 
 /// `gpt-5` for `openai/gpt-5` and `openai:gpt-5`.
@@ -77,13 +118,16 @@ pub(super) fn without_provider(model: &str) -> &str {
 }
 
 fn after_alias(name: &str) -> Option<&str> {
-    let rest = CLAUDE_ALIASES.iter().find_map(|alias| without_provider(name).strip_prefix(alias))?;
+    let rest =
+        CLAUDE_ALIASES.iter().find_map(|alias| without_provider(name).strip_prefix(alias))?;
     let goes_on_as_word = rest.trim_start_matches('-').starts_with(char::is_alphabetic);
     (!goes_on_as_word).then_some(rest)
 }
 
 /// A date, which has more digits, is no part of a version.
 fn version_in(text: &str) -> Option<Version> {
+    // Claude Code writes the size of the window in brackets.
+    let text = text.split('[').next()?;
     let (major, rest) = short_number(&text[text.find(|first: char| first.is_ascii_digit())?..])?;
     let minor = rest.strip_prefix(['.', '-', '_']).and_then(short_number);
     Some((major, minor.map_or(0, |(minor, _)| minor)))
@@ -112,7 +156,14 @@ mod tests {
         for name in older {
             assert_eq!(Family::of(name), Family::Claude { is_newer: false }, "{name}");
         }
-        let newer = ["claude-opus-4-7", "Claude-Opus-4.10", "claude-fable-5", "claude-next-12", "claude", "opus[1m]"];
+        let newer = [
+            "claude-opus-4-7",
+            "Claude-Opus-4.10",
+            "claude-fable-5",
+            "claude-next-12",
+            "claude",
+            "opus[1m]",
+        ];
         for name in newer {
             assert_eq!(Family::of(name), Family::Claude { is_newer: true }, "{name}");
         }

@@ -1,5 +1,7 @@
-//! The size of an image or a document, by its vendor's formula. What a file is, is told from its
-//! bytes, since its stated type is often missing.
+//! The size of an image or a document, by its vendor's formula. A file's bytes tell what it is,
+//! since its stated type is often missing.
+
+use std::ops::RangeInclusive;
 
 use base64::Engine as _;
 use base64::alphabet::{STANDARD, URL_SAFE};
@@ -13,6 +15,17 @@ use super::{TokenCounter, pdf};
 pub(crate) const UNKNOWN_MEDIA_TOKENS: usize = 1_600;
 /// A page is sent both as text and as an image. Anthropic gives 7,000 tokens for three.
 const PAGE_TOKENS: usize = 2_350;
+/// A header that gives any other length for a side is damaged.
+const SIDES: RangeInclusive<usize> = 1..=65_535;
+
+/// What a file is said to be.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Stated {
+    Image,
+    /// A PDF, a sound or a video.
+    Binary,
+    MaybeText,
+}
 
 /// How closely the model is asked to look at an image.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -31,7 +44,7 @@ struct Size(f64, f64);
 /// The size of the file in `data`: base64, a data URL, or an address, which tells nothing.
 pub(crate) fn media_tokens(
     data: &str,
-    is_image: bool,
+    stated: Stated,
     detail: Detail,
     family: Family,
     counter: &dyn TokenCounter,
@@ -45,20 +58,25 @@ pub(crate) fn media_tokens(
     if let Some(pages) = pdf::page_count(&bytes) {
         return pages.saturating_mul(page_tokens(family));
     }
-    let size = imagesize::blob_size(&bytes).ok().filter(|size| size.width > 0 && size.height > 0);
-    if size.is_some() || is_image {
+    let size = imagesize::blob_size(&bytes)
+        .ok()
+        .filter(|size| [size.width, size.height].iter().all(|side| SIDES.contains(side)));
+    if size.is_some() || stated == Stated::Image {
         let size = size.map(|size| Size(size.width as f64, size.height as f64));
         return image_tokens(size, detail, family).unwrap_or(UNKNOWN_MEDIA_TOKENS);
     }
     match str::from_utf8(&bytes) {
-        Ok(text) if !text.is_empty() && !text.contains('\0') => counter.count(text),
+        Ok(text) if stated == Stated::MaybeText && !text.is_empty() && !text.contains('\0') => {
+            counter.count(text)
+        }
         _ => UNKNOWN_MEDIA_TOKENS,
     }
 }
 
 fn decoded(data: &str) -> Option<Vec<u8>> {
     let digits: String = data.rsplit(";base64,").next()?.split_ascii_whitespace().collect();
-    let config = GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
+    let config =
+        GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent);
     // Google's SDK saves bytes in the second alphabet.
     let mut alphabets = [STANDARD, URL_SAFE].into_iter();
     alphabets.find_map(|alphabet| GeneralPurpose::new(&alphabet, config).decode(&digits).ok())
@@ -87,7 +105,9 @@ fn image_tokens(size: Option<Size>, detail: Detail, family: Family) -> Option<us
         }),
         Family::Gemini { is_newer: false } if detail == Detail::Low => Some(64),
         Family::Gemini { is_newer: false } => Some(258 * size?.within(3_072.0).patches(768.0)),
-        Family::Gpt { version, tier } if version >= (5, 2) || (version >= (4, 1) && tier != GptTier::Full) => {
+        Family::Gpt { version, tier }
+            if version >= (5, 2) || (version >= (4, 1) && tier != GptTier::Full) =>
+        {
             gpt_patch_tokens(size, detail, version, tier)
         }
         Family::Gpt { version, .. } => {
@@ -101,13 +121,20 @@ fn image_tokens(size: Option<Size>, detail: Detail, family: Family) -> Option<us
     }
 }
 
-fn gpt_patch_tokens(size: Option<Size>, detail: Detail, version: (u32, u32), tier: GptTier) -> Option<usize> {
+fn gpt_patch_tokens(
+    size: Option<Size>,
+    detail: Detail,
+    version: (u32, u32),
+    tier: GptTier,
+) -> Option<usize> {
     let is_original = detail == Detail::Original || (detail == Detail::Auto && version >= (5, 5));
     let patches = match size {
         None if detail == Detail::Low => 256,
         None => return None,
         Some(size) if detail == Detail::Low => size.within(512.0).patches(32.0),
-        Some(size) if tier != GptTier::Full || version < (5, 4) => size.within(2_048.0).patches(32.0).min(1_536),
+        Some(size) if tier != GptTier::Full || version < (5, 4) => {
+            size.within(2_048.0).patches(32.0).min(1_536)
+        }
         Some(size) if is_original => size.within(6_000.0).patches(32.0).min(10_000),
         Some(size) => size.within(2_048.0).patches(32.0).min(2_500),
     };

@@ -22,7 +22,7 @@ use claude::ClaudeCounter;
 pub(crate) use family::{Family, is_other_than_claude};
 use fast::FastCounter;
 use legacy::LegacyCounter;
-pub(crate) use media::{Detail, UNKNOWN_MEDIA_TOKENS, media_tokens};
+pub(crate) use media::{Detail, Stated, UNKNOWN_MEDIA_TOKENS, media_tokens};
 pub(crate) use memo::MemoCounter;
 pub(crate) use template::ChatTemplate;
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
@@ -133,7 +133,8 @@ pub(crate) fn counter_of_model(model: &str) -> Option<Arc<dyn TokenCounter>> {
     }
     // The older encodings are slow to load, and were for models that had no chats.
     let (name, encoding) = encoding_named(family::without_provider(model))?;
-    matches!(encoding, Encoding::O200kBase | Encoding::Cl100kBase).then(|| counter_for(name, encoding))
+    matches!(encoding, Encoding::O200kBase | Encoding::Cl100kBase)
+        .then(|| counter_for(name, encoding))
 }
 
 /// The file that [`load_counter`] reads for `name`, if it reads one.
@@ -151,7 +152,9 @@ pub(crate) fn tokenizer_file(name: &str) -> Option<PathBuf> {
 fn named_counter(name: &str) -> Option<Arc<dyn TokenCounter>> {
     // Models are matched by prefix, which would take `gpt-oss-20b/tokenizer.json` for one.
     if looks_like_path(name) {
-        let is_model = !name.ends_with(".json") && name.starts_with(char::is_alphabetic) && !Path::new(name).exists();
+        let is_model = !name.ends_with(".json")
+            && name.starts_with(char::is_alphabetic)
+            && !Path::new(name).exists();
         return counter_of_model(name).filter(|_| is_model);
     }
     match encoding_named(if name == AUTO { "o200k_base" } else { name }) {
@@ -203,7 +206,9 @@ fn encoding_named(encoding_or_model: &str) -> Option<(&'static str, Encoding)> {
     let version = encoding_or_model.strip_prefix("gpt-").map(|it| it.split(['.', '-']).next());
     let is_newer = version.flatten().and_then(|it| it.parse().ok()).is_some_and(|it: u8| it >= 5);
     let of_model = encoding_of_model(encoding_or_model).or(is_newer.then_some(Encoding::O200kBase));
-    ENCODINGS.into_iter().find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)
+    ENCODINGS
+        .into_iter()
+        .find(|&(name, encoding)| name == encoding_or_model || Some(encoding) == of_model)
 }
 
 fn counter_for(name: &'static str, encoding: Encoding) -> Arc<dyn TokenCounter> {

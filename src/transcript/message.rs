@@ -222,7 +222,8 @@ impl<'a> Message<'a> {
     }
 
     pub(crate) fn count(&mut self, counter: &dyn TokenCounter, family: Family, overhead: usize) {
-        let overhead = if self.is_ignored { 0 } else { overhead.saturating_add(self.tool_overhead(counter)) };
+        let overhead =
+            if self.is_ignored { 0 } else { overhead.saturating_add(self.tool_overhead(counter)) };
         for part in &mut self.parts {
             part.ours = Box::default();
             part.count(counter, family);

@@ -7,7 +7,7 @@ use super::Text;
 use crate::text::arguments::{self, Argument};
 use crate::text::calls;
 use crate::text::shorten::data::Data;
-use crate::tokens::{Detail, Family, TokenCounter, UNKNOWN_MEDIA_TOKENS, media_tokens};
+use crate::tokens::{Detail, Family, Stated, TokenCounter, UNKNOWN_MEDIA_TOKENS, media_tokens};
 
 /// A string of this many bytes of base64 is data.
 const LEAST_BLOB: usize = 256;
@@ -107,6 +107,7 @@ pub(crate) enum Form {
 pub(crate) struct Media<'a> {
     /// Base64, a URL, or nothing.
     pub data: Text<'a>,
+    pub stated: Stated,
     pub detail: Detail,
     /// Whose format it is in. That vendor's formula counts it, unless a model is named.
     pub vendor: Family,
@@ -189,8 +190,8 @@ impl<'a> Part<'a> {
             form: self.form,
             allowance: self.allowance,
             media: self.media.map(|media| {
-                let Media { data, detail, vendor } = *media;
-                Box::new(Media { data: data.into_owned(), detail, vendor })
+                let Media { data, stated, detail, vendor } = *media;
+                Box::new(Media { data: data.into_owned(), stated, detail, vendor })
             }),
             call: self.call,
             is_error: self.is_error,
@@ -304,9 +305,9 @@ impl<'a> Part<'a> {
             attachment.count(counter, family);
         }
         let tokens = match (self.kind, &self.media) {
-            (kind, Some(media)) => {
+            (_, Some(media)) => {
                 let family = if family == Family::Unknown { media.vendor } else { family };
-                media_tokens(&media.data.get(), kind == PartKind::Image, media.detail, family, counter)
+                media_tokens(&media.data.get(), media.stated, media.detail, family, counter)
             }
             _ if self.allowance > 0 => self.allowance.into(),
             (PartKind::Other, _) => count_without_blobs(&self.text(), counter),

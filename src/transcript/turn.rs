@@ -39,7 +39,11 @@ impl<'a> Transcript<'a> {
         messages: Vec<Message<'a>>,
         numbers: impl Iterator<Item = usize>,
     ) -> Self {
-        let conversation = Conversation { messages, recorded: self.recorded.of_excerpt(), ..Conversation::default() };
+        let conversation = Conversation {
+            messages,
+            recorded: self.recorded.of_excerpt(),
+            ..Conversation::default()
+        };
         let mut excerpt = Self::new(conversation, self.counter.clone(), self.overhead);
         excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
         excerpt

@@ -66,7 +66,8 @@ pub(super) fn newly_broken(
     let kept = messages.iter().enumerate().flat_map(|(index, message)| {
         let edit = draft.messages.get(&index);
         let before = edit.filter(|edit| edit.inserted_before.is_some()).map(|_| &inserted);
-        let moved = edit.into_iter().flat_map(|edit| &edit.moved_before).map(|&moved| &messages[moved]);
+        let moved =
+            edit.into_iter().flat_map(|edit| &edit.moved_before).map(|&moved| &messages[moved]);
         let own = edit.is_none_or(|edit| !edit.is_removed).then_some(message);
         before.into_iter().chain(moved).chain(own).map(move |message| (index, message))
     });
@@ -126,7 +127,11 @@ fn order_violations<'m>(
             found.push((Rule::UserAfterResult, index));
         }
         if rules.places_system && has_spoken {
-            found.extend(previous.and_then(|earlier| misplaced_system((previous_index, earlier), (index, message))));
+            found.extend(
+                previous.and_then(|earlier| {
+                    misplaced_system((previous_index, earlier), (index, message))
+                }),
+            );
         }
         has_spoken |= message.takes_a_side();
         previous = Some(message);
@@ -140,10 +145,15 @@ fn order_violations<'m>(
 }
 
 /// The one of two neighbours, each after its index, that is a system message out of place.
-fn misplaced_system(earlier: (usize, &Message<'_>), later: (usize, &Message<'_>)) -> Option<Violation> {
+fn misplaced_system(
+    earlier: (usize, &Message<'_>),
+    later: (usize, &Message<'_>),
+) -> Option<Violation> {
     let ends_server_work = earlier.1.parts.last().is_some_and(|part| part.bond == Bond::Closes);
     match (earlier.1.role, later.1.role) {
-        (Role::Assistant, Role::System) if !ends_server_work => Some((Rule::MisplacedSystem, later.0)),
+        (Role::Assistant, Role::System) if !ends_server_work => {
+            Some((Rule::MisplacedSystem, later.0))
+        }
         (Role::System, Role::User | Role::Tool) => Some((Rule::MisplacedSystem, earlier.0)),
         _ => None,
     }

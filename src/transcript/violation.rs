@@ -65,10 +65,13 @@ impl Rule {
             }
             Self::DanglingReasoning => ("dangling-reasoning", "has reasoning that nothing follows"),
             Self::LoneSurrogate => ("lone-surrogate", "has half of a \\u surrogate pair"),
-            Self::MisplacedSystem => {
-                ("misplaced-system", "is a system message that is not between a user message and a response")
+            Self::MisplacedSystem => (
+                "misplaced-system",
+                "is a system message that is not between a user message and a response",
+            ),
+            Self::DuplicateDocument => {
+                ("duplicate-document", "has a document with the name of an earlier one")
             }
-            Self::DuplicateDocument => ("duplicate-document", "has a document with the name of an earlier one"),
             Self::OpenCall => ("open-call", "has a call that is still open at the end"),
             Self::UserFirst => ("user-first", "opens the conversation, and is not from the user"),
             Self::SameRole => ("same-role", "has the same role as the message before it"),

@@ -124,7 +124,8 @@ fn the_rules_of_strict_templates_are_errors_for_training() {
             ("no-final-response", dialect.row(&opening())),
         ] {
             assert_finds(&row, "training", rule, "error");
-            check(&row, &[]).exits(0);
+            // Anthropic wants a system message after a user's, and this one is after a reply.
+            check(&row, &[]).exits(i32::from(rule == "late-system" && row.contains("tool_use")));
         }
     }
 }

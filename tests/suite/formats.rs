@@ -106,7 +106,8 @@ fn the_dialects_of_agents_pair_their_calls() {
         .extend((1..=20).flat_map(flat).chain([json!({"role": "exit", "content": log(0, 70)})]));
     let (output, report) = compact(&json!(messages).to_string(), "");
     assert!(output.contains("turns 3-10 folded") && report.warnings.is_empty());
-    assert_eq!(output.matches("cache_control").count(), 12);
+    // One in each output that stays, and one on the block.
+    assert_eq!(output.matches("cache_control").count(), 13);
     assert_eq!(values(&output)[0].as_array().unwrap().last(), messages.last());
 }
 

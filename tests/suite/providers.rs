@@ -221,7 +221,7 @@ fn history_starts_at_the_providers_own_summary() {
 }
 
 #[test]
-fn media_and_sealed_content_count_as_an_image_does() {
+fn media_of_no_known_size_and_sealed_content_have_an_allowance() {
     let bytes = "UERG".repeat(20_000);
     let with = |part: Value| {
         size(
@@ -229,7 +229,7 @@ fn media_and_sealed_content_count_as_an_image_does() {
         )
     };
     let media = [
-        json!({"type": "document", "source": {"type": "base64", "data": bytes}}),
+        json!({"type": "document", "source": {"type": "base64", "media_type": "application/pdf", "data": bytes}}),
         json!({"type": "document", "source": {"type": "url", "url": "bill.pdf"}}),
         json!({"type": "file", "file": {"file_data": format!("data:application/pdf;base64,{bytes}")}}),
         json!({"type": "input_audio", "input_audio": {"data": bytes}}),

@@ -84,13 +84,18 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut stats = Stats::new(args.top);
     let progress = Progress::new(inputs.size(), false);
     let options = args.sources.options();
-    let survey =
-        survey::run(&inputs, options, &progress, read, |place, (id, format, census, filling, tokenizer)| {
+    let survey = survey::run(
+        &inputs,
+        options,
+        &progress,
+        read,
+        |place, (id, format, census, filling, tokenizer)| {
             tokenizers.insert(tokenizer);
             session = filling;
             stats.add(place, id, format, census);
             ControlFlow::Continue(())
-        })?;
+        },
+    )?;
     match (survey.rows, survey.unreadable) {
         (0, 0) => return Err(batch::nothing_in(&args.sources.paths()?).into()),
         (0, _) => return Ok(Verdict::Trouble),

@@ -77,7 +77,10 @@ pub(crate) fn written_size(message: &Message<'_>, transcript: &Transcript<'_>) -
     let counter = transcript.counter();
     let calls: usize = calls(message).map(Part::tokens).sum();
     let texts = [content(message), reasoning(message)];
-    transcript.overhead + message.tool_overhead(counter) + calls + texts.iter().map(|text| counter.count(text)).sum::<usize>()
+    transcript.overhead
+        + message.tool_overhead(counter)
+        + calls
+        + texts.iter().map(|text| counter.count(text)).sum::<usize>()
 }
 
 /// The calls of `message` that are not written as text.

@@ -8,9 +8,9 @@ use super::limit::MOST_MESSAGES;
 use super::location::{self, Location};
 use super::records::Record;
 use crate::format::ReadError;
+use crate::format::json::{self, Json, Object};
 #[cfg(feature = "files")]
 use crate::text::json_walk::Walk;
-use crate::format::json::{self, Json, Object};
 
 pub(in crate::format) struct Row<'a> {
     pub source: &'a [u8],

@@ -15,7 +15,19 @@ use crate::format::{ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
 const STYLE: Style = Style { text_type: "", ..Style::chat(locate) };
-const KEYS: [&str; 11] = ["text", "toolUse", "toolResult", "reasoningContent", "image", "document", "video", "audio", "guardContent", "citationsContent", "searchResult"];
+const KEYS: [&str; 11] = [
+    "text",
+    "toolUse",
+    "toolResult",
+    "reasoningContent",
+    "image",
+    "document",
+    "video",
+    "audio",
+    "guardContent",
+    "citationsContent",
+    "searchResult",
+];
 
 pub(in crate::format) struct Bedrock;
 
@@ -38,7 +50,12 @@ impl Dialect for Bedrock {
     }
 
     fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let rules = Rules { alternates: true, refuses_same_role: true, places_system: true, ..Rules::default() };
+        let rules = Rules {
+            alternates: true,
+            refuses_same_role: true,
+            places_system: true,
+            ..Rules::default()
+        };
         let mut reading = read_each(self.name(), row, STYLE, rules)?;
         let (request, conversation) = (row.request(), &mut reading.conversation);
         let system = request.first_of(&["system", "system_prompt"]);
@@ -112,7 +129,9 @@ fn wrapped_text<'a>(element: &Object<'a>) -> Option<Text<'a>> {
         return Some(guarded.text());
     }
     let cited = element.get("citationsContent")?.fields().first_of(&["content"])?;
-    Some(Text::Pieces(cited.elements_with_fields().map(|(_, piece)| piece.text(&["text"])).collect()))
+    Some(Text::Pieces(
+        cited.elements_with_fields().map(|(_, piece)| piece.text(&["text"])).collect(),
+    ))
 }
 
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
@@ -120,13 +139,19 @@ fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     let elements = list.map(Json::elements).unwrap_or_default();
     let mut part = Part::result(fields.id(&["toolUseId"]), Text::default());
     part.is_error = fields.raw("status") == Some("error");
-    part.attachments = elements.iter().copied().filter(|element| text_of(*element).is_none()).map(attachment).collect();
+    part.attachments = elements
+        .iter()
+        .copied()
+        .filter(|element| text_of(*element).is_none())
+        .map(attachment)
+        .collect();
     let values = Vec::from_iter(elements.iter().filter_map(|element| element.fields().get("json")));
     match (list, &*values, &*elements) {
         (_, &[value], [_]) => read_data(located, part, value),
         (Some(list), [_, ..], _) if part.attachments.is_empty() => read_data(located, part, list),
         _ => {
-            part.text = Text::Pieces(elements.into_iter().filter_map(text_of).map(Json::text).collect());
+            part.text =
+                Text::Pieces(elements.into_iter().filter_map(text_of).map(Json::text).collect());
             part.is_fixed = !values.is_empty();
             located.push(part, list.map_or(Site::Fixed, |list| Site::Pieces { list, text_of }));
         }

@@ -105,7 +105,8 @@ pub(in crate::format) fn read_part<'a>(
 
 /// What was said, where a part has that in place of the sound.
 fn spoken_words<'a>(part: &Object<'a>) -> Option<Json<'a>> {
-    let transcription = part.first_of(&TRANSCRIPTION).filter(|_| part.first_of(&MEDIA).is_none())?;
+    let transcription =
+        part.first_of(&TRANSCRIPTION).filter(|_| part.first_of(&MEDIA).is_none())?;
     transcription.fields().first_of(&["text"])
 }
 

@@ -12,7 +12,14 @@ use crate::transcript::{Part, PartKind, Role, Rules, Seal, Standing};
 
 const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
 /// The elements of content in which providers repeat the calls of `tool_calls`.
-const CALL_ELEMENTS: [&str; 6] = ["tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call", "function_call", "functionCall"];
+const CALL_ELEMENTS: [&str; 6] = [
+    "tool_use",
+    "tool_call",
+    "tool_call_chunk",
+    "invalid_tool_call",
+    "function_call",
+    "functionCall",
+];
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 enum Spelling {
@@ -137,7 +144,9 @@ fn read_said<'a>(located: &mut Located<'a>, body: &Object<'a>) {
     });
     let parts = located.message.parts.iter().filter(|part| part.kind == PartKind::Reasoning);
     let others = ["reasoning", "reasoning_details", "thinking_blocks"];
-    if extras.first_of(&["reasoning_content"]).is_some() && (parts.count() > 1 || extras.first_of(&others).is_some()) {
+    if extras.first_of(&["reasoning_content"]).is_some()
+        && (parts.count() > 1 || extras.first_of(&others).is_some())
+    {
         located.keep_reasoning_whole();
     }
     for call in calls {

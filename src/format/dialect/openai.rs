@@ -158,7 +158,8 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     if located.message.has(PartKind::Reasoning) {
         let holders = [fields, &fields.object("provider_specific_fields")];
         let keys = REASONING_KEYS.iter().chain(&REASONING_LISTS);
-        let copies = keys.flat_map(|key| holders.iter().filter_map(|holder| holder.first_of(&[key])));
+        let copies =
+            keys.flat_map(|key| holders.iter().filter_map(|holder| holder.first_of(&[key])));
         if copies.count() > 1 {
             located.keep_reasoning_whole();
         }

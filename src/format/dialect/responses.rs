@@ -82,7 +82,9 @@ impl Dialect for Responses {
         let rules = Rules {
             results_may_lag: true,
             // A reference may stand for a call.
-            continues_stored_history: request.first_of(&["previous_response_id", "conversation"]).is_some()
+            continues_stored_history: request
+                .first_of(&["previous_response_id", "conversation"])
+                .is_some()
                 || lists.iter().flat_map(|list| list.iter()).any(|item| is_reference(&item.fields)),
             ..Rules::default()
         };

@@ -108,7 +108,10 @@ fn thinned(
     if let Some(data) = part.data(&source.text, turn) {
         let shortened = Replacement::of_data(data.keep_ranges(&Vec::from_iter(passages)));
         if shortened.size(part, counter) > thinning.limits.tokens {
-            return context.budget.outputs.cut(context.budget.outputs.find(source.at)?, thinning.limits);
+            return context
+                .budget
+                .outputs
+                .cut(context.budget.outputs.find(source.at)?, thinning.limits);
         }
         return (shortened.text.len() < source.text.len()).then_some(shortened);
     }

@@ -38,7 +38,12 @@ impl Data<'_> {
     }
 
     /// Its head and tail within `most` of its `tokens`, or the least of it; and their count.
-    pub fn head_and_tail(self, tokens: usize, most: usize, counter: &dyn TokenCounter) -> (String, usize) {
+    pub fn head_and_tail(
+        self,
+        tokens: usize,
+        most: usize,
+        counter: &dyn TokenCounter,
+    ) -> (String, usize) {
         let length = self.json.len();
         let room = most.saturating_sub(MARKER_TOKENS) as f64;
         let mut bytes = (length as f64 * (room / tokens.max(1) as f64).min(1.0)) as usize;
@@ -138,8 +143,11 @@ impl Writer<'_> {
             let before = &raw[..boundary_before(raw, offset.saturating_sub(span.start + 1))];
             escapes::unescape(before).len()
         };
-        let lines = self.kept_in(&span).map(|kept| cut::whole_lines(&text, in_text(kept.start)..in_text(kept.end)));
-        let shortened = escapes::quote(&gaps::keep_ranges(&text, &Vec::from_iter(lines), self.data.turn));
+        let lines = self
+            .kept_in(&span)
+            .map(|kept| cut::whole_lines(&text, in_text(kept.start)..in_text(kept.end)));
+        let shortened =
+            escapes::quote(&gaps::keep_ranges(&text, &Vec::from_iter(lines), self.data.turn));
         self.shortened.push_str(if shortened.len() < json.len() { &shortened } else { json });
     }
 
@@ -179,7 +187,8 @@ fn longest_free_text(json: &str) -> Option<Range<usize>> {
 
 /// Whether `raw` is prose, code or a path, and not one of a few states, an id, a URL or base64.
 fn is_free_text(raw: &str) -> bool {
-    let has_words = raw.len() >= 16 && (raw.contains(' ') || raw.contains("\\n") || !raw.is_ascii());
+    let has_words =
+        raw.len() >= 16 && (raw.contains(' ') || raw.contains("\\n") || !raw.is_ascii());
     let is_path = raw.contains('/') && raw.contains('.') && !raw.contains(':');
     has_words || is_path
 }
@@ -198,10 +207,12 @@ mod tests {
     #[test]
     fn keys_types_and_short_values_stay() {
         let hits = vec![json!({"id": "a1", "title": "The rounding bug, again", "score": 0.5}); 30];
-        let value = json!({"ok": true, "state": "done", "log": "a line\n".repeat(90), "hits": hits});
+        let value =
+            json!({"ok": true, "state": "done", "log": "a line\n".repeat(90), "hits": hits});
         let title = "The rounding bug, again [turn 7: 29 items cut]";
         let hits = json!([{"id": "a1", "title": title, "score": 0.5}]);
-        let expected = json!({"ok": true, "state": "done", "log": "[turn 7: 90 lines cut]", "hits": hits});
+        let expected =
+            json!({"ok": true, "state": "done", "log": "[turn 7: 90 lines cut]", "hits": hits});
         assert_eq!(least(&value, true), expected);
         assert_eq!(least(&expected, true), expected);
     }
@@ -210,7 +221,8 @@ mod tests {
     fn what_may_have_a_set_form_stays_where_it_is_checked() {
         let value = json!({"ids": Vec::from_iter(1000..1100), "png": "QUJD".repeat(100)});
         assert_eq!(least(&value, true), value);
-        let expected = json!({"ids": [1000, "[turn 7: 99 items cut]"], "png": "[turn 7: 400 chars cut]"});
+        let expected =
+            json!({"ids": [1000, "[turn 7: 99 items cut]"], "png": "[turn 7: 400 chars cut]"});
         assert_eq!(least(&value, false), expected);
     }
 }

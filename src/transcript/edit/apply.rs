@@ -7,8 +7,8 @@ use serde::de::IgnoredAny;
 
 use super::placement::Placement;
 use crate::transcript::{
-    Change, Draft, Edit, EditAction, Fold, Form, Host, Message, MessageEdit, Part, PartId, PartKind, Plan,
-    Purpose, Replacement, Role, Rules, Seal, Transcript, block, validity,
+    Change, Draft, Edit, EditAction, Fold, Form, Host, Message, MessageEdit, Part, PartId,
+    PartKind, Plan, Purpose, Replacement, Role, Rules, Seal, Transcript, block, validity,
 };
 
 const PARAGRAPH: &str = "\n\n";
@@ -103,7 +103,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
                 return Err(refusal("its new text is blank; leave a marker"));
             }
             if !self.draft.removes(at.message) {
-                let replacement = in_same_form(part, replacement, self.transcript.turn_number_of(at.message));
+                let replacement =
+                    in_same_form(part, replacement, self.transcript.turn_number_of(at.message));
                 self.change(at, Change::Rewrite(replacement), EditAction::Shortened);
             }
         }
@@ -234,11 +235,19 @@ impl<'t, 'a> Drafter<'t, 'a> {
         let messages = self.transcript.messages();
         let mut next_response = 0;
         for system in fold.outliving().filter(|&index| messages[index].role == Role::System) {
-            let is_kept_response = |index: &usize| messages[*index].role == Role::Assistant && !fold.removes(*index);
-            next_response = (system.max(next_response)..messages.len()).find(is_kept_response).unwrap_or(messages.len());
+            let is_kept_response =
+                |index: &usize| messages[*index].role == Role::Assistant && !fold.removes(*index);
+            next_response = (system.max(next_response)..messages.len())
+                .find(is_kept_response)
+                .unwrap_or(messages.len());
             // One that is newer, and has stayed in its own turn, comes last.
-            let is_kept_system = |index: &usize| messages[*index].role == Role::System && !fold.is_in_gap(*index);
-            let place = (system + 1..next_response).rev().take_while(is_kept_system).last().unwrap_or(next_response);
+            let is_kept_system =
+                |index: &usize| messages[*index].role == Role::System && !fold.is_in_gap(*index);
+            let place = (system + 1..next_response)
+                .rev()
+                .take_while(is_kept_system)
+                .last()
+                .unwrap_or(next_response);
             let own = self.edit(system);
             own.is_removed = true;
             own.is_moved = true;

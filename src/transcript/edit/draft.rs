@@ -116,7 +116,9 @@ impl Draft {
             };
             let inserted = edit.inserted_before.clone();
             messages.extend(inserted.map(|text| Message::new(Role::User).with_text(text)));
-            messages.extend(edit.moved_before.iter().map(|&moved| transcript.messages()[moved].clone()));
+            messages.extend(
+                edit.moved_before.iter().map(|&moved| transcript.messages()[moved].clone()),
+            );
             if edit.is_removed {
                 continue;
             }
@@ -132,7 +134,8 @@ impl Draft {
             let parts = parts.chain(edit.appended.as_deref().map(text_part));
             messages.push(original.with_parts(parts.collect()));
         }
-        messages.extend(self.moved_to_end.iter().map(|&moved| transcript.messages()[moved].clone()));
+        messages
+            .extend(self.moved_to_end.iter().map(|&moved| transcript.messages()[moved].clone()));
         messages
     }
 }

@@ -54,7 +54,12 @@ impl Replacement {
     }
 
     pub fn of_data(json: String) -> Arc<Self> {
-        Arc::new(Self { text: json, drops_attachments: false, is_data: true, tokens: OnceLock::new() })
+        Arc::new(Self {
+            text: json,
+            drops_attachments: false,
+            is_data: true,
+            tokens: OnceLock::new(),
+        })
     }
 
     /// `tokens` must be the count of `text` as a whole.

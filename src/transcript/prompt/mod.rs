@@ -92,7 +92,8 @@ impl Part<'_> {
 pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
     message.role == Role::User
         && !message.is_meta
-        && (message.parts.iter().any(|part| part.media.is_some()) || typed_texts(message).next().is_some())
+        && (message.parts.iter().any(|part| part.media.is_some())
+            || typed_texts(message).next().is_some())
 }
 
 /// The texts of `message` that are not blank, not ours and not a harness's.

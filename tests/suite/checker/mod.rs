@@ -101,7 +101,12 @@ impl Case<'_, '_> {
             _ => config.max_context_tokens.unwrap_or(100_000) / 2,
         };
         let is_share = matches!(config.target, Some(Target::Percent(_)));
-        ensure!(target == wanted || (is_share && target > wanted), "the target became {target}");
+        // A small window has a default that is further below its threshold.
+        let is_lowered = config.target.is_none() && wanted < 22_000 && target < wanted;
+        ensure!(
+            target == wanted || is_lowered || (is_share && target > wanted),
+            "the target became {target}"
+        );
         match report.status {
             Status::Compacted => ensure!(after <= target && after < before, "{after} tokens won"),
             Status::Unchanged => {

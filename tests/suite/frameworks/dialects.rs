@@ -66,24 +66,17 @@ fn gemini_pairs_calls_by_order_and_keeps_signatures_and_objects() {
     let contents = &compacted(&row, 300)["contents"];
     assert_eq!([&contents[1], &contents[3]], [&row["contents"][1], &row["contents"][3]]);
     assert!(contents[2]["parts"][0]["functionResponse"]["response"]["log"].is_string());
-    assert!(contents[2]["parts"][1]["functionResponse"]["response"]["output"].is_string());
+    assert_eq!(contents[2]["parts"][1]["functionResponse"]["response"]["code"], 0);
     let scratch = Scratch::new();
     scratch.write("in.json", row.to_string());
     assert!(scratch.run(&["check", "in.json"]).exits(0).stderr.contains("0 errors, 0 warnings"));
 }
 
 #[test]
-fn bedrock_must_alternate_and_its_json_results_become_text() {
+fn bedrock_must_alternate() {
     let scratch = Scratch::new();
     scratch.write("in.json", Framework::Bedrock.row(&[prompt("One."), prompt("Two.")]).to_string());
     assert!(scratch.run(&["check", "in.json"]).exits(1).stdout.contains("same-role"));
-
-    let mut row = Framework::Bedrock.row(&agent_run(1, 1));
-    row["messages"][2]["content"][0]["toolResult"]["content"] =
-        json!([{"json": {"log": log(1, 99)}}]);
-    let output = compacted(&row, 200);
-    let content = &output["messages"][2]["content"][0]["toolResult"]["content"];
-    assert!(content[0]["text"].is_string() && content[1].is_null());
 }
 
 #[test]
@@ -118,14 +111,6 @@ fn declared_tools_are_counted_and_converted() {
             schema
         );
     }
-}
-
-#[test]
-fn a_vercel_json_output_that_is_cut_becomes_text() {
-    let mut row = Framework::Model.row(&agent_run(1, 1));
-    row["messages"][2]["content"][0]["output"] =
-        json!({"type": "error-json", "value": [log(1, 99)]});
-    assert_eq!(compacted(&row, 200)["messages"][2]["content"][0]["output"]["type"], "error-text");
 }
 
 #[test]

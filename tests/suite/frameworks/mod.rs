@@ -1,6 +1,7 @@
 //! The frameworks' own formats, and the other places and files that messages are kept in.
 
 mod answers;
+mod data;
 mod dialects;
 mod locations;
 mod parquet;

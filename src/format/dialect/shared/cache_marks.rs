@@ -10,7 +10,8 @@ use crate::format::json::{Json, Object};
 /// Anthropic's key and OpenAI's.
 const KEYS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
 /// The Vercel AI SDK keeps a provider's mark under one of these, among its other options.
-const OPTION_KEYS: [&str; 3] = ["providerOptions", "providerMetadata", "experimental_providerMetadata"];
+const OPTION_KEYS: [&str; 3] =
+    ["providerOptions", "providerMetadata", "experimental_providerMetadata"];
 const LIST_KEYS: [&str; 3] = ["content", "parts", "output"];
 /// A message has elements, and those of a result have their own.
 const DEEPEST: usize = 2;
@@ -28,7 +29,8 @@ pub(super) enum CacheMark {
 /// A quick look, so that most rows are not searched.
 pub(super) fn may_be_in(json: &[u8]) -> bool {
     let endings: [&[u8]; 4] = [b"_control", b"Control", b"Point", b"_breakpoint"];
-    memmem::find_iter(json, b"cache").any(|at| endings.iter().any(|ending| json[at + 5..].starts_with(ending)))
+    memmem::find_iter(json, b"cache")
+        .any(|at| endings.iter().any(|ending| json[at + 5..].starts_with(ending)))
 }
 
 impl CacheMark {
@@ -38,7 +40,9 @@ impl CacheMark {
             return None;
         }
         let fields = message.fields();
-        member_of(&fields).map(|(key, value)| Self::OnMessage(key, value)).or_else(|| in_elements(&fields, DEEPEST))
+        member_of(&fields)
+            .map(|(key, value)| Self::OnMessage(key, value))
+            .or_else(|| in_elements(&fields, DEEPEST))
     }
 
     /// `message` with this mark at its end, unless it has one or has no place for it.
@@ -50,7 +54,9 @@ impl CacheMark {
         let mut splices = Splices::new(message.as_bytes());
         match self {
             Self::OnMessage(key, value) => splices.add_member(Json(message), key, value)?,
-            Self::Element(element) => splices.append_element(content.filter(|list| list.is_array())?, element, true),
+            Self::Element(element) => {
+                splices.append_element(content.filter(|list| list.is_array())?, element, true)
+            }
             Self::OnElement(key, value) => match content?.string() {
                 Some(text) => {
                     let element = text_element(text_type, &text);
@@ -58,8 +64,13 @@ impl CacheMark {
                     splices.replace(content?.0, format!(r#"[{members},"{key}":{value}}}]"#));
                 }
                 None => {
-                    let takes_mark = |element: &Json<'_>| !element.fields().kind().ends_with("thinking");
-                    splices.add_member(content?.elements().into_iter().rfind(takes_mark)?, key, value)?;
+                    let takes_mark =
+                        |element: &Json<'_>| !element.fields().kind().ends_with("thinking");
+                    splices.add_member(
+                        content?.elements().into_iter().rfind(takes_mark)?,
+                        key,
+                        value,
+                    )?;
                 }
             },
         }
@@ -74,7 +85,9 @@ fn in_elements(holder: &Object<'_>, depth: usize) -> Option<CacheMark> {
         if fields.get("cachePoint").is_some() {
             return Some(CacheMark::Element(element.0.to_owned()));
         }
-        member_of(&fields).map(|(key, value)| CacheMark::OnElement(key, value)).or_else(|| in_elements(&fields, inner_depth))
+        member_of(&fields)
+            .map(|(key, value)| CacheMark::OnElement(key, value))
+            .or_else(|| in_elements(&fields, inner_depth))
     })
 }
 

@@ -14,7 +14,11 @@ struct Numbering {
 }
 
 const NUMBERINGS: [Numbering; 2] = [
-    Numbering { element_type: "document", element_key: "document", index_keys: ["document_index", "documentIndex"] },
+    Numbering {
+        element_type: "document",
+        element_key: "document",
+        index_keys: ["document_index", "documentIndex"],
+    },
     Numbering {
         element_type: "search_result",
         element_key: "searchResult",
@@ -60,7 +64,8 @@ impl Sources {
         }
         let mut splices = Splices::new(message.as_bytes());
         for (_, element) in Json(message).fields().get("content")?.elements_with_fields() {
-            let list = element.get("citations").or(element.object("citationsContent").get("citations"));
+            let list =
+                element.get("citations").or(element.object("citationsContent").get("citations"));
             let citations = list.map(Json::elements).unwrap_or_default();
             let mut edits = vec![ElementEdit::default(); citations.len()];
             for (citation, edit) in citations.iter().zip(&mut edits) {
@@ -77,9 +82,13 @@ impl Sources {
 
     /// The index that `citation` has, and the one that it should have.
     fn index_in<'a>(&self, citation: &Object<'a>) -> Option<(Json<'a>, Option<usize>)> {
-        let places = Vec::from_iter(citation.object("location").members().map(|(_, place)| place.fields()));
+        let places =
+            Vec::from_iter(citation.object("location").members().map(|(_, place)| place.fields()));
         NUMBERINGS.iter().zip(&self.new_indices).find_map(|(numbering, new_indices)| {
-            let old = places.iter().chain([citation]).find_map(|place| place.first_of(&numbering.index_keys))?;
+            let old = places
+                .iter()
+                .chain([citation])
+                .find_map(|place| place.first_of(&numbering.index_keys))?;
             Some((old, *new_indices.get(old.0.parse::<usize>().ok()?)?))
         })
     }

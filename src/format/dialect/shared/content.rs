@@ -122,7 +122,11 @@ pub(in crate::format) fn read_output<'a>(
 }
 
 /// Adds `result`, whose output is the JSON `value`, whatever that resembles.
-pub(in crate::format) fn read_data<'a>(located: &mut Located<'a>, mut result: Part<'a>, value: Json<'a>) {
+pub(in crate::format) fn read_data<'a>(
+    located: &mut Located<'a>,
+    mut result: Part<'a>,
+    value: Json<'a>,
+) {
     result.text = value.text();
     if value.escaped().is_some() {
         return located.push(result, Site::String(value));
@@ -163,7 +167,12 @@ pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
 pub(in crate::format) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
     matches!(
         fields.kind(),
-        "tool_use" | "tool_result" | "thinking" | "redacted_thinking" | "reasoning" | "redacted-reasoning"
+        "tool_use"
+            | "tool_result"
+            | "thinking"
+            | "redacted_thinking"
+            | "reasoning"
+            | "redacted-reasoning"
     ) || text_in(element, fields).is_some()
         || provider_items::is_known(fields)
 }

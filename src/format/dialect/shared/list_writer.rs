@@ -70,9 +70,11 @@ impl ListWriter<'_> {
         draft: &Draft,
         splices: &mut Splices<'_>,
     ) -> io::Result<Vec<ElementEdit>> {
-        let has_moves = !draft.moved_to_end.is_empty() || draft.messages.values().any(|edit| edit.is_moved);
+        let has_moves =
+            !draft.moved_to_end.is_empty() || draft.messages.values().any(|edit| edit.is_moved);
         // Most rows are only spliced. In the others, each item is written out and then mended.
-        let is_mended = has_moves || self.style.retouch.is_some() || references::may_be_in(self.source);
+        let is_mended =
+            has_moves || self.style.retouch.is_some() || references::may_be_in(self.source);
         let (mut edits, mut outcomes, mut next) = (Vec::with_capacity(items.len()), Vec::new(), 0);
         for sharers in self.ends.chunk_by(usize::eq) {
             let messages = next..next + sharers.len();
@@ -81,8 +83,13 @@ impl ListWriter<'_> {
             let is_removed = messages.clone().all(|message| draft.removes(message));
             let is_edited = !is_removed && draft.messages.range(messages.clone()).next().is_some();
             let mut inserted = self.inserted_before(messages.clone(), transcript, draft)?;
-            let is_user = transcript.messages().get(messages.start).is_some_and(|first| first.role() == Role::User);
-            let edit = |splices: &mut Splices<'_>| self.edit_messages(own, messages, transcript, draft, splices);
+            let is_user = transcript
+                .messages()
+                .get(messages.start)
+                .is_some_and(|first| first.role() == Role::User);
+            let edit = |splices: &mut Splices<'_>| {
+                self.edit_messages(own, messages, transcript, draft, splices)
+            };
             match own {
                 [item] if is_mended && is_edited => {
                     let json = Some(Splices::applied(item.0, edit)?);
@@ -95,7 +102,11 @@ impl ListWriter<'_> {
             for item in own {
                 if is_mended {
                     let json = (!is_removed).then(|| item.0.to_owned());
-                    outcomes.push(Outcome { inserted: inserted.take(), json, may_hold_block: false });
+                    outcomes.push(Outcome {
+                        inserted: inserted.take(),
+                        json,
+                        may_hold_block: false,
+                    });
                 } else {
                     edits.push(ElementEdit { inserted_before: inserted.take(), is_removed });
                 }
@@ -112,7 +123,9 @@ impl ListWriter<'_> {
         draft: &Draft,
     ) -> io::Result<Option<String>> {
         let mut edits = draft.messages.range(messages.clone()).rev();
-        let Some((at, text)) = edits.find_map(|(at, edit)| Some((*at, edit.inserted_before.as_ref()?))) else {
+        let Some((at, text)) =
+            edits.find_map(|(at, edit)| Some((*at, edit.inserted_before.as_ref()?)))
+        else {
             return Ok(None);
         };
         if !(messages.start..at).all(|earlier| draft.removes(earlier)) {
@@ -142,7 +155,9 @@ impl ListWriter<'_> {
             let moved = moved.iter().filter_map(|&message| items.get(item_of(message)));
             Vec::from_iter(moved.map(|item| item.0)).join(separator)
         };
-        for (&message, edit) in draft.messages.iter().filter(|(_, edit)| !edit.moved_before.is_empty()) {
+        for (&message, edit) in
+            draft.messages.iter().filter(|(_, edit)| !edit.moved_before.is_empty())
+        {
             if let Some(Outcome { json: Some(json), .. }) = outcomes.get_mut(item_of(message)) {
                 *json = [&joined(&edit.moved_before), separator, json].concat();
             }
@@ -156,7 +171,10 @@ impl ListWriter<'_> {
         let mut number = 0;
         let mut retouched = |json: String, is_edited: bool| {
             number += 1;
-            self.style.retouch.and_then(|retouch| retouch(&json, Place { number, is_edited })).unwrap_or(json)
+            self.style
+                .retouch
+                .and_then(|retouch| retouch(&json, Place { number, is_edited }))
+                .unwrap_or(json)
         };
         let mut edits = Vec::with_capacity(items.len());
         for (item, Outcome { inserted, json, .. }) in items.iter().zip(outcomes) {

@@ -1,7 +1,7 @@
 //! Where each format keeps the bytes of an image or a file, and how closely it is to be looked at.
 
 use crate::format::json::{Json, Object};
-use crate::tokens::{Detail, Family};
+use crate::tokens::{Detail, Family, Stated};
 use crate::transcript::{Media, Part, PartKind, Text};
 
 /// The keys that hold the data, or an object that does.
@@ -24,6 +24,8 @@ const HOLDERS: [&str; 17] = [
     "result",
     "content",
 ];
+const TYPE_KEYS: [&str; 8] =
+    ["type", "media_type", "mediaType", "mime_type", "mimeType", "mime", "contentType", "format"];
 const DEEPEST: usize = 3;
 /// Gemini's keys, which tell its parts from those of other vendors.
 const GEMINI_KEYS: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
@@ -45,8 +47,9 @@ fn read<'a>(kind: PartKind, fields: &Object<'a>) -> Part<'a> {
         _ => Family::ANTHROPIC,
     };
     let data = data_in(fields, DEEPEST).map(Json::text).unwrap_or_default();
+    let stated = if kind == PartKind::Image { Stated::Image } else { stated_in(fields, &data) };
     let mut part = Part::new(kind, Text::default());
-    part.media = Some(Box::new(Media { data, detail: detail_in(fields), vendor }));
+    part.media = Some(Box::new(Media { data, stated, detail: detail_in(fields), vendor }));
     part
 }
 
@@ -56,6 +59,25 @@ fn data_in<'a>(fields: &Object<'a>, depth: usize) -> Option<Json<'a>> {
         Some(_) => Some(value),
         None => data_in(&value.fields(), inner_depth),
     })
+}
+
+fn stated_in(fields: &Object<'_>, data: &Text<'_>) -> Stated {
+    let inner = HOLDERS.iter().map(|key| fields.object(key));
+    let mut types = String::new();
+    for holder in inner.chain([fields.clone()]) {
+        types.extend(TYPE_KEYS.iter().filter_map(|key| holder.raw(key)));
+    }
+    types.extend(data.opening().strip_prefix("data:").and_then(|url| url.split(',').next()));
+    if types.contains("image") && !types.contains("svg") {
+        Stated::Image
+    } else if ["pdf", "audio", "video"]
+        .iter()
+        .any(|word| types.contains(word) || fields.get(word).is_some())
+    {
+        Stated::Binary
+    } else {
+        Stated::MaybeText
+    }
 }
 
 fn detail_in(fields: &Object<'_>) -> Detail {

@@ -17,12 +17,15 @@ impl<'a> MediaList<'a> {
     /// The lists of `row` that `messages` have marks for. A part with a mark is then never cut.
     pub fn all_of(row: &Object<'a>, messages: &mut [Message<'_>]) -> Vec<Self> {
         let objects = row.object("objects");
-        let list_at = |key: &&str| row.get(key).or(objects.get(key)).map(Json::elements).filter(|list| !list.is_empty());
+        let list_at = |key: &&str| {
+            row.get(key).or(objects.get(key)).map(Json::elements).filter(|list| !list.is_empty())
+        };
         let mut found = Vec::new();
         for kind in &KINDS {
             let Some(list) = kind.keys.iter().find_map(list_at) else { continue };
             let length = list.len();
-            let companions = kind.companions.iter().filter_map(list_at).filter(|other| other.len() == length);
+            let companions =
+                kind.companions.iter().filter_map(list_at).filter(|other| other.len() == length);
             let mut seen = row.string("system").map_or(0, |text| text.matches(kind.mark).count());
             let mut owners = Vec::new();
             for (index, message) in messages.iter_mut().enumerate() {
@@ -63,5 +66,6 @@ fn marks_in(part: &Part<'_>, kind: &Kind) -> usize {
         let is_bare = part.media.as_ref().is_some_and(|media| media.data.is_blank());
         is_bare && kind.mark == IMAGE && part.kind == PartKind::Image
     };
-    part.text().matches(kind.mark).count() + part.attachments.iter().chain([part]).filter(is_placeholder).count()
+    part.text().matches(kind.mark).count()
+        + part.attachments.iter().chain([part]).filter(is_placeholder).count()
 }

@@ -48,7 +48,8 @@ const NEEDED: [&str; 11] = [
     "tool_search_tool_result",
     "compaction",
 ];
-const PLAIN: [&str; 6] = ["search_result", "browser_state", "fallback", "custom", "non_standard", "data"];
+const PLAIN: [&str; 6] =
+    ["search_result", "browser_state", "fallback", "custom", "non_standard", "data"];
 const ITEMS: [&str; 7] = [
     "compaction_trigger",
     "configuration_update",
@@ -111,7 +112,9 @@ pub(in crate::format) fn is_known(fields: &Object<'_>) -> bool {
 
 /// Whether an object with no role is one of the items of Responses that are neither calls nor text.
 pub(in crate::format) fn is_item(fields: &Object<'_>) -> bool {
-    let binds_items = |(_, key)| ["id", "call_id", "approval_request_id"].contains(&key) && fields.get(key).is_some();
+    let binds_items = |(_, key)| {
+        ["id", "call_id", "approval_request_id"].contains(&key) && fields.get(key).is_some()
+    };
     ITEMS.contains(&fields.kind()) || bond_of(fields).is_some_and(binds_items)
 }
 

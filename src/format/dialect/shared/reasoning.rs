@@ -7,8 +7,14 @@ use crate::transcript::{Part, Seal};
 const EXTRAS: [&str; 3] = ["providerOptions", "providerMetadata", "extras"];
 const SIGNED: [&str; 2] = ["signature", "redactedData"];
 /// With one of these, the provider has the text a second time, or checks it.
-const ENCRYPTED: [&str; 6] =
-    ["encrypted_content", "reasoningEncryptedContent", "itemId", "thoughtSignature", "id", "reasoning_details"];
+const ENCRYPTED: [&str; 6] = [
+    "encrypted_content",
+    "reasoningEncryptedContent",
+    "itemId",
+    "thoughtSignature",
+    "id",
+    "reasoning_details",
+];
 
 /// The part, and the string that holds its text.
 pub(super) fn read<'a>(fields: &Object<'a>) -> (Part<'a>, Option<Json<'a>>) {

@@ -92,7 +92,8 @@ impl<'a> Located<'a> {
 
     /// For reasoning that is written twice. A provider may read either copy, so neither is cut.
     pub fn keep_reasoning_whole(&mut self) {
-        let reasoning = self.message.parts.iter_mut().filter(|part| part.kind == PartKind::Reasoning);
+        let reasoning =
+            self.message.parts.iter_mut().filter(|part| part.kind == PartKind::Reasoning);
         reasoning.for_each(|part| part.is_fixed = true);
     }
 

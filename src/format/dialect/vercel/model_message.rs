@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use crate::format::container::row::{Item, Row};
 use crate::format::dialect::Dialect;
-use crate::format::dialect::shared::content::{self, read_content_with, read_data, read_result, role_named};
+use crate::format::dialect::shared::content::{
+    self, read_content_with, read_data, read_result, role_named,
+};
 use crate::format::dialect::shared::list_reader::read_each;
 use crate::format::dialect::shared::site::{Located, Site};
 use crate::format::dialect::shared::style::Style;
@@ -27,7 +29,8 @@ impl Dialect for ModelMessages {
 
     fn detects(&self, row: &Row<'_>) -> bool {
         row.any_element_of("content", |element| {
-            let is_tool = matches!(element.kind(), "tool-call" | "tool-result") && element.get("toolCallId").is_some();
+            let is_tool = matches!(element.kind(), "tool-call" | "tool-result")
+                && element.get("toolCallId").is_some();
             is_tool || element.get("mediaType").is_some()
         })
     }
@@ -85,18 +88,25 @@ fn read_output<'a>(located: &mut Located<'a>, result: &Object<'a>) {
 }
 
 /// Adds a result that is whatever its tool returned.
-pub(super) fn read_value<'a>(located: &mut Located<'a>, id: Option<Cow<'a, str>>, value: Option<Json<'a>>) {
+pub(super) fn read_value<'a>(
+    located: &mut Located<'a>,
+    id: Option<Cow<'a, str>>,
+    value: Option<Json<'a>>,
+) {
     let result = Part::result(id, Text::default());
     match value {
         // The application will send such an output as content, and its images as images.
-        Some(value) if has_media(value) => read_result(located, result.ids.first().cloned(), Some(value)),
+        Some(value) if has_media(value) => {
+            read_result(located, result.ids.first().cloned(), Some(value))
+        }
         Some(value) => read_data(located, result, value),
         None => located.push(result, Site::Fixed),
     }
 }
 
 fn has_media(value: Json<'_>) -> bool {
-    let is_media = |part: &Object<'_>| ["image", "media"].iter().any(|start| part.kind().starts_with(start));
+    let is_media =
+        |part: &Object<'_>| ["image", "media"].iter().any(|start| part.kind().starts_with(start));
     value.elements_with_fields().any(|(_, part)| is_media(&part) && part.get("data").is_some())
 }
 
@@ -106,7 +116,8 @@ fn keep_with_copy<'a>(located: &mut Located<'a>, result: &Object<'a>) {
     let Some(copy) = result.first_of(&["experimental_content", "content"]) else { return };
     let mut as_content = Located::new(Role::Tool);
     read_result(&mut as_content, None, Some(copy));
-    if let Some((own, copy)) = located.message.parts.last_mut().zip(as_content.message.parts.pop()) {
+    if let Some((own, copy)) = located.message.parts.last_mut().zip(as_content.message.parts.pop())
+    {
         own.is_fixed = true;
         if copy.text().len() > own.text().len() {
             own.text = copy.text;

@@ -94,7 +94,9 @@ fn read_message<'a>(fields: &Object<'a>) -> Vec<Located<'a>> {
             read_element(located, list, element);
         }
     });
-    for (_, file) in fields.get("experimental_attachments").into_iter().flat_map(Json::elements_with_fields) {
+    for (_, file) in
+        fields.get("experimental_attachments").into_iter().flat_map(Json::elements_with_fields)
+    {
         located.push(media::file(&file), Site::Fixed);
     }
     vec![located]
@@ -204,7 +206,8 @@ impl<'a> Steps<'a> {
         let output = ["output", "result", "errorText"].iter().find_map(|key| tool.get(key));
         let state = tool.raw("state").unwrap_or_default();
         let approval = tool.object("approval");
-        let is_denied = state == "output-denied" || approval.get("approved").is_some_and(|it| it.0 == "false");
+        let is_denied =
+            state == "output-denied" || approval.get("approved").is_some_and(|it| it.0 == "false");
         if is_denied {
             read_value(&mut self.results, id, approval.get("reason"));
         } else if output.is_some() || state == "result" || state.starts_with("output-") {
