@@ -11,12 +11,17 @@ install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
 # Only for its models, which need nothing but pydantic.
 [ -d "$cache/harbor" ] ||
     "${install[@]}" --no-deps --ignore-requires-python --target "$cache/harbor" harbor==0.26.0
+[ -x "$cache/node/bin/node" ] || micromamba create --quiet --yes --prefix "$cache/node" -c conda-forge nodejs=24
+export PATH=$cache/node/bin:$PATH
 npm install --silent --prefix "$cache/npm" --ignore-scripts --save-exact \
-    ai@6.0.347 ai5@npm:ai@5.0.299 ai4@npm:ai@4.3.19 zod@3.25.76
+    ai7@npm:ai@7.1.5 ai6@npm:ai@6.0.347 ai5@npm:ai@5.0.299 ai4@npm:ai@4.3.19 zod@3.25.76
+# A module finds packages only from its own folder.
+cp .ci/real.d/formats_vercel.mjs "$cache/npm"
 
 cargo build --locked --release --quiet
-export HF_DATASETS_DISABLE_PROGRESS_BARS=1 NODE_PATH=$cache/npm/node_modules
+export HF_DATASETS_DISABLE_PROGRESS_BARS=1
 binary=$(realpath "${CARGO_TARGET_DIR:-target}/release/tcompact")
 "$cache/venv/bin/python" .ci/real.d/formats_parquet.py "$binary" "$samples"
 "$cache/venv/bin/python" .ci/real.d/formats_readers.py \
-    "$binary" "$samples" "$TCOMPACT_CORPUS" "$cache/harbor/harbor"
+    "$binary" "$samples" "$TCOMPACT_CORPUS" "$cache/harbor/harbor" "$cache/npm"
+"$cache/venv/bin/python" .ci/real.d/formats_parts.py "$binary" "$cache/npm"

@@ -19,7 +19,7 @@ from langchain_core import messages as langchain
 from langchain_core.load import dumpd, load
 
 BINARY = sys.argv[1]
-SAMPLES, CORPUS, HARBOR = map(Path, sys.argv[2:5])
+SAMPLES, CORPUS, HARBOR, NPM = map(Path, sys.argv[2:6])
 SCRATCH = tempfile.TemporaryDirectory()
 Row = dict[str, Any]
 
@@ -65,7 +65,7 @@ def gemini(row: Row) -> None:
 
 
 def vercel(kind: str) -> Callable[[Row], object]:
-    command = ["node", str(Path(__file__).with_name("formats_vercel.cjs")), kind]
+    command = ["node", str(NPM / "formats_vercel.mjs"), kind]
     return lambda row: subprocess.run(
         command, input=json.dumps(row), text=True, check=True
     )

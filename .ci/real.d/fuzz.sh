@@ -16,7 +16,7 @@ mkdir -p "$cache"/{readers,splicer,counter,findings}
 for file in fixtures/{openai,anthropic,sharegpt,responses,text-tools}.jsonl; do
     split --lines=1 "$file" "$cache/readers/${file##*/}-"
 done
-cp fixtures/message-per-line.jsonl fixtures/sessions/* "$cache/readers"
+TCOMPACT_SEEDS=$cache/readers cargo test --locked --quiet --test suite fuzz_seeds
 # The keys and names that the readers look for.
 grep -rhoE '"[A-Za-z_]{2,30}"' src/format | sort -u | sed -E 's/"(.*)"/"\\"\1\\""/' >"$cache/readers.dict"
 

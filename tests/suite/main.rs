@@ -15,6 +15,7 @@ mod file_system;
 mod foreign;
 mod formats;
 mod frameworks;
+mod fuzz_seeds;
 mod growing;
 mod inspect;
 mod library;

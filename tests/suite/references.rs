@@ -90,7 +90,9 @@ fn a_cache_mark_in_a_folded_turn_moves_to_the_block() {
         for output in compacted(&row, "target = 900") {
             let messages = output["messages"].as_array().unwrap().iter().map(Value::to_string);
             let marked = Vec::from_iter(messages.filter(|message| message.contains(key)));
-            assert!(marked.len() == 1 && marked[0].contains("[tcompact:"), "{output}");
+            // Where roles alternate the block joins an earlier prompt, and the mark follows its reply.
+            let is_placed = marked[0].contains("[tcompact:") || key == "cachePoint";
+            assert!(marked.len() == 1 && is_placed, "{output}");
         }
     }
 }

@@ -179,7 +179,11 @@ impl Case<'_, '_> {
 
         let went =
             |index| self.did(EditAction::Folded, index) || self.did(EditAction::Joined, index);
-        let mut survivors = (0..originals.len()).filter(|&index| !went(index)).peekable();
+        let survivors = (0..originals.len()).filter(|&index| !went(index));
+        // A system message may move to where its provider takes one.
+        let mut systems = survivors.clone().filter(|&index| originals[index].role == Role::System);
+        let mut survivors =
+            survivors.filter(|&index| originals[index].role != Role::System).peekable();
         let pinned = kept::pinned(originals, self.config);
         let turns = kept::turns(originals);
         let first = self.config.keep_first_turns.unwrap_or(2);
@@ -189,7 +193,12 @@ impl Case<'_, '_> {
         for new in &self.after.messages {
             let is_its_original =
                 |&index: &usize| new.role != Role::User || originals[index].role == Role::User;
-            let Some(index) = survivors.next_if(is_its_original) else {
+            let original = if new.role == Role::System {
+                systems.next()
+            } else {
+                survivors.next_if(is_its_original)
+            };
+            let Some(index) = original else {
                 let rest = without_blocks(&new.prose.concat());
                 ensure!(new.role == Role::User && rest.trim().is_empty(), "a message was made up");
                 is_after_edit = true;
@@ -206,7 +215,10 @@ impl Case<'_, '_> {
                 self.limits(index, new)?;
             }
         }
-        ensure!(survivors.next().is_none(), "a message went without a word in the report");
+        ensure!(
+            survivors.next().or(systems.next()).is_none(),
+            "a message went without a word in the report"
+        );
         Ok(())
     }
 

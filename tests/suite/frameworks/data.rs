@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tcompact::{CompactionConfig, Engine, Status};
 
 use super::Framework;
-use crate::script::agent_run;
+use crate::script::{Call, agent_run, calling, prompt, reply};
 
 fn outputs() -> [Value; 3] {
     let line = |nth: usize| format!("valve {nth} holds {} bar, as it should", nth * 7 % 13);
@@ -34,7 +34,7 @@ fn has_shape_of(cut: &Value, whole: &Value) -> bool {
 
 /// A run of one call, and the pointer to its output.
 fn row_with(framework: Framework, output: &Value) -> (Value, String) {
-    let mut row = framework.row(&agent_run(1, 1));
+    let mut row = framework.row(&[prompt("Go."), calling(Call::new(1, "ok")), reply("Done.")]);
     let (holder, key, value, rest) = match framework {
         Framework::Bedrock => (
             "/messages/2/content/0/toolResult".into(),
@@ -43,7 +43,7 @@ fn row_with(framework: Framework, output: &Value) -> (Value, String) {
             "/0/json",
         ),
         Framework::Gemini => {
-            ("/contents/2/parts/0/functionResponse".into(), "response", output.clone(), "")
+            ("/contents/2/parts/0/function_response".into(), "response", output.clone(), "")
         }
         Framework::Model => (
             "/messages/2/content/0".into(),

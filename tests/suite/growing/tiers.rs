@@ -110,7 +110,7 @@ fn a_tier_runs_before_the_chain_and_the_target_still_holds() {
 #[test]
 fn the_newest_block_shrinks_only_when_the_others_free_too_little() {
     let scratch = with_four_blocks(Kind::OpenAi);
-    compact(&scratch, "chat.jsonl --when pressure --window 4100");
+    compact(&scratch, "chat.jsonl --when pressure --window 4100 --reserve 4000");
     let output = scratch.read("out.jsonl");
     assert!(output.contains(TASK) && !output.contains("[focus]"), "{output}");
     assert_eq!(blocks(&scratch, "out.jsonl").len(), 4);

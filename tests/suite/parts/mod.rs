@@ -93,6 +93,11 @@ impl Sample {
     }
 }
 
+/// A short chat around each sample.
+pub fn rows() -> impl Iterator<Item = String> {
+    samples().map(|sample| sample.row(&long_text()[..900], 3, 3))
+}
+
 fn long_text() -> String {
     (0..300).map(|line| format!("valve {line} holds {} bar\n", line * 7 % 13)).collect()
 }
