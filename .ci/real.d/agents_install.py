@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from agents_drivers import Agent, CodexWithTools, Pi
-from agents_mock import Json, MockModel, items_of
+from agents_mock import Call, Json, MockModel, items_of
 from agents_more_drivers import ClaudeCode, GeminiCli, OpenCode
 from agents_resume import (
     BLOCK,
@@ -162,6 +162,48 @@ def claude_code(home: Path, model: MockModel) -> None:
     assert_recalls(agent, request)
 
 
+def claude_code_sub_agent(home: Path, model: MockModel) -> None:
+    """A sub-agent that compacts gets its own record, and none of its parent's prompts."""
+    agent = ClaudeCode(home, model)
+    agent.environment["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "200000"
+    role, job = "You count the lines of ledgers.", "Count the lines of every part."
+    order = "Never touch the vault. Have the counter do its job."
+    (agent.folder / "agents").mkdir()
+    (agent.folder / "agents/counter.md").write_text(
+        f"---\nname: counter\ndescription: Counts lines\ntools: Bash\n---\n{role}\n"
+    )
+    tcompact(agent, "install", "claude-code")
+    session = work(agent)
+    sent: list[Json] = []
+
+    def script(request: Json) -> Call | None:
+        model.reported_tokens = None
+        if role not in json.dumps(request["system"]):
+            if len(model.requests) > 1:
+                return None
+            task = {"description": "Count", "prompt": job, "subagent_type": "counter"}
+            return "Agent", {**task, "run_in_background": False}
+        sent.append(request)
+        if len(sent) == 6:
+            model.reported_tokens = 190_000
+        if len(sent) > 6:
+            return None
+        return "Bash", {"command": f"cat part{len(sent)}.txt"}
+
+    model.script = script
+    agent.ask(order, session)
+    (own,) = agent.folder.glob("projects/*/*/subagents/agent-*.jsonl")
+    assert "compact_boundary" in own.read_text(), "the sub-agent did not compact"
+    for prompt in (TASK, "Next, show part", LATEST_PROMPT, "Never touch the vault"):
+        assert prompt not in json.dumps(sent), f"the sub-agent was sent {prompt!r}"
+    record = json.dumps(sent[-1]).partition(HOOK_TEXT)[2]
+    assert job in record, "the sub-agent did not get its own record"
+    assert_recalls(agent, sent[-1])
+    print(
+        f"{agent.name}, a sub-agent: none of {len(sent)} requests holds its parent's prompts"
+    )
+
+
 def gemini_cli(home: Path, model: MockModel) -> None:
     agent = GeminiCli(home, model)
     check_resumes(agent, work(agent))
@@ -172,6 +214,7 @@ def main() -> None:
         pi,
         codex,
         claude_code,
+        claude_code_sub_agent,
         opencode,
         gemini_cli,
     ]

@@ -6,11 +6,13 @@ A prompt that ends in `show NAME.txt` gets a shell call that prints the file; al
 import json
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 Json = dict[str, Any]
+# A tool's name, and its input.
+Call = tuple[str, Json]
 
 OVERFLOW = {
     "code": "context_length_exceeded",
@@ -27,6 +29,8 @@ class MockModel(ThreadingHTTPServer):
         # The input tokens to report in place of an estimate.
         self.reported_tokens: int | None = None
         self.overflows = False
+        # In place of the usual rule, for Anthropic's dialect: the call to make, if any.
+        self.script: Callable[[Json], Call | None] | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     @property
@@ -58,7 +62,9 @@ class Handler(BaseHTTPRequestHandler):
         elif "contents" in request:
             self.stream([gemini_event(model.replies, command_for(request), tokens)])
         elif "/messages" in self.path:
-            blocks = anthropic_events(model.replies, command_for(request), tokens)
+            call = (model.script or bash_call_for)(request)
+            tokens = model.reported_tokens or len(body) // 4
+            blocks = anthropic_events(model.replies, call, tokens)
             named = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in blocks)
             self.send(200, "text/event-stream", "".join(named))
         else:
@@ -95,6 +101,11 @@ def command_for(request: Json) -> str | None:
     if wanted and (declared or request.get("tools")) and last.get("role") == "user":
         return f"cat {wanted[1]}"
     return None
+
+
+def bash_call_for(request: Json) -> Call | None:
+    command = command_for(request)
+    return ("Bash", {"command": command}) if command else None
 
 
 def chat_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
@@ -162,19 +173,19 @@ def script_events(number: int, command: str | None, tokens: int) -> Iterator[Jso
         yield event
 
 
-def anthropic_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+def anthropic_events(number: int, call: Call | None, tokens: int) -> Iterator[Json]:
     block: Json = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": f"Reply {number}."}
-    if command:
+    if call:
         block = {
             "type": "tool_use",
             "id": f"toolu_{number}",
-            "name": "Bash",
+            "name": call[0],
             "input": {},
         }
         delta = {
             "type": "input_json_delta",
-            "partial_json": json.dumps({"command": command}),
+            "partial_json": json.dumps(call[1]),
         }
     usage = {"input_tokens": tokens, "output_tokens": 5}
     message = {
@@ -190,7 +201,7 @@ def anthropic_events(number: int, command: str | None, tokens: int) -> Iterator[
     yield {"type": "content_block_start", "index": 0, "content_block": block}
     yield {"type": "content_block_delta", "index": 0, "delta": delta}
     yield {"type": "content_block_stop", "index": 0}
-    stop = {"stop_reason": "tool_use" if command else "end_turn"}
+    stop = {"stop_reason": "tool_use" if call else "end_turn"}
     yield {"type": "message_delta", "delta": stop, "usage": usage}
     yield {"type": "message_stop"}
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::listing;
-use super::stores::{self, Found, Store};
+use super::stores::{self, Found};
 
 /// The least of an id that may stand for all of it.
 const SHORTEST_PREFIX: usize = 4;
@@ -21,7 +21,7 @@ pub fn find_session(wanted: &str) -> Result<PathBuf, SessionError> {
         return here();
     }
     let stores = stores::all();
-    let sessions: Vec<Found> = stores.iter().flat_map(Store::sessions).collect();
+    let sessions = stores::sessions(&stores);
     let mut matches: Vec<&Found> = sessions.iter().filter(|found| found.id == wanted).collect();
     if wanted == "last" {
         matches = Vec::from_iter(

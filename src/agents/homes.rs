@@ -1,6 +1,8 @@
 //! Where each agent keeps its files.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::fs;
 
 pub(super) fn claude_code() -> Option<PathBuf> {
     folder("CLAUDE_CONFIG_DIR", ".claude")
@@ -14,8 +16,35 @@ pub(super) fn pi() -> Option<PathBuf> {
     folder("PI_CODING_AGENT_DIR", ".pi/agent")
 }
 
-pub(super) fn gemini_cli() -> Option<PathBuf> {
-    Some(folder("GEMINI_CLI_HOME", "")?.join(".gemini"))
+/// Where pi keeps sessions. Its variable wins over `sessionDir` in its settings, and a project's
+/// settings win over the user's, which still hold for other projects.
+pub(super) fn pi_sessions() -> Vec<PathBuf> {
+    if let Some(folder) = named("PI_CODING_AGENT_SESSION_DIR") {
+        return vec![folder];
+    }
+    let users = pi().and_then(|home| pi_session_dir(&home.join("settings.json")));
+    let users = users.or_else(|| Some(pi()?.join("sessions")));
+    let mut folders = Vec::from_iter(users.clone().filter(|folder| folder.is_absolute()));
+    // pi reads a project's settings, and resolves a relative path, in the folder where it starts.
+    let here = std::env::current_dir().unwrap_or_default();
+    let to_repository = here.ancestors().position(|folder| folder.join(".git").exists());
+    for start in here.ancestors().take(to_repository.unwrap_or(0) + 1) {
+        let setting = pi_session_dir(&start.join(".pi/settings.json")).or_else(|| users.clone());
+        let folder = setting.map(|setting| start.join(setting));
+        folders.extend(folder.filter(|folder| !folders.contains(folder)));
+    }
+    folders
+}
+
+fn pi_session_dir(settings: &Path) -> Option<PathBuf> {
+    let settings: serde_json::Value = serde_json::from_str(&fs::read_text(settings).ok()?).ok()?;
+    let folder = settings["sessionDir"].as_str().filter(|folder| !folder.is_empty())?;
+    Some(expanded(folder.strip_prefix("file://").unwrap_or(folder).into()))
+}
+
+/// It uses the second when it runs in the sandbox of macOS.
+pub(super) fn gemini_cli() -> [Option<PathBuf>; 2] {
+    [".gemini", ".cache/.gemini"].map(|name| Some(folder("GEMINI_CLI_HOME", "")?.join(name)))
 }
 
 /// OpenCode uses these folders on every system.
@@ -30,11 +59,16 @@ pub(super) fn opencode_state() -> Option<PathBuf> {
 }
 
 /// The folder that a variable names.
-pub(super) fn named(variable: &str) -> Option<PathBuf> {
-    let path = PathBuf::from(std::env::var_os(variable).filter(|path| !path.is_empty())?);
-    let in_home =
-        path.strip_prefix("~").ok().and_then(|rest| Some(etcetera::home_dir().ok()?.join(rest)));
-    in_home.or(Some(path))
+fn named(variable: &str) -> Option<PathBuf> {
+    Some(expanded(std::env::var_os(variable).filter(|path| !path.is_empty())?.into()))
+}
+
+/// `path` with the home folder in place of a leading `~`.
+fn expanded(path: PathBuf) -> PathBuf {
+    match (path.strip_prefix("~"), etcetera::home_dir()) {
+        (Ok(rest), Ok(home)) => home.join(rest),
+        _ => path,
+    }
 }
 
 fn folder(variable: &str, in_home: &str) -> Option<PathBuf> {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::stores::{self, Found, Store};
+use super::stores::{self, Found};
 use crate::format::About;
 use crate::fs;
 
@@ -39,8 +39,8 @@ pub(crate) struct Listed {
 /// Those of the project that `folder` is in, or all, newest first.
 pub(crate) fn list(folder: Option<&Path>) -> Vec<Listed> {
     let project = folder.map(|folder| Project::around(&fs::resolved(folder)));
-    let found =
-        Vec::from_iter(stores::all().iter().flat_map(Store::sessions).filter(|it| it.is_resumable));
+    let mut found = stores::sessions(&stores::all());
+    found.retain(|session| session.is_resumable);
     let mut sessions: Vec<Listed> =
         found.into_par_iter().filter_map(|it| look_at(it, project.as_ref())).collect();
     sessions.sort_by_key(|session| Reverse(session.modified));

@@ -1,6 +1,7 @@
 //! The folders in which agents keep their sessions, and what the name of each file says.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
@@ -38,25 +39,34 @@ impl Found {
 
 pub(super) fn all() -> Vec<Store> {
     let below = |home: Option<PathBuf>, name: &str| Some(home?.join(name));
-    let pi = homes::named("PI_CODING_AGENT_SESSION_DIR").or_else(|| below(homes::pi(), "sessions"));
-    let stores: [(_, _, _, IdIn); 5] = [
-        (below(homes::claude_code(), "projects"), "claude-code", 2, claude_id),
-        (below(homes::codex(), "sessions"), "codex", 4, codex_id),
-        (pi, "pi", 2, |name| Some(name.strip_suffix(".jsonl")?.split_once('_')?.1)),
-        (below(homes::gemini_cli(), "tmp"), "gemini-cli", 3, gemini_id),
-        // These are only for recall, and OpenCode resumes none of them.
-        (homes::opencode_state(), "opencode", 0, |name| name.strip_suffix(".json")),
-    ];
-    let store = |(folder, format, depth, id_in): (Option<PathBuf>, _, _, _)| {
-        Some(Store { folder: folder?, format, depth, id_in })
+    let mut stores = Vec::new();
+    let mut add = |folder: Option<PathBuf>, format, depth, id_in: IdIn| {
+        stores.extend(folder.map(|folder| Store { folder, format, depth, id_in }));
     };
-    stores.into_iter().filter_map(store).collect()
+    add(below(homes::claude_code(), "projects"), "claude-code", 2, claude_id);
+    add(below(homes::codex(), "sessions"), "codex", 4, codex_id);
+    for folder in homes::pi_sessions() {
+        add(Some(folder), "pi", 2, pi_id);
+    }
+    for home in homes::gemini_cli() {
+        add(below(home, "tmp"), "gemini-cli", 3, gemini_id);
+    }
+    // These are only for recall, and OpenCode resumes none of them.
+    add(homes::opencode_state(), "opencode", 0, |name| name.strip_suffix(".json"));
+    stores
+}
+
+/// The sessions of all `stores`. Each is given once, though one store may lie inside another.
+pub(super) fn sessions(stores: &[Store]) -> Vec<Found> {
+    let (mut resolver, mut seen) = (fs::Resolver::default(), HashSet::new());
+    let sessions = stores.iter().flat_map(Store::sessions);
+    sessions.filter(|found| seen.insert(resolver.resolve(&found.path))).collect()
 }
 
 impl Store {
     /// A session moves to a new file when Codex reverts it or Gemini CLI converts it. Of its files
     /// only the last by name is given, and plain before compressed.
-    pub fn sessions(&self) -> Vec<Found> {
+    fn sessions(&self) -> Vec<Found> {
         let mut sessions: Vec<Found> = self.files().collect();
         if matches!(self.format, "codex" | "gemini-cli") {
             sessions.sort_by_cached_key(|Found { path, id, .. }| {
@@ -82,6 +92,12 @@ impl Store {
 
 fn claude_id(name: &str) -> Option<&str> {
     name.strip_prefix("agent-").unwrap_or(name).strip_suffix(".jsonl")
+}
+
+/// Its name starts with a time, which tells it from other files in a folder that the user chose.
+fn pi_id(name: &str) -> Option<&str> {
+    let (time, id) = name.strip_suffix(".jsonl")?.split_once('_')?;
+    time.starts_with(|digit: char| digit.is_ascii_digit()).then_some(id)
 }
 
 /// The file of a reverted thread has an id of its own after the thread's.

@@ -1,12 +1,13 @@
 //! `SessionStart` in Claude Code and Codex. After the agent's own summary, it hands back what such
 //! a summary tends to lose.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::json;
+use walkdir::WalkDir;
 
-use super::{Answer, recall_line};
+use super::{Answer, is_plain, recall_line};
 use crate::batch::row_at;
 use crate::engine::Engine;
 use crate::format::{self, Hints, MaxBytes};
@@ -25,6 +26,8 @@ struct Event {
     session_id: String,
     transcript_path: Option<PathBuf>,
     source: String,
+    /// Set when a sub-agent has compacted. The id and the path above are then its parent's.
+    agent_id: Option<String>,
 }
 
 pub(super) fn answer(input: &[u8], most_bytes: usize) -> Answer {
@@ -32,12 +35,19 @@ pub(super) fn answer(input: &[u8], most_bytes: usize) -> Answer {
     let Some(path) = event.transcript_path.filter(|_| event.source == "compact") else {
         return Ok(None);
     };
+    let (path, id) = match event.agent_id.filter(|id| !id.is_empty()) {
+        None => (path, event.session_id),
+        Some(id) => match file_of_sub_agent(&path, &id) {
+            Some(own) => (own, id),
+            None => return Ok(None),
+        },
+    };
     let row = row_at(&path, None, MaxBytes::default())?;
     // The file may not have the compaction yet, so all of the history is taken, whatever it says.
     let history = Transcript::uncounted(
         format::read_history(row.transcript(), row.shape, Hints::default())?.conversation,
     );
-    let (room, line) = (most_bytes - OPENING.len(), recall_line(&event.session_id));
+    let (room, line) = (most_bytes - OPENING.len(), recall_line(&id));
     let mut tokens = (room as f64 / BYTES_A_TOKEN) as usize;
     while let Some(block) = Engine::handover(&history, tokens, None, &line).filter(|_| tokens > 100)
     {
@@ -48,4 +58,16 @@ pub(super) fn answer(input: &[u8], most_bytes: usize) -> Answer {
         tokens = tokens * room / block.len() * 19 / 20;
     }
     Ok(None)
+}
+
+/// Claude Code keeps a sub-agent's file in a folder that is named after the parent's `session`, or
+/// in older versions beside that file. Codex has no such file, and runs no hook for a sub-agent.
+fn file_of_sub_agent(session: &Path, id: &str) -> Option<PathBuf> {
+    if !is_plain(id) {
+        return None;
+    }
+    let name = format!("agent-{id}.jsonl");
+    let below = WalkDir::new(session.with_extension("").join("subagents")).into_iter().flatten();
+    let mut files = below.map(walkdir::DirEntry::into_path).chain([session.with_file_name(&name)]);
+    files.find(|file| file.ends_with(&name) && file.is_file())
 }

@@ -61,7 +61,7 @@ pub(in crate::cli) fn install(
     let mut places = std::env::split_paths(&folders).map(|folder| folder.join("tcompact"));
     let on_path =
         places.find(|path| path.is_absolute() && fs::resolved(path) == fs::resolved(&own));
-    let change = Change::plan(choice.agent, Some(on_path.as_ref().unwrap_or(&own)))
+    let change = Change::install(choice.agent, on_path.as_ref().unwrap_or(&own))
         .map_err(anyhow::Error::msg)?;
     let what = match choice.agent {
         Agent::ClaudeCode | Agent::Codex => {
@@ -81,8 +81,12 @@ pub(in crate::cli) fn install(
     Ok(Verdict::Fine)
 }
 
-pub(in crate::cli) fn uninstall(Uninstall { choice }: &Uninstall) -> anyhow::Result<Verdict> {
-    let change = Change::plan(choice.agent, None).map_err(anyhow::Error::msg)?;
+pub(in crate::cli) fn uninstall(
+    Uninstall { choice }: &Uninstall,
+    program: std::io::Result<std::path::PathBuf>,
+) -> anyhow::Result<Verdict> {
+    let change =
+        Change::uninstall(choice.agent, program.ok().as_deref()).map_err(anyhow::Error::msg)?;
     let what = if change.after.is_some() {
         "remove the hook of tcompact"
     } else {

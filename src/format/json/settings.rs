@@ -2,19 +2,17 @@
 //! its old bytes. What is made to hold the element has a space inside each bracket, by which it is
 //! known from an empty holder that was already there.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 use super::Json;
 
-/// The first element that is `wanted` in the list at `path`.
-pub(crate) fn element(
-    text: &str,
-    path: &[&str],
-    wanted: impl Fn(&Value) -> bool,
-) -> Result<Option<Value>, String> {
+/// The elements of the list at `path`.
+pub(crate) fn elements(text: &str, path: &[&str]) -> Result<Vec<Value>, String> {
     let holders = holders(text, path)?;
     let elements = holders.get(path.len()).map(|list| list.elements()).unwrap_or_default();
-    Ok(elements.into_iter().filter_map(|it| serde_json::from_str(it.0).ok()).find(wanted))
+    Ok(elements.into_iter().filter_map(|element| serde_json::from_str(element.0).ok()).collect())
 }
 
 /// `text`, or a new file, with `element` at the end of the list at `path`.
@@ -62,15 +60,41 @@ pub(crate) fn without(
         ),
         None => (None, element),
     };
-    let (before, after) = (
-        &text[..start.unwrap_or(offset(text, gone.0))],
-        &text[offset(text, gone.0) + gone.0.len()..],
-    );
-    Ok(Some(match (before.trim_end().strip_suffix(','), after.trim_start().strip_prefix(',')) {
+    let at = offset(text, gone.0);
+    Ok(Some(cut(text, start.unwrap_or(at)..at + gone.0.len())))
+}
+
+/// `text` without the first `unwanted` element of the lists that the elements at `path` have
+/// under `key`.
+pub(crate) fn without_inner(
+    text: &str,
+    path: &[&str],
+    key: &str,
+    unwanted: impl Fn(&Value) -> bool,
+) -> Result<String, String> {
+    let holders = holders(text, path)?;
+    for outer in holders.get(path.len()).map(|list| list.elements()).unwrap_or_default() {
+        let Some((_, list)) = outer.fields().members().rfind(|(name, _)| *name == key) else {
+            continue;
+        };
+        for element in list.elements() {
+            if serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value)) {
+                let at = offset(text, element.0);
+                return Ok(cut(text, at..at + element.0.len()));
+            }
+        }
+    }
+    Ok(text.to_owned())
+}
+
+/// `text` without the element or the member at `range`, and without the comma that set it apart.
+fn cut(text: &str, range: Range<usize>) -> String {
+    let (before, after) = (&text[..range.start], &text[range.end..]);
+    match (before.trim_end().strip_suffix(','), after.trim_start().strip_prefix(',')) {
         (Some(before), _) => [before, after].concat(),
         (None, Some(after)) => [before, after.trim_start()].concat(),
         (None, None) => [before, after].concat(),
-    }))
+    }
 }
 
 /// The whole, and each value along `path` that there is. A blank file has none.

@@ -86,3 +86,27 @@ fn opencode_sends_the_same_start_until_it_is_full_again_and_can_recall_the_rest(
     // A revert takes back messages that the plan stands for.
     assert_eq!(hook(&scratch, "opencode", &event(&messages[..3], 14_000)).exits(0).stdout, "");
 }
+
+#[test]
+fn a_sub_agent_gets_its_own_record_or_nothing() {
+    let own_task = "Only count the invoices.";
+    let mut own = String::new();
+    for mut record in records(&session("claude-code").replace(TASK, own_task)) {
+        record["isSidechain"] = json!(true);
+        record["agentId"] = json!("a1b2");
+        own += &format!("{record}\n");
+    }
+    for place in ["s/subagents", "s/subagents/workflows/w1", "."] {
+        let scratch = Scratch::new();
+        scratch.write("s.jsonl", session("claude-code"));
+        scratch.write(&format!("{place}/agent-a1b2.jsonl"), &own);
+        let event = |id: &str| json!({"session_id": "s", "transcript_path": scratch.path("s.jsonl"), "source": "compact", "agent_id": id});
+        let text = hook(&scratch, "claude-code", &event("a1b2")).exits(0).stdout;
+        assert!(text.contains(own_task) && text.contains("recall --session a1b2"), "{text}");
+        assert!(!text.contains(TASK), "{text}");
+        for (agent, id) in [("claude-code", "c3d4"), ("claude-code", "/../../s"), ("codex", "c3d4")]
+        {
+            assert_eq!(hook(&scratch, agent, &event(id)).exits(0).stdout, "");
+        }
+    }
+}

@@ -95,3 +95,69 @@ fn settings_behind_a_link_stay_behind_it() {
             && scratch.read("dotfiles/settings.json").contains("SessionStart")
     );
 }
+
+fn hook(command: &str) -> Value {
+    json!({"type": "command", "command": command})
+}
+
+fn with_groups(groups: &[Vec<Value>]) -> Value {
+    let groups = groups.iter().map(|hooks| json!({"matcher": "compact", "hooks": hooks}));
+    json!({"hooks": {"SessionStart": Vec::from_iter(groups)}})
+}
+
+#[test]
+fn another_programs_hook_with_our_arguments_is_not_ours() {
+    for (agent, file) in &FILES[..2] {
+        let programs = ["othertool", "/opt/tcompact/other", "not-tcompact", "other && tcompact"];
+        let theirs = programs.map(|program| vec![hook(&format!("{program} hook {agent}"))]);
+        let (scratch, original) = (Scratch::new(), format!("{:#}", with_groups(&theirs)));
+        scratch.write(file, &original);
+        assert!(scratch.run(&["uninstall", agent]).exits(0).stdout.contains("not installed"));
+        scratch.run(&["install", agent]).exits(0);
+        assert_eq!(scratch.read(file).matches(&format!(" hook {agent}")).count(), 5);
+        scratch.run(&["uninstall", agent]).exits(0);
+        assert_eq!(scratch.read(file), original);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn each_hook_of_ours_is_found_in_a_shared_group_and_behind_a_link() {
+    for (agent, file) in &FILES[..2] {
+        let (scratch, binary) = (Scratch::new(), env!("CARGO_BIN_EXE_tcompact"));
+        std::os::unix::fs::symlink(binary, scratch.path("tc")).unwrap();
+        let of = |program: &str| hook(&format!("{program} hook {agent}"));
+        let read = || serde_json::from_str::<Value>(&scratch.read(file)).unwrap();
+        let with_args = json!({"type": "command", "command": binary, "args": ["hook", agent]});
+        let mixed = with_groups(&[
+            vec![of("'/moved away/tcompact'"), of("othertool"), with_args],
+            vec![of(scratch.path("tc").to_str().unwrap()), of("tcompact")],
+        ]);
+
+        scratch.write(file, format!("{mixed:#}"));
+        scratch.run(&["uninstall", agent]).exits(0);
+        assert_eq!(read(), with_groups(&[vec![of("othertool")]]));
+
+        scratch.write(file, mixed.to_string());
+        scratch.run(&["install", agent]).exits(0);
+        let groups = &read()["hooks"]["SessionStart"];
+        assert_eq!(groups[0]["hooks"], json!([of("othertool")]));
+        assert!(groups[1]["hooks"][1].is_null() && groups[2].is_null(), "{groups}");
+
+        let shared = with_groups(&[vec![of("othertool"), groups[1]["hooks"][0].clone()]]);
+        scratch.write(file, shared.to_string());
+        assert!(scratch.run(&["install", agent]).exits(0).stdout.contains("nothing to change"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn uninstall_takes_the_hook_out_of_our_own_file_that_was_moved_behind_a_link() {
+    let ((agent, file), scratch) = (FILES[0], Scratch::new());
+    scratch.run(&["install", agent]).exits(0);
+    std::fs::rename(scratch.path(file), scratch.path("dotfile")).unwrap();
+    std::os::unix::fs::symlink(scratch.path("dotfile"), scratch.path(file)).unwrap();
+    scratch.run(&["uninstall", agent]).exits(0);
+    assert!(scratch.path(file).is_symlink());
+    assert_eq!(scratch.read("dotfile"), "{}\n");
+}

@@ -89,3 +89,29 @@ fn a_reverted_thread_is_found_in_its_newest_file_and_a_compressed_one_is_appende
     let now = found(&scratch, "last", &[]).exits(0).stdout;
     assert!(now.strip_prefix(&reverted).unwrap().contains(r#""type":"compacted""#));
 }
+
+#[test]
+fn pis_setting_for_its_sessions_is_obeyed_wherever_it_is_made() {
+    let (users, projects) = ("home/.pi/agent/settings.json", ".pi/settings.json");
+    let name = PI.rsplit('/').next().unwrap();
+    for (settings, setting, folder) in [
+        (users, "~/chats", "home/chats"),
+        (users, "chats", "chats"),
+        (projects, ".pi/chats", ".pi/chats"),
+        (projects, "~/.pi/agent/sessions/mine", "home/.pi/agent/sessions/mine"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write(settings, format!("\u{feff}{{\"sessionDir\": \"{setting}\"}}"));
+        scratch.write(&format!("{folder}/{name}"), session("pi"));
+        scratch.write(&format!("{folder}/train_data.jsonl"), "{}");
+        for id in ["22223333", "last"] {
+            assert_eq!(found(&scratch, id, &[]).exits(0).stdout, session("pi"));
+        }
+        found(&scratch, "last", &[("PI_CODING_AGENT_SESSION_DIR", "elsewhere")]).exits(2);
+
+        scratch.write(".git/HEAD", "");
+        scratch.write("src/main.rs", "");
+        let mut below = scratch.command(&["stats", "--session", "22223333"]);
+        Run::of(below.current_dir(scratch.path("src")), b"").exits(0);
+    }
+}
