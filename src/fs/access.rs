@@ -10,6 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::fs::PermissionsExt;
 #[cfg(unix)]
 use std::os::unix::fs::fchown;
+use std::path::Path;
 
 /// The one of `files` that the fewest can read.
 pub(crate) fn most_private(files: impl Iterator<Item = Metadata>) -> Option<Metadata> {
@@ -43,4 +44,32 @@ pub(super) fn copy(file: &File, original: &Metadata) -> io::Result<()> {
     let _ = fchown(file, Some(original.uid()), Some(original.gid()));
     file.set_permissions(original.permissions())?;
     match_group(file, original)
+}
+
+/// Closes the file at `path` to all who can no longer read its `source`. It is opened to nobody,
+/// since its owner may have closed it on purpose.
+pub(crate) fn restrict_like(path: &Path, source: &Metadata) -> io::Result<()> {
+    #[cfg(unix)]
+    {
+        let file = File::open(path)?;
+        let now = file.metadata()?;
+        let excess = now.mode() & 0o066 & !source.mode();
+        if excess != 0 {
+            file.set_permissions(Permissions::from_mode(now.mode() & !excess))?;
+        }
+        if now.gid() != source.gid() && now.mode() & 0o060 != 0 {
+            match_group(&file, source)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether the same users may read a file `now` as could `then`.
+#[cfg(feature = "cli")]
+pub(crate) fn has_same_access(then: &Metadata, now: &Metadata) -> bool {
+    #[cfg(unix)]
+    if then.gid() != now.gid() {
+        return false;
+    }
+    then.permissions() == now.permissions()
 }

@@ -5,6 +5,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::writers::{self, Writer};
+
 const TAG: &str = ".tcompact-";
 const DIGITS: usize = 16;
 pub(super) const SUFFIX: &str = ".tmp";
@@ -37,8 +39,26 @@ pub(crate) fn remove_leftovers(outputs: impl IntoIterator<Item = PathBuf>) {
             let name = entry.file_name();
             let start = name.to_str().and_then(|name| name.strip_suffix(SUFFIX)?.rsplit_once('-'));
             if start.is_some_and(|(start, _)| prefixes.contains(&format!("{start}-"))) {
-                let _ = fs::remove_file(entry.path());
+                remove_if_abandoned(&entry.path());
             }
         }
+    }
+}
+
+/// The same for all outputs in `folder` and below it.
+#[cfg(feature = "cli")]
+pub(crate) fn remove_leftovers_under(folder: &Path) {
+    for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
+        let name = entry.file_name().to_string_lossy();
+        if name.starts_with(TAG) && name.ends_with(SUFFIX) {
+            remove_if_abandoned(entry.path());
+        }
+    }
+}
+
+/// A run that is alive still has its temporary file open.
+fn remove_if_abandoned(path: &Path) {
+    if path.is_file() && !matches!(writers::of(path), Writer::Found(_)) {
+        let _ = fs::remove_file(path);
     }
 }

@@ -12,12 +12,16 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use access::most_private;
+#[cfg(feature = "cli")]
+pub(crate) use access::has_same_access;
+pub(crate) use access::{most_private, restrict_like};
 pub(crate) use compression::{
     Damaged, compression_ending, decompressed, is_compressed, plain_name,
 };
 pub(crate) use decoding::{decoded, read_setting, read_text};
 pub(crate) use leftovers::remove_leftovers;
+#[cfg(feature = "cli")]
+pub(crate) use leftovers::remove_leftovers_under;
 #[cfg(feature = "cli")]
 pub(crate) use output::abandon_outputs_and_exit;
 pub(crate) use output::{OutputFile, sync_folder, write_durably};

@@ -9,7 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use tempfile::TempPath;
 
 use super::compression::Encoder;
-use super::{access, is_stream, is_unchanged, leftovers, writers};
+use super::writers::{self, Writer};
+use super::{access, is_stream, is_unchanged, leftovers};
 
 /// The temporary files that exist now. A signal ends the process without running any `Drop`.
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -145,16 +146,29 @@ impl OutputFile {
         let file = self.finish()?;
         access::copy(file, original)?;
         file.sync_all()?;
-        if !is_unchanged(original, &fs::metadata(&self.path)?) {
-            return Err(io::Error::other(
-                "it changed while it was being compacted, and was left as it is; run again",
-            ));
+        let refusal = |cause: &str, advice: &str| {
+            Err(io::Error::other(format!("{cause}, so it was left as it is; {advice}")))
+        };
+        match writers::of(&self.path) {
+            Writer::Nobody => {}
+            Writer::Found(id) => {
+                let process = id.map_or("another process".to_owned(), |id| format!("process {id}"));
+                return refusal(
+                    &format!("{process} has it open for writing and would lose what it adds"),
+                    "stop that process, or write to another file",
+                );
+            }
+            #[cfg(unix)]
+            Writer::Unknown => {
+                return refusal(
+                    "another user may have it open for writing, which cannot be seen from here",
+                    "run as its owner and let nobody else write it, or write to another file",
+                );
+            }
         }
-        if let Some(process) = writers::of(original) {
-            return Err(io::Error::other(format!(
-                "process {process} has it open for writing and would lose what it adds, so it was \
-                 left as it is; stop that process, or write to another file"
-            )));
+        // Last, so that a writer which came and went meanwhile is noticed too.
+        if !is_unchanged(original, &fs::metadata(&self.path)?) {
+            return refusal("it changed while it was being compacted", "run again");
         }
         self.commit()
     }

@@ -77,6 +77,21 @@ impl<'c> Copy<'c> {
         Ok(Self { path, state, metadata, bytes, progress, marks })
     }
 
+    /// Closes the copy to all who can no longer read its `source`.
+    pub fn restrict_like(&mut self, source: &Path) -> Result<(), BatchError> {
+        let (Some(metadata), Ok(source)) = (&mut self.metadata, source.metadata()) else {
+            return Ok(());
+        };
+        let restricted = crate::fs::restrict_like(self.path, &source)
+            .and_then(|()| self.path.metadata())
+            .map_err(|error| BatchError::unwritable(self.path, &error))?;
+        // Its replacement takes its access from this. If it has changed, there will be none.
+        if crate::fs::is_unchanged(metadata, &restricted) {
+            *metadata = restricted;
+        }
+        Ok(())
+    }
+
     /// Writes `update`, unless someone has changed the copy since it was opened.
     pub fn save(&self, update: &Update, source: &Source) -> Result<(), BatchError> {
         if update.progress != self.progress {

@@ -68,6 +68,7 @@ impl Watch<'_> {
     ) -> Result<Infallible, BatchError> {
         self.check()?;
         let _lock = state::lock(self.output)?;
+        fs::remove_leftovers_under(self.output);
         report::append(self.report, &[])?;
         let mut alarm = Alarm::on(self.folder);
         let (folder, output) = (self.folder.display(), self.output.display());
@@ -170,7 +171,9 @@ impl Watch<'_> {
         listener: &mut dyn Listener,
     ) -> Result<(), Failure> {
         let input = &file.input;
-        let copy = Copy::open(&file.copy, StateFile::of(self.output, &input.relative))?;
+        let mut copy = Copy::open(&file.copy, StateFile::of(self.output, &input.relative))?;
+        // First, since the source may now be closed to us too.
+        copy.restrict_like(&input.path)?;
         let found = source::read(
             &input.path,
             copy.progress.transcripts.len(),
@@ -231,7 +234,9 @@ impl Tracked {
         let stamps = [&self.input.path, &self.copy].map(|path| std::fs::metadata(path).ok());
         let earlier = std::mem::replace(&mut self.stamps, stamps);
         earlier.iter().zip(&self.stamps).any(|stamps| match stamps {
-            (Some(then), Some(now)) => !fs::is_unchanged(then, now),
+            (Some(then), Some(now)) => {
+                !fs::is_unchanged(then, now) || !fs::has_same_access(then, now)
+            }
             (then, now) => then.is_some() != now.is_some(),
         })
     }

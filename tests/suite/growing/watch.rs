@@ -274,3 +274,43 @@ fn a_session_that_is_rewound_into_folded_turns_is_copied_again() {
     watcher.next_report();
     assert!(run(&scratch, "check live/chat.jsonl").stderr.contains("0 errors, 0 warnings"));
 }
+
+#[cfg(unix)]
+#[test]
+fn a_copy_is_closed_when_its_source_is() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let scratch = Scratch::new();
+    let set_mode = |name, mode| {
+        fs::set_permissions(scratch.path(name), fs::Permissions::from_mode(mode)).unwrap();
+    };
+    let mode = || scratch.path("live/chat.jsonl").metadata().unwrap().permissions().mode() & 0o777;
+    let mut watcher = Watcher::start(&scratch, SMALL);
+    add(&mut watcher, &scratch, &turns(1..=2));
+    set_mode("live/chat.jsonl", 0o644);
+    set_mode("in/chat.jsonl", 0o640);
+    watcher.stays_quiet();
+    assert_eq!(mode(), 0o640);
+
+    drop(watcher);
+    set_mode("in/chat.jsonl", 0o600);
+    let mut watcher = Watcher::start(&scratch, SMALL);
+    add(&mut watcher, &scratch, &turns(3..=3));
+    assert_eq!(mode(), 0o600);
+}
+
+#[test]
+fn what_a_killed_watch_left_is_removed_at_the_start() {
+    let scratch = Scratch::new();
+    let name = ".tcompact-0123456789abcdef-Ab12Cd.tmp";
+    let left =
+        ["live", "live/gone", "live/.tcompact-watch"].map(|folder| format!("{folder}/{name}"));
+    let kept = ["live/notes.tmp".to_owned(), format!("live/busy/{name}")];
+    for name in left.iter().chain(&kept) {
+        scratch.write(name, "half a copy");
+    }
+    let _other_run = fs::File::options().append(true).open(scratch.path(&kept[1])).unwrap();
+    let _watcher = Watcher::start(&scratch, SMALL);
+    assert!(left.iter().all(|name| !scratch.path(name).exists()));
+    assert!(kept.iter().all(|name| scratch.path(name).exists()));
+}
