@@ -33,6 +33,7 @@ pub struct ModelOptions {
     /// A folder for replies. Default: none.
     pub cache: Option<PathBuf>,
     pub(crate) endpoint: String,
+    pub(crate) scripts: Option<String>,
     pub(crate) is_dry_run: bool,
 }
 
@@ -47,6 +48,7 @@ impl Default for ModelOptions {
             budget: None,
             cache: None,
             endpoint: String::new(),
+            scripts: None,
             is_dry_run: false,
         }
     }
@@ -58,6 +60,8 @@ pub struct Model {
     client: Arc<dyn ModelClient>,
     pub(crate) window: usize,
     pub(crate) max_output_tokens: Option<usize>,
+    /// A hash of the scripts that its command runs.
+    pub(crate) scripts: Option<String>,
 }
 
 impl Model {
@@ -76,7 +80,12 @@ impl Model {
             }
             None => Arc::new(inner),
         };
-        Self { client, window: options.window, max_output_tokens: options.max_output_tokens }
+        Self {
+            client,
+            window: options.window,
+            max_output_tokens: options.max_output_tokens,
+            scripts: options.scripts,
+        }
     }
 
     pub(crate) fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {

@@ -15,7 +15,8 @@ impl Endpoint<'_> {
         let model = self.model.to_owned();
         let client: Arc<dyn ModelClient> = match (self.command, self.provider) {
             (Some(line), _) => {
-                line.clone_into(&mut options.endpoint);
+                options.scripts = command::hash_of_scripts(line);
+                options.endpoint = [line, options.scripts.as_deref().unwrap_or_default()].concat();
                 Arc::new(command::Command { model, line: line.to_owned(), timeout: self.timeout })
             }
             (None, Provider::OpenAi) => {

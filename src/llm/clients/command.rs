@@ -1,6 +1,8 @@
 //! A shell command as a model. The prompt goes to its standard input, never into its arguments.
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -12,6 +14,7 @@ use crate::llm::{
 
 /// How a shell says that it cannot run a program, or cannot find it.
 const NOT_RUN: [u32; 2] = [126, 127];
+const SCRIPT_ENDINGS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "rb", "pl", "ps1", "bat"];
 
 /// The shells that are running; none once the run is ending. Each has a process group of its own,
 /// which Ctrl-C does not reach.
@@ -84,7 +87,7 @@ impl ModelClient for Command {
         })?;
         match status.code() {
             Some(0) => String::from_utf8(output)
-                .map(ModelReply::new)
+                .map(|text| ModelReply::new(as_displayed(&text)))
                 .map_err(|_| ModelError::new(Failed, "the command's reply is not UTF-8")),
             Some(code) if NOT_RUN.contains(&code) => Err(ModelError::new(
                 Fatal,
@@ -94,6 +97,47 @@ impl ModelClient for Command {
             None => Err(ModelError::new(Transient, "the command was ended by a signal")),
         }
     }
+}
+
+/// `output` as a terminal would show it. Even into a pipe, `ollama run` colours its text, and wraps
+/// a line by erasing the start of a word.
+fn as_displayed(output: &str) -> String {
+    let mut pieces = output.split("\u{1b}[");
+    let mut shown = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let Some(end) = piece.find(|letter| ('@'..='~').contains(&letter)) else { continue };
+        if piece[end..].starts_with('D') {
+            let line = shown.rsplit('\n').next().unwrap_or_default();
+            let erased = line.chars().rev().take(piece[..end].parse().unwrap_or(1));
+            shown.truncate(shown.len() - erased.map(char::len_utf8).sum::<usize>());
+        }
+        shown.push_str(&piece[end + 1..]);
+    }
+    shown
+}
+
+/// A hash of the scripts that the command `line` names, if it names any. They change its replies
+/// while its text stays the same.
+pub(in crate::llm) fn hash_of_scripts(line: &str) -> Option<String> {
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let mut hasher = blake3::Hasher::new();
+    for word in shlex::split(line)? {
+        let in_home = || Some(etcetera::home_dir().ok()?.join(word.strip_prefix("~/")?));
+        let on_path = std::env::split_paths(&folders).map(|folder| folder.join(&word));
+        let mut places = [PathBuf::from(&word)].into_iter().chain(in_home()).chain(on_path);
+        if let Some(file) = places.find(|path| path.is_file()).filter(|path| is_script(path)) {
+            hasher.update(&std::fs::read(file).unwrap_or_default());
+        }
+    }
+    (hasher.count() > 0).then(|| hasher.finalize().to_string())
+}
+
+fn is_script(path: &Path) -> bool {
+    let mut start = [0; 2];
+    let has_interpreter = File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"#!";
+    has_interpreter
+        || SCRIPT_ENDINGS.iter().any(|&ending| path.extension() == Some(ending.as_ref()))
 }
 
 fn kill(shell: &Process) {

@@ -115,6 +115,12 @@ impl Http {
     ) -> Result<ModelReply, ModelError> {
         let mut secrets = self.secrets().filter(|key| key.len() >= SHORTEST_SECRET);
         let error = match text {
+            Ok(_) if tokens.is_some_and(|read| was_cut(request.expected.input, read.input)) => {
+                ModelError::new(
+                    ModelErrorKind::Overflow,
+                    "the server read only part of the request",
+                )
+            }
             Ok(text) if secrets.all(|key| !text.contains(key)) => {
                 return Ok(ModelReply { text, tokens });
             }
@@ -179,6 +185,15 @@ impl Http {
             _ => transient("the reply is not valid HTTP"),
         }
     }
+}
+
+/// Whether a server that was `sent` so many tokens by our count, and `read` so many by its own,
+/// cut the request to its window, as Ollama does without an error. No two tokenizers differ by
+/// half, and a count that lands on a power of two is a window.
+fn was_cut(sent: usize, read: usize) -> bool {
+    const SMALLEST_WINDOW: usize = 2_000;
+    let is_a_window = (read.saturating_sub(2)..=read.saturating_add(2)).any(usize::is_power_of_two);
+    read >= SMALLEST_WINDOW && (read < sent / 2 || (read < sent && is_a_window))
 }
 
 fn agent(host: &str, timeout: Duration) -> Agent {

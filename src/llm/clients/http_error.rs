@@ -1,9 +1,11 @@
 //! What a server's refusal means. Servers echo keys and prompts in their messages, so those are
 //! searched for known phrases and never repeated.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use regex::Regex;
 
 use super::http::Http;
 use super::response::Response;
@@ -21,7 +23,24 @@ const NO_CREDIT: &[&str] = &[
     "spend_limit",
     "specified api usage limits",
 ];
-const WRONG_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api key not valid"];
+const WRONG_KEY: &[&str] = &["invalid_api_key", "authentication_error", "api_key_invalid"];
+/// Vendors each have their own words for it, and not all of them answer 401. No match holds a
+/// character that JSON escapes, so an echo of the transcript can be found there.
+static ABOUT_A_WRONG_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    let key = "(?:api.?key|(?:access|auth|bearer|security|api|identity|session).token|\
+        (?:subscription|access|secret).key|credentials?|authori[sz]ation|authentication)"
+        .replace('.', "[ _-]");
+    let before = "invalid|incorrect|wrong|valid|missing|expired|revoked|malformed|bad|no";
+    let after = "invalid|incorrect|wrong|not[ _]valid|missing|expired|revoked|disabled|leaked|\
+        not[ _]found|required|fail";
+    let alone = "unauthori[sz]ed|unauthenticated|not authenticated|authenticationerror|\
+        (?:invalid|expired)_token|expiredtoken|token (?:has )?expired|unrecognizedclient|\
+        login fail|令牌无效|无效的令牌|令牌已过期|身份验证失败|鉴权失败";
+    let pattern = format!(
+        r"\b(?:{before})[ _-]?(?:[a-z]+[ -]){{0,2}}{key}|{key}[ _]?(?:[a-z]+ ){{0,5}}(?:{after})|{alone}"
+    );
+    Regex::new(&pattern).expect("the pattern is valid")
+});
 const UNKNOWN_MODEL: &[&str] =
     &["model_not_found", "model not found", "invalid model", "unknown model", "not a valid model"];
 /// Gateways answer 403 to one prompt that they flag, as well as to a key that may do nothing.
@@ -36,8 +55,8 @@ impl Response {
     /// The error that this response stands for, if it is one.
     pub fn error(&self, http: &Http, request: &ModelRequest<'_>) -> Option<ModelError> {
         self.complaint.as_ref()?;
-        let inner = self.body["error"]["code"].as_u64().filter(|code| (400..600).contains(code));
-        let status = inner.filter(|_| self.status < 300).unwrap_or(self.status.into());
+        let status =
+            self.inner_status().filter(|_| self.status < 300).unwrap_or(self.status.into());
         let title = match self.code(http, request) {
             Some(code) => format!("HTTP {status} ({code})"),
             None => format!("HTTP {status}"),
@@ -50,12 +69,24 @@ impl Response {
             let cause = format!("{title}: the request does not fit the model's window");
             return Some(ModelError::new(ModelErrorKind::Overflow, cause));
         }
+        if status < 300 && self.stated_error().is_none() {
+            return Some(malformed());
+        }
         let should_retry = self.header("x-should-retry").and_then(|value| value.parse().ok());
         if !should_retry.unwrap_or(matches!(status, 200..300 | 408 | 409 | 429 | 500..)) {
             return Some(ModelError::new(ModelErrorKind::Failed, title));
         }
         let retry_after = self.retry_after().map(|wait| wait.min(A_DAY));
         Some(ModelError { retry_after, ..ModelError::new(ModelErrorKind::Transient, title) })
+    }
+
+    /// The HTTP status that a gateway got, and passes on inside its error.
+    fn inner_status(&self) -> Option<u64> {
+        let error = self.stated_error().unwrap_or(&self.body);
+        let number =
+            |field: &str| error[field].as_u64().or_else(|| error[field].as_str()?.parse().ok());
+        let mut numbers = ["code", "status", "status_code"].into_iter().filter_map(number);
+        numbers.find(|code| (400..600).contains(code))
     }
 
     fn fatal_advice(&self, status: u64, http: &Http, request: &ModelRequest<'_>) -> Option<String> {
@@ -67,14 +98,19 @@ impl Response {
                     || (self.says(&[phrase]) && !sent.contains(phrase))
             })
         };
+        // A rate limit may name the key too, and so may a gateway whose own services are down.
+        let may_pass = matches!(status, 408 | 429 | 502..);
+        let mut phrases =
+            ABOUT_A_WRONG_KEY.find_iter(self.complaint.as_deref().unwrap_or_default());
+        let is_about_key = !may_pass && phrases.any(|phrase| !sent.contains(phrase.as_str()));
         let key = &http.key_source;
         Some(if (300..400).contains(&status) {
             "redirects are not followed; give the final address as --base-url".to_owned()
         } else if status == 402 || reports(NO_CREDIT) {
             "the account has no credit left; add some, or name another model".to_owned()
-        } else if status == 401 && http.secrets().next().is_none() {
+        } else if (status == 401 || is_about_key) && http.secrets().next().is_none() {
             format!("the server wants a key; set {key}")
-        } else if status == 401 || reports(WRONG_KEY) {
+        } else if status == 401 || is_about_key || reports(WRONG_KEY) {
             format!("the key was refused; check {key}")
         } else if status == 403 && !self.says(FLAGGED) {
             format!("access was denied; check {key}, and that it may use this model")
@@ -94,7 +130,7 @@ impl Response {
     }
 
     fn codes(&self) -> impl Iterator<Item = &str> {
-        ["code", "type"].into_iter().filter_map(|field| self.body["error"][field].as_str())
+        ["code", "type"].into_iter().filter_map(|field| self.stated_error()?[field].as_str())
     }
 
     /// The error's code, if it is a plain identifier that comes from neither key nor transcript.
@@ -141,6 +177,9 @@ pub(in crate::llm) fn stopped(reason: &str, request: &ModelRequest<'_>) -> Model
         "tool_calls" | "function_call" | "tool_use" => failed("the reply is a tool call"),
         "model_context_window_exceeded" => {
             ModelError::new(ModelErrorKind::Overflow, "the reply ran into the model's window")
+        }
+        "error" | "network_error" | "insufficient_system_resource" | "abort" => {
+            ModelError::new(ModelErrorKind::Transient, "the server failed during the reply")
         }
         _ => failed("the reply did not come to its end"),
     }

@@ -114,6 +114,7 @@ impl ModelClient for OpenAi {
 
 /// Content is a string, or on some servers a list of parts.
 fn text_of(content: &Value) -> String {
-    let parts = content.as_array().into_iter().flatten().filter(|part| part["type"] == "text");
+    let is_answer = |part: &&Value| part["type"] == "text" && part["thought"] != true;
+    let parts = content.as_array().into_iter().flatten().filter(is_answer);
     content.as_str().into_iter().chain(parts.filter_map(|part| part["text"].as_str())).collect()
 }

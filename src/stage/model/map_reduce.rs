@@ -215,11 +215,11 @@ fn judge(reply: &str, task: Task<'_>, counter: &dyn TokenCounter) -> Result<Stri
     let answer = reply::answer(reply).map_err(|cause| Fault::Unusable(cause.to_owned()))?;
     let text = match task.form {
         // Where it was not offered, it would leave a chunk out of the summary.
-        None if reply::is_none(answer) && !task.instruction.contains("NONE") => {
+        None if reply::is_none(&answer) && !task.instruction.contains("NONE") => {
             return Err(Fault::Unusable("the reply says nothing".to_owned()));
         }
-        Some(form) => (form.render)(answer).map_err(Fault::Form)?,
-        None => answer.to_owned(),
+        Some(form) => (form.render)(&answer).map_err(Fault::Form)?,
+        None => answer,
     };
     reply::within(&text, task.budget, counter).map_err(Fault::Unusable)?;
     Ok(text)

@@ -1,10 +1,11 @@
 //! Telling a model's answer from the things that models send in place of one.
 
+use super::reasoning;
 use crate::text::calls;
 use crate::tokens::TokenCounter;
 
 /// How a reply opens that declines. A longer reply that opens so goes on to answer.
-const REFUSALS: [&str; 12] = [
+const REFUSALS: &[&str] = &[
     "i'm sorry",
     "i am sorry",
     "sorry,",
@@ -17,6 +18,28 @@ const REFUSALS: [&str; 12] = [
     "i am unable",
     "i'm not able",
     "as an ai",
+    "lo siento",
+    "no puedo",
+    "desculpe",
+    "sinto muito",
+    "não posso",
+    "désolé",
+    "je suis désolé",
+    "je ne peux pas",
+    "es tut mir leid",
+    "tut mir leid",
+    "ich kann nicht",
+    "mi dispiace",
+    "non posso",
+    "извините",
+    "я не могу",
+    "抱歉",
+    "很抱歉",
+    "对不起",
+    "我无法",
+    "我不能",
+    "申し訳",
+    "죄송",
 ];
 const LONGEST_REFUSAL: usize = 400;
 
@@ -36,17 +59,13 @@ const CALL_OPENINGS: [&str; 11] = [
 ];
 
 /// The answer in `reply`, or why there is none. The reason never quotes the reply.
-pub(in crate::stage) fn answer(reply: &str) -> Result<&str, &'static str> {
-    // Some servers leave reasoning in the text.
-    let answer = match reply.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim()),
-        None => reply.trim(),
-    };
+pub(in crate::stage) fn answer(reply: &str) -> Result<String, &'static str> {
+    let answer = reasoning::removed_from(reply);
     if answer.is_empty() {
         Err("the reply is blank")
-    } else if is_refusal(answer) {
+    } else if is_refusal(&answer) {
         Err("the model refused")
-    } else if is_call(answer) {
+    } else if is_call(&answer) {
         Err("the reply is a tool call")
     } else {
         Ok(answer)
@@ -106,15 +125,23 @@ mod tests {
     }
 
     #[test]
+    fn a_refusal_is_known_in_the_users_language() {
+        for refusal in ["Lo siento, no puedo ayudar.", "Извините, не могу.", "抱歉，我无法回答。"]
+        {
+            assert_eq!(answer(refusal), Err("the model refused"), "{refusal}");
+        }
+    }
+
+    #[test]
     fn a_summary_may_tell_of_calls_and_refusals() {
         for summary in ["The user said \"I can't log in\".", "It ran:\n```bash\nls\n```"] {
-            assert_eq!(answer(summary), Ok(summary));
+            assert_eq!(answer(summary).as_deref(), Ok(summary));
         }
     }
 
     #[test]
     fn reasoning_is_no_part_of_the_answer() {
-        assert_eq!(answer("<think>Hm.</think>\nDone."), Ok("Done."));
+        assert_eq!(answer("<think>Hm.</think>\nDone.").as_deref(), Ok("Done."));
         assert_eq!(answer("<think>Hm, and"), Err("the reply is blank"));
     }
 }
