@@ -44,6 +44,9 @@ pub struct Engine {
     messages_path: Option<String>,
     max_bytes: MaxBytes,
     config_hash: String,
+    /// It runs a chain or a counter of the caller's own, for which no hash can vouch.
+    #[cfg_attr(not(feature = "files"), allow(dead_code))]
+    pub(crate) has_own_code: bool,
 }
 
 /// A transcript that has been read and counted. Its conversation has moved out of `reading`.
@@ -55,8 +58,10 @@ pub(crate) struct Opened<'a> {
 impl Engine {
     /// An engine with the chain that `config` names.
     pub fn new(config: CompactionConfig) -> Result<Self, ConfigError> {
-        let chain = stage::chain_with(&config, model::open(&config)?.as_ref())?;
-        Self::with_chain(config, chain)
+        let model = model::open(&config)?;
+        let chain = stage::chain_with(&config, model.as_ref())?;
+        let scripts = model.and_then(|model| model.scripts);
+        Ok(scripts.as_deref().into_iter().fold(Self::assemble(config, chain)?, Self::rehashed))
     }
 
     /// An engine with a chain of your own, in place of any that `config` names.
@@ -64,6 +69,10 @@ impl Engine {
         config: CompactionConfig,
         chain: FallbackCompactor,
     ) -> Result<Self, ConfigError> {
+        Ok(Self { has_own_code: true, ..Self::assemble(config, chain)? }.rehashed("OwnChain"))
+    }
+
+    fn assemble(config: CompactionConfig, chain: FallbackCompactor) -> Result<Self, ConfigError> {
         let policy = Policy::new(config)?;
         let counter = load_counter(policy.config.tokenizer())
             .map_err(|error| ConfigError(error.to_string()))?;
@@ -85,6 +94,7 @@ impl Engine {
             messages_path,
             max_bytes,
             config_hash,
+            has_own_code: false,
         };
         Ok(files.iter().fold(engine, |engine, files| engine.rehashed(files)))
     }
@@ -93,6 +103,7 @@ impl Engine {
     #[must_use]
     pub fn with_counter(mut self, counter: Arc<dyn TokenCounter>) -> Self {
         self.counter = counter;
+        self.has_own_code = true;
         self
     }
 
