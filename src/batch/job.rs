@@ -111,9 +111,13 @@ impl Batch {
             options,
             report: report.as_deref(),
             events: self.events.as_deref(),
+            archive: self.archive.as_deref(),
         };
-        let mut journal =
-            if self.resume { start.resume(&mut inputs.files) } else { start.afresh() }?;
+        let mut journal = if self.resume {
+            start.resume(&mut inputs.files)
+        } else {
+            start.afresh(&inputs.files)
+        }?;
         if let Some(path) = rejects {
             journal.rejects = Rejects::create(&path, &inputs.files, is_dry_run)?;
         }

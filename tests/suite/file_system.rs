@@ -163,3 +163,37 @@ fn a_report_goes_inside_a_folder_beside_which_nothing_can_be_written() {
     assert_eq!(scratch.json_lines("mount/out/out.report.ndjson")[0]["status"], "compacted");
     set_mode(&scratch, "mount", 0o755);
 }
+
+/// As root, the logger is another user than the run, whose processes it may not inspect.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_another_user_may_be_appending_to_is_not_replaced() {
+    let scratch = with_input();
+    set_mode(&scratch, "runs", 0o777);
+    let (path, args) = (scratch.path("runs/in.jsonl"), ["compact", "runs/in.jsonl", "--in-place"]);
+    let mut logger = fs::File::options().append(true).open(&path).unwrap();
+    // First it is the logger's file, and then the run's own.
+    for owner in [None, Some(65_534)] {
+        let _ = std::os::unix::fs::chown(&path, owner, owner);
+        let before = scratch.read("runs/in.jsonl");
+        let stderr = run_unprivileged(&scratch, &args).exits(2).stderr;
+        assert!(stderr.contains("it open for writing"), "{stderr}");
+        logger.write_all(row().as_bytes()).unwrap();
+        assert!(scratch.read("runs/in.jsonl") == before + &row());
+    }
+    drop(logger);
+    let _reader = fs::File::open(&path).unwrap();
+    run_unprivileged(&scratch, &args).exits(0);
+    assert_eq!(scratch.read("runs/in.jsonl").matches("[tcompact:v1 block").count(), 3);
+}
+
+#[test]
+fn a_resumed_output_is_closed_to_those_who_can_no_longer_read_its_input() {
+    let scratch = with_input();
+    set_mode(&scratch, "runs/in.jsonl", 0o644);
+    let args = ["compact", "runs", "-o", "small", "--resume"];
+    scratch.run(&args).exits(0);
+    set_mode(&scratch, "runs/in.jsonl", 0o600);
+    assert!(scratch.run(&args).exits(0).stderr.contains("kept 1 finished file"));
+    assert_eq!(scratch.path("small/in.jsonl").metadata().unwrap().mode() & 0o777, 0o600);
+}

@@ -9,12 +9,15 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use super::checkpoint::{self, Checkpoint};
+use crate::archive::Archive;
 use crate::batch::input::split::Splitter;
 use crate::batch::{BatchError, Destination, Input, Journal, Marks, Options};
-use crate::chain::ChainReport;
+use crate::chain::{ChainReport, Status};
+use crate::config::Trigger;
 use crate::engine::Engine;
 use crate::format::MaxBytes;
 use crate::fs;
+use crate::policy::arming;
 
 /// A file that needs no work.
 pub(in crate::batch) struct Finished {
@@ -31,11 +34,13 @@ pub(crate) struct Start<'r> {
     pub options: Options,
     pub report: Option<&'r Path>,
     pub events: Option<&'r Path>,
+    pub archive: Option<&'r Path>,
 }
 
 impl Start<'_> {
     /// The journal of a run that does all of its files.
-    pub fn afresh(&self) -> Result<Journal, BatchError> {
+    pub fn afresh(&self, inputs: &[Input]) -> Result<Journal, BatchError> {
+        self.remove_leftovers(inputs);
         let mut journal = Journal::create(self.report, self.events)?;
         journal.checkpoint = self.lasting_report().map(Checkpoint::beside);
         journal.checkpoint.as_ref().map(Checkpoint::remove).transpose()?;
@@ -49,10 +54,7 @@ impl Start<'_> {
             BatchError(format!("--resume needs the outputs and the report in files; {advice}"))
         })?;
         let checkpoint = Checkpoint::beside(report);
-        let outputs = inputs.iter().filter_map(|input| self.destination.path_for(input));
-        let journals = [report, &checkpoint.path].into_iter().chain(self.events);
-        let outputs = outputs.flat_map(|output| [Marks::path_beside(&output), output]);
-        fs::remove_leftovers(outputs.chain(journals.map(Path::to_owned)));
+        self.remove_leftovers(inputs);
 
         let mut journal = Journal::create(self.report, self.events)?;
         journal.finished = self.take_finished(inputs, &checkpoint, report).map_err(|error| {
@@ -61,6 +63,16 @@ impl Start<'_> {
         })?;
         journal.checkpoint = Some(checkpoint);
         Ok(journal)
+    }
+
+    /// Clears up after a run with the same outputs that was killed.
+    fn remove_leftovers(&self, inputs: &[Input]) {
+        let Some(report) = self.lasting_report() else { return };
+        let checkpoint = Checkpoint::beside(report);
+        let outputs = inputs.iter().filter_map(|input| self.destination.path_for(input));
+        let journals = [report, &checkpoint.path].into_iter().chain(self.events);
+        let outputs = outputs.flat_map(|output| [Marks::path_beside(&output), output]);
+        fs::remove_leftovers(outputs.chain(journals.map(Path::to_owned)));
     }
 
     /// The report, if both it and the outputs will be there for a later run to read.
@@ -79,9 +91,12 @@ impl Start<'_> {
         report: &Path,
     ) -> io::Result<VecDeque<Finished>> {
         let places = checkpoint.recover(report)?;
+        let archive = self.archive.and_then(|folder| Archive::open(folder).ok());
         let finished_lines = |input: &Input| {
             let lines = places.get(&input.name())?;
-            self.is_finished(input, &checkpoint.path, lines).ok()?.then(|| lines.clone())
+            let is_finished = self.is_finished(input, &checkpoint.path, lines).ok()?
+                && !self.could_differ(&checkpoint.path, lines, archive.as_ref()).ok()?;
+            is_finished.then(|| lines.clone())
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.options.threads).build();
         let found: Vec<_> = pool
@@ -125,9 +140,48 @@ impl Start<'_> {
         }
         // Marks steer the result, and no hash covers them.
         let has_marks = [&input.path, &output].iter().any(|file| Marks::path_beside(file).exists());
-        Ok(!has_marks
-            && surroundings(&input.path, limit, hashes(|report| report.input_hash)?)?
-                == Some(written))
+        let read = surroundings(&input.path, limit, hashes(|report| report.input_hash)?)?;
+        if has_marks || read != Some(written) {
+            return Ok(false);
+        }
+        fs::restrict_like(&output, &input.path.metadata()?)?;
+        Ok(true)
+    }
+
+    /// Whether the file with the reports at `lines` could come out otherwise now, although neither
+    /// it nor the settings have changed.
+    fn could_differ(
+        &self,
+        checkpoint: &Path,
+        lines: &Range<u64>,
+        archive: Option<&Archive>,
+    ) -> io::Result<bool> {
+        let mut could_differ = self.engine.has_own_code;
+        for report in checkpoint::reports_at(checkpoint, lines)? {
+            let report = report?;
+            let was_changed = report.input_hash != report.output_hash;
+            // Its original is gone, and the output must not be compacted a second time.
+            if was_changed && *self.destination == Destination::InPlace {
+                return Ok(false);
+            }
+            let is_archived = |archive: &Archive| {
+                archive.copy_original(&report.input_hash, &mut io::sink()).is_ok()
+            };
+            let lacks_original =
+                was_changed && self.archive.is_some() && !archive.is_some_and(is_archived);
+            could_differ |= lacks_original || self.is_provisional(&report);
+        }
+        Ok(could_differ)
+    }
+
+    /// Whether a transcript came out so for a reason that may have passed.
+    fn is_provisional(&self, report: &ChainReport) -> bool {
+        let fell_back = report.llm.is_some() && report.stages.iter().any(|stage| !stage.success);
+        let may_be_idle_now = arming::is_armed(self.engine.config(), Trigger::Idle)
+            && matches!(report.trigger, None | Some(Trigger::Pressure))
+            && report.last_activity.is_some()
+            && report.tokens_after > report.target_tokens;
+        report.status == Status::Failed || fell_back || may_be_idle_now
     }
 }
 

@@ -59,3 +59,39 @@ fn a_command_that_fails_or_hangs_fails_the_stage() {
 fn a_command_that_does_not_exist_stops_the_run() {
     assert!(run("./no-such-model", &[]).1.exits(2).stderr.contains("cannot run --llm-command"));
 }
+
+#[test]
+fn what_ollama_prints_of_its_reasoning_and_its_wrapping_is_not_in_the_summary() {
+    let printed =
+        r"Thinking...\nA hunch.\n...done thinking.\n\n\033[0mAll loc\033[3D\033[Klockers open.";
+    let (scratch, run) = run(&format!("printf '{printed}'"), &[]);
+    run.exits(0);
+    let output = scratch.read("out.jsonl");
+    assert!(output.contains("All lockers open."));
+    assert!(["hunch", "hinking", "u001b"].iter().all(|text| !output.contains(text)));
+}
+
+#[test]
+fn a_changed_script_is_asked_again_in_spite_of_the_cache_and_of_resume() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", row(0, &lockers(0, 30)));
+    for reply in ["Old words.", "New words."] {
+        scratch.write("ask.sh", format!("echo {reply}"));
+        let args =
+            ["compact", "in.jsonl", "-o", "out.jsonl", "--llm-command=sh ask.sh", "--resume"];
+        scratch.run(&args).exits(0);
+        assert!(scratch.read("out.jsonl").contains(reply));
+    }
+}
+
+#[test]
+fn a_file_that_fell_back_in_place_is_not_compacted_twice() {
+    let scratch = Scratch::new();
+    scratch.write("in.jsonl", row(0, &lockers(0, 60)));
+    let args = "compact in.jsonl --in-place -t50% --llm-command=false --llm-retries=0 --resume";
+    let args = Vec::from_iter(args.split(' '));
+    scratch.run(&args).exits(0);
+    let once = scratch.read("in.jsonl");
+    assert!(scratch.run(&args).exits(0).stderr.contains("kept 1 finished file"));
+    assert!(scratch.read("in.jsonl") == once);
+}

@@ -229,3 +229,110 @@ fn nothing_is_sent_during_a_pause_that_is_too_long_to_wait_for() {
         assert_eq!(bench.mock.requests().len(), 1);
     }
 }
+
+fn with_status(code: u16, body: serde_json::Value) -> Reply {
+    Reply::Status { code, headers: vec![("retry-after", "0".to_owned())], body }
+}
+
+#[test]
+fn a_wrong_key_stops_the_run_in_any_vendors_words() {
+    let said = |message: &str| json!({"error": {"message": message}});
+    let cases = [
+        (400, json!([{"error": {"code": 400, "message": "Please pass a valid API key"}}])),
+        (400, said("API key not valid. Please pass one.")),
+        (400, said("API key expired. Please renew it.")),
+        (400, said("Missing or invalid Authorization header.")),
+        (400, json!({"error": "Incorrect API key provided: ma***89."})),
+        (400, json!({"message": "The security token included in the request is invalid."})),
+        (400, json!({"code": "InvalidApiKey"})),
+        (422, json!({"detail": "Not authenticated"})),
+        (500, said("litellm.AuthenticationError: try again")),
+        (200, json!({"success": false, "code": 1000, "msg": "Authentication Failed"})),
+        (200, json!({"choices": null, "base_resp": {"status_msg": "invalid api key"}})),
+        (200, json!({"choices": [{"error": {"code": "401"}}]})),
+    ];
+    for (code, body) in cases {
+        let reply = with_status(code, body.clone());
+        let run = Bench::new(Wire::OpenAi, move |_| reply.clone()).run(&[]);
+        assert!(run.code == 2 && run.stderr.contains("the key was refused"), "{body}: {run:?}");
+    }
+}
+
+#[test]
+fn an_echo_of_a_transcript_about_keys_does_not_stop_the_run() {
+    let mut messages = super::lockers(0, 30);
+    messages[16]["content"] = json!("Unauthorized.\nPlease pass a valid API key");
+    let bench = Bench::new(Wire::OpenAi, |request| Reply::error(400, "bad", request.user()));
+    assert_eq!(
+        bench.with(&messages).report(&["--chain=structured,extract"])["winning_stage"],
+        OFFLINE
+    );
+}
+
+#[test]
+fn an_error_inside_a_200_is_tried_again() {
+    let half = json!({"content": "It had an invalid API key"});
+    let cases = [
+        (
+            200,
+            json!({"choices": [{"error": {"code": 502}, "message": half, "finish_reason": "stop"}]}),
+        ),
+        (200, json!({"choices": [{"error": {"message": "Provider returned error"}}]})),
+        (200, json!({"choices": [{"message": half, "finish_reason": "error"}]})),
+        (
+            200,
+            json!({"choices": [{"message": half, "finish_reason": "insufficient_system_resource"}]}),
+        ),
+        (200, json!({"object": "error", "code": 503})),
+        (200, json!([{"error": {"code": 429}}])),
+        (429, json!({"error": {"message": "This API key has no quota; a valid API key has more"}})),
+    ];
+    for (code, body) in cases {
+        let first = with_status(code, body.clone());
+        let script = move |request: &Request| {
+            if request.index == 0 { first.clone() } else { request.good() }
+        };
+        let report = Bench::new(Wire::OpenAi, script).report(&[]);
+        assert_eq!(
+            (&report["winning_stage"], &report["llm"]["calls"]),
+            (&json!(QA), &json!(4)),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn a_server_that_cuts_a_request_in_silence_is_sent_smaller_ones() {
+    const WINDOW_BYTES: usize = 8_000;
+    let bench = Bench::new(Wire::OpenAi, |request| {
+        let Reply::Json(mut body) = request.good() else { unreachable!() };
+        if request.user().len() > WINDOW_BYTES {
+            body["usage"]["prompt_tokens"] = json!(2048);
+        }
+        Reply::Json(body)
+    });
+    let bench = bench.with(&super::lockers(0, 100));
+    assert_eq!(bench.report(&[])["winning_stage"], QA);
+    let requests = bench.mock.requests();
+    let read = Vec::from_iter(
+        requests.iter().map(Request::user).filter(|text| text.len() <= WINDOW_BYTES),
+    );
+    for turn in 3..=90 {
+        assert!(read.iter().any(|text| text.contains(&format!("Now for <{turn}>"))), "{turn}");
+    }
+}
+
+#[test]
+fn a_resumed_run_does_again_what_fell_back_in_an_outage() {
+    use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+    let is_down = std::sync::Arc::new(AtomicBool::new(true));
+    let seen = is_down.clone();
+    let bench = Bench::new(Wire::OpenAi, move |request| {
+        if seen.load(SeqCst) { Reply::error(503, "down", "") } else { request.good() }
+    });
+    assert_eq!(bench.report(&["--resume"])["winning_stage"], OFFLINE);
+    is_down.store(false, SeqCst);
+    assert_eq!(bench.report(&["--resume"])["winning_stage"], QA);
+    assert!(bench.run(&["--resume"]).exits(0).stderr.contains("kept 1 finished file"));
+}

@@ -121,3 +121,85 @@ fn the_temporary_files_of_a_run_beside_it_are_left_alone() {
     assert!(other.wait().unwrap().success());
     assert_eq!(scratch.json_lines("out/0/other.jsonl").len(), 1);
 }
+
+#[test]
+fn nothing_is_kept_from_or_for_a_chain_or_a_counter_of_the_callers_own() {
+    use tcompact::{Batch, CompactionConfig, Engine, FallbackCompactor, Output, TokenCounter};
+
+    struct BytesPer(usize);
+    impl TokenCounter for BytesPer {
+        fn name(&self) -> &str {
+            "bytes"
+        }
+        fn count(&self, text: &str) -> usize {
+            text.len() / self.0
+        }
+    }
+    let config = || CompactionConfig::parse("target = 700").unwrap();
+    let plain = || Engine::new(config()).unwrap();
+    let counting = |bytes| plain().with_counter(std::sync::Arc::new(BytesPer(bytes)));
+    let chained = |chain| Engine::with_chain(config(), chain).unwrap();
+    let truncating =
+        || chained(tcompact::ChainBuilder::new().terminal(&Default::default()).build());
+    let last_output = |engines: Vec<Engine>| {
+        let (scratch, mut batch) = (datasets(1), Batch::default());
+        batch.inputs = vec![scratch.path("in")];
+        batch.output = Output::Path(scratch.path("out"));
+        batch.resume = true;
+        for engine in engines {
+            batch.run(engine, |_| ()).unwrap();
+        }
+        scratch.read("out/0/00.jsonl")
+    };
+    let cases: [(&dyn Fn() -> Engine, &dyn Fn() -> Engine); 4] = [
+        (&|| counting(3), &|| counting(5)),
+        (&truncating, &|| chained(FallbackCompactor::default_chain(None))),
+        (&truncating, &plain),
+        (&plain, &truncating),
+    ];
+    for (first, second) in cases {
+        let fresh = last_output(vec![second()]);
+        assert!(last_output(vec![first()]) != fresh);
+        assert!(last_output(vec![first(), second()]) == fresh);
+    }
+}
+
+#[test]
+fn a_file_whose_originals_the_archive_lacks_is_done_again() {
+    let (scratch, archiving) = (datasets(1), [&COPY[..], &["--archive", "kept"]].concat());
+    scratch.run(&COPY).exits(0);
+    assert_kept(&resume(&scratch, &archiving).exits(0), 0);
+    assert_kept(&resume(&scratch, &archiving).exits(0), 1);
+    let restored = scratch.run(&["restore", "out/0/00.jsonl", "--archive", "kept"]).exits(0);
+    assert!(restored.stdout == scratch.read("in/0/00.jsonl"));
+}
+
+#[test]
+fn a_transcript_that_has_become_idle_since_is_done_again() {
+    let scratch = Scratch::new();
+    let timed = row(1, 30).replace(r#""role":"#, r#""timestamp":"2026-03-01T09:00:00Z","role":"#);
+    scratch.write("in/a.jsonl", timed);
+    let at = |now| {
+        resume(&scratch, &[&COPY[..], &["--when=idle", "--idle-after=30m", "--now", now]].concat())
+    };
+    at("2026-03-01T09:10:00Z").exits(0);
+    assert_kept(&at("2026-03-01T10:00:00Z").exits(0), 0);
+    assert_eq!(scratch.json_lines("out.report.ndjson")[0]["trigger"], "idle");
+}
+
+#[test]
+fn a_run_without_the_flag_also_clears_up_after_a_killed_one() {
+    use std::io::Write;
+
+    let scratch = datasets(1);
+    let mut killed = scratch.command(&["compact", "-o", "out/a.jsonl"]).spawn().unwrap();
+    killed.stdin.as_ref().unwrap().write_all(row(1, 20).as_bytes()).unwrap();
+    let files = || std::fs::read_dir(scratch.path("out")).map_or(0, Iterator::count);
+    while files() < 2 && killed.try_wait().unwrap().is_none() {
+        std::thread::yield_now();
+    }
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    scratch.run(&["compact", "in/0/00.jsonl", "-o", "out/a.jsonl"]).exits(0);
+    assert_eq!(Vec::from_iter(tree(&scratch, "out").into_keys()), ["a.jsonl", "a.report.ndjson"]);
+}
