@@ -40,7 +40,9 @@ def tcompact(agent: Agent, *words: str) -> str:
 def judge(agent: Agent, case: str, request: Json, whole: int, holds: list[str]) -> None:
     assert_paired(request)
     assert_holds(request, [TASK, NEXT_PROMPT, *holds])
-    assert size(request) < whole and FOLDED_LINE not in json.dumps(request)
+    assert size(request) < whole
+    # With no fold, which of the outputs stay whole is the stage's choice.
+    assert BLOCK not in holds or FOLDED_LINE not in json.dumps(request)
     print(f"{agent.name}, {case}: {whole} -> {size(request)} bytes of messages")
 
 
@@ -101,7 +103,7 @@ def opencode(home: Path, model: MockModel) -> None:
     agent.window = len(json.dumps(model.requests[0])) // 4 + 2000
     agent.configure(compacts=True)
     request = resume(agent, session)
-    judge(agent, "installed", request, whole, [])
+    judge(agent, "installed", request, whole, [" lines cut]"])
     assert_same_start(request, resume(agent, session))
     # Shorter outputs are enough until what was typed fills the window too.
     for part in range(24):

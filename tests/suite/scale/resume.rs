@@ -151,7 +151,8 @@ fn nothing_is_kept_from_or_for_a_chain_or_a_counter_of_the_callers_own() {
         }
         scratch.read("out/0/00.jsonl")
     };
-    let cases: [(&dyn Fn() -> Engine, &dyn Fn() -> Engine); 4] = [
+    type Make<'m> = &'m dyn Fn() -> Engine;
+    let cases: [(Make, Make); 4] = [
         (&|| counting(3), &|| counting(5)),
         (&truncating, &|| chained(FallbackCompactor::default_chain(None))),
         (&truncating, &plain),
