@@ -7,7 +7,8 @@ samples=${TCOMPACT_SAMPLES:-../shared/samples}
 
 [ -x "$cache/venv/bin/pip" ] || python3 -m venv "$cache/venv"
 install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
-"${install[@]}" --requirement .ci/real.d/formats-requirements.txt
+"${install[@]}" --requirement .ci/real.d/formats-requirements.txt \
+    --requirement .ci/real.d/formats-parquet-requirements.txt
 # Only for its models, which need nothing but pydantic.
 [ -d "$cache/harbor" ] ||
     "${install[@]}" --no-deps --ignore-requires-python --target "$cache/harbor" harbor==0.26.0

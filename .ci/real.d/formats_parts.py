@@ -38,7 +38,9 @@ def members(union: Any) -> Iterator[Any]:
 def types_in(*unions: Any) -> set[str]:
     found = set()
     for member in (one for union in unions for one in members(union)):
-        hints = get_type_hints(member) if isinstance(member, type) else {}
+        # The packages also take their own response models, which repeat these types.
+        is_typed_dict = isinstance(member, type) and issubclass(member, dict)
+        hints = get_type_hints(member) if is_typed_dict else {}
         for tag in members(hints.get("type", hints.get("role"))):
             found.update(get_args(tag))
     return found

@@ -15,3 +15,5 @@ install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
 cargo build --locked --release --quiet
 TRANSFORMERS_VERBOSITY=error "$cache/venv/bin/python" .ci/real.d/templates_render.py \
     "${CARGO_TARGET_DIR:-target}/release/tcompact" "$corpus" "$cache/trl/chat_templates"
+TRANSFORMERS_VERBOSITY=error "$cache/venv/bin/python" .ci/real.d/templates_counts.py \
+    "${CARGO_TARGET_DIR:-target}/release/tcompact" "$cache/trl/chat_templates"

@@ -3,13 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 /// What `--arguments` sets.
-#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Arguments {
     /// A string of JSON, as OpenAI has them.
-    #[default]
     String,
     /// An object, as most chat templates expect.
     Object,

@@ -1,7 +1,8 @@
 //! What no repair can mend without inventing text, and only a new row gets around.
 
 use crate::format::{self, chat_row};
-use crate::transcript::{Message, Role, Transcript};
+use crate::tokens::Habits;
+use crate::transcript::{Message, PartKind, Role, Transcript};
 
 /// Why the turn at `index` cannot be trained on in the same row as the turn before it.
 pub(super) fn break_before(transcript: &Transcript<'_>, index: usize) -> Option<&'static str> {
@@ -16,6 +17,32 @@ pub(super) fn break_before(transcript: &Transcript<'_>, index: usize) -> Option<
     } else {
         None
     }
+}
+
+/// The index of the first response that makes a template with these `habits` leave out the
+/// reasoning of an earlier one.
+pub(crate) fn first_to_hide_reasoning(messages: &[Message<'_>], habits: Habits) -> Option<usize> {
+    if !(habits.forgets_at_call || habits.forgets_at_reply || habits.forgets_at_prompt) {
+        return None;
+    }
+    let (mut has_reasoned, mut has_prompt) = (false, false);
+    for (index, message) in messages.iter().enumerate() {
+        if message.role() != Role::Assistant {
+            has_prompt |= message.role() == Role::User;
+            continue;
+        }
+        let hides = match chat_row::calls(message).next() {
+            _ if has_prompt => habits.forgets_at_prompt,
+            Some(_) => habits.forgets_at_call,
+            None => habits.forgets_at_reply,
+        };
+        if has_reasoned && hides {
+            return Some(index);
+        }
+        has_reasoned |= message.has(PartKind::Reasoning);
+        has_prompt = false;
+    }
+    None
 }
 
 pub(super) fn has_broken_call(response: &Message<'_>) -> bool {

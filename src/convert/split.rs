@@ -6,13 +6,14 @@ use std::ops::Range;
 
 use super::evidence::Evidence;
 use super::history::History;
-use super::obstacles::{break_before, has_broken_call};
+use super::obstacles::{break_before, first_to_hide_reasoning, has_broken_call};
 use super::{closing, part_of};
 use crate::chain::{ChainReport, Conclusion, FallbackCompactor, FatalError, Status};
 use crate::format::chat_row::written_size;
 use crate::policy::Policy;
 use crate::stage;
 use crate::text::shorten::cut::{self, Limits};
+use crate::tokens::Habits;
 use crate::transcript::block::{
     self, Body, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section,
 };
@@ -34,6 +35,8 @@ pub(crate) struct Splitter<'s, 't> {
     history: OnceCell<History<'s>>,
     /// The indices of the turns that an earlier transcript has given, in order.
     repeated: &'s [usize],
+    /// Those of the chat template. A row ends before it would hide any reasoning.
+    habits: Habits,
 }
 
 #[derive(Default)]
@@ -58,13 +61,14 @@ impl<'s, 't> Splitter<'s, 't> {
         chain: &'s FallbackCompactor,
         policy: &'s Policy,
         repeated: &'s [usize],
+        habits: Habits,
     ) -> Self {
         let tools = transcript.tools.as_ref().map_or(0, |it| it.count(transcript.counter()));
         let mut offsets = vec![tools];
         for (index, message) in transcript.messages().iter().enumerate() {
             offsets.push(offsets[index] + written_size(message, transcript));
         }
-        Self { transcript, chain, policy, offsets, history: OnceCell::new(), repeated }
+        Self { transcript, chain, policy, offsets, history: OnceCell::new(), repeated, habits }
     }
 
     /// The size of a row with only the first response.
@@ -249,6 +253,7 @@ impl<'s, 't> Splitter<'s, 't> {
             break_before(self.transcript, turn).is_none()
                 && !has_broken_call(&messages[response])
                 && !self.is_repeated(turn)
+                && first_to_hide_reasoning(&messages[start..=response], self.habits).is_none()
                 && fits(response, self.size(start + 1..response + 1))
         };
         let last = (first + 1..turns.len()).take_while(follows).last().unwrap_or(first);

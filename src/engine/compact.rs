@@ -79,6 +79,9 @@ impl Engine {
                 .draft(report, measure)?
             }
         };
+        if self.extras.template.is_some() && rules.purpose == Purpose::Training {
+            self.warn_of_template(&draft.to_messages(&transcript), &mut report.warnings);
+        }
         let mut parts = transcript.messages().iter().flat_map(|message| message.parts());
         if had_secrets
             && rules.purpose == Purpose::Replay

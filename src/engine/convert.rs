@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::extras::ENCODED_TWICE;
 use super::fitting::{Fitting, Refusal};
+use super::rendering::GARBLES_STRINGS;
 use super::{Engine, hash};
 use crate::chain::{
     ChainReport, CompactionOutcome, Conclusion, Conversion, ConvertedRow, FatalError, Status,
@@ -136,7 +136,7 @@ impl<'e> Converter<'e> {
             counter: Arc::new(MemoCounter::new(engine.counter.clone())),
             report: engine.new_report(),
             notes: Conversion::default(),
-            layout: Layout { has_objects: !engine.has_string_arguments(), ..Layout::default() },
+            layout: Layout { has_objects: engine.extras.has_objects, ..Layout::default() },
             tools: None,
         }
     }
@@ -178,10 +178,11 @@ impl<'e> Converter<'e> {
         for &turn in repeated {
             responses.get_mut(turn).into_iter().for_each(|it| it.set_mask(Some(labels::OFF)));
         }
-        if engine.extras.encodes_twice
+        if engine.extras.habits.wants_objects
+            && !engine.extras.has_objects
             && messages.iter().any(|it| chat_row::calls(it).next().is_some())
         {
-            self.report.warnings.push(ENCODED_TWICE.to_owned());
+            self.report.warnings.push(GARBLES_STRINGS.to_owned());
         }
         let tools = self.tools.clone().map(|json| Text::Plain(json.into()));
         let chat = self.count(Conversation {
@@ -208,6 +209,7 @@ impl<'e> Converter<'e> {
         for (index, (messages, size)) in rows.iter().enumerate() {
             let id = if rows.len() == 1 { id.clone() } else { format!("{id}#{}", index + 1) };
             let line = self.layout.write(&id, messages);
+            engine.warn_of_template(messages, &mut self.report.warnings);
             let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
             let own = self.recount(&line)?;
             let tokens = if engine.extras.template.is_some() { *size } else { own };
@@ -311,7 +313,8 @@ impl<'e> Converter<'e> {
         let config = self.engine.config();
         let policy =
             Policy::new(convert::block_policy(config)).map_err(|error| ReadError::new(error.0))?;
-        let splitter = Splitter::new(chat, &self.engine.chain, &policy, repeated);
+        let splitter =
+            Splitter::new(chat, &self.engine.chain, &policy, repeated, self.engine.extras.habits);
         let (mut report, target) = (self.report.clone(), config.target().of(chat.tokens()));
         let split = splitter.split(
             target,

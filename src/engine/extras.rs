@@ -9,14 +9,14 @@ use crate::config::{Arguments, CompactionConfig, ConfigError};
 use crate::format::chat_row;
 use crate::fs;
 use crate::text::secrets::Redactor;
-use crate::tokens::{self, ChatTemplate};
-
-pub(super) const ENCODED_TWICE: &str = "the chat template quotes arguments that are strings once more, which teaches a model to do so; use --arguments object";
+use crate::tokens::{self, ChatTemplate, Habits};
 
 pub(super) struct Extras {
     pub template: Option<ChatTemplate>,
-    /// Converted rows will have strings that the template encodes twice.
-    pub encodes_twice: bool,
+    /// Those of the template. With none, nothing is left out.
+    pub habits: Habits,
+    /// Converted rows have their arguments as objects.
+    pub has_objects: bool,
     /// Schemas in OpenAI's form.
     pub tools: Option<String>,
     /// The hash of the tokenizer's file.
@@ -49,14 +49,14 @@ impl Extras {
                 format!("is not valid: {error}"),
             )
         };
-        let tokenizer =
-            tokens::tokenizer_file(config.tokenizer()).and_then(|path| std::fs::read(path).ok());
-        let has_strings = config.arguments.unwrap_or_default() == Arguments::String;
+        let habits = template.as_ref().map(|template| template.habits).unwrap_or_default();
+        let has_objects =
+            config.arguments.map_or(habits.wants_objects, |form| form == Arguments::Object);
         Ok(Self {
-            encodes_twice: has_strings
-                && template.as_ref().is_some_and(ChatTemplate::encodes_strings_twice),
+            habits,
+            has_objects,
             template,
-            tokenizer_hash: tokenizer.map(|bytes| super::hash(&bytes)),
+            tokenizer_hash: tokens::fingerprint(config.tokenizer()),
             special_tokens: OnceLock::new(),
             tools: tools.map_err(|cause| unusable("tools", "--tools", cause))?,
             redactor: redactor.transpose().map_err(wrong_pattern)?,

@@ -235,7 +235,13 @@ impl Engine {
         self.chain
             .warning()
             .into_iter()
-            .chain([extras::ENCODED_TWICE, redaction::VOID_SIGNATURES])
+            .chain([
+                rendering::GARBLES_STRINGS,
+                rendering::DROPS_CALLS,
+                rendering::DROPS_REASONING,
+                rendering::FORGETS_REASONING,
+                redaction::VOID_SIGNATURES,
+            ])
             .collect()
     }
 

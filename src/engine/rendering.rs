@@ -1,13 +1,17 @@
-//! The size of a transcript as the chat template renders it.
+//! The size of a transcript as the chat template renders it, and what the template leaves out.
 
 use super::Engine;
 use crate::chain::Conversion;
-use crate::config::Arguments;
 use crate::convert;
-use crate::format::chat_row::{self, Layout};
+use crate::format::chat_row::{self, Layout, Written};
 use crate::format::{Hints, ReadError, Shape};
-use crate::tokens::ChatTemplate;
-use crate::transcript::{Conversation, Text, Transcript};
+use crate::tokens::{Chat, ChatTemplate};
+use crate::transcript::{Conversation, Message, PartKind, Transcript};
+
+pub(super) const GARBLES_STRINGS: &str = "the chat template is written for arguments that are objects, and refuses or garbles strings; use --arguments object";
+pub(super) const DROPS_CALLS: &str = "the chat template renders no tool calls, so a model learns none; give one that does with --chat-template";
+pub(super) const DROPS_REASONING: &str = "the chat template renders no reasoning, so a model learns none; give one that does with --chat-template";
+pub(super) const FORGETS_REASONING: &str = "the chat template leaves out the reasoning of earlier responses, so a model does not learn it; use --to openai --split";
 
 impl Engine {
     /// The size of a transcript by the template, if there is one. An OpenAI row is rendered as it
@@ -19,30 +23,32 @@ impl Engine {
     ) -> Result<Option<usize>, ReadError> {
         let Some(template) = &self.extras.template else { return Ok(None) };
         let reading = self.read(bytes, shape)?;
-        let tools = tools_of(reading.conversation.tools.as_ref());
-        let conversations = self.as_written(reading.format, bytes, shape).unwrap_or_else(|| {
-            let flatten = |it: Conversation<'_>| {
-                convert::flatten(
-                    &Transcript::uncounted(it),
-                    reading.rules,
-                    &mut Conversion::default(),
-                )
-            };
-            let answers = reading.conversation.answers.iter().cloned();
-            let answers = answers.map(|(name, messages)| {
-                (name, flatten(Conversation { messages, ..Conversation::default() }))
-            });
-            let layout = Layout {
-                answers: answers.collect(),
-                has_objects: !self.has_string_arguments(),
-                ..Layout::default()
-            };
-            chat_row::conversations(
-                layout.write("", &flatten(reading.conversation)).as_bytes(),
-                Hints::default(),
+        let tools = reading
+            .conversation
+            .tools
+            .as_ref()
+            .and_then(|tools| chat_row::function_tools(&tools.get()).0);
+        if let Some(written) = self.as_written(reading.format, bytes, shape) {
+            return self.longest(template, &written, tools.as_deref()).map(Some);
+        }
+        let flatten = |conversation: Conversation<'_>| {
+            convert::flatten(
+                &Transcript::uncounted(conversation),
+                reading.rules,
+                &mut Conversion::default(),
             )
+        };
+        let answers = reading.conversation.answers.iter().cloned();
+        let answers = answers.map(|(name, messages)| {
+            (name, flatten(Conversation { messages, ..Conversation::default() }))
         });
-        self.longest(template, &conversations, tools.as_deref()).map(Some)
+        let layout = Layout {
+            answers: answers.collect(),
+            has_objects: self.extras.has_objects,
+            ..Layout::default()
+        };
+        let messages = flatten(reading.conversation);
+        self.size_of_line(|| layout.write("", &messages), tools.as_deref())
     }
 
     /// The same for `transcript`, which was read in `format`, or for an edit of it. That spares an
@@ -57,14 +63,14 @@ impl Engine {
         let Some(written) = self.as_written(format, bytes, shape) else {
             return self.rendered_size(bytes, shape);
         };
-        self.longest(template, &written, tools_of(transcript.tools.as_ref()).as_deref()).map(Some)
+        let tools =
+            transcript.tools.as_ref().and_then(|tools| chat_row::function_tools(&tools.get()).0);
+        self.longest(template, &written, tools.as_deref()).map(Some)
     }
 
-    fn as_written(&self, format: &str, bytes: &[u8], shape: Shape) -> Option<Vec<String>> {
+    fn as_written(&self, format: &str, bytes: &[u8], shape: Shape) -> Option<Written> {
         let is_chat_row = format == "openai" && shape == Shape::Row;
-        is_chat_row
-            .then(|| chat_row::conversations(bytes, self.hints()))
-            .filter(|it| !it.is_empty())
+        is_chat_row.then(|| chat_row::written(bytes, self.hints()))?
     }
 
     /// The size by the template of a converted `line`, which has these `tools`.
@@ -73,37 +79,52 @@ impl Engine {
         line: impl Fn() -> String,
         tools: Option<&str>,
     ) -> Result<Option<usize>, ReadError> {
-        let size = |template| {
-            self.longest(
-                template,
-                &chat_row::conversations(line().as_bytes(), Hints::default()),
-                tools,
-            )
+        let Some(template) = &self.extras.template else { return Ok(None) };
+        let Some(written) = chat_row::written(line().as_bytes(), Hints::default()) else {
+            return Ok(Some(0));
         };
-        self.extras.template.as_ref().map(size).transpose()
+        self.longest(template, &written, tools).map(Some)
     }
 
-    pub(super) fn has_string_arguments(&self) -> bool {
-        self.config().arguments.unwrap_or_default() == Arguments::String
-    }
-
+    /// The `tools` are for a row that has none of its own.
     fn longest(
         &self,
         template: &ChatTemplate,
-        conversations: &[String],
+        row: &Written,
         tools: Option<&str>,
     ) -> Result<usize, ReadError> {
-        let tools = tools.filter(|tools| *tools != "[]");
-        conversations.iter().try_fold(0, |longest, messages| {
-            let text = template.render(messages, tools).map_err(|message| {
-                let message = crate::text::one_line(&message, 300);
-                ReadError::new(format!("the chat template refuses it: {message}"))
+        let mut longest = 0;
+        for messages in &row.conversations {
+            let chat = Chat {
+                messages,
+                tools: row.tools.as_deref().or(tools),
+                variables: row.variables.as_deref(),
+            };
+            let text = template.render(chat).map_err(|message| {
+                ReadError::new(format!(
+                    "the chat template refuses it: {}",
+                    crate::text::one_line(&message, 300)
+                ))
             })?;
-            Ok(self.counter.count_rendered(&text).max(longest))
-        })
+            longest = longest.max(self.counter.count_rendered(&text));
+        }
+        Ok(longest)
     }
-}
 
-fn tools_of(schemas: Option<&Text<'_>>) -> Option<String> {
-    chat_row::function_tools(&schemas?.get()).0
+    /// Adds to `warnings` what the template would leave out of a row of `messages`.
+    pub(super) fn warn_of_template(&self, messages: &[Message<'_>], warnings: &mut Vec<String>) {
+        let habits = self.extras.habits;
+        let has_calls = || messages.iter().any(|message| chat_row::calls(message).next().is_some());
+        let has_reasoning = || messages.iter().any(|message| message.has(PartKind::Reasoning));
+        let losses = [
+            (DROPS_CALLS, habits.drops_calls && has_calls()),
+            (DROPS_REASONING, habits.drops_all_reasoning && has_reasoning()),
+            (FORGETS_REASONING, convert::first_to_hide_reasoning(messages, habits).is_some()),
+        ];
+        for (warning, applies) in losses {
+            if applies && !warnings.iter().any(|earlier| earlier == warning) {
+                warnings.push(warning.to_owned());
+            }
+        }
+    }
 }

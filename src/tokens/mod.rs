@@ -11,6 +11,7 @@ mod legacy;
 mod media;
 mod memo;
 mod pdf;
+mod saved_model;
 mod template;
 
 use std::io;
@@ -24,7 +25,7 @@ use fast::FastCounter;
 use legacy::LegacyCounter;
 pub(crate) use media::{Detail, Stated, UNKNOWN_MEDIA_TOKENS, media_tokens};
 pub(crate) use memo::MemoCounter;
-pub(crate) use template::ChatTemplate;
+pub(crate) use template::{Chat, ChatTemplate, Habits};
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
 
 /// Counts the tokens in a text.
@@ -113,16 +114,22 @@ const ENCODINGS: [(&str, Encoding); 7] = [
 /// Loads the counter for an encoding, the name of an OpenAI or a Claude model, or the path of a
 /// `tokenizer.json` or of its folder. With no transcript to name a model, `auto` is `o200k_base`.
 ///
-/// The counter is named after its encoding, or after the path as given. Claude's is an estimate.
+/// A folder is read as `transformers` 5 reads it. The counter is named after its encoding, or after the path as given. Claude's is an estimate.
 /// A file that is not the usual byte-level BPE needs the feature `hf-tokenizers`. Its padding,
 /// truncation and dropout are ignored, and a text that it cannot encode counts as one token a byte.
 pub fn load_counter(name: &str) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
     if let Some(counter) = named_counter(name) {
         return Ok(counter);
     }
-    match tokenizer_file(name) {
-        Some(path) => file_counter(&path),
-        None => Err(TokenizerError::Unknown(name.to_owned())),
+    let path = tokenizer_file(name).ok_or_else(|| TokenizerError::Unknown(name.to_owned()))?;
+    let json = tokenizer_json(name, &path);
+    match json
+        .as_ref()
+        .ok()
+        .and_then(|json| ByteLevelCounter::new(path.display().to_string(), json))
+    {
+        Some(counter) => Ok(Arc::new(counter)),
+        None => general_counter(&path, json),
     }
 }
 
@@ -138,7 +145,7 @@ pub(crate) fn counter_of_model(model: &str) -> Option<Arc<dyn TokenCounter>> {
 }
 
 /// The file that [`load_counter`] reads for `name`, if it reads one.
-pub(crate) fn tokenizer_file(name: &str) -> Option<PathBuf> {
+fn tokenizer_file(name: &str) -> Option<PathBuf> {
     let path = Path::new(name);
     if named_counter(name).is_some() {
         None
@@ -172,16 +179,21 @@ pub(crate) fn model_folder(name: &str) -> Option<&Path> {
     Some(Path::new(name)).filter(|path| path.is_dir() && named_counter(name).is_none())
 }
 
-fn file_counter(path: &Path) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
-    let json = std::fs::read(path);
-    match json
-        .as_ref()
-        .ok()
-        .and_then(|json| ByteLevelCounter::new(path.display().to_string(), json))
-    {
-        Some(counter) => Ok(Arc::new(counter)),
-        None => general_counter(path, json),
+/// The file at `path`. If `name` is its folder, that is how `transformers` would change it.
+fn tokenizer_json(name: &str, path: &Path) -> io::Result<Vec<u8>> {
+    let saved = std::fs::read(path)?;
+    Ok(model_folder(name).and_then(|folder| saved_model::rebuilt(folder, &saved)).unwrap_or(saved))
+}
+
+/// A hash of the files that the counter for `name` is made from, if any.
+pub(crate) fn fingerprint(name: &str) -> Option<String> {
+    let settings =
+        ["tokenizer_config.json", "config.json"].map(|file| Some(model_folder(name)?.join(file)));
+    let mut hasher = blake3::Hasher::new();
+    for path in [tokenizer_file(name)?].into_iter().chain(settings.into_iter().flatten()) {
+        hasher.update(&std::fs::read(path).unwrap_or_default());
     }
+    Some(hasher.finalize().to_hex().to_string())
 }
 
 #[cfg(feature = "hf-tokenizers")]

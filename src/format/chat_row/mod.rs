@@ -55,21 +55,33 @@ impl Layout {
     }
 }
 
-/// The list of messages of an OpenAI row as it is written, or one such list for each answer. None
-/// if they are not all written as messages.
-pub(crate) fn conversations(row: &[u8], hints: Hints<'_>) -> Vec<String> {
-    let Ok(row) = Row::parse_at(row, hints.messages_path) else { return Vec::new() };
-    let Some(prompt) = row.items() else { return Vec::new() };
+/// What a trainer takes from an OpenAI row, each as JSON.
+pub(crate) struct Written {
+    /// Its list of messages, or one such list for each answer.
+    pub conversations: Vec<String>,
+    pub tools: Option<String>,
+    /// What it passes to the template beside them.
+    pub variables: Option<String>,
+}
+
+/// None if the messages and answers of `row` are not all written as messages.
+pub(crate) fn written(row: &[u8], hints: Hints<'_>) -> Option<Written> {
+    let row = Row::parse_at(row, hints.messages_path).ok()?;
+    let prompt = row.items()?;
     let with = |answer: &[Json<'_>]| {
         let all = prompt.iter().map(|item| item.json).chain(answer.iter().copied());
-        let is_written = answer.iter().all(|it| it.fields().get("role").is_some());
-        is_written.then(|| format!("[{}]", Vec::from_iter(all.map(|it| it.0)).join(",")))
+        let is_written = answer.iter().all(|message| message.fields().get("role").is_some());
+        is_written.then(|| format!("[{}]", Vec::from_iter(all.map(|message| message.0)).join(",")))
     };
     let answers = row.answers().iter().map(|answer| with(&answer.items));
-    answers
-        .chain(row.answers().is_empty().then(|| with(&[])))
-        .collect::<Option<_>>()
-        .unwrap_or_default()
+    let conversations =
+        answers.chain(row.answers().is_empty().then(|| with(&[]))).collect::<Option<_>>()?;
+    // A column of tools is often a string of JSON.
+    let json = |key| {
+        Some(row.request().first_of(&[key])?.text().laid_out().into_owned())
+            .filter(|json| json != "[]")
+    };
+    Some(Written { conversations, tools: json("tools"), variables: json("chat_template_kwargs") })
 }
 
 /// The size of `message` once it is written, when its texts have become one.

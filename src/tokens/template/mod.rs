@@ -1,20 +1,30 @@
 //! A model's chat template, rendered as `transformers` renders it. [`source`] finds its text and
-//! its special tokens, and `jinja` runs it.
+//! its special tokens, `jinja` runs it, and [`habits`] finds what it leaves out.
 
+mod habits;
 #[cfg_attr(not(feature = "templates"), path = "no_jinja.rs")]
 mod jinja;
 mod source;
 
 use std::path::Path;
 
+pub(crate) use habits::Habits;
 use jinja::Jinja;
 use source::Source;
 
-use super::TokenCounter;
+/// A conversation to render. Each part is JSON.
+#[derive(Clone, Copy)]
+pub(crate) struct Chat<'c> {
+    pub messages: &'c str,
+    pub tools: Option<&'c str>,
+    /// The row's own `chat_template_kwargs`.
+    pub variables: Option<&'c str>,
+}
 
 pub(crate) struct ChatTemplate {
     jinja: Jinja,
     source: Source,
+    pub habits: Habits,
 }
 
 impl ChatTemplate {
@@ -24,7 +34,8 @@ impl ChatTemplate {
             let jinja = Jinja::new(&source).map_err(|cause| {
                 format!("{}: it is not a chat template: {cause}", source.path.display())
             })?;
-            Ok(Self { jinja, source })
+            let template = Self { jinja, source, habits: Habits::default() };
+            Ok(Self { habits: template.probe_habits(), ..template })
         };
         Source::find(file, folder)?.map(compile).transpose()
     }
@@ -35,9 +46,9 @@ impl ChatTemplate {
         format!("{text:?} {for_tools:?} {tokens:?}")
     }
 
-    /// The text of `messages` and `tools`, which are JSON. An error is the template's own message.
-    pub fn render(&self, messages: &str, tools: Option<&str>) -> Result<String, String> {
-        self.jinja.render(messages, tools)
+    /// The text of `chat`. An error is the template's own message.
+    pub fn render(&self, chat: Chat<'_>) -> Result<String, String> {
+        self.jinja.render(chat)
     }
 
     /// The special tokens that it names or spells out.
@@ -49,33 +60,4 @@ impl ChatTemplate {
         });
         self.source.tokens.values().map(String::as_str).chain(spelled)
     }
-
-    /// Whether it quotes arguments that are a string of JSON once more.
-    pub fn encodes_strings_twice(&self) -> bool {
-        let rendered = self.render(&probe(1, r#""{\"a\":\"b\"}""#), None);
-        rendered.is_ok_and(|text| text.contains(r#"\"a\""#))
-    }
-
-    /// About what it adds to each message of a run with calls. It only guides the first try.
-    pub fn overhead(&self, counter: &dyn TokenCounter) -> Option<usize> {
-        let size = |calls| {
-            self.render(&probe(calls, r#"{"a":"b"}"#), None)
-                .ok()
-                .map(|it| counter.count_rendered(&it))
-        };
-        let own = ["f", r#"{"a":"b"}"#, "c", "d"].map(|text| counter.count(text));
-        Some((size(2)?.saturating_sub(size(1)? + own.iter().sum::<usize>())).div_ceil(2).max(4))
-    }
-}
-
-/// A run with this many calls, which have these `arguments`.
-fn probe(calls: usize, arguments: &str) -> String {
-    let function = format!(r#"{{"name":"f","arguments":{arguments}}}"#);
-    let call = format!(r#"{{"id":"call00001","type":"function","function":{function}}}"#);
-    let response = format!(r#"{{"role":"assistant","content":"c","tool_calls":[{call}]}}"#);
-    let turn = format!(r#"{response},{{"role":"tool","tool_call_id":"call00001","content":"d"}},"#);
-    format!(
-        r#"[{{"role":"user","content":"e"}},{}{{"role":"assistant","content":"g"}}]"#,
-        turn.repeat(calls)
-    )
 }

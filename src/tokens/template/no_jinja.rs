@@ -1,6 +1,6 @@
 //! What stands in for the engine in a build without it.
 
-use super::Source;
+use super::{Chat, Source};
 
 pub(super) enum Jinja {}
 
@@ -9,7 +9,7 @@ impl Jinja {
         Err("build tcompact with its templates feature".to_owned())
     }
 
-    pub fn render(&self, _: &str, _: Option<&str>) -> Result<String, String> {
+    pub fn render(&self, _: Chat<'_>) -> Result<String, String> {
         match *self {}
     }
 }

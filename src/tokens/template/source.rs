@@ -9,6 +9,7 @@ use crate::fs::read_setting;
 
 /// In the order in which `transformers` prefers them.
 const FILES: [&str; 3] = ["chat_template.jinja", "tokenizer_config.json", "chat_template.json"];
+const FOR_TOOLS: &str = "additional_chat_templates/tool_use.jinja";
 
 pub(super) struct Source {
     pub path: PathBuf,
@@ -57,6 +58,10 @@ impl Source {
             Self { text: String::new(), for_tools: None, tokens: BTreeMap::new(), path };
         if source.path.extension().is_none_or(|ending| ending != "json") {
             source.text = read_setting(&source.path)?;
+            let for_tools = source.path.with_file_name(FOR_TOOLS);
+            if source.path.ends_with(FILES[0]) && for_tools.is_file() {
+                source.for_tools = Some(read_setting(&for_tools)?);
+            }
             return Ok(Some(source));
         }
         let config = json_in(&source.path)?;
@@ -71,9 +76,10 @@ impl Source {
     }
 
     fn add_tokens(&mut self, config: &Value) {
-        for (name, value) in
-            config.as_object().into_iter().flatten().filter(|it| it.0.ends_with("_token"))
-        {
+        let holders =
+            [config, &config["extra_special_tokens"], &config["model_specific_special_tokens"]];
+        let members = holders.into_iter().filter_map(Value::as_object).flatten();
+        for (name, value) in members.filter(|(name, _)| name.ends_with("_token")) {
             if let Some(token) = value.as_str().or(value["content"].as_str()) {
                 self.tokens.entry(name.clone()).or_insert_with(|| token.to_owned());
             }

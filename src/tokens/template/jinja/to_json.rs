@@ -1,65 +1,9 @@
-//! Jinja as `transformers` sets it up: its options, its functions, and Python's `tojson`.
+//! The `tojson` of `transformers`, which is Python's `json.dumps`.
 
-use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value, context};
+use minijinja::{Error, Value};
 
-use super::Source;
-
-pub(super) struct Jinja {
-    environment: Environment<'static>,
-    has_one_for_tools: bool,
-}
-
-impl Jinja {
-    pub fn new(source: &Source) -> Result<Self, String> {
-        Self::compile(source).map_err(|error| error.to_string())
-    }
-
-    fn compile(source: &Source) -> Result<Self, Error> {
-        let mut environment = Environment::new();
-        environment
-            .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
-        environment.set_auto_escape_callback(|_| AutoEscape::None);
-        environment
-            .set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        environment.add_filter("tojson", to_json);
-        environment
-            .add_function("raise_exception", |message: String| Err::<Value, _>(invalid(message)));
-        environment.add_function("strftime_now", |format: String| {
-            jiff::fmt::strtime::format(format, jiff::Timestamp::now()).map_err(invalid)
-        });
-        for (name, token) in &source.tokens {
-            environment.add_global(name.clone(), token.as_str());
-        }
-        // These tags only mark what the model generates.
-        let tags =
-            regex::Regex::new(r"(\{%[-+]?\s*(?:end)?)generation(\s*[-+]?%\})").map_err(invalid)?;
-        for (name, text) in [("chat", Some(&source.text)), ("tools", source.for_tools.as_ref())] {
-            let Some(text) = text else { continue };
-            let text = tags.replace_all(text, "${1}with${2}").replace("\r\n", "\n");
-            environment.add_template_owned(name, text)?;
-        }
-        Ok(Self { environment, has_one_for_tools: source.for_tools.is_some() })
-    }
-
-    pub fn render(&self, messages: &str, tools: Option<&str>) -> Result<String, String> {
-        let parse = |json| serde_json::from_str::<Value>(json).map_err(|error| error.to_string());
-        let name = if self.has_one_for_tools && tools.is_some() { "tools" } else { "chat" };
-        let variables = context! {
-            messages => parse(messages)?,
-            tools => parse(tools.unwrap_or("null"))?,
-            documents => (),
-            add_generation_prompt => false,
-        };
-        let rendered = self.environment.get_template(name).and_then(|it| it.render(variables));
-        rendered.map_err(|error| error.detail().map_or_else(|| error.to_string(), str::to_owned))
-    }
-}
-
-fn invalid(cause: impl ToString) -> Error {
-    Error::new(ErrorKind::InvalidOperation, cause.to_string())
-}
+use super::invalid;
 
 /// The arguments of Python's `json.dumps`.
 struct Layout {
@@ -69,7 +13,11 @@ struct Layout {
     is_sorted: bool,
 }
 
-fn to_json(value: &Value, options: Kwargs) -> Result<String, Error> {
+pub(super) fn to_json(
+    value: &Value,
+    is_ascii: Option<bool>,
+    options: Kwargs,
+) -> Result<String, Error> {
     let indent: Option<usize> = options.get("indent")?;
     let usual = || vec![if indent.is_some() { "," } else { ", " }.to_owned(), ": ".to_owned()];
     let layout = Layout {
@@ -78,7 +26,7 @@ fn to_json(value: &Value, options: Kwargs) -> Result<String, Error> {
             .get::<Option<Vec<String>>>("separators")?
             .filter(|it| it.len() == 2)
             .unwrap_or_else(usual),
-        is_ascii: options.get::<Option<bool>>("ensure_ascii")? == Some(true),
+        is_ascii: options.get::<Option<bool>>("ensure_ascii")?.or(is_ascii) == Some(true),
         is_sorted: options.get::<Option<bool>>("sort_keys")? == Some(true),
     };
     layout.json(value, 0)
