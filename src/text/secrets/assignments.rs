@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Secret;
+use super::{Secret, built_in};
 use crate::text::name_words;
 
 const URL: &str = "url_password";
@@ -38,16 +38,18 @@ const HARMLESS_WORDS: [&str; 9] =
 const STAND_INS: [&str; 9] =
     ["your", "example", "placeholder", "changeme", "redacted", "xxxx", "***", "...", "…"];
 
-static NAMED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
     let word =
         r"(?i-u:pass(?:word|wd|phrase)?|pwd|secret|token|key|credentials?|auth(?:orization)?)";
     let sign =
         r#"(?:\\*["'])?\]?(?:[ \t]*:[ \t]*&?(?:str|string|String))?([ \t]*(?::=|=>|[:=])[ \t]*| )"#;
     let value = r#"(\\*["'`])?((?:Bearer|Basic|[Tt]oken) )?([^\s"'`\\]+)"#;
-    Regex::new(&[word, sign, value].concat()).ok()
+    built_in(&[word, sign, value].concat())
 });
-static IN_URL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r#"://[^\s/:@"'`\\]*:([^\s/"'`\\]+)@[\w\[]|curl [^\n]*?(?:-u|--user) ["']?[^\s:"']+:([^\s"'`\\]+)"#).ok()
+static IN_URL: LazyLock<Regex> = LazyLock::new(|| {
+    built_in(
+        r#"://[^\s/:@"'`\\]*:([^\s/"'`\\]+)@[\w\[]|curl [^\n]*?(?:-u|--user) ["']?[^\s:"']+:([^\s"'`\\]+)"#,
+    )
 });
 
 /// `key` is the name that all of `text` is the value of, if it has one.
@@ -59,15 +61,12 @@ pub(super) fn find(text: &str, key: &str) -> Vec<Secret> {
             kind_of(key, whole, true).map(|kind| (text.len() - whole.len()..text.len(), kind)),
         );
     }
-    let in_urls = IN_URL
-        .iter()
-        .flat_map(|it| it.captures_iter(text))
-        .filter_map(|it| it.get(1).or(it.get(2)));
+    let in_urls = IN_URL.captures_iter(text).filter_map(|it| it.get(1).or(it.get(2)));
     let is_password = |value: &str| !is_stand_in(value) && !is_its_own_name(value);
     secrets.extend(in_urls.filter(|it| is_password(it.as_str())).map(|it| (it.range(), URL)));
 
     let mut at = 0;
-    while let Some(found) = NAMED.as_ref().and_then(|named| named.captures_at(text, at))
+    while let Some(found) = NAMED.captures_at(text, at)
         && let (Some(all), Some(sign), Some(value)) = (found.get(0), found.get(1), found.get(4))
     {
         // What looked like a value may hold the next name.

@@ -102,3 +102,18 @@ impl Redactor {
         secrets
     }
 }
+
+/// Compiles a pattern of our own. A mistake in one stops the program, and so every test that
+/// redacts: to go on without it would let secrets out in silence.
+fn built_in(pattern: &str) -> Regex {
+    Regex::new(pattern).unwrap_or_else(|error| panic!("a pattern for secrets is wrong: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[should_panic(expected = "a pattern for secrets is wrong")]
+    fn a_wrong_pattern_is_never_passed_over() {
+        super::built_in("sk-(");
+    }
+}

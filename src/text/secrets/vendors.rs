@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
 
-use super::Secret;
+use super::{Secret, built_in};
 
 /// Each kind and its form. Where a form has a group, only that is secret.
 const FORMS: &[(&str, &str)] = &[
@@ -33,15 +33,16 @@ struct Forms {
 }
 
 pub(super) fn find(text: &str) -> Vec<Secret> {
-    static COMPILED: LazyLock<Option<Forms>> = LazyLock::new(|| {
+    static COMPILED: LazyLock<Forms> = LazyLock::new(|| {
         let forms = FORMS.iter().map(|(_, form)| format!("(?-u){form}"));
-        let each = forms.clone().map(|form| Regex::new(&form).ok()).collect::<Option<_>>()?;
-        Some(Forms { any: RegexSet::new(forms).ok()?, each })
+        let each = forms.clone().map(|form| built_in(&form)).collect();
+        Forms { any: RegexSet::new(forms).expect("each form is valid"), each }
     });
     let mut secrets = private_keys(text);
-    let Some(Forms { any, each }) = COMPILED.as_ref().filter(|it| it.any.is_match(text)) else {
+    let Forms { any, each } = &*COMPILED;
+    if !any.is_match(text) {
         return secrets;
-    };
+    }
     for index in any.matches(text) {
         let found = each[index].captures_iter(text).filter_map(|it| it.get(1).or(it.get(0)));
         let found = found.filter(|it| starts_a_word(text, it.start()) && !is_example(it.as_str()));
@@ -65,13 +66,13 @@ fn is_example(key: &str) -> bool {
 /// The lines of base64 after each opening line. They may be numbered, indented or quoted, their
 /// line ends may be escaped, and the closing line may have been cut off.
 fn private_keys(text: &str) -> Vec<Secret> {
-    static OPENING: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new("-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----").ok());
-    static DATA: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\\+[rnt]|([A-Za-z0-9+/=]+)|-----END").ok());
+    static OPENING: LazyLock<Regex> =
+        LazyLock::new(|| built_in("-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"));
+    static DATA: LazyLock<Regex> =
+        LazyLock::new(|| built_in(r"\\+[rnt]|([A-Za-z0-9+/=]+)|-----END"));
     let body = |start: usize| {
         let (mut lines, mut last) = (None::<std::ops::Range<usize>>, None);
-        for piece in DATA.as_ref()?.captures_iter(&text[start..]) {
+        for piece in DATA.captures_iter(&text[start..]) {
             let (whole, end) = (piece.get(0)?, lines.as_ref().map_or(0, |it| it.end));
             match piece.get(1) {
                 _ if whole.start() > end + if lines.is_some() { 60 } else { 200 } => break,
@@ -91,5 +92,5 @@ fn private_keys(text: &str) -> Vec<Secret> {
         }
         lines.map(|it| (start + it.start..start + it.end, "private_key"))
     };
-    OPENING.iter().flat_map(|it| it.find_iter(text)).filter_map(|it| body(it.end())).collect()
+    OPENING.find_iter(text).filter_map(|it| body(it.end())).collect()
 }
