@@ -3,12 +3,11 @@
 use std::io::{BufWriter, Write};
 
 use super::fitting::{Fitting, Refusal};
-use super::redaction::VOID_SIGNATURES;
-use super::{Engine, Output, WriteMode};
+use super::{Engine, Output, WriteMode, redaction};
 use crate::chain::{ChainReport, Conclusion, FatalError};
 use crate::format::{self, ReadError, Shape};
 use crate::policy::CallOptions;
-use crate::transcript::{Draft, Purpose, Seal};
+use crate::transcript::{Draft, Purpose};
 
 const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
                        was left as it is; mend the lines that the warnings name";
@@ -43,14 +42,16 @@ impl Engine {
         report: &mut ChainReport,
     ) -> Result<Option<Output>, Refusal> {
         let reading = self.read(bytes, shape)?;
-        let (rules, write_back) = (reading.rules, &*reading.write_back);
+        let (mut rules, write_back) = (reading.rules, &*reading.write_back);
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         let (is_damaged, had_secrets) = (!reading.warnings.is_empty(), !report.redacted.is_empty());
         report.warnings = reading.warnings;
         mode.refusal(write_back, had_secrets).map(ReadError::new).map_or(Ok(()), Err)?;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
         let mut transcript = self.counted(reading.conversation);
-        let (fork, of_fork) = mode.fork(write_back, report).unzip();
+        rules.first_redacted =
+            had_secrets.then(|| redaction::first_redacted(&transcript)).flatten();
+        let (fork, of_fork) = mode.fork(write_back, report, self.redaction_patterns()).unzip();
         let of_fork = of_fork
             .filter(|_| call_options.recall_line.is_empty() && rules.purpose == Purpose::Replay);
         transcript.recall_line = of_fork.unwrap_or_else(|| call_options.recall_line.to_owned());
@@ -79,13 +80,7 @@ impl Engine {
                 .draft(report, measure)?
             }
         };
-        let mut parts = transcript.messages().iter().flat_map(|message| message.parts());
-        if had_secrets
-            && rules.purpose == Purpose::Replay
-            && parts.any(|part| part.seal == Seal::Signed)
-        {
-            report.warnings.push(VOID_SIGNATURES.to_owned());
-        }
+        let draft = redaction::with_valid_reasoning(draft, &transcript, rules, report);
         // A fork is worth making for its redactions alone.
         if draft.is_unchanged() && !(had_secrets && matches!(mode, WriteMode::Fork { .. })) {
             return Ok(None);

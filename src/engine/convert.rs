@@ -156,7 +156,7 @@ impl<'e> Converter<'e> {
         self.options.validate(engine.config()).map_err(|error| ReadError::new(error.0))?;
         let reading = self.read(bytes, shape)?;
         let report = &mut self.report;
-        let id = reading.id.clone().unwrap_or_else(|| report.input_hash[..ID_DIGITS].to_owned());
+        let id = reading.id.clone().unwrap_or_else(|| hash(bytes)[..ID_DIGITS].to_owned());
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
@@ -236,12 +236,11 @@ impl<'e> Converter<'e> {
             .as_ref()
             .map(|json| if self.options.tools_as_string { quote(json) } else { json.clone() });
         let wanted = self.engine.config().keep_fields.as_deref().unwrap_or_default();
-        let (fields, dropped) = row
-            .map(|row| chat_row::kept_fields(row, self.engine.hints().messages_path, wanted))
-            .unwrap_or_default();
-        self.notes.note_dropped("row_field", dropped);
+        let kept = chat_row::kept_fields(row, self.engine.hints().messages_path, wanted);
+        self.notes.note_dropped("row_field", kept.dropped);
+        self.notes.unmatched_fields = kept.unmatched;
         self.layout.fields =
-            written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &fields;
+            written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &kept.json;
     }
 
     fn messages_of(

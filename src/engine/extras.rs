@@ -47,14 +47,21 @@ impl Extras {
                 format!("is not valid: {error}"),
             )
         };
+        let redactor = redactor.transpose().map_err(wrong_pattern)?;
+        let mut tools = tools.map_err(|cause| unusable("tools", "--tools", cause))?;
+        if let (Some(redactor), Some(json)) = (&redactor, &mut tools)
+            && let Some(clean) = redactor.redact(json.as_bytes(), &mut Default::default())
+        {
+            *json = String::from_utf8_lossy(&clean).into_owned();
+        }
         let has_strings = config.arguments.unwrap_or_default() == Arguments::String;
         Ok(Self {
             encodes_twice: has_strings
                 && template.as_ref().is_some_and(ChatTemplate::encodes_strings_twice),
             template,
             special_tokens: OnceLock::new(),
-            tools: tools.map_err(|cause| unusable("tools", "--tools", cause))?,
-            redactor: redactor.transpose().map_err(wrong_pattern)?,
+            tools,
+            redactor,
         })
     }
 

@@ -12,6 +12,7 @@ mod metering;
 pub(crate) mod model;
 mod redaction;
 mod rendering;
+mod secret_findings;
 mod session;
 mod training_rules;
 mod window_pressure;
@@ -213,11 +214,7 @@ impl Engine {
     /// The warnings about its settings that its reports may have.
     #[cfg(feature = "cli")]
     pub(crate) fn standing_warnings(&self) -> Vec<&'static str> {
-        self.chain
-            .warning()
-            .into_iter()
-            .chain([extras::ENCODED_TWICE, redaction::VOID_SIGNATURES])
-            .collect()
+        self.chain.warning().into_iter().chain([extras::ENCODED_TWICE]).collect()
     }
 
     /// Reads a transcript without counting it.
@@ -260,9 +257,8 @@ impl Engine {
             .map(|it| self.completed(it))
     }
 
-    /// `conversation` as a stage or a person may be shown it.
-    pub(crate) fn transcript_of<'a>(&self, mut conversation: Conversation<'a>) -> Transcript<'a> {
-        self.redact_messages(&mut conversation, &mut Default::default());
+    /// `conversation` with its sizes.
+    pub(crate) fn transcript_of<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
         self.counted(conversation)
     }
 

@@ -108,6 +108,7 @@ impl WriteMode<'_> {
         self,
         write_back: &dyn WriteBack,
         report: &ChainReport,
+        redaction_patterns: Option<&[String]>,
     ) -> Option<(Fork, String)> {
         let (Self::Fork { beside }, Some(session)) = (self, write_back.session()) else {
             return None;
@@ -122,6 +123,11 @@ impl WriteMode<'_> {
             .unwrap_or_else(|| nth(0));
         let line =
             fork.address(&beside.with_file_name(&fork.file_name)).map(|it| block::recall_line(&it));
+        fork.is_redacted = redaction_patterns.is_some();
+        // Recall would need the user's patterns, and those may spell out a secret.
+        if redaction_patterns.is_some_and(|patterns| !patterns.is_empty()) {
+            return Some((fork, String::new()));
+        }
         fork.origin = origin;
         Some((fork, line.unwrap_or_default()))
     }

@@ -29,11 +29,13 @@ pub(crate) struct Fork {
     pub file_name: String,
     /// The name of the original's file, which is in the same folder.
     pub origin: String,
+    /// What is recalled from the original must be redacted, as the fork was.
+    pub is_redacted: bool,
 }
 
 impl Fork {
     pub(super) fn new(resume: Option<Resume>, id: String, file_name: String) -> Self {
-        Self { resume, id, file_name, origin: String::new() }
+        Self { resume, id, file_name, origin: String::new(), is_redacted: false }
     }
 
     /// The shell command that resumes it, once its file is at `path`.

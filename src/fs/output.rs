@@ -116,6 +116,16 @@ impl OutputFile {
         self.writer.get_mut().finish()
     }
 
+    /// Opens what has been written to a file that is not compressed. None for a stream.
+    pub fn reopen(&mut self) -> io::Result<Option<File>> {
+        self.writer.flush()?;
+        self.temporary
+            .as_ref()
+            .and_then(|temporary| temporary.0.as_ref())
+            .map(File::open)
+            .transpose()
+    }
+
     /// Gives the file its name.
     pub fn commit(mut self) -> io::Result<()> {
         self.finish()?;

@@ -116,7 +116,9 @@ impl Follower<'_> {
         let mut update = Update::default();
         let (mut line, mut counted) = (1, 0);
         for row in &source.rows {
-            update.bytes.extend(&row.bytes[..row.body.start]);
+            update
+                .bytes
+                .extend(&*self.settings.engine.without_secrets(&row.bytes[..row.body.start]));
             if !row.body.is_empty() {
                 line += memchr_iter(b'\n', &update.bytes[counted..]).count();
                 counted = update.bytes.len();
@@ -157,8 +159,9 @@ impl Follower<'_> {
                 muted: &muted,
                 ..engine.call_options()
             };
+            let source = Some(row.transcript());
             let (output, mut report) =
-                engine.compact_with(&bytes, row.shape, WriteMode::Copy, call_options)?;
+                engine.compact_copy_of(source, &bytes, row.shape, WriteMode::Copy, call_options)?;
             let output = output.map(|output| output.patch.to_vec(&bytes));
             bytes = output.unwrap_or(bytes);
             let before = report.agent_tokens_before.unwrap_or(report.tokens_before);

@@ -33,6 +33,8 @@ pub(crate) struct About {
     pub time: Option<Timestamp>,
     /// For our fork: the name of its original's file, and the latest time in that.
     pub origin: Option<(String, Timestamp)>,
+    /// It is a fork that was made with `--redact`.
+    pub is_redacted: bool,
 }
 
 impl About {
@@ -44,6 +46,7 @@ impl About {
             folder: earlier.folder.or(later.folder),
             prompt: earlier.prompt.or(later.prompt),
             origin: earlier.origin.or(later.origin),
+            is_redacted: earlier.is_redacted || later.is_redacted,
             name: later.name.or(earlier.name),
             tokens: later.tokens.or(earlier.tokens),
             window: later.window.or(earlier.window),
@@ -72,7 +75,7 @@ impl About {
             .string("origin")
             .map(String::from)
             .zip(mark.raw("until").and_then(|it| it.parse().ok()));
-        Self { origin, ..agent.glance(record) }
+        Self { origin, is_redacted: mark.is_true("redacted"), ..agent.glance(record) }
     }
 
     /// The title of a fork of this session, as JSON.
@@ -100,8 +103,7 @@ pub(super) fn prompt_in(located: Option<Located<'_>>) -> Option<String> {
 
 /// Makes the first record of `fork` name its original, whose latest time is `until`.
 pub(super) fn mark(first: &mut Editor<'_>, fork: &Fork, until: Timestamp) {
-    first.set(
-        FORK_KEY,
-        format!(r#"{{"version":1,"origin":{},"until":{}}}"#, quote(&fork.origin), time_json(until)),
-    );
+    let (origin, until) = (quote(&fork.origin), time_json(until));
+    let redacted = if fork.is_redacted { r#","redacted":true"# } else { "" };
+    first.set(FORK_KEY, format!(r#"{{"version":1,"origin":{origin},"until":{until}{redacted}}}"#));
 }

@@ -37,7 +37,7 @@ pub(crate) fn apply(
     drafter.rewrite_blocks(&placement, folds_joined.is_empty());
     drafter.add(&placement);
     if rules.purpose == Purpose::Replay {
-        drafter.remove_invalidated_reasoning();
+        drafter.remove_invalidated_reasoning(rules.first_redacted);
     }
     let draft = drafter.finish();
     match validity::newly_broken(transcript, &draft, rules) {
@@ -208,8 +208,9 @@ impl<'t, 'a> Drafter<'t, 'a> {
     }
 
     /// A signature covers all that came before it, so none is good after the first edit.
-    fn remove_invalidated_reasoning(&mut self) {
-        let Some(&first_edit) = self.draft.messages.keys().next() else { return };
+    fn remove_invalidated_reasoning(&mut self, first_redacted: Option<usize>) {
+        let edited = self.draft.messages.keys().next().copied();
+        let Some(first_edit) = edited.into_iter().chain(first_redacted).min() else { return };
         let messages = self.transcript.messages();
         let last_response = messages.iter().rposition(|message| message.role == Role::Assistant);
         let is_mid_round = |index: usize| {
