@@ -78,6 +78,20 @@ def one_role(folder: Path, scale: int) -> list[str]:
     return [*TRAINING, "--target=10m"]
 
 
+def keys_that_are_data(folder: Path, scale: int) -> list[str]:
+    with (folder / "in.jsonl").open("w") as rows:
+        for number in range(25_000 * scale):
+            tests = {f"test_{number}_{it}": "passed" for it in range(3)}
+            row = {"messages": chat(range(1)), "info": {"tests": tests}}
+            rows.write(json.dumps(row) + "\n")
+    arguments = [*TRAINING, "--target=16k", "--keep-field=all", "-o", "out.parquet"]
+    run(folder, arguments)
+    before, after = ((folder / it).stat().st_size for it in ("in.jsonl", "out.parquet"))
+    if after > before:
+        sys.exit(f"{before} bytes of rows became {after} bytes of Parquet")
+    return arguments
+
+
 def seconds(prepare: Callable[[Path, int], list[str]], scale: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         arguments = prepare(Path(folder), scale)
@@ -85,7 +99,14 @@ def seconds(prepare: Callable[[Path, int], list[str]], scale: int) -> float:
 
 
 ratios = []
-for case in (equal_rows, long_chain, prompts_after_results, one_role):
+CASES = (
+    equal_rows,
+    long_chain,
+    prompts_after_results,
+    one_role,
+    keys_that_are_data,
+)
+for case in CASES:
     ratios.append(seconds(case, 4) / seconds(case, 1))
     print(f"{case.__name__}: {ratios[-1]:.1f} times as long")
 sys.exit(max(ratios) > MOST)

@@ -235,7 +235,7 @@ impl RestoredFile {
         BufReader::new(rows)
             .split(b'\n')
             .try_for_each(|row| writer.push(&row?, &mut self.content))?;
-        writer.finish(&mut self.content)
+        writer.finish(&mut self.content).map(drop)
     }
 
     /// Whether the file at `path` has our first line, and a later one that we do not have.

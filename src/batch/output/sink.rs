@@ -48,7 +48,7 @@ impl Sink {
             let advice = "give the output the same ending, or convert it with --to openai";
             Err(io::Error::other(format!("the input is {input}; {advice}")))
         };
-        let table = match rows {
+        let mut table = match rows {
             Rows::Converted if ending == PARQUET_ENDING => Some(TableWriter::new(None)?),
             Rows::Original(None) if ending == PARQUET_ENDING => return refusal("not Parquet"),
             Rows::Original(Some(_)) if JSON_ENDINGS.contains(&&*ending) => {
@@ -57,7 +57,20 @@ impl Sink {
             Rows::Original(Some(table)) => Some(TableWriter::new(Some(table))?),
             _ => None,
         };
+        if let (Some(table), Target::Replacement { .. }) = (&mut table, &target) {
+            table.expect_reading_back();
+        }
         Ok(Self { target, table })
+    }
+
+    /// The next rows are converted from `source`, if from any table, with the `wanted` fields.
+    pub fn start_input(&mut self, source: Option<&Table>, wanted: &[String]) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), |table| table.start_input(source, wanted))
+    }
+
+    /// Passes a row of the input that is left out.
+    pub fn skip_row(&mut self) -> io::Result<()> {
+        self.table.as_mut().map_or(Ok(()), |table| table.skip_row(self.target.out()))
     }
 
     /// Takes the whole rows that `write` writes.
@@ -82,11 +95,16 @@ impl Sink {
 
     /// Ends the output. Returns whether a file was written.
     pub fn commit(mut self) -> io::Result<bool> {
-        self.table.map(|table| table.finish(self.target.out())).transpose()?;
+        let written = self.table.map(|table| table.finish(self.target.out())).transpose()?;
         match self.target {
             Target::Stdout(mut stdout) => stdout.flush().map(|()| false),
             Target::File(file) => file.commit().map(|()| true),
-            Target::Replacement { file, original, differs: true } => {
+            Target::Replacement { mut file, original, differs: true } => {
+                if let Some(written) = written.flatten()
+                    && let Some(copy) = file.reopen()?
+                {
+                    written.read_back(copy)?;
+                }
                 file.replace(&original).map(|()| true)
             }
             Target::Replacement { .. } => Ok(false),

@@ -31,7 +31,7 @@ pub(in crate::cli) struct TrainingFlags {
     #[arg(long, value_name = "object|string", value_parser = parse_arguments, requires = "to", help_heading = "Training sets")]
     arguments: Option<Arguments>,
 
-    /// Carry this field of each row, such as a reward, into its converted rows, or all of them; may be repeated
+    /// Carry this field of each row, such as reward or info.reward, into its converted rows, or all of them; may be repeated
     #[arg(long, value_name = "NAME|all", requires = "to", help_heading = "Training sets")]
     keep_field: Option<Vec<String>>,
 

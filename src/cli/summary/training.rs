@@ -18,6 +18,8 @@ pub(in crate::cli) struct TrainingTally {
     dropped: BTreeMap<String, usize>,
     repairs: BTreeMap<String, usize>,
     rejected: BTreeMap<Status, usize>,
+    /// The names of `--keep-field` that no written row has had.
+    unmatched_fields: Option<Vec<String>>,
 }
 
 impl TrainingTally {
@@ -30,6 +32,12 @@ impl TrainingTally {
         if report.rejected {
             *self.rejected.entry(report.status).or_default() += 1;
         } else if let Some(conversion) = &report.conversion {
+            if !conversion.rows.is_empty() {
+                let own = &conversion.unmatched_fields;
+                self.unmatched_fields
+                    .get_or_insert_with(|| own.clone())
+                    .retain(|name| own.contains(name));
+            }
             self.rows += conversion.rows.len();
             self.responses += conversion.rows.iter().map(|row| row.responses).sum::<usize>();
             self.repeated += conversion.repeated_turns.len();
@@ -68,6 +76,11 @@ impl TrainingTally {
         lines.extend(listing("repairs", self.repairs.iter().map(|(kind, n)| (&**kind, *n))));
         lines.extend(listing("dropped", self.dropped.iter().map(|(kind, n)| (&**kind, *n))));
         lines.extend(listing("rejected", self.rejected.iter().map(|(it, n)| (it.name(), *n))));
+        for name in self.unmatched_fields.iter().flatten() {
+            lines.push(format!(
+                "warning: --keep-field {name} matches no field of any row; check its spelling, and write a nested one as info.reward"
+            ));
+        }
         lines
     }
 }

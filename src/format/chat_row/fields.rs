@@ -2,8 +2,10 @@
 
 use crate::format::container::row::Row;
 use crate::format::dialect::shared::labels::ROW_LABELS;
+use crate::format::json::Json;
 use crate::text::escapes::{minify, unescape};
 
+const ALL: &str = "all";
 /// The keys that a converted row has of its own.
 const WRITTEN_FIELDS: [&str; 6] = ["id", "messages", "tools", "prompt", "chosen", "rejected"];
 /// The fields of a row that some dialect reads as its id or as part of the conversation.
@@ -29,23 +31,115 @@ const READ_FIELDS: &[&str] = &[
     "previous_response_id",
 ];
 
-/// The labels of `row` and the fields that are `wanted`, each after a comma, and how many other
-/// fields are dropped.
-pub(crate) fn kept_fields(row: &[u8], path: Option<&str>, wanted: &[String]) -> (String, usize) {
-    let Ok(row) = Row::parse_at(row, path) else { return Default::default() };
-    let (mut kept, mut dropped) = (String::new(), 0);
-    let wants = |name: &str| wanted.iter().any(|it| *it == unescape(name));
-    for (key, value) in row.fields.members() {
-        let is_read = READ_FIELDS.contains(&key) || row.has_messages_in(value);
-        let is_label = ROW_LABELS.contains(&key);
-        // Of the fields that an id may come from, all but one would be lost.
-        let is_own = is_read && (!key.ends_with("_id") || key == "previous_response_id");
-        let is_wanted = wants(key) || (wants("all") && !is_own) || (is_label && value.0 != "null");
-        if is_wanted && !WRITTEN_FIELDS.contains(&key) {
-            kept += &format!(",\"{key}\":{}", minify(value.0));
-        } else {
-            dropped += usize::from(!is_read && !is_label);
+/// What `--keep-field` takes of one field.
+pub(crate) enum Selection<'w> {
+    Nothing,
+    Whole,
+    /// What these paths lead to inside it.
+    Paths(Vec<&'w str>),
+}
+
+/// What a row's converted rows keep of its other fields.
+#[derive(Default)]
+pub(crate) struct KeptFields {
+    /// The members, each after a comma.
+    pub json: String,
+    pub dropped: usize,
+    /// The names and paths that were wanted, and that gave nothing.
+    pub unmatched: Vec<String>,
+}
+
+impl<'w> Selection<'w> {
+    /// What `paths` take of the member called `name`.
+    pub fn of(name: &str, paths: &[&'w str]) -> Self {
+        let below = paths.iter().filter_map(|path| path.strip_prefix(name)?.strip_prefix('.'));
+        match Vec::from_iter(below) {
+            _ if paths.contains(&name) => Self::Whole,
+            below if below.is_empty() => Self::Nothing,
+            below => Self::Paths(below),
         }
     }
-    (kept, dropped)
+}
+
+/// What is kept of the field of a row that is called `name`, unless it holds the messages.
+pub(crate) fn selection<'w>(name: &str, wanted: &'w [String]) -> Selection<'w> {
+    let wanted = Vec::from_iter(wanted.iter().map(String::as_str));
+    // Of the fields that an id may come from, all but one would be lost.
+    let is_own =
+        READ_FIELDS.contains(&name) && (!name.ends_with("_id") || name == "previous_response_id");
+    if WRITTEN_FIELDS.contains(&name) {
+        Selection::Nothing
+    } else if ROW_LABELS.contains(&name) || (wanted.contains(&ALL) && !is_own) {
+        Selection::Whole
+    } else {
+        Selection::of(name, &wanted)
+    }
+}
+
+/// The labels of `row` and the fields that are `wanted`. A session is no row, and has none.
+pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[String]) -> KeptFields {
+    let named = Vec::from_iter(wanted.iter().map(String::as_str).filter(|name| *name != ALL));
+    let row = row.and_then(|row| Row::parse_at(row, path).ok());
+    let mut kept = KeptFields::default();
+    let mut matched = Vec::new();
+    for (row, (key, value)) in
+        row.iter().flat_map(|row| row.fields.members().map(move |member| (row, member)))
+    {
+        let name = unescape(key);
+        let is_label = ROW_LABELS.contains(&key);
+        let has_messages = row.has_messages_in(value);
+        let is_unasked = has_messages
+            || (is_label && value.0 == "null" && !wanted.iter().any(|name| name == ALL));
+        let own = if is_unasked && !WRITTEN_FIELDS.contains(&key) {
+            Selection::of(&name, &named)
+        } else {
+            selection(&name, wanted)
+        };
+        let json = selected(value, &own);
+        // A field that every converted row has is there when it is asked for.
+        let gives_something = |wanted: &&str| match Selection::of(&name, &[wanted]) {
+            Selection::Whole => true,
+            own => json.is_some() && selected(value, &own).is_some(),
+        };
+        matched.extend(named.iter().copied().filter(gives_something));
+        match json {
+            Some(json) => kept.json += &format!(",\"{key}\":{json}"),
+            None => {
+                kept.dropped += usize::from(
+                    !READ_FIELDS.contains(&key) && !has_messages && !is_label && value.0 != "null",
+                )
+            }
+        }
+    }
+    let unmatched = named.iter().filter(|name| !matched.contains(name));
+    kept.unmatched = unmatched.map(|name| (*name).to_owned()).collect();
+    kept
+}
+
+/// The JSON of what `selection` takes of `value`, on one line and in the place that it had.
+fn selected(value: Json<'_>, selection: &Selection<'_>) -> Option<String> {
+    let paths = match selection {
+        Selection::Nothing => return None,
+        Selection::Whole if value.0.contains(['\n', '\r']) => return Some(minify(value.0)),
+        Selection::Whole => return Some(value.0.to_owned()),
+        Selection::Paths(paths) => paths,
+    };
+    let opened = value.string();
+    let value = match &opened {
+        Some(text) => Json::parse(text.as_bytes()).ok()?,
+        None => value,
+    };
+    let fields = value.fields();
+    let named = fields.members().map(|(key, member)| (key.to_owned(), member));
+    let numbered = value
+        .elements()
+        .into_iter()
+        .enumerate()
+        .map(|(index, element)| (index.to_string(), element));
+    let members = named.chain(numbered).filter_map(|(key, member)| {
+        let json = selected(member, &Selection::of(&unescape(&key), paths))?;
+        Some(format!("\"{key}\":{json}"))
+    });
+    let members = Vec::from_iter(members);
+    (!members.is_empty()).then(|| format!("{{{}}}", members.join(",")))
 }

@@ -8,6 +8,8 @@ pub(crate) enum Table {}
 
 pub(crate) enum TableWriter {}
 
+pub(crate) enum Written {}
+
 fn absent<T>() -> io::Result<T> {
     Err(io::Error::other("build tcompact with its parquet feature"))
 }
@@ -25,6 +27,10 @@ impl Table {
         match *self {}
     }
 
+    pub fn redact(&mut self, _: &dyn Fn(&[u8]) -> Option<Vec<u8>>) -> bool {
+        match *self {}
+    }
+
     pub fn misfit(&self, _: &[u8]) -> Option<String> {
         match *self {}
     }
@@ -39,7 +45,25 @@ impl TableWriter {
         match *self {}
     }
 
-    pub fn finish(self, _: &mut dyn Write) -> io::Result<()> {
+    pub fn expect_reading_back(&mut self) {
+        match *self {}
+    }
+
+    pub fn start_input(&mut self, _: Option<&Table>, _: &[String]) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn skip_row(&mut self, _: &mut dyn Write) -> io::Result<()> {
+        match *self {}
+    }
+
+    pub fn finish(self, _: &mut dyn Write) -> io::Result<Option<Written>> {
         match self {}
+    }
+}
+
+impl Written {
+    pub fn read_back(&self, _: File) -> io::Result<()> {
+        match *self {}
     }
 }

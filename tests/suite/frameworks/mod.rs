@@ -4,7 +4,9 @@ mod answers;
 mod dialects;
 mod locations;
 mod parquet;
+mod parquet_values;
 mod spell;
+pub mod tables;
 mod view;
 
 use serde_json::Value;

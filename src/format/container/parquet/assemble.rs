@@ -1,4 +1,5 @@
-//! From columns to rows of JSON. A field that is null is left out, as a reader of JSON expects.
+//! From columns to rows of JSON. A member of a struct that is null is left out, as a reader of JSON
+//! expects. A row has every column.
 
 use super::column::Column;
 use super::schema::{Field, Kind};
@@ -32,9 +33,18 @@ impl<'c> Assembler<'c> {
 
     /// Writes the next row as a line. None if the columns disagree, or a value is not of its type.
     pub fn row(&mut self, root: &Field) -> Option<()> {
-        self.value(root, Levels::default())?;
-        self.out.push(b'\n');
+        for (nth, column) in root.children().iter().enumerate() {
+            self.key(if nth == 0 { "{" } else { "," }, column);
+            self.nullable(column, Levels::default())?;
+        }
+        self.out.extend(b"}\n");
         Some(())
+    }
+
+    fn key(&mut self, opening: &str, field: &Field) {
+        for piece in [opening, "\"", &field.name, "\":"] {
+            self.out.extend(piece.as_bytes());
+        }
     }
 
     /// Steps over `field` if there is nothing below `levels` in it.
@@ -67,10 +77,7 @@ impl<'c> Assembler<'c> {
                 let start = self.out.len();
                 for member in members {
                     if !(member.is_optional && self.skips(member, levels)?) {
-                        let opening = if self.out.len() > start { ",\"" } else { "\"" };
-                        [opening, &member.name, "\":"]
-                            .iter()
-                            .for_each(|it| self.out.extend(it.as_bytes()));
+                        self.key(if self.out.len() > start { "," } else { "" }, member);
                         self.value(member, levels)?;
                     }
                 }

@@ -3,16 +3,15 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 
-use parquet::basic::Compression;
 use parquet::column::reader::ColumnReader;
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData, SortingColumn};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 
 use super::assemble::Assembler;
+use super::dictionary::{Dictionaries, Dictionary};
 use super::schema::Field;
-use super::{Table, column, damaged};
+use super::{Table, arrow, column, damaged};
 
 /// About how much JSON one batch makes. A dictionary hides the size of rows, so it is measured.
 const BATCH_BYTES: usize = 1 << 20;
@@ -46,12 +45,14 @@ impl Rows {
             return Err(damaged("a column has a negative place or size"));
         }
         let largest = chunks.max_by_key(|chunk| chunk.uncompressed_size());
-        let table = Table {
-            schema: about.schema_descr().root_schema_ptr(),
-            root: Arc::new(Field::root(about.schema()).map_err(damaged)?),
-            metadata: about.key_value_metadata().cloned(),
-            compression: largest.map_or(Compression::SNAPPY, |chunk| chunk.compression()),
-        };
+        let root = Field::root(about.schema()).map_err(damaged)?;
+        let mut table = Table::plain(about.schema_descr().root_schema_ptr(), root);
+        table.compression = largest.map_or(table.compression, |chunk| chunk.compression());
+        table.metadata = about.key_value_metadata().cloned().unwrap_or_default();
+        let arrow = table.metadata.iter().find(|entry| entry.key == arrow::KEY);
+        table.arrow = arrow.and_then(|entry| arrow::decode(entry.value.as_deref()?));
+        table.dictionaries = guarded(|| ordered_dictionaries(&file, &table).map_err(damaged))?;
+        (table.sorting, table.group_ends) = sorting(file.metadata().row_groups());
         let (readers, lines) = Default::default();
         Ok(Self { table, file, next_group: 0, readers, left_in_group: 0, batch_rows: 1, lines })
     }
@@ -85,6 +86,37 @@ impl Rows {
         self.batch_rows = (rows * BATCH_BYTES / self.lines.get_ref().len()).clamp(1, MOST_ROWS);
         Ok(())
     }
+}
+
+fn ordered_dictionaries(
+    file: &SerializedFileReader<File>,
+    table: &Table,
+) -> parquet::errors::Result<Dictionaries> {
+    let mut ordered = Vec::new();
+    if let Some(schema) = &table.arrow {
+        arrow::edited(schema, &mut |field, place| {
+            ordered.extend((field.dict_is_ordered() == Some(true)).then_some(place.first_column));
+        });
+    }
+    let columns = file.metadata().file_metadata().schema_descr().columns();
+    let mut dictionaries = Dictionaries::new();
+    for index in ordered {
+        if let Some(column) = columns.get(index).filter(|column| Dictionary::can_order(column)) {
+            dictionaries.insert(column.path().parts().to_vec(), Dictionary::read(file, index)?);
+        }
+    }
+    Ok(dictionaries)
+}
+
+/// The columns that all `groups` are sorted by, and the number of rows up to the end of each.
+fn sorting(groups: &[RowGroupMetaData]) -> (Vec<SortingColumn>, Vec<usize>) {
+    let first = groups.first().and_then(RowGroupMetaData::sorting_columns);
+    let shared = first.filter(|_| groups.iter().all(|group| group.sorting_columns() == first));
+    let ends = groups.iter().scan(0_usize, |end, group| {
+        *end = end.saturating_add(group.num_rows() as usize);
+        Some(*end)
+    });
+    (shared.cloned().unwrap_or_default(), ends.collect())
 }
 
 impl Read for Rows {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use parquet::basic::{ConvertedType, Repetition, Type as Physical};
 use parquet::schema::types::Type;
 
+use super::logical::Logical;
 use crate::text::escapes;
 
 /// Deeper than any dataset, and shallow enough for a thread's stack.
@@ -22,11 +23,19 @@ pub(super) struct Field {
 
 #[derive(Debug)]
 pub(super) enum Kind {
-    Value(Physical, Spelling),
+    Value(Value),
     Object(Vec<Field>),
     List(Box<Field>),
     /// An object whose keys are data.
     Map(Box<[Field; 2]>),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Value {
+    pub physical: Physical,
+    pub spelling: Spelling,
+    /// Its bytes, if every value has as many.
+    pub length: usize,
 }
 
 /// How a value is written in JSON, where its physical type leaves a choice.
@@ -38,6 +47,7 @@ pub(super) enum Spelling {
     Text,
     /// The value is JSON, and stands as itself.
     Json,
+    Logical(Logical),
 }
 
 impl Field {
@@ -54,8 +64,9 @@ impl Field {
         let repetition = (!is_single && info.has_repetition()).then(|| info.repetition());
         let kind = if repetition == Some(Repetition::REPEATED) {
             Kind::List(Box::new(Self::of(node, first, depth + 1, true)?))
-        } else if node.is_primitive() {
-            Kind::Value(node.get_physical_type(), spelling(info.converted_type(), depth))
+        } else if let Type::PrimitiveType { physical_type: physical, type_length, .. } = *node {
+            let length = type_length.try_into().unwrap_or(0);
+            Kind::Value(Value { physical, spelling: spelling(node, depth), length })
         } else {
             group(node, first, depth + 1)?
         };
@@ -80,13 +91,13 @@ impl Field {
     }
 }
 
-fn spelling(meaning: ConvertedType, depth: usize) -> Spelling {
-    match meaning {
+fn spelling(column: &Type, depth: usize) -> Spelling {
+    match column.get_basic_info().converted_type() {
         ConvertedType::UINT_32 | ConvertedType::UINT_64 => Spelling::Unsigned,
         // As a string, a whole column of JSON keeps its layout, and is still read.
         ConvertedType::JSON if depth > 1 => Spelling::Json,
         ConvertedType::UTF8 | ConvertedType::ENUM | ConvertedType::JSON => Spelling::Text,
-        _ => Spelling::Plain,
+        _ => Logical::of(column).map_or(Spelling::Plain, Spelling::Logical),
     }
 }
 

@@ -16,9 +16,21 @@ pub(in crate::format) fn mask_of(message: &Object<'_>) -> Option<String> {
     let is_mask = |(key, value): &(&str, Json<'_>)| {
         MASKS.contains(key) && !value.0.starts_with(['{', '[', 'n'])
     };
-    let members =
-        message.members().filter(is_mask).map(|(key, value)| format!(",\"{key}\":{}", value.0));
+    let members = message.members().filter(is_mask);
+    let members = members.map(|(key, value)| format!(",\"{key}\":{}", mask_value(key, value)));
     members.reduce(|all, next| all + &next)
+}
+
+/// To a trainer any string is true, even `"0"`. A weight is a number, like the ones that we add.
+fn mask_value<'a>(key: &str, value: Json<'a>) -> &'a str {
+    let is_scalar = |text: &&str| {
+        ["true", "false"].contains(text) || serde_json::from_str::<serde_json::Number>(text).is_ok()
+    };
+    match (key, value.escaped().filter(is_scalar).unwrap_or(value.0)) {
+        ("weight", "false") => "0",
+        ("weight", "true") => "1",
+        (_, value) => value,
+    }
 }
 
 /// Whether `mask` tells a trainer to pass its message over.
