@@ -21,6 +21,9 @@ pub(super) struct Entry {
     pub format: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub messages_path: Option<String>,
+    /// The user's own patterns, if it was redacted. What is recalled from it must be too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redaction_patterns: Option<Vec<String>>,
     /// It has a record a line, so it grows at its end.
     pub has_records: bool,
     pub output: Output,

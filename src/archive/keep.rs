@@ -22,6 +22,8 @@ pub(crate) struct Compaction<'c> {
     /// What [`Archive::keep_encoded`] gave for the input's file.
     pub file: Option<&'c WholeFile>,
     pub report: &'c ChainReport,
+    /// The user's own patterns, if secrets were to be replaced.
+    pub redaction_patterns: Option<&'c [String]>,
 }
 
 impl Archive {
@@ -35,6 +37,7 @@ impl Archive {
             file: compaction.file.cloned(),
             format: report.format.clone(),
             messages_path: original.hints.messages_path.map(str::to_owned),
+            redaction_patterns: compaction.redaction_patterns.map(<[String]>::to_vec),
             has_records: original.shape == Shape::Records,
             output: compaction.described_output(),
             edits: report.edits.clone(),

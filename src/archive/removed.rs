@@ -1,11 +1,15 @@
 //! The text that compactions took from a transcript, each piece as it was before any of them.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::entry::Entry;
 use super::lineage::Step;
 use super::store::damaged;
 use super::{Archive, ArchiveError, Subject};
 use crate::format::Shape;
+use crate::text::secrets::{Counts, Redactor};
 use crate::transcript::{EditAction, Part, PartId, PartKind, Role, Transcript, TurnSet};
 
 /// One part of a message that was folded or shortened.
@@ -57,8 +61,11 @@ impl Archive {
 
     fn gather(&self, names: Vec<String>, chosen: &[String]) -> Removed {
         let mut gatherer = Gatherer::default();
-        let mut steps = self.lineage(names, chosen);
-        let problem = steps.try_for_each(|step| gatherer.add(self, &step?)).err();
+        let steps = Vec::from_iter(self.lineage(names, chosen));
+        let problem = gatherer
+            .redact_as(&steps)
+            .and_then(|()| steps.into_iter().try_for_each(|step| gatherer.add(self, &step?)));
+        let problem = problem.err();
         let Gatherer { by_step, blocks, .. } = gatherer;
         Removed { pieces: oldest_of_each(by_step), blocks, problem }
     }
@@ -119,12 +126,42 @@ struct Gatherer {
     restarts: usize,
     /// The numbers of the answered turns in the original of the step after this one.
     later_turns: FxHashSet<usize>,
+    redactor: Option<Redactor>,
+    /// The original of the step after this one, if that one was redacted.
+    later_original: Option<Vec<u8>>,
 }
 
 impl Gatherer {
+    /// If any of the `steps` replaced secrets, then no text of any of them may show one.
+    fn redact_as(&mut self, steps: &[Result<Step, ArchiveError>]) -> Result<(), ArchiveError> {
+        let entries = steps.iter().flatten().flat_map(Step::entries);
+        let lists = Vec::from_iter(entries.filter_map(|entry| entry.redaction_patterns.clone()));
+        if !lists.is_empty() {
+            let patterns = Vec::from_iter(BTreeSet::from_iter(lists.concat()));
+            let redactor = Redactor::new(&patterns).map_err(|_| {
+                ArchiveError("a --redact-pattern in the archive is damaged; use restore".to_owned())
+            })?;
+            self.redactor = Some(redactor);
+        }
+        Ok(())
+    }
+
+    /// The original of `entry`, with the placeholders that its compaction or the next gave it.
+    fn original(&mut self, archive: &Archive, entry: &Entry) -> Result<Vec<u8>, ArchiveError> {
+        let original = archive.original(&entry.original)?;
+        let Some(redactor) = &self.redactor else { return Ok(original) };
+        let was_redacted = entry.redaction_patterns.is_some();
+        let whole = self.later_original.as_deref().filter(|_| !was_redacted);
+        let clean = redactor.redact_as_part_of(whole, &original, &mut Counts::new());
+        if was_redacted {
+            self.later_original = Some(original.clone());
+        }
+        Ok(clean.unwrap_or(original))
+    }
+
     fn add(&mut self, archive: &Archive, step: &Step) -> Result<(), ArchiveError> {
         let entry = &step.entry;
-        let original = archive.original(&entry.original)?;
+        let original = self.original(archive, entry)?;
         let shape = if entry.has_records { Shape::Records } else { Shape::Row };
         let transcript = Subject::new(&original, shape, entry.hints()).transcript();
         let transcript = transcript.ok_or_else(|| {

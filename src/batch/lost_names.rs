@@ -55,7 +55,14 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
     let (output, report) =
         engine.compact_with(original.bytes, Shape::Row, WriteMode::Copy, call_options).unwrap();
     let (output, report) = (&output.unwrap().patch.to_vec(original.bytes), &report);
-    let compaction = Compaction { original, output, destination: None, file: None, report };
+    let compaction = Compaction {
+        original,
+        output,
+        destination: None,
+        file: None,
+        report,
+        redaction_patterns: None,
+    };
     Archive::create(folder.path()).unwrap().keep(&compaction).unwrap();
 
     let archive = Archive::open(folder.path()).unwrap();

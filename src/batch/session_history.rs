@@ -5,17 +5,28 @@ use std::path::{Path, PathBuf};
 use super::{BatchError, Row, row_at};
 use crate::archive::Removed;
 use crate::format::{self, About, Format, Hints, MaxBytes};
+use crate::text::secrets::{Counts, Redactor};
 use crate::transcript::Transcript;
 
 /// Files that name each other as their original would otherwise be read for ever.
 const MOST_ORIGINALS: usize = 100;
 
+/// The session that a fork was made from.
+struct Origin {
+    path: PathBuf,
+    needs_redaction: bool,
+}
+
 pub(super) fn removed_from(path: &Path, limit: MaxBytes) -> Result<Removed, BatchError> {
-    let (mut removed, own) = (Removed::default(), row_at(path, None, limit)?);
+    let mut removed = Removed::default();
+    let own = row_at(path, None, limit)?;
     let (live, mut origin, mut restarts) = add(&mut removed, path, &own, 0)?;
+    let mut is_redacted = false;
     for _ in 0..MOST_ORIGINALS {
-        let Some(path) = origin.take() else { break };
+        let Some(Origin { path, needs_redaction }) = origin.take() else { break };
+        is_redacted |= needs_redaction;
         let read = row_at(&path, None, limit)
+            .map(|row| if is_redacted { redacted(row) } else { row })
             .and_then(|row| add(&mut removed, &path, &row, restarts).map(|it| (it.1, it.2)));
         match read {
             Ok(next) => (origin, restarts) = next,
@@ -29,13 +40,20 @@ pub(super) fn removed_from(path: &Path, limit: MaxBytes) -> Result<Removed, Batc
     Ok(removed)
 }
 
+fn redacted(row: Row) -> Row {
+    match Redactor::default().redact(row.transcript(), &mut Counts::new()) {
+        Some(bytes) => Row { body: 0..bytes.len(), bytes, ..row },
+        None => row,
+    }
+}
+
 /// Adds the history of one file. Gives its live context, its original, and the restarts so far.
 fn add<'r>(
     removed: &mut Removed,
     path: &Path,
     row: &'r Row,
     restarts: usize,
-) -> Result<(Transcript<'r>, Option<PathBuf>, usize), BatchError> {
+) -> Result<(Transcript<'r>, Option<Origin>, usize), BatchError> {
     let refusal =
         |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", path.display()));
     let live =
@@ -50,12 +68,13 @@ fn add<'r>(
     let restarts =
         removed.add_history(&Transcript::uncounted(history.conversation), &live, restarts);
 
-    let origin = About::of_head(format, row.transcript()).ok().and_then(|about| about.origin);
+    let about = About::of_head(format, row.transcript()).unwrap_or_default();
     // The name is data, and must not lead out of the folder. Codex compresses old files.
     let origin =
-        origin.and_then(|(name, _)| Some(path.with_file_name(Path::new(&name).file_name()?)));
+        about.origin.and_then(|(name, _)| Some(path.with_file_name(Path::new(&name).file_name()?)));
     let compressed = |plain: &PathBuf| {
         Some(plain.with_extension("jsonl.zst")).filter(|it| it.exists() && !plain.exists())
     };
-    Ok((live, origin.as_ref().and_then(compressed).or(origin), restarts))
+    let path = origin.as_ref().and_then(compressed).or(origin);
+    Ok((live, path.map(|path| Origin { path, needs_redaction: about.is_redacted }), restarts))
 }

@@ -6,12 +6,11 @@ use super::{Engine, Opened, training_rules};
 use crate::config::Target;
 use crate::format::{self, ReadError, Shape};
 use crate::text::figure;
-use crate::text::secrets::Redactor;
 use crate::transcript::Purpose;
 use crate::transcript::validity::{self, Rule};
 
 const OVER_TARGET: &str = "over-target";
-const SECRET: &str = "secret";
+pub(super) const SECRET: &str = "secret";
 const DAMAGED_FILE: &str = "damaged-file";
 
 /// One broken rule.
@@ -26,7 +25,8 @@ pub struct Finding {
     pub problem: String,
     /// The index of the message, from 0, if the rule is about one.
     pub message: Option<usize>,
-    /// The line of that message, from 1, in a file with a message a line.
+    /// The line of that message, from 1, in a file with a message a line. A secret has one in any
+    /// transcript of several lines.
     pub line: Option<usize>,
     /// The transcript's own id.
     pub id: Option<String>,
@@ -78,15 +78,7 @@ impl Engine {
         let lessons =
             is_training.then(|| training_rules::broken(&transcript, self.special_tokens()));
         let lessons = lessons.into_iter().flatten().map(|(rule, at)| of_message(rule, false, at));
-        let secrets = self.extras.redactor.iter().flat_map(|redactor| secrets_in(redactor, bytes));
-        let secrets = secrets.map(|(line, kind)| Finding {
-            line: Some(line).filter(|_| shape == Shape::Records),
-            ..finding(
-                SECRET,
-                true,
-                format!("it has a secret of the kind {kind}; compact it with --redact"),
-            )
-        });
+        let secrets = self.secrets_in(bytes, shape);
         let size = self.rendered_size(bytes, shape)?.unwrap_or(transcript.tokens());
         let over_target = match self.config().target {
             Some(Target::Tokens(target)) if size > target => {
@@ -97,7 +89,11 @@ impl Engine {
         };
         let mut findings: Vec<Finding> =
             damage.chain(broken).chain(lessons).chain(secrets).chain(over_target).collect();
-        findings.dedup_by(|later, earlier| later.rule == SECRET && later == earlier);
+        if findings.iter().any(|finding| finding.rule == SECRET) {
+            let clean = self.without_secrets(bytes);
+            let id = self.read(&clean, shape).ok().and_then(|reading| reading.id);
+            findings.iter_mut().for_each(|finding| finding.id.clone_from(&id));
+        }
         Ok(findings)
     }
 
@@ -117,16 +113,4 @@ impl Engine {
         });
         finder.as_ref()
     }
-}
-
-/// The line of each secret, from 1, and its kind.
-fn secrets_in(redactor: &Redactor, bytes: &[u8]) -> Vec<(usize, &'static str)> {
-    let (mut line, mut at) = (1, 0);
-    let placed = redactor.find(bytes).into_iter().map(|found| {
-        line +=
-            memchr::memchr_iter(b'\n', &bytes[std::mem::replace(&mut at, found.range.start)..at])
-                .count();
-        (line, found.kind)
-    });
-    placed.collect()
 }

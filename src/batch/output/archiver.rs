@@ -20,6 +20,7 @@ pub(crate) struct Archiver {
     recall_line: Option<RecallLine>,
     is_in_place: bool,
     messages_path: Option<String>,
+    redaction_patterns: Option<Vec<String>>,
     files: Vec<Paths>,
 }
 
@@ -51,7 +52,15 @@ impl Archiver {
         };
         let (is_in_place, files) = (*destination == Destination::InPlace, inputs.iter().map(paths));
         let messages_path = engine.hints().messages_path.map(str::to_owned);
-        Ok(Self { archive, recall_line, is_in_place, messages_path, files: files.collect() })
+        let redaction_patterns = engine.redaction_patterns().map(<[String]>::to_vec);
+        Ok(Self {
+            archive,
+            recall_line,
+            is_in_place,
+            messages_path,
+            redaction_patterns,
+            files: files.collect(),
+        })
     }
 
     /// The line for the blocks that compacting `original` makes.
@@ -89,6 +98,7 @@ impl Archiver {
             destination: destination.as_deref(),
             file: file.as_ref(),
             report,
+            redaction_patterns: self.redaction_patterns.as_deref(),
         };
         archive.keep(&compaction).map_err(|error| failure(&error))
     }

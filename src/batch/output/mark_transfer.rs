@@ -30,7 +30,11 @@ pub(crate) fn marked_blocks(
     shape: Shape,
     fingerprints: &[String],
 ) -> Vec<Block> {
-    let opened = (!fingerprints.is_empty()).then(|| engine.open(transcript, shape).ok()).flatten();
+    if fingerprints.is_empty() {
+        return Vec::new();
+    }
+    let transcript = engine.without_secrets(transcript);
+    let opened = engine.open(&transcript, shape);
     let mut blocks = opened.map(|opened| opened.transcript.blocks).unwrap_or_default();
     blocks.retain(|block| fingerprints.contains(&block.fingerprint()));
     blocks

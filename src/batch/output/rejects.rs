@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::batch::{BatchError, Input, Row, shared_file};
 use crate::chain::{ChainReport, Status};
+use crate::engine::Engine;
 use crate::fs::OutputFile;
 
 /// The file of `--rejects`. By default there is none, and nothing is rejected.
@@ -23,14 +24,21 @@ impl Rejects {
         Ok(Self { is_on: true, file: (!is_dry_run).then(create).transpose()?, opens_array: false })
     }
 
-    /// Keeps `original` and marks its report, if it is to be rejected.
-    pub(in crate::batch) fn judge(&mut self, original: &[u8], report: &mut ChainReport) {
+    /// Keeps `original`, less any secrets that `engine` replaces, and marks its report, if it is
+    /// to be rejected.
+    pub(in crate::batch) fn judge(
+        &mut self,
+        engine: &Engine,
+        original: &[u8],
+        report: &mut ChainReport,
+    ) {
         let is_bad = matches!(report.status, Status::OverBudget | Status::Failed | Status::Invalid);
         report.rejected = self.is_on && is_bad;
         let line_end: &[u8] = if original.ends_with(b"\n") { b"" } else { b"\n" };
         if let Some((_, kept)) = self.file.as_mut().filter(|_| report.rejected)
             && let Ok(file) = kept
-            && let Err(error) = file.write_all(original).and_then(|()| file.write_all(line_end))
+            && let original = engine.without_secrets(original)
+            && let Err(error) = file.write_all(&original).and_then(|()| file.write_all(line_end))
         {
             *kept = Err(error);
         }

@@ -120,7 +120,10 @@ impl<'r> Writer<'r> {
         let is_end = matches!(event, Event::End(_)) && !is_shared;
         self.has_found |= !matches!(event, Event::Idle | Event::End(Ending::Skipped(_)));
         let written = match event {
-            Event::Begin(_) if is_shared => Ok(()),
+            Event::Begin(source) if is_shared => {
+                self.take_table(source.table);
+                self.start_input()
+            }
             Event::Row(row, Ok(transcripts)) if self.converts => {
                 self.lines(input, &row, transcripts)
             }
@@ -164,22 +167,39 @@ impl<'r> Writer<'r> {
     fn begin(&mut self, input: &Input, Source { metadata, table }: Source) -> io::Result<()> {
         let path = self.destination.path_for(input);
         self.mark_transfer = MarkTransfer::to(path.clone().filter(|_| !self.converts));
-        self.table = table;
+        let had_secret = self.take_table(table);
         let file =
             path.as_ref().map(|path| OutputFile::create(path, metadata.as_ref())).transpose()?;
         self.held = file.as_ref().filter(|file| !file.is_stream()).map(|_| HeldReports::default());
         let target = match (self.destination, file, metadata) {
             (Destination::Stdout, ..) => Some(Target::stdout()),
-            (Destination::InPlace, Some(file), Some(original)) => {
-                Some(Target::Replacement { file, original: Box::new(original), differs: false })
-            }
+            (Destination::InPlace, Some(file), Some(original)) => Some(Target::Replacement {
+                file,
+                original: Box::new(original),
+                differs: had_secret,
+            }),
             (_, file, _) => file.map(Target::File),
         };
         let rows =
             if self.converts { Rows::Converted } else { Rows::Original(self.table.as_ref()) };
         let name = path.filter(|_| matches!(self.destination, Destination::File(_)));
         self.sink = target.map(|target| Sink::new(target, name.as_deref(), rows)).transpose()?;
-        Ok(())
+        self.start_input()
+    }
+
+    /// Makes `table` the current one. Returns whether a secret was taken from its footer.
+    fn take_table(&mut self, table: Option<Table>) -> bool {
+        self.table = table;
+        let redacts = self.engine.redaction_patterns().is_some();
+        let table = self.table.as_mut().filter(|_| redacts);
+        table.is_some_and(|table| {
+            table.redact(&|json| self.engine.redacted(json, &mut Default::default()))
+        })
+    }
+
+    fn start_input(&mut self) -> io::Result<()> {
+        let wanted = self.engine.config().keep_fields.as_deref().unwrap_or_default();
+        self.sink.as_mut().map_or(Ok(()), |sink| sink.start_input(self.table.as_ref(), wanted))
     }
 
     fn row(&mut self, input: &Input, row: &Row, mut transcripts: Vec<Done>) -> io::Result<()> {
@@ -196,7 +216,7 @@ impl<'r> Writer<'r> {
                 report.fail(format!("the result does not fit the schema: {cause}; save the messages as a string of JSON"));
                 *output = output.take().and_then(|output| output.uncompacted(report));
             }
-            self.journal.rejects.judge(&row.bytes[range.clone()], report);
+            self.journal.rejects.judge(&self.engine, &row.bytes[range.clone()], report);
             if report.rejected {
                 (*output, *marked) = Default::default();
             }
@@ -234,6 +254,9 @@ impl<'r> Writer<'r> {
             *differs |= clean_lead.is_some()
                 || transcripts.iter().any(|transcript| transcript.output.is_some());
         }
+        if is_taken {
+            sink.skip_row()?;
+        }
         sink.write(|out| {
             out.write_all(&clean_lead.unwrap_or(lead))?;
             if is_taken { Ok(()) } else { work::write_row(row, &transcripts, out) }
@@ -244,7 +267,7 @@ impl<'r> Writer<'r> {
         self.observer.progress(row.bytes.len());
         let mut kept = String::new();
         for Done { range, lines, mut report, .. } in transcripts {
-            self.journal.rejects.judge(&row.bytes[range], &mut report);
+            self.journal.rejects.judge(&self.engine, &row.bytes[range], &mut report);
             kept.extend((!report.rejected).then_some(lines));
             report.line += row.line;
             self.record(input, &mut report)?;

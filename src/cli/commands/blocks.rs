@@ -138,6 +138,15 @@ impl Subject {
         Ok(self.format.into_iter().fold(Engine::new(config)?, Engine::with_format))
     }
 
+    /// The row as a compaction sees it, so that a mark fits its block there.
+    fn row(&self, engine: &Engine, file: &Path) -> anyhow::Result<Row> {
+        let row = batch::row_at(file, self.line, self.limit.max_bytes())?;
+        let Some(bytes) = engine.redacted(row.transcript(), &mut Default::default()) else {
+            return Ok(row);
+        };
+        Ok(Row { body: 0..bytes.len(), bytes, ..row })
+    }
+
     fn open<'r>(&self, engine: &Engine, file: &Path, row: &'r Row) -> anyhow::Result<Opened<'r>> {
         engine.open(row.transcript(), row.shape).map_err(|error| {
             anyhow!("{}: {error}", place(&file.to_string_lossy(), row.line + error.line))
@@ -160,7 +169,7 @@ impl List {
         let Subject { file, line, session, .. } = &self.subject;
         let file = &session.or(file.as_ref())?.unwrap_or_default();
         let engine = self.subject.engine(self.window, self.reserve)?;
-        let row = batch::row_at(file, *line, self.subject.limit.max_bytes())?;
+        let row = self.subject.row(&engine, file)?;
         let Opened { transcript, .. } = self.subject.open(&engine, file, &row)?;
         let marks = Marks::beside(file)?.at(row.line);
         let call_options = CallOptions { marks: &marks, ..CallOptions::default() };
@@ -224,9 +233,9 @@ impl Selection {
         if crate::fs::is_stream(file) {
             bail!("{}: marks are kept beside a file; save the transcript first", file.display());
         }
-        let row = batch::row_at(file, self.subject.line, self.subject.limit.max_bytes())?;
-        let blocks =
-            self.subject.open(&self.subject.engine(None, None)?, file, &row)?.transcript.blocks;
+        let engine = self.subject.engine(None, None)?;
+        let row = self.subject.row(&engine, file)?;
+        let blocks = self.subject.open(&engine, file, &row)?.transcript.blocks;
         let names: Vec<String> = blocks.iter().map(Block::name).collect();
         if let Some(unknown) = ids.iter().find(|id| !names.contains(id)) {
             let real = match names.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
@@ -12,6 +13,7 @@ use crate::cli::flags::settings::Counting;
 use crate::cli::flags::sources::Sources;
 use crate::cli::term::print::{self, figure, place};
 use crate::config::parse_size;
+use crate::format::{Shape, Table};
 use crate::text::plural;
 use crate::{Engine, Target};
 
@@ -111,7 +113,9 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     }
 
     let mut printed = Ok(());
-    let work = move |row: &Row| check_row(&engine, row);
+    let engine = Arc::new(engine);
+    let shared = engine.clone();
+    let work = move |row: &Row| check_row(&shared, row);
     batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
         let source = inputs.files[index].name();
         let findings = match event {
@@ -127,7 +131,10 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
                 totals.skipped += 1;
                 Vec::new()
             }
-            Event::Begin(_) | Event::End(Ending::Complete) | Event::Idle => Vec::new(),
+            Event::Begin(source) => {
+                source.table.and_then(|table| check_footer(&engine, table)).into_iter().collect()
+            }
+            Event::End(Ending::Complete) | Event::Idle => Vec::new(),
         };
         let mut findings = findings
             .into_iter()
@@ -165,12 +172,21 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     Ok(totals.verdict)
 }
 
+fn check_footer(engine: &Engine, mut table: Table) -> Option<Finding> {
+    let problem = "the file's metadata has a secret; compact it with --redact";
+    let has_secret = table.redact(&|json| engine.redacted(json, &mut Default::default()));
+    has_secret.then(|| Finding::new(0, "secret", Severity::Error, problem.to_owned()))
+}
+
 /// The findings of each transcript in `row`.
 fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
     let line_of = |found: crate::Finding| {
         let severity = if found.is_error { Severity::Error } else { Severity::Warning };
-        let line =
-            Finding::new(found.line.unwrap_or(row.line), found.rule, severity, found.problem);
+        let line = match (found.line, row.shape) {
+            (Some(line), Shape::Row) => row.line + line - 1,
+            (line, _) => line.unwrap_or(row.line),
+        };
+        let line = Finding::new(line, found.rule, severity, found.problem);
         Finding { id: found.id, message: found.message, ..line }
     };
     let check =

@@ -96,6 +96,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let with_text_calls = args.text_calls;
     let score = move |row: &Row, bytes: &[u8]| {
         let Some(reader) = engines.first() else { return Ok(Ok(Vec::new())) };
+        let bytes = &reader.without_secrets(bytes);
         let reading = reader.read_history(bytes, row.shape)?;
         let probes = Some(Probe::all_of(bytes)?).filter(|probes| !probes.is_empty());
         let whole = probes.map(|it| Case::of_probes(reader, reading.conversation.clone(), it));

@@ -75,6 +75,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let inputs = args.sources.find(&[])?;
     let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
+        let bytes = &engine.without_secrets(bytes);
         let Opened { transcript, reading } = engine.open(bytes, row.shape)?;
         let filling =
             (is_single && reading.rules.is_session).then(|| Filling::of(&transcript, top));

@@ -3,70 +3,79 @@
 
 use std::ops::Range;
 
-use super::{Found, Secret};
+use super::{Content, Found, LONGEST_SECRET, PATTERN, Secret, encoded};
 use crate::text::escapes::{raw_offset, string_length, unescape};
 
 /// Arguments are JSON in a string, in messages that may be one too.
 const MOST_NESTING: usize = 4;
-/// A string of base64 that is this long is an image or a signature.
-const LEAST_BLOB: usize = 600;
+/// A longer path would help nobody to find the place.
+const MOST_STEPS: usize = 12;
 
-/// Gives the secrets of a text, which is the value of a key.
-type Search<'s> = &'s dyn Fn(&str, &str) -> Vec<Secret>;
+/// Gives the secrets of a text in order. The text is the value of a key, or with none is a key.
+type Search<'s> = &'s dyn Fn(&str, Option<&str>) -> Vec<Secret>;
 
 pub(super) fn search(json: &[u8], search: Search<'_>) -> Vec<Found> {
-    let (mut found, mut start) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut start = 0;
     // No string spans lines, so a torn one costs only its own.
     for line in json.split_inclusive(|&byte| byte == b'\n') {
-        let shifted =
-            |it: Found| Found { range: start + it.range.start..start + it.range.end, ..it };
-        match str::from_utf8(line) {
-            Ok(line) => found.extend(in_json(line, search, 0).into_iter().map(shifted)),
+        let in_line = match str::from_utf8(line) {
+            Ok(line) => in_json(line, search, 0),
             Err(_) => {
-                let marks = line
-                    .utf8_chunks()
-                    .map(|it| it.valid().to_owned() + &"?".repeat(it.invalid().len()));
-                found
-                    .extend(in_json(&String::from_iter(marks), search, 0).into_iter().map(shifted));
+                let chunks = line.utf8_chunks();
+                let marked = chunks
+                    .map(|chunk| chunk.valid().to_owned() + &"?".repeat(chunk.invalid().len()));
+                in_json(&String::from_iter(marked), search, 0)
             }
-        }
+        };
+        found.extend(in_line.into_iter().map(|one| one.moved(start)));
         start += line.len();
     }
     found
 }
 
 fn in_json(json: &str, search: Search<'_>, depth: usize) -> Vec<Found> {
-    let (mut found, mut at, mut key) = (Vec::new(), 0, "");
+    let mut found = Vec::new();
+    let mut at = 0;
+    let mut key = "";
+    let mut name = "";
     while at < json.len() {
         let quote = json[at..].find('"').map_or(json.len(), |quote| at + quote);
         let between = json[at..quote].trim();
         if between.bytes().any(|byte| !b"{}[],:.+-0123456789Eaeflnrstu \t\r\n".contains(&byte)) {
-            found.extend(
-                in_text(&json[at..quote], "", search)
-                    .into_iter()
-                    .map(|it| moved(it, |offset| at + offset)),
-            );
+            let stray = in_text(&json[at..quote], Some(""), search);
+            found.extend(stray.into_iter().map(|one| one.moved(at)));
         }
         let Some(inside) = json.get(quote + 1..) else { break };
         let raw = &inside[..string_length(inside)];
         at = (quote + raw.len() + 2).min(json.len());
-        let own_key = if between == ":" { key } else { "" };
-        key = raw;
-        // The keys of a transcript are its format.
-        if depth == 0 && json[at..].trim_start().starts_with(':') {
-            continue;
+        // The strings of a list share its key.
+        if between.contains([']', '}', '{']) {
+            (key, name) = ("", "");
         }
-        let mut within = in_string(&unescape(raw), own_key, search, depth);
-        within.sort_by_key(|it| it.range.start);
+        let text = unescape(raw);
+        let within = if json[at..].trim_start().starts_with(':') {
+            key = raw;
+            in_text(&text, (depth > 0).then_some(""), search)
+        } else {
+            // Lists of headers and of variables give each as a name and a value.
+            if key.eq_ignore_ascii_case("name") {
+                name = raw;
+            }
+            in_string(
+                &text,
+                if key.eq_ignore_ascii_case("value") { name } else { key },
+                search,
+                depth,
+            )
+        };
         let (mut decoded, mut written) = (0, 0);
-        for it in within {
-            written += raw_offset(&raw[written..], it.range.start - decoded);
-            decoded = it.range.start;
+        for one in within {
+            written += raw_offset(&raw[written..], one.range.start - decoded);
+            decoded = one.range.start;
             let start = quote + 1 + written;
-            found.push(Found {
-                range: start..start + raw_offset(&raw[written..], it.range.len()),
-                ..it
-            });
+            let end = start + raw_offset(&raw[written..], one.range.len());
+            found.push(Found { range: start..end, ..one });
         }
     }
     found
@@ -74,27 +83,93 @@ fn in_json(json: &str, search: Search<'_>, depth: usize) -> Vec<Found> {
 
 fn in_string(text: &str, key: &str, search: Search<'_>, depth: usize) -> Vec<Found> {
     let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-    let data =
-        text.strip_prefix("data:").and_then(|it| it.split_once(";base64,")).map_or(text, |it| it.1);
-    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-".contains(&byte);
     if depth < MOST_NESTING && text.trim_start().starts_with(['{', '[']) && is_json() {
-        in_json(text, search, depth + 1)
-    } else if data.len() >= LEAST_BLOB && data.bytes().all(is_digit) {
-        Vec::new()
-    } else {
-        in_text(text, key, search)
+        return in_json(text, search, depth + 1);
+    } else if encoded::is_sealed(text, key) {
+        return Vec::new();
     }
+    let data = encoded::data_of(text);
+    let is_blob = encoded::is_blob(data, if data.len() == text.len() { key } else { "data" });
+    let mut found = Vec::new();
+    if !is_blob || text.len() <= LONGEST_SECRET {
+        found = in_text(text, Some(key), search);
+    }
+    if is_blob {
+        // A token can be as long as a small image, but then it is all of the string.
+        found.retain(|one| {
+            one.range.len() == text.trim_end().len() && one.secrets()[0].0 != PATTERN
+        });
+    }
+    if found.is_empty()
+        && depth < MOST_NESTING
+        && let Some(bytes) = encoded::decode(data)
+    {
+        let inside = encoded::texts_in(&bytes).flat_map(|(start, text)| {
+            in_string(text, "", search, depth + 1).into_iter().map(move |one| one.moved(start))
+        });
+        let inside = Vec::from_iter(inside);
+        if !inside.is_empty() {
+            let content = Content::Encoded { bytes, found: inside };
+            found.push(Found { range: text.len() - data.len()..text.len(), content });
+        }
+    }
+    found
 }
 
-fn in_text(text: &str, key: &str, search: Search<'_>) -> Vec<Found> {
+fn in_text(text: &str, key: Option<&str>, search: Search<'_>) -> Vec<Found> {
     let found = |(range, kind): (Range<usize>, _)| Found {
-        value: text[range.clone()].to_owned(),
+        content: Content::Secret { kind, value: text[range.clone()].to_owned() },
         range,
-        kind,
     };
     search(text, key).into_iter().map(found).collect()
 }
 
-fn moved(found: Found, to: impl Fn(usize) -> usize) -> Found {
-    Found { range: to(found.range.start)..to(found.range.end), ..found }
+/// One step of the way to a value.
+enum Step<'j> {
+    Key(&'j str),
+    Index(usize),
+}
+
+/// For each of `offsets`, which are in order, the field of `json` that it is in, as in
+/// `messages.2.content`. With `has_records`, each line starts again.
+pub(crate) fn paths_at(json: &[u8], offsets: &[usize], has_records: bool) -> Vec<String> {
+    let mut steps = Vec::new();
+    let mut at = 0;
+    let mut paths = Vec::new();
+    for &offset in offsets {
+        while at <= offset && at < json.len() {
+            match (json[at], steps.last_mut()) {
+                (b'"', last) => {
+                    let end = string_end(json, at + 1);
+                    let is_key =
+                        json[end..].iter().skip(1).find(|byte| **byte != b' ') == Some(&b':');
+                    if let Some(Step::Key(key)) = last.filter(|_| is_key) {
+                        *key = str::from_utf8(&json[at + 1..end]).unwrap_or_default();
+                    }
+                    at = end - usize::from(json.get(end) == Some(&b'\n'));
+                }
+                (b'{', _) => steps.push(Step::Key("")),
+                (b'[', _) => steps.push(Step::Index(0)),
+                (b'}' | b']', _) => drop(steps.pop()),
+                (b',', Some(Step::Index(index))) => *index += 1,
+                (b'\n', _) if has_records => steps.clear(),
+                _ => {}
+            }
+            at += 1;
+        }
+        let words = steps.iter().take(MOST_STEPS).map(|step| match step {
+            Step::Key(key) => crate::text::one_line(key, 60),
+            Step::Index(index) => index.to_string(),
+        });
+        paths.push(Vec::from_iter(words).join("."));
+    }
+    paths
+}
+
+/// The closing quote of the string whose text starts at `at`, or the end of its line.
+fn string_end(json: &[u8], mut at: usize) -> usize {
+    while at < json.len() && !b"\"\n".contains(&json[at]) {
+        at += if json[at] == b'\\' { 2 } else { 1 };
+    }
+    at.min(json.len())
 }

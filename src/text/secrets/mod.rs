@@ -1,21 +1,34 @@
 //! Finding secrets in text and in JSON, and replacing them. [`vendors`] knows those that have a
-//! form of their own, [`assignments`] those that only their name gives away, and a [`Redactor`]
-//! uses both.
+//! form of their own, [`assignments`] those that a name gives away, and [`places`] those that a
+//! command, a URL or a header does. A [`Redactor`] uses all three, on each string that [`json`] finds.
 
 mod assignments;
+mod colours;
+mod encoded;
 mod json;
+mod places;
+mod values;
 mod vendors;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use aho_corasick::{AhoCorasick, MatchKind};
+pub(crate) use json::paths_at;
 use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// How each placeholder starts. It has nothing that JSON, a URL or a shell would have to escape.
-const PLACEHOLDER: &str = "REDACTED_";
-/// A shorter password is replaced only where it is named, since it may also be a word or a number.
-const LEAST_REPEATED: usize = 8;
+pub(crate) const PLACEHOLDER: &str = "REDACTED_";
+/// The kind of what a pattern of the user's finds.
+const PATTERN: &str = "pattern";
+/// No value of a name is read beyond this many bytes.
+const LONGEST_SECRET: usize = 8_000;
+
+static PLACEHOLDERS: LazyLock<Regex> =
+    LazyLock::new(|| built_in(&format!("{PLACEHOLDER}(?:[0-9a-f]{{6}}|[0-9]+)")));
 
 /// Where a secret is, and its kind.
 pub(crate) type Secret = (Range<usize>, &'static str);
@@ -27,11 +40,30 @@ pub(crate) struct Redactor {
     own_patterns: Vec<Regex>,
 }
 
-/// A secret in JSON: where it is written, its kind, and its text.
+/// A stretch of JSON that must be replaced.
 pub(crate) struct Found {
     pub range: Range<usize>,
-    pub kind: &'static str,
-    value: String,
+    content: Content,
+}
+
+enum Content {
+    Secret {
+        kind: &'static str,
+        value: String,
+    },
+    /// Base64, with the bytes that it stands for and what was found in those.
+    Encoded {
+        bytes: Vec<u8>,
+        found: Vec<Found>,
+    },
+}
+
+/// Gives each secret of one transcript a number, which says nothing of its value.
+struct Numbers<'f> {
+    given: FxHashMap<&'f str, usize>,
+    /// Those of the placeholders that the transcript already has.
+    taken: FxHashSet<usize>,
+    last: usize,
 }
 
 impl Redactor {
@@ -40,67 +72,176 @@ impl Redactor {
         Ok(Self { own_patterns: own_patterns.collect::<Result<_, _>>()? })
     }
 
-    /// The secrets in the strings of `json`, which may be damaged, in order. One that is found by
-    /// its name in one place is then found in all.
+    /// The secrets in the strings of `json`, which may be damaged, in order. One that is found in
+    /// one place is then found in all.
     pub fn find(&self, json: &[u8]) -> Vec<Found> {
-        let mut found = json::search(json, &|text, key| self.in_text(text, key));
-        let is_distinct = |it: &&Found| {
-            it.value.len() >= LEAST_REPEATED
-                && assignments::KINDS.contains(&it.kind)
-                && assignments::is_mixed(&it.value)
-        };
-        let named: BTreeMap<&str, &str> =
-            found.iter().filter(is_distinct).map(|it| (&*it.value, it.kind)).collect();
-        let finder =
-            AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(named.keys());
-        if let Some(finder) = finder.ok().filter(|_| !named.is_empty()) {
-            let repeats = json::search(json, &|text, _| {
-                let kind_of =
-                    |range: Range<usize>| Some((range.clone(), *named.get(&text[range])?));
-                finder.find_iter(text).filter_map(|it| kind_of(it.range())).collect()
-            });
-            found.extend(repeats);
-        }
-        found.sort_by_key(|it| (it.range.start, std::cmp::Reverse(it.range.end)));
-        found.dedup_by(|later, earlier| {
-            let overlaps = later.range.start < earlier.range.end;
-            earlier.range.end = earlier.range.end.max(if overlaps { later.range.end } else { 0 });
-            overlaps
-        });
-        found
+        let plain = self.find_plain(json);
+        self.find_with_repeats(json, &plain).unwrap_or(plain)
     }
 
     /// `json` with a placeholder for each secret, if it has any. They are added to `counts`.
     pub fn redact(&self, json: &[u8], counts: &mut Counts) -> Option<Vec<u8>> {
-        let (mut redacted, mut at) = (Vec::new(), 0);
-        for Found { range, kind, value } in self.find(json) {
-            *counts.entry(kind.to_owned()).or_default() += 1;
-            redacted.extend(&json[at..range.start]);
-            redacted.extend(
-                PLACEHOLDER.bytes().chain(blake3::hash(value.as_bytes()).to_hex()[..6].bytes()),
-            );
-            at = range.end;
-        }
-        (at > 0).then(|| [&redacted, &json[at..]].concat())
+        self.redact_as_part_of(None, json, counts)
     }
 
-    /// `key` is the name that `text` is the value of, in JSON.
-    fn in_text(&self, text: &str, key: &str) -> Vec<Secret> {
-        let mut secrets = vendors::find(text);
-        secrets.extend(assignments::find(text, key));
-        for captures in self.own_patterns.iter().flat_map(|pattern| pattern.captures_iter(text)) {
-            secrets.extend(captures.get(1).or(captures.get(0)).map(|it| (it.range(), "pattern")));
+    /// The same for `json` that was made from `whole`, whose secrets keep their numbers in it.
+    pub fn redact_as_part_of(
+        &self,
+        whole: Option<&[u8]>,
+        json: &[u8],
+        counts: &mut Counts,
+    ) -> Option<Vec<u8>> {
+        let mut known = whole.map(|whole| self.find_plain(whole)).unwrap_or_default();
+        let first_own = known.len();
+        known.extend(self.find_plain(json));
+        let with_repeats = self.find_with_repeats(json, &known);
+        let found = with_repeats.as_deref().unwrap_or(&known[first_own..]);
+        if found.is_empty() {
+            return None;
         }
-        // What a pattern of the user's finds in a placeholder is no secret.
-        let placeholders = Vec::from_iter(memchr::memmem::find_iter(text.as_bytes(), PLACEHOLDER));
-        let is_placeholder = |range: &Range<usize>| {
-            placeholders
-                .iter()
-                .any(|&at| at <= range.start && range.end <= at + PLACEHOLDER.len() + 6)
-        };
-        secrets.retain(|(range, _)| !range.is_empty() && !is_placeholder(range));
+        // Repeats come last, so that a transcript that grows keeps its numbers.
+        let mut numbers = Numbers::around(whole.unwrap_or(json));
+        for (_, value) in known.iter().flat_map(Found::secrets) {
+            numbers.of(value);
+        }
+        Some(replaced(json, found, &mut numbers, counts))
+    }
+
+    fn find_plain(&self, json: &[u8]) -> Vec<Found> {
+        json::search(json, &|text, key| merged(text, self.in_text(text, key)))
+    }
+
+    /// All that is in `json`, if any of the `known` secrets is worth looking for everywhere.
+    fn find_with_repeats(&self, json: &[u8], known: &[Found]) -> Option<Vec<Found>> {
+        let mut kinds = BTreeMap::new();
+        for (kind, value) in known.iter().flat_map(Found::secrets) {
+            if kind != PATTERN && values::is_distinct(value) {
+                kinds.entry(value).or_insert(kind);
+            }
+        }
+        if kinds.is_empty() {
+            return None;
+        }
+        let mut builder = AhoCorasick::builder();
+        let finder = builder.match_kind(MatchKind::LeftmostLongest).build(kinds.keys()).ok()?;
+        let kinds = Vec::from_iter(kinds.into_values());
+        Some(json::search(json, &|text, key| {
+            let mut secrets = self.in_text(text, key);
+            secrets.extend(finder.find_iter(text).map(|hit| (hit.range(), kinds[hit.pattern()])));
+            merged(text, secrets)
+        }))
+    }
+
+    /// `key` is the name that `text` is the value of in JSON, and none if `text` is itself a key.
+    fn in_text(&self, text: &str, key: Option<&str>) -> Vec<Secret> {
+        let mut secrets = vendors::find(text);
+        // Keys are a transcript's format, which a loose pattern would break.
+        let Some(key) = key else { return secrets };
+        match colours::Plain::of(text) {
+            None => secrets.extend(self.by_context(text, key)),
+            Some(plain) => {
+                let mut found = vendors::find(&plain.text);
+                found.extend(self.by_context(&plain.text, key));
+                secrets.extend(found.into_iter().map(|(range, kind)| (plain.source(range), kind)));
+            }
+        }
         secrets
     }
+
+    fn by_context(&self, text: &str, key: &str) -> Vec<Secret> {
+        let mut secrets = places::find(text, key);
+        secrets.extend(assignments::find(text, key));
+        for captures in self.own_patterns.iter().flat_map(|pattern| pattern.captures_iter(text)) {
+            secrets.extend(captures.get(1).or(captures.get(0)).map(|hit| (hit.range(), PATTERN)));
+        }
+        secrets
+    }
+}
+
+impl Found {
+    /// The kind and the text of each secret in it.
+    pub fn secrets(&self) -> Vec<(&'static str, &str)> {
+        match &self.content {
+            Content::Secret { kind, value } => vec![(kind, value)],
+            Content::Encoded { found, .. } => found.iter().flat_map(Self::secrets).collect(),
+        }
+    }
+
+    fn moved(self, by: usize) -> Self {
+        Self { range: self.range.start + by..self.range.end + by, ..self }
+    }
+}
+
+impl<'f> Numbers<'f> {
+    fn around(json: &[u8]) -> Self {
+        let number_at = |start: usize| {
+            let rest = &json[start + PLACEHOLDER.len()..];
+            let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+            str::from_utf8(&rest[..digits]).ok()?.parse().ok()
+        };
+        let taken = memchr::memmem::find_iter(json, PLACEHOLDER).filter_map(number_at).collect();
+        Self { given: FxHashMap::default(), taken, last: 0 }
+    }
+
+    fn of(&mut self, value: &'f str) -> usize {
+        *self.given.entry(value).or_insert_with(|| {
+            self.last += 1;
+            while self.taken.contains(&self.last) {
+                self.last += 1;
+            }
+            self.last
+        })
+    }
+}
+
+fn replaced<'f>(
+    bytes: &[u8],
+    found: &'f [Found],
+    numbers: &mut Numbers<'f>,
+    counts: &mut Counts,
+) -> Vec<u8> {
+    let mut redacted = Vec::with_capacity(bytes.len());
+    let mut at = 0;
+    for Found { range, content } in found {
+        redacted.extend(&bytes[at..range.start]);
+        let text = match content {
+            Content::Secret { kind, value } => {
+                *counts.entry((*kind).to_owned()).or_default() += 1;
+                format!("{PLACEHOLDER}{}", numbers.of(value))
+            }
+            Content::Encoded { bytes, found } => {
+                encoded::encode(&replaced(bytes, found, numbers, counts))
+            }
+        };
+        redacted.extend(text.as_bytes());
+        at = range.end;
+    }
+    redacted.extend(&bytes[at..]);
+    redacted
+}
+
+/// The `secrets` of `text` in order, with those that overlap made one. What only looks like one, in
+/// a placeholder or in an image, is left out.
+fn merged(text: &str, mut secrets: Vec<Secret>) -> Vec<Secret> {
+    if secrets.is_empty() {
+        return secrets;
+    }
+    let mut harmless = encoded::media_in(text);
+    harmless.extend(PLACEHOLDERS.find_iter(text).map(|hit| hit.range()));
+    harmless.sort_by_key(|range| range.start);
+    secrets.retain(|(range, _)| {
+        let before = &harmless[..harmless.partition_point(|other| other.start <= range.start)];
+        !range.is_empty() && before.last().is_none_or(|other| other.end < range.end)
+    });
+    secrets.sort_by_key(|(range, _)| (range.start, Reverse(range.end)));
+    secrets.dedup_by(|(later, _), (earlier, _)| {
+        let overlaps = later.start < earlier.end;
+        if overlaps {
+            earlier.end = earlier.end.max(later.end);
+        }
+        overlaps
+    });
+    secrets
 }
 
 /// Compiles a pattern of our own. A mistake in one stops the program, and so every test that
@@ -111,9 +252,34 @@ fn built_in(pattern: &str) -> Regex {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
     #[test]
     #[should_panic(expected = "a pattern for secrets is wrong")]
     fn a_wrong_pattern_is_never_passed_over() {
-        super::built_in("sk-(");
+        built_in("sk-(");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            cases: 3_000,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn any_text_stays_json(
+            text in r#"(DB_PASSWORD|password|--token|Cookie: |mysql -p|://|[ :=;@"'\\\n>é{}]|\x1b\[1m|a1B2c3D4){0,14}"#,
+        ) {
+            let inner = serde_json::json!({"password": text, "cookie": [text]}).to_string();
+            let json = serde_json::json!([text, inner]).to_string();
+            if let Some(clean) = Redactor::default().redact(json.as_bytes(), &mut Counts::new()) {
+                let [_, inner]: [String; 2] = serde_json::from_slice(&clean).unwrap();
+                serde_json::from_str::<serde_json::Value>(&inner).unwrap();
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! `--to openai`, its repairs, `--split` and `--rejects`.
 
 mod grounding;
+mod leaks;
 mod lessons;
 mod secrets;
 mod templates;

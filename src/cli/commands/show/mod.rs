@@ -145,6 +145,7 @@ impl Args {
 
 impl Viewer {
     fn view(&self, row: &Row, bytes: &[u8]) -> Result<Result<String, FatalError>, ReadError> {
+        let bytes = &self.engine.without_secrets(bytes);
         let Opened { transcript, reading } = self.engine.open(bytes, row.shape)?;
         let mut report = self.engine.new_report();
         report.warnings = reading.warnings;
