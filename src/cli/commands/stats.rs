@@ -71,7 +71,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         _ => None,
     });
     let engine = args.sources.engine(config)?;
-    let tokenizer = engine.new_report().tokenizer;
+    let mut tokenizers = std::collections::BTreeSet::new();
     let inputs = args.sources.find(&[])?;
     let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
@@ -79,17 +79,24 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         let Opened { transcript, reading } = engine.open(bytes, row.shape)?;
         let filling =
             (is_single && reading.rules.is_session).then(|| Filling::of(&transcript, top));
-        Ok((reading.id, reading.format, Census::of(&transcript), filling))
+        let tokenizer = transcript.counter().name().to_owned();
+        Ok((reading.id, reading.format, Census::of(&transcript), filling, tokenizer))
     };
     let mut stats = Stats::new(args.top);
     let progress = Progress::new(inputs.size(), false);
     let options = args.sources.options();
-    let survey =
-        survey::run(&inputs, options, &progress, read, |place, (id, format, census, filling)| {
+    let survey = survey::run(
+        &inputs,
+        options,
+        &progress,
+        read,
+        |place, (id, format, census, filling, tokenizer)| {
+            tokenizers.insert(tokenizer);
             session = filling;
             stats.add(place, id, format, census);
             ControlFlow::Continue(())
-        })?;
+        },
+    )?;
     match (survey.rows, survey.unreadable) {
         (0, 0) => return Err(batch::nothing_in(&args.sources.paths()?).into()),
         (0, _) => return Ok(Verdict::Trouble),
@@ -98,7 +105,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 
     let sheet = Sheet {
         version: 1,
-        tokenizer,
+        tokenizer: Vec::from_iter(tokenizers).join(", "),
         unreadable: survey.unreadable,
         skipped_files: survey.skipped,
         overview: stats.overview(target),
