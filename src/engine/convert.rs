@@ -159,7 +159,7 @@ impl<'e> Converter<'e> {
         let report = &mut self.report;
         counter.name().clone_into(&mut report.tokenizer);
         self.counter = Arc::new(MemoCounter::new(counter));
-        let id = reading.id.clone().unwrap_or_else(|| report.input_hash[..ID_DIGITS].to_owned());
+        let id = reading.id.clone().unwrap_or_else(|| hash(bytes)[..ID_DIGITS].to_owned());
         (report.id, report.format) = (reading.id, Some(reading.format.to_owned()));
         report.warnings = reading.warnings;
         report.last_activity = reading.last_activity.map(|time| time.to_string());
@@ -241,12 +241,11 @@ impl<'e> Converter<'e> {
             .as_ref()
             .map(|json| if self.options.tools_as_string { quote(json) } else { json.clone() });
         let wanted = self.engine.config().keep_fields.as_deref().unwrap_or_default();
-        let (fields, dropped) = row
-            .map(|row| chat_row::kept_fields(row, self.engine.hints().messages_path, wanted))
-            .unwrap_or_default();
-        self.notes.note_dropped("row_field", dropped);
+        let kept = chat_row::kept_fields(row, self.engine.hints().messages_path, wanted);
+        self.notes.note_dropped("row_field", kept.dropped);
+        self.notes.unmatched_fields = kept.unmatched;
         self.layout.fields =
-            written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &fields;
+            written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &kept.json;
     }
 
     fn messages_of(

@@ -49,6 +49,13 @@ impl Extras {
                 format!("is not valid: {error}"),
             )
         };
+        let redactor = redactor.transpose().map_err(wrong_pattern)?;
+        let mut tools = tools.map_err(|cause| unusable("tools", "--tools", cause))?;
+        if let (Some(redactor), Some(json)) = (&redactor, &mut tools)
+            && let Some(clean) = redactor.redact(json.as_bytes(), &mut Default::default())
+        {
+            *json = String::from_utf8_lossy(&clean).into_owned();
+        }
         let habits = template.as_ref().map(|template| template.habits).unwrap_or_default();
         let has_objects =
             config.arguments.map_or(habits.wants_objects, |form| form == Arguments::Object);
@@ -58,8 +65,8 @@ impl Extras {
             template,
             tokenizer_hash: tokens::fingerprint(config.tokenizer()),
             special_tokens: OnceLock::new(),
-            tools: tools.map_err(|cause| unusable("tools", "--tools", cause))?,
-            redactor: redactor.transpose().map_err(wrong_pattern)?,
+            tools,
+            redactor,
         })
     }
 

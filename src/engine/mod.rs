@@ -12,6 +12,7 @@ mod metering;
 pub(crate) mod model;
 mod redaction;
 mod rendering;
+mod secret_findings;
 mod session;
 mod training_rules;
 mod window_pressure;
@@ -240,7 +241,6 @@ impl Engine {
                 rendering::DROPS_CALLS,
                 rendering::DROPS_REASONING,
                 rendering::FORGETS_REASONING,
-                redaction::VOID_SIGNATURES,
             ])
             .collect()
     }
@@ -285,9 +285,8 @@ impl Engine {
             .map(|it| self.completed(it))
     }
 
-    /// `conversation` as a stage or a person may be shown it.
-    pub(crate) fn transcript_of<'a>(&self, mut conversation: Conversation<'a>) -> Transcript<'a> {
-        self.redact_messages(&mut conversation, &mut Default::default());
+    /// `conversation` with its sizes.
+    pub(crate) fn transcript_of<'a>(&self, conversation: Conversation<'a>) -> Transcript<'a> {
         self.counted(conversation)
     }
 

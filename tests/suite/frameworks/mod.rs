@@ -5,7 +5,9 @@ mod data;
 mod dialects;
 mod locations;
 mod parquet;
+mod parquet_values;
 mod spell;
+pub mod tables;
 mod view;
 
 use serde_json::Value;
