@@ -92,6 +92,27 @@ def keys_that_are_data(folder: Path, scale: int) -> list[str]:
     return arguments
 
 
+def many_edits(folder: Path, scale: int) -> list[str]:
+    """Each edit quotes lines of a file that was read, and some that every file has."""
+    messages = [say("user", 0)]
+    for number in range(6_250 * scale):
+        own = f"total_{number} = price_{number} * count"
+        text = (
+            f"def settle(ledger, amount):\n    {own}\n    return ledger.close(amount)\n"
+        )
+        edit = {"path": f"m{number}.py", "old_string": text, "new_string": own}
+        for name, arguments, output in (
+            ("read", {"path": edit["path"]}, text + "# a note\n" * 90),
+            ("edit", edit, "Done."),
+        ):
+            function = {"name": name, "arguments": json.dumps(arguments)}
+            call = {"id": f"{name}{number}", "function": function}
+            result = {"role": "tool", "tool_call_id": call["id"], "content": output}
+            messages += [{"role": "assistant", "tool_calls": [call]}, result]
+    write(folder, [*messages, say("assistant", 0)])
+    return ["compact", "in.jsonl", "--for=training", "--target=50%"]
+
+
 def seconds(prepare: Callable[[Path, int], list[str]], scale: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         arguments = prepare(Path(folder), scale)
@@ -105,6 +126,7 @@ CASES = (
     prompts_after_results,
     one_role,
     keys_that_are_data,
+    many_edits,
 )
 for case in CASES:
     ratios.append(seconds(case, 4) / seconds(case, 1))

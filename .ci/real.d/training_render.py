@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from datasets import load_dataset
+from huggingface_hub import snapshot_download
 from transformers import AutoTokenizer
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -88,7 +89,9 @@ def main() -> None:
     split, objects = ["--split", "--tools-as-string"], "--arguments=object"
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        AutoTokenizer.from_pretrained(MODEL).save_pretrained(work / "model")
+        # As the hub has it, which is not as transformers would save it.
+        files = ["tokenizer*", "config.json", "special_tokens_map.json"]
+        snapshot_download(MODEL, allow_patterns=files, local_dir=work / "model")
         check(work, None, "sft.jsonl", split)
         check(work, "qwen2_5.jinja", "sft.parquet", ["--split", objects])
         check(work, "qwen3.jinja", "sft.jsonl", split)

@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::dedupe::Repeats;
+use super::dedupe::{Owners, Repeats};
 use super::journal::Journal;
 use super::output::archiver::Archiver;
 use super::output::mark_transfer;
 use super::output::writer::Writer;
-use super::{BatchError, Destination, Inputs, Observer, Options, Row, stream, work};
+use super::{BatchError, Destination, Event, Inputs, Observer, Options, Row, stream, work};
+use crate::convert::Learnt;
 use crate::engine::{Engine, RowOptions, WriteMode};
 
 /// A batch whose files are found and whose outputs are settled.
@@ -40,13 +41,20 @@ impl Run {
         let marks = mark_transfer::marks_of(if rows.is_none() { inputs } else { &[] }, observer);
         let repeats =
             rows.filter(|_| dedupes).map(|rows| Repeats::find(&engine, inputs, options, rows));
-        let repeats = repeats.transpose()?.unwrap_or_default();
+        let repeats = repeats.transpose()?.map(Arc::new);
+        let mut owners = rows.zip(repeats.clone()).map(|(options, predicted)| Owners {
+            engine: engine.clone(),
+            options,
+            predicted,
+            has_rejects: journal.rejects.is_on,
+            learnt: Learnt::default(),
+        });
         let mut writer = Writer::new(&destination, journal, observer, engine.clone());
         rows.map(|_| writer.start_converting(inputs)).transpose()?;
         let (files, wanted) = (inputs.clone(), destination.clone());
         let work = move |row: &Row| {
             if let Some(options) = rows {
-                return work::convert_row(&engine, row, options, &repeats);
+                return work::convert_row(&engine, row, options, repeats.as_deref());
             }
             let mode = match wanted {
                 Destination::InPlace => WriteMode::InPlace,
@@ -55,7 +63,13 @@ impl Run {
             };
             work::compact_row(&engine, mode, row, &marks[row.input].at(row.line), archiver.as_ref())
         };
-        stream(inputs, options, work, |index, event| {
+        stream(inputs, options, work, |index, mut event| {
+            if let (Some(owners), Event::Row(row, converted)) = (&mut owners, &mut event)
+                && let Ok(transcripts) = converted
+                && let Err(error) = owners.settle(row, transcripts)
+            {
+                *converted = Err(error);
+            }
             writer.replay(index);
             // A resumed run may have no input left, and is then only idle.
             inputs.get(index).map_or(ControlFlow::Continue(()), |input| writer.handle(input, event))

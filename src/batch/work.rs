@@ -8,6 +8,7 @@ use super::dedupe::Repeats;
 use super::output::archiver::Archiver;
 use super::output::mark_transfer;
 use crate::chain::{ChainReport, FatalError, Status};
+use crate::convert::Responses;
 use crate::engine::{Engine, Output, RowOptions, WriteMode};
 use crate::policy::CallOptions;
 use crate::transcript::Block;
@@ -19,6 +20,8 @@ pub(super) struct Done {
     pub output: Option<Output>,
     /// The chat rows that it became, if it was converted.
     pub lines: String,
+    /// With `--dedupe`, what tells its responses from others.
+    pub responses: Responses,
     pub report: ChainReport,
     /// The marked blocks of the original and of the output.
     pub marked: [Vec<Block>; 2],
@@ -57,7 +60,14 @@ pub(super) fn compact_row(
         let edited = with_marks.map(|output| output.patch.to_vec(original));
         let marked = [original, &edited.unwrap_or_default()]
             .map(|bytes| mark_transfer::marked_blocks(engine, bytes, row.shape, marks));
-        Ok(Done { range, output, lines: String::new(), report, marked })
+        Ok(Done {
+            range,
+            output,
+            lines: String::new(),
+            responses: Responses::default(),
+            report,
+            marked,
+        })
     };
     let is_invalid = |result: &Result<Done, _>| {
         result.as_ref().is_ok_and(|done| done.report.status == Status::Invalid)
@@ -69,16 +79,15 @@ pub(super) fn convert_row(
     engine: &Engine,
     row: &Row,
     options: RowOptions,
-    repeats: &Repeats,
+    repeats: Option<&Repeats>,
 ) -> Result<Vec<Done>, FatalError> {
     let convert = |range: Range<usize>| {
-        let (lines, report) = engine.convert(
-            &row.bytes[range.clone()],
-            row.shape,
-            options,
-            repeats.of(row, &range),
-        )?;
-        Ok(Done { range, output: None, lines, report, marked: Default::default() })
+        let bytes = &row.bytes[range.clone()];
+        let repeated = repeats.map(|repeats| repeats.of(row, &range)).unwrap_or_default();
+        let (lines, report) = engine.convert(bytes, row.shape, options, repeated)?;
+        let responses =
+            repeats.and_then(|_| engine.responses(bytes, row.shape, options)).unwrap_or_default();
+        Ok(Done { range, output: None, lines, responses, report, marked: Default::default() })
     };
     let is_unread =
         |result: &Result<Done, _>| result.as_ref().is_ok_and(|done| done.report.format.is_none());

@@ -21,6 +21,9 @@ pub struct Conversion {
     /// The numbers of the turns whose response `--dedupe` found in an earlier transcript.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repeated_turns: Vec<usize>,
+    /// The indices of the turns whose response some row trains on.
+    #[serde(skip)]
+    pub(crate) learnt_turns: Vec<usize>,
     /// The names given to `--keep-field` that this transcript does not have.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unmatched_fields: Vec<String>,

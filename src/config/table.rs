@@ -139,7 +139,8 @@ settings! {
     chat_template: PathBuf = "\"chat_template.jinja\"", Output;
     /// A JSON file of tool schemas, for transcripts that have none.
     tools: PathBuf = "\"tools.json\"", Output;
-    /// How converted rows hold the arguments of a call. Default: as a string of JSON.
+    /// How converted rows hold the arguments of a call. Default: as the chat template wants them,
+    /// and with none as a string of JSON.
     arguments: Arguments = "\"string\"", Output;
     /// The other fields that converted rows keep, or `all`.
     keep_fields: Vec<String> = "[]", Output;

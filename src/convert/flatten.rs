@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::part_of;
 use crate::chain::Conversion;
+use crate::format::dialect::shared::labels;
 use crate::format::{self, chat_row};
 use crate::text::escapes::quote;
 use crate::text::media_marks;
@@ -43,11 +44,19 @@ pub(crate) fn flatten(
         notes.note_repair("result_moved_to_its_call", usize::from(last_spoken > call.message));
     }
 
-    let mut flattener = Flattener { flat: Vec::new(), notes, made_ids: 0 };
+    let mut flattener =
+        Flattener { flat: Vec::new(), notes, made_ids: 0, is_session: rules.is_session };
     transcript.system.iter().for_each(|system| flattener.add_text(system, |_| false));
+    let mut asides = transcript.recorded.asides.iter().peekable();
     for (index, message) in messages.iter().enumerate() {
+        while let Some((_, typed)) = asides.next_if(|(place, _)| *place <= index) {
+            flattener.add_prompt(typed);
+        }
         match message.role() {
             _ if message.is_ignored => {}
+            Role::Assistant if message.is_meta && !message.has(PartKind::Call) => {
+                flattener.notes.note_dropped("harness_response", 1);
+            }
             Role::Assistant => {
                 flattener.add_response(message, &results.remove(&index).unwrap_or_default());
             }
@@ -64,6 +73,7 @@ pub(crate) fn flatten(
             }
         }
     }
+    asides.for_each(|(_, typed)| flattener.add_prompt(typed));
     if rules.has_media_marks {
         flattener.spell_out_marks();
     }
@@ -77,6 +87,7 @@ struct Flattener<'n> {
     flat: Vec<Message<'static>>,
     notes: &'n mut Conversion,
     made_ids: usize,
+    is_session: bool,
 }
 
 impl Flattener<'_> {
@@ -87,6 +98,10 @@ impl Flattener<'_> {
             self.notes.note_dropped("image", media_marks::count(&text));
             part.text = Text::Plain(media_marks::spelled_out(text).into());
         }
+    }
+
+    fn add_prompt(&mut self, typed: &str) {
+        self.flat.push(Message::new(Role::User).with_text(typed.to_owned()));
     }
 
     /// Adds all of `message` but the results that have gone to their calls.
@@ -116,7 +131,7 @@ impl Flattener<'_> {
 
     fn add_response(&mut self, response: &Message<'_>, results: &[Answered<'_>]) {
         let mut flat = Message::new(Role::Assistant);
-        flat.set_mask(response.mask());
+        flat.set_mask(if response.is_meta { Some(labels::OFF) } else { response.mask() });
         let mut open_ids = vec![VecDeque::new(); response.parts().len()];
         for (part, ids) in response.parts().iter().zip(&mut open_ids) {
             self.notes.note_dropped("reasoning_signature", usize::from(part.seal != Seal::None));
@@ -136,6 +151,11 @@ impl Flattener<'_> {
             } else if matches!(part.kind(), PartKind::Image | PartKind::Other) {
                 // A marker here would be words that the model never said.
                 self.text_of(part);
+            } else if part.runs_on
+                && let Some(earlier) =
+                    flat.parts.last_mut().filter(|last| last.kind() == PartKind::Text)
+            {
+                earlier.text.push_str(&part.text());
             } else if !part.text.is_blank() {
                 let mut kept = part_of(part.kind(), part.text());
                 if part.kind() == PartKind::Call {
@@ -147,10 +167,17 @@ impl Flattener<'_> {
         self.notes.note_dropped("empty_message", usize::from(flat.parts.is_empty()));
         self.flat.extend((!flat.parts.is_empty()).then_some(flat));
 
-        let mut in_user_role = Message::new(Role::User);
+        let (mut in_user_role, mut reasons) = (Message::new(Role::User), Vec::new());
         for &(call, result, mask) in results {
             in_user_role.set_mask(mask);
-            let text = self.text_of(result);
+            let mut text = self.text_of(result);
+            // An agent wraps a person's reason for refusing a call in its result.
+            if let Some(reason) = result.reason_for_decision().filter(|_| self.is_session)
+                && let Some(start) = text.rfind(&reason)
+            {
+                text.replace_range(start..start + reason.len(), "");
+                reasons.push(reason);
+            }
             match open_ids.get_mut(call).and_then(VecDeque::pop_front) {
                 Some(id) => {
                     let mut flat = Message::new(Role::Tool).with_result(id, text);
@@ -164,6 +191,8 @@ impl Flattener<'_> {
             }
         }
         self.flat.extend((!in_user_role.parts.is_empty()).then_some(in_user_role));
+        reasons.dedup();
+        reasons.iter().for_each(|reason| self.add_prompt(reason));
     }
 
     /// The names and JSON arguments of the calls in `part`, unless it is to stay text.

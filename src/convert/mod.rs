@@ -16,8 +16,8 @@ use std::borrow::Cow;
 pub(crate) use flatten::flatten;
 pub(crate) use history::block_policy;
 #[cfg(feature = "files")]
-pub(crate) use identity::{ResponseId, response_ids};
-pub(crate) use obstacles::{first_obstacle, first_to_hide_reasoning};
+pub(crate) use identity::{Learnt, Responses};
+pub(crate) use obstacles::{first_obstacle, first_to_hide_reasoning, start_after_obstacles};
 pub(crate) use repair::repair;
 pub(crate) use split::Splitter;
 

@@ -49,6 +49,16 @@ pub(super) fn has_broken_call(response: &Message<'_>) -> bool {
     chat_row::calls(response).any(|call| !format::is_json(call.text().as_bytes()))
 }
 
+/// The index of the first turn from which a repaired transcript can be one training row.
+pub(crate) fn start_after_obstacles(transcript: &Transcript<'_>) -> usize {
+    let turns = transcript.turns();
+    let follows_broken_call =
+        |index: usize| has_broken_call(&transcript.messages()[turns[index - 1].response]);
+    (1..turns.len())
+        .rfind(|&index| break_before(transcript, index).is_some() || follows_broken_call(index))
+        .unwrap_or(0)
+}
+
 /// Why a repaired transcript cannot be one training row, and what to do.
 pub(crate) fn first_obstacle(transcript: &Transcript<'_>) -> Option<String> {
     transcript.turns().iter().enumerate().find_map(|(index, turn)| {

@@ -117,6 +117,25 @@ impl<'s, 't> Splitter<'s, 't> {
         Ok(split)
     }
 
+    /// All of the messages, with a block in place of the turns before the one at `first`.
+    pub fn folded_before(
+        &self,
+        first: usize,
+        report: &mut ChainReport,
+    ) -> Result<Option<Vec<Message<'t>>>, FatalError> {
+        let (messages, turns) = (self.transcript.messages(), self.transcript.turns());
+        // The compaction that follows sees to the target.
+        let aim = self.size(0..messages.len()) * 2
+            + self.offsets[0]
+            + self.policy.config.summary_tokens();
+        let Some(Attempt { messages: mut row, .. }) = self.attempt(first, aim, report)? else {
+            return Ok(None);
+        };
+        row.truncate(turns[0].response);
+        row.extend_from_slice(&messages[turns[first].response..]);
+        Ok(Some(row))
+    }
+
     fn is_repeated(&self, turn: usize) -> bool {
         self.repeated.binary_search(&turn).is_ok()
     }

@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use super::fitting::{Fitting, Refusal};
 use super::{Engine, Output, WriteMode, redaction};
 use crate::chain::{ChainReport, Conclusion, FatalError};
-use crate::format::{self, ReadError, Shape};
+use crate::format::{self, Patch, ReadError, Shape, token_ids};
 use crate::policy::CallOptions;
 use crate::transcript::{Draft, Purpose};
 
@@ -88,14 +88,19 @@ impl Engine {
         if draft.is_unchanged() && !(had_secrets && matches!(mode, WriteMode::Fork { .. })) {
             return Ok(None);
         }
-        if !reading.token_id_fields.is_empty() {
-            let fields = reading.token_id_fields.join(", ");
-            report
-                .warnings
-                .push(format!("token ids are now stale; tokenize again or drop them: {fields}"));
-        }
-        let output =
+        let mut output =
             mode.write(bytes, write_back, (&transcript, &draft), fork).map_err(FatalError::from)?;
+        if reading.has_token_ids {
+            let (clean, dropped) =
+                token_ids::without_stale(bytes, &output.patch.to_vec(bytes), self.hints());
+            if !dropped.is_empty() {
+                let keys = Vec::from_iter(dropped).join(", ");
+                report.warnings.push(format!(
+                    "token ids that no longer fit the text were dropped; tokenize again: {keys}"
+                ));
+                output.patch = Patch::whole(clean);
+            }
+        }
         // Among broken links, removing a record can bring a dead one to life. It can also make a
         // broken line the first, by which a file is recognised.
         let reads_right = |result: &[u8]| {

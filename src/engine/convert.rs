@@ -18,7 +18,7 @@ use crate::text::escapes::quote;
 use crate::text::plural;
 use crate::tokens::{MemoCounter, TokenCounter};
 use crate::transcript::{
-    Answer, CallSyntax, Conversation, Draft, Message, Purpose, Role, Rules, Text, Transcript,
+    Answer, CallSyntax, Conversation, Draft, Message, Purpose, Role, Rules, Text, Transcript, Turn,
     validity,
 };
 
@@ -98,6 +98,7 @@ impl Engine {
                 report.conclude(Conclusion::Invalid { line, cause });
                 (report.tokens_after, report.ungrounded_quotes) = (0, 0);
                 notes.rows.clear();
+                notes.learnt_turns.clear();
                 String::new()
             }
         };
@@ -105,26 +106,29 @@ impl Engine {
         Ok((lines, ChainReport { conversion: Some(notes), ..report }))
     }
 
-    /// What tells each response of a transcript from all others, by the index of its turn. None if
-    /// it cannot be read.
+    /// What tells each response of a transcript from all others. None if it cannot be read.
     #[cfg(feature = "files")]
-    pub(crate) fn response_ids(
+    pub(crate) fn responses(
         &self,
         bytes: &[u8],
         shape: Shape,
         options: RowOptions,
-    ) -> Option<Vec<convert::ResponseId>> {
+    ) -> Option<convert::Responses> {
         let mut converter = Converter::new(self, options);
         let Reading { conversation, rules, .. } = converter.read(bytes, shape).ok()?;
         // The prompt of such a row is context, however many rows have it.
         if !conversation.answers.is_empty() {
-            return Some(Vec::new());
+            return Some(convert::Responses::default());
         }
+        let tools =
+            conversation.tools.as_ref().and_then(|tools| chat_row::function_tools(&tools.get()).0);
         let messages = converter.messages_of(&Transcript::uncounted(conversation), rules).ok()?;
-        Some(convert::response_ids(&Transcript::uncounted(Conversation {
+        let chat = Conversation {
+            tools: tools.map(|json| Text::Plain(json.into())),
             messages,
             ..Conversation::default()
-        })))
+        };
+        Some(convert::Responses::of(&Transcript::uncounted(chat)))
     }
 }
 
@@ -200,10 +204,10 @@ impl<'e> Converter<'e> {
         } else if self.options.split && self.layout.answers.is_empty() {
             self.split(&chat, repeated)?
         } else {
-            vec![self.compact(
-                &chat,
-                CallOptions { last_activity: reading.last_activity, ..engine.call_options() },
-            )?]
+            let call_options =
+                CallOptions { last_activity: reading.last_activity, ..engine.call_options() };
+            let folded = self.without_start(&chat, repeated, reading.rules)?;
+            vec![self.compact(folded.as_ref().unwrap_or(&chat), call_options)?]
         };
         let mut lines = String::new();
         for (index, (messages, size)) in rows.iter().enumerate() {
@@ -211,8 +215,18 @@ impl<'e> Converter<'e> {
             let line = self.layout.write(&id, messages);
             engine.warn_of_template(messages, &mut self.report.warnings);
             let responses = messages.iter().filter(|it| it.role() == Role::Assistant).count();
-            let own = self.recount(&line)?;
-            let tokens = if engine.extras.template.is_some() { *size } else { own };
+            let row = self.read_back(&line)?;
+            let is_learnt = |turn: &&Turn| {
+                row.messages()
+                    .get(turn.response)
+                    .is_some_and(|response| !chat_row::is_masked(response))
+            };
+            let index_of =
+                |turn: &Turn| chat.turns().binary_search_by_key(&turn.number(), Turn::number).ok();
+            self.notes
+                .learnt_turns
+                .extend(row.turns().iter().filter(is_learnt).filter_map(index_of));
+            let tokens = if engine.extras.template.is_some() { *size } else { row.tokens() };
             self.notes.rows.push(ConvertedRow { id, responses, tokens });
             lines.extend([&line, "\n"]);
         }
@@ -243,6 +257,7 @@ impl<'e> Converter<'e> {
         let wanted = self.engine.config().keep_fields.as_deref().unwrap_or_default();
         let kept = chat_row::kept_fields(row, self.engine.hints().messages_path, wanted);
         self.notes.note_dropped("row_field", kept.dropped);
+        self.layout.is_labelled = kept.has_label;
         self.notes.unmatched_fields = kept.unmatched;
         self.layout.fields =
             written.map(|tools| format!(r#","tools":{tools}"#)).unwrap_or_default() + &kept.json;
@@ -261,6 +276,53 @@ impl<'e> Converter<'e> {
         Some(repaired)
             .filter(|it| !it.is_empty())
             .ok_or_else(|| ReadError::new("it has no response to train on; leave it out"))
+    }
+
+    /// `chat` with a block for its first turns, if one row should not train on those. They are
+    /// `repeated`, or in a session they come before a place where no row can go on.
+    fn without_start(
+        &mut self,
+        chat: &Transcript<'static>,
+        repeated: &[usize],
+        rules: Rules,
+    ) -> Result<Option<Transcript<'static>>, Refusal> {
+        let config = self.engine.config();
+        let leading = repeated.iter().zip(0..).take_while(|(turn, place)| *turn == place).count();
+        // Where turns must go anyway, those among the repeats go first.
+        let is_over = chat.tokens() > config.target().of(chat.tokens());
+        let through_last = repeated
+            .last()
+            .map(|last| last + 1)
+            .filter(|&next| is_over && next < chat.turns().len());
+        let after_repeats = through_last.unwrap_or(leading);
+        let is_for_training = rules.is_session && self.purpose() == Purpose::Training;
+        let after_obstacles =
+            if is_for_training { convert::start_after_obstacles(chat) } else { 0 };
+        let first = after_repeats.max(after_obstacles);
+        if first == 0 || !self.layout.answers.is_empty() {
+            return Ok(None);
+        }
+        if after_obstacles > after_repeats {
+            self.report.warnings.push(format!(
+                "no row can go on past an interruption, so a summary stands for {}; use --split to train on all",
+                plural(first, "response")
+            ));
+        }
+        let policy =
+            Policy::new(convert::block_policy(config)).map_err(|error| ReadError::new(error.0))?;
+        let splitter =
+            Splitter::new(chat, &self.engine.chain, &policy, &[], self.engine.extras.habits);
+        let Some(messages) = splitter.folded_before(first, &mut self.report)? else {
+            return Ok(None);
+        };
+        if self.report.status == Status::Unchanged {
+            self.report.conclude(Conclusion::Compacted { winner: None });
+        }
+        Ok(Some(self.count(Conversation {
+            tools: chat.tools.clone(),
+            messages,
+            ..Conversation::default()
+        })))
     }
 
     fn compact(
@@ -344,8 +406,8 @@ impl<'e> Converter<'e> {
         self.engine.size_of_line(|| self.layout.write("", messages), self.tools.as_deref())
     }
 
-    /// The size of a written row, read back as `check` would read it.
-    fn recount(&self, line: &str) -> Result<usize, ReadError> {
+    /// A written row, as `check` would read it.
+    fn read_back<'l>(&self, line: &'l str) -> Result<Transcript<'l>, ReadError> {
         // A field that was kept may look like that of another format.
         let hints = format::Hints { format: "openai".parse().ok(), messages_path: None };
         let reading = format::read(line.as_bytes(), Shape::Row, hints)?;
@@ -353,7 +415,7 @@ impl<'e> Converter<'e> {
         let row = self.count(reading.conversation);
         let mut broken = validity::violations(&row, rules).into_iter().map(|(rule, _)| rule);
         match broken.find(|rule| rules.purpose == Purpose::Training && rule.is_error(rules)) {
-            None => Ok(row.tokens()),
+            None => Ok(row),
             Some(rule) => Err(ReadError::new(format!(
                 "a message {} ({}), which no repair mends; fix it or leave it out",
                 rule.problem(),

@@ -15,6 +15,7 @@ mod read;
 mod reading;
 mod registry;
 mod session;
+pub(crate) mod token_ids;
 mod write_back;
 
 #[cfg(feature = "files")]

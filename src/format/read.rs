@@ -131,16 +131,15 @@ fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, Re
 /// A reading cannot borrow from what it owns, so it gets a copy, and its writer reads again.
 fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
     let row = Row::parse_at(&opened.row, hints.messages_path)?;
-    let Reading {
-        format, id, conversation, rules, warnings, token_id_fields, last_activity, ..
-    } = read_row(&row, hints.format)?;
+    let Reading { format, id, conversation, rules, warnings, has_token_ids, last_activity, .. } =
+        read_row(&row, hints.format)?;
     Ok(Reading {
         conversation: conversation.into_owned(),
         format,
         id,
         rules,
         warnings,
-        token_id_fields,
+        has_token_ids,
         last_activity,
         lines: Vec::new(),
         joint: None,

@@ -10,8 +10,8 @@ pub(crate) struct Reading<'a> {
     pub conversation: Conversation<'a>,
     pub rules: Rules,
     pub warnings: Vec<String>,
-    /// Fields with token ids, which any edit makes stale.
-    pub token_id_fields: Vec<&'static str>,
+    /// It holds token ids, which any edit makes stale.
+    pub has_token_ids: bool,
     /// The line of each message, where the file has one a line.
     pub lines: Vec<usize>,
     /// The line on which a second session starts, in a file that was joined from several.

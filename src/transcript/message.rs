@@ -48,7 +48,7 @@ pub struct Message<'a> {
     pub(crate) role: Role,
     pub(crate) parts: Vec<Part<'a>>,
     pub(crate) host: Host,
-    /// The format says that no person typed it.
+    /// The format says that a harness wrote it, and no person or model.
     pub(crate) is_meta: bool,
     /// The provider's own summary has taken its place, so it has no parts and no size.
     pub(crate) is_ignored: bool,

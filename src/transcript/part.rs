@@ -135,6 +135,8 @@ pub struct Part<'a> {
     pub(crate) attachments: Box<[Part<'a>]>,
     /// The call that a result answers.
     pub(crate) call: Option<PartId>,
+    /// It goes on from the text before it, with nothing between them.
+    pub(crate) runs_on: bool,
     /// The format marks this result as a failure.
     pub(crate) is_error: bool,
     /// Where in the text earlier compactions wrote.
@@ -160,6 +162,7 @@ impl<'a> Part<'a> {
             media: None,
             attachments: Box::default(),
             call: None,
+            runs_on: false,
             is_error: false,
             ours: Box::default(),
             tokens: 0,
@@ -194,6 +197,7 @@ impl<'a> Part<'a> {
                 Box::new(Media { data: data.into_owned(), stated, detail, vendor })
             }),
             call: self.call,
+            runs_on: self.runs_on,
             is_error: self.is_error,
             ours: self.ours,
             tokens: self.tokens,

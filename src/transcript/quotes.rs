@@ -2,6 +2,7 @@
 //! text teaches a model to make up the contents of files.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use aho_corasick::AhoCorasick;
@@ -127,13 +128,26 @@ impl Quote {
 
 /// How many calls that `draft` keeps quote text that it no longer shows before them.
 pub(crate) fn lost_by(transcript: &Transcript<'_>, draft: &Draft) -> usize {
-    let quotes = Quotes::of(transcript, |message| !draft.removes(message)).all;
-    let texts = Vec::from_iter(result_texts(transcript, draft).take_while(|_| !quotes.is_empty()));
+    let mut quotes = Quotes::of(transcript, |message| !draft.removes(message)).all;
+    quotes.retain(|quote| {
+        quote.excerpts.iter().any(|excerpt| draft.messages.contains_key(&excerpt.source.message))
+    });
+    let lines = quotes.iter().flat_map(|quote| &quote.lines).filter(|line| !line.is_empty());
+    let lines = Vec::from_iter(lines.collect::<BTreeSet<_>>());
+    let Some(finder) = AhoCorasick::new(&lines).ok().filter(|_| !lines.is_empty()) else {
+        return 0;
+    };
+    // By line: the first message that comes after it in the result.
+    let mut seen_from = vec![usize::MAX; lines.len()];
+    for (next_message, text) in result_texts(transcript, draft) {
+        for found in finder.find_overlapping_iter(&*text) {
+            let first = &mut seen_from[found.pattern().as_usize()];
+            *first = next_message.min(*first);
+        }
+    }
     let is_lost = |quote: &&Quote| {
-        let earlier = &texts[..texts.partition_point(|(next, _)| *next <= quote.call.message)];
-        let is_edited = |it: &Excerpt| draft.messages.contains_key(&it.source.message);
-        quote.excerpts.iter().any(is_edited)
-            && !quote.is_shown_by(earlier.iter().rev().map(|(_, text)| &**text))
+        let mut own = quote.lines.iter().filter_map(|line| lines.binary_search(&line).ok());
+        own.any(|line| seen_from[line] > quote.call.message)
     };
     quotes.iter().filter(is_lost).count()
 }

@@ -67,6 +67,13 @@ impl Text<'_> {
         }
     }
 
+    pub fn push_str(&mut self, more: &str) {
+        match self {
+            Self::Plain(text) => text.to_mut().push_str(more),
+            _ => *self = Self::Plain(Cow::Owned(self.get().into_owned() + more)),
+        }
+    }
+
     pub fn into_owned(self) -> Text<'static> {
         match self {
             Self::Pieces(pieces) => {

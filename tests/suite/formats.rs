@@ -123,10 +123,14 @@ fn a_bookkeeping_copy_shrinks_with_its_output() {
 }
 
 #[test]
-fn stale_token_ids_are_named_only_after_an_edit() {
+fn stale_token_ids_are_dropped_only_after_an_edit() {
     let mut row = Dialect::Responses.row_of(Dialect::Responses.messages(&agent_run(30, 9)));
-    row["response"]["output"][0]["generation_token_ids"] = json!([1, 2]);
-    assert!(compact(&row.to_string(), "").1.warnings[0].ends_with(": generation_token_ids"));
+    row["response"]["output"][0]["prompt_token_ids"] = json!([1, 2]);
+    let last = row["response"]["output"].as_array_mut().unwrap().last_mut().unwrap();
+    last["prompt_token_ids"] = json!([1, 2, 3]);
+    let (output, report) = compact(&row.to_string(), "");
+    assert!(report.warnings[0].ends_with(": prompt_token_ids"));
+    assert!(output.contains("[1,2]") && !output.contains("[1,2,3]"));
     assert!(compact(&row.to_string(), "target = '1m'").1.warnings.is_empty());
 }
 

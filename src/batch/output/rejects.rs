@@ -11,7 +11,7 @@ use crate::fs::OutputFile;
 /// The file of `--rejects`. By default there is none, and nothing is rejected.
 #[derive(Default)]
 pub(crate) struct Rejects {
-    is_on: bool,
+    pub(in crate::batch) is_on: bool,
     /// None in a dry run. The first error ends the file, and fails the run at its end.
     file: Option<(PathBuf, io::Result<OutputFile>)>,
     /// The first element of an array was taken, so the next must lose its comma.
@@ -32,8 +32,7 @@ impl Rejects {
         original: &[u8],
         report: &mut ChainReport,
     ) {
-        let is_bad = matches!(report.status, Status::OverBudget | Status::Failed | Status::Invalid);
-        report.rejected = self.is_on && is_bad;
+        report.rejected = self.is_on && is_bad(report);
         let line_end: &[u8] = if original.ends_with(b"\n") { b"" } else { b"\n" };
         if let Some((_, kept)) = self.file.as_mut().filter(|_| report.rejected)
             && let Ok(file) = kept
@@ -61,4 +60,9 @@ impl Rejects {
         let Some((path, file)) = self.file else { return Ok(()) };
         file.and_then(OutputFile::commit).map_err(|error| BatchError::unwritable(&path, &error))
     }
+}
+
+/// Whether `--rejects` takes the transcript of `report`.
+pub(in crate::batch) fn is_bad(report: &ChainReport) -> bool {
+    matches!(report.status, Status::OverBudget | Status::Failed | Status::Invalid)
 }

@@ -27,7 +27,7 @@ pub(in crate::cli) struct TrainingFlags {
     #[arg(long, requires = "to", help_heading = "Training sets")]
     tools_as_string: bool,
 
-    /// Write the arguments of calls as a string of JSON or as an object [default: string]
+    /// Write the arguments of calls as a string of JSON or as an object [default: as the chat template wants, else string]
     #[arg(long, value_name = "object|string", value_parser = parse_arguments, requires = "to", help_heading = "Training sets")]
     arguments: Option<Arguments>,
 

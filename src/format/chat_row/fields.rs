@@ -44,6 +44,7 @@ pub(crate) enum Selection<'w> {
 pub(crate) struct KeptFields {
     /// The members, each after a comma.
     pub json: String,
+    pub has_label: bool,
     pub dropped: usize,
     /// The names and paths that were wanted, and that gave nothing.
     pub unmatched: Vec<String>,
@@ -87,6 +88,7 @@ pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[Stri
     {
         let name = unescape(key);
         let is_label = ROW_LABELS.contains(&key);
+        kept.has_label |= ["label", "kto_tag"].contains(&key) && value.0 != "null";
         let has_messages = row.has_messages_in(value);
         let is_unasked = has_messages
             || (is_label && value.0 == "null" && !wanted.iter().any(|name| name == ALL));

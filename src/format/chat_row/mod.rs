@@ -22,8 +22,10 @@ use crate::transcript::{Answer, CallSyntax, Message, Part, PartKind, Role, Trans
 #[derive(Default)]
 pub(crate) struct Layout {
     /// A completion follows its prompt, whose own responses are masked. Answers that are compared
-    /// stay apart from it, under the keys that TRL reads.
+    /// or labelled stay apart from it, under the keys that TRL reads.
     pub answers: Vec<Answer<'static>>,
+    /// A label says whether its completion is good or bad.
+    pub is_labelled: bool,
     /// Other members of the row, each after a comma.
     pub fields: String,
     /// Arguments that are an object are written as one, and not as a string.
@@ -39,7 +41,7 @@ impl Layout {
         };
         let lists = match &*self.answers {
             [] => format!(r#""messages":[{}]"#, list(messages)),
-            [("completion", completion)] => {
+            [("completion", completion)] if !self.is_labelled => {
                 let mut all = messages.to_vec();
                 let responses =
                     all.iter_mut().filter(|it| it.role() == Role::Assistant && it.mask().is_none());
@@ -95,6 +97,11 @@ pub(crate) fn written_size(message: &Message<'_>, transcript: &Transcript<'_>) -
         + message.tool_overhead(counter)
         + calls
         + texts.iter().map(|text| counter.count(text)).sum::<usize>()
+}
+
+/// Whether a trainer is told to pass `message` over.
+pub(crate) fn is_masked(message: &Message<'_>) -> bool {
+    message.mask().is_some_and(labels::is_off)
 }
 
 /// The calls of `message` that are not written as text.

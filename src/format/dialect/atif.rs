@@ -41,12 +41,6 @@ impl Dialect for Atif {
         let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
         let tools = row.request().object("agent").first_of(&["tool_definitions"]);
         reading.conversation.tools = tools.map(Json::text);
-        let has_ids = |step: &Item<'_>| {
-            step.fields.object("metrics").first_of(&["prompt_token_ids"]).is_some()
-        };
-        if row.required_items()?.iter().any(has_ids) {
-            reading.token_id_fields.push("metrics.prompt_token_ids");
-        }
         Ok(reading)
     }
 }

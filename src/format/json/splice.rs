@@ -54,6 +54,21 @@ impl<'a> Splices<'a> {
         Some(())
     }
 
+    /// Removes the members of `object` that have one of these `keys`.
+    pub fn remove_members(&mut self, object: Json<'_>, keys: &[&str]) {
+        let start = self.range(object.0).start;
+        let (mut members, mut edits) = (Vec::new(), Vec::new());
+        let fields = object.fields();
+        for (key, value) in fields.members() {
+            // From the quote before its key.
+            let span =
+                (self.range(key).start - start).saturating_sub(1)..self.range(value.0).end - start;
+            members.push(Json(object.0.get(span).unwrap_or_default()));
+            edits.push(ElementEdit { inserted_before: None, is_removed: keys.contains(&key) });
+        }
+        self.edit_array(&members, edits.into_iter());
+    }
+
     /// Replaces `span`, which is a slice of the source.
     pub fn replace(&mut self, span: &str, json: String) {
         self.edits.push((self.range(span), json));
@@ -170,7 +185,7 @@ impl<'a> Splices<'a> {
         String::from_utf8_lossy(between).into_owned()
     }
 
-    fn range(&self, span: &str) -> Range<usize> {
+    pub fn range(&self, span: &str) -> Range<usize> {
         let start = span.as_ptr().addr().saturating_sub(self.source.as_ptr().addr());
         start..start + span.len()
     }

@@ -52,6 +52,15 @@ impl Transcript<'_> {
     }
 }
 
+impl Part<'_> {
+    /// What a person said when they refused or approved the call that this result answers.
+    pub(crate) fn reason_for_decision(&self) -> Option<String> {
+        let is_decision =
+            self.kind == PartKind::Result && is_a_persons_decision(self.text.opening());
+        is_decision.then(|| reason_in(&self.text()))?
+    }
+}
+
 /// What a person replied when the agent called a tool to say that it had finished.
 pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<String> {
     let at = result.call.filter(|_| result.kind == PartKind::Result)?;

@@ -47,13 +47,11 @@ fn a_labelled_answer_stays_whole() {
 }
 
 #[test]
-fn answers_and_labels_are_converted() {
+fn preferences_and_completions_are_converted() {
     let ([start, long, short], scratch) = (parts(), Scratch::new());
     let compared = json!({"prompt": start, "chosen": short, "rejected": long});
-    scratch.write(
-        "in.jsonl",
-        format!("{compared}\n{}", json!({"prompt": start, "completion": long, "label": true})),
-    );
+    scratch
+        .write("in.jsonl", format!("{compared}\n{}", json!({"prompt": start, "completion": long})));
     scratch
         .run(&[
             "compact",
@@ -73,6 +71,6 @@ fn answers_and_labels_are_converted() {
         [&compared["chosen"], &compared["rejected"]]
     );
     let (last, earlier) = completion["messages"].as_array().unwrap().split_last().unwrap();
-    assert!(*last == long[0] && completion["label"] == true);
+    assert_eq!(*last, long[0]);
     assert!(earlier.iter().all(|it| (it["role"] == "assistant") == (it["weight"] == 0)));
 }

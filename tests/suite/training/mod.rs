@@ -1,5 +1,6 @@
 //! `--to openai`, its repairs, `--split` and `--rejects`.
 
+mod fidelity;
 mod grounding;
 mod leaks;
 mod lessons;

@@ -38,8 +38,18 @@ pub(in crate::format) fn read_content_with<'a>(
         located.push(Part::new(PartKind::Text, Text::Escaped(raw)), Site::String(content));
         located.message.host = if is_first { Host::String } else { Host::Closed };
     } else if content.is_array() {
+        let first = located.message.parts.len();
         for element in content.elements() {
             read_element(located, content, element);
+        }
+        // Providers divide a reply at each citation, or as it was streamed.
+        if located.message.role == Role::Assistant {
+            let parts = &mut located.message.parts[first..];
+            for later in 1..parts.len() {
+                parts[later].runs_on = [&parts[later - 1], &parts[later]]
+                    .iter()
+                    .all(|part| part.kind == PartKind::Text);
+            }
         }
         located.set_list(content);
     } else {

@@ -13,6 +13,9 @@ pub(crate) const OFF: &str = r#","weight":0"#;
 
 /// The members of a message that mask it, each after a comma.
 pub(in crate::format) fn mask_of(message: &Object<'_>) -> Option<String> {
+    if is_given(message) {
+        return Some(OFF.to_owned());
+    }
     let is_mask = |(key, value): &(&str, Json<'_>)| {
         MASKS.contains(key) && !value.0.starts_with(['{', '[', 'n'])
     };
@@ -31,6 +34,15 @@ fn mask_value<'a>(key: &str, value: Json<'a>) -> &'a str {
         ("weight", "true") => "1",
         (_, value) => value,
     }
+}
+
+/// Whether the format says that no model wrote this message in this run: it is an example, a copy
+/// of earlier context, or the harness's own step.
+fn is_given(message: &Object<'_>) -> bool {
+    message.is_true("is_demo")
+        || message.is_true("is_copied_context")
+        || message.number("llm_call_count") == Some(0)
+        || (message.raw("source") == Some("input") && message.raw("role") == Some("assistant"))
 }
 
 /// Whether `mask` tells a trainer to pass its message over.

@@ -11,19 +11,8 @@ use super::style::Style;
 use crate::format::container::answers;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading, activity};
+use crate::format::{ReadError, Reading, activity, token_ids};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
-
-const TOKEN_ID_FIELDS: [&str; 8] = [
-    "prompt_token_ids",
-    "generation_token_ids",
-    "completion_token_ids",
-    "token_ids",
-    "input_ids",
-    "labels",
-    "loss_mask",
-    "attention_mask",
-];
 
 pub(in crate::format) struct ListReader<'r, 'a> {
     row: &'r Row<'a>,
@@ -92,10 +81,8 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let media = MediaList::all_of(&row.fields, &mut self.messages);
         labels::fix_labelled_answer(&row.fields, &mut self.messages);
         let items = self.lists.iter().flat_map(|list| list.iter());
-        let holders = items.map(|item| &item.fields).chain([&row.fields]);
-        let is_filled = |name: &&str| {
-            holders.clone().any(|fields| fields.first_of(&[name]).is_some_and(Json::is_array))
-        };
+        let has_token_ids =
+            items.map(|item| &item.fields).chain([&row.fields]).any(token_ids::are_in);
         let system = request.first_of(&["system", "system_prompt", "instructions"]);
         let line_of = |message| {
             let items = items_of(&self.ends, message);
@@ -114,7 +101,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
             },
             rules: Rules { has_media_marks: !media.is_empty(), ..rules },
             warnings: Vec::new(),
-            token_id_fields: TOKEN_ID_FIELDS.into_iter().filter(is_filled).collect(),
+            has_token_ids,
             lines: (0..self.ends.len()).filter_map(line_of).collect(),
             joint: None,
             last_activity: None,

@@ -66,7 +66,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         },
         rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
         warnings,
-        token_id_fields: Vec::new(),
+        has_token_ids: false,
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         joint: session.log.joint,
         last_activity,

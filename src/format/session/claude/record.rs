@@ -41,7 +41,8 @@ pub(super) fn locate<'a>(fields: &Object<'a>) -> Option<Located<'a>> {
         message.host = Host::Closed;
     }
     let is_summary = fields.is_true("isCompactSummary") && !fields.object(OUR_KEY).is_true("typed");
-    message.is_meta = fields.is_true("isMeta") || is_summary;
+    let is_synthetic = fields.object("message").raw("model") == Some("<synthetic>");
+    message.is_meta = fields.is_true("isMeta") || is_summary || is_synthetic;
     Some(located)
 }
 

@@ -50,6 +50,8 @@ impl<'a> Item<'a> {
         message.is_meta = message.role == Role::User
             && (self.is_summary()
                 || message.parts.first().is_some_and(|it| it.text().starts_with(SUMMARY_OPENING)));
+        // Codex records the findings of a review as a reply.
+        message.is_meta |= fields.raw("id").is_some_and(|id| id.starts_with("review_rollout"));
         Some(located)
     }
 

@@ -76,7 +76,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         },
         rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
         warnings,
-        token_id_fields: Vec::new(),
+        has_token_ids: false,
         lines: entries.iter().map(|&entry| log.line(entry)).collect(),
         joint: log.joint,
         last_activity: std::mem::take(&mut replay.activity).pop().map(|(_, time)| time),

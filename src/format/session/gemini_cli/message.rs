@@ -9,6 +9,8 @@ use crate::transcript::{Part, PartKind, Role, Seal, Text};
 
 /// How the user messages start that are for the CLI itself.
 const UNSENT: [&str; 4] = ["/", "?", "<session_context>", "<hook_context>"];
+/// What the CLI puts in the model's mouth after a summary.
+const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
 pub(super) fn listed<'a>(items: &[Json<'a>]) -> Listed<'a> {
     let items = Vec::from_iter(items.iter().map(|item| item.fields()));
@@ -58,6 +60,8 @@ pub(super) fn locate<'a>(item: &Object<'a>, answered: &[Option<&str>]) -> Vec<Lo
                 said.push(Part::reasoning(text, Seal::Encrypted), Site::Fixed);
             }
             read_content_with(&mut said, content, read_part);
+            said.message.is_meta =
+                said.message.parts.first().is_some_and(|part| part.text() == ACKNOWLEDGEMENT);
             for call in own("toolCalls") {
                 if !is_whole {
                     let arguments = call.get("args").map_or(Text::Json("{}"), Json::text);

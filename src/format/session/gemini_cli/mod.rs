@@ -74,7 +74,7 @@ impl SessionDialect for GeminiCli {
             conversation: Conversation { messages, recorded, ..Conversation::default() },
             rules: Rules { alternates: true, is_session: true, ..Rules::default() },
             warnings,
-            token_id_fields: Vec::new(),
+            has_token_ids: false,
             lines: Vec::new(),
             joint: None,
             last_activity,

@@ -18,7 +18,7 @@ use crate::format::dialect::Dialect;
 use crate::format::json::{self, Json, Object};
 use crate::text::overflow::is_overflow;
 use crate::text::time::day_of;
-use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
+use crate::transcript::{Conversation, Draft, Message, Recorded, Role, Rules, Transcript, Usage};
 
 struct Session<'a> {
     source: &'a [u8],
@@ -90,13 +90,14 @@ impl SessionDialect for OpenCode {
             listed.push((index, own));
         }
         recorded.has_overflowed = !overflows.is_empty();
+        mark_users_commands(&mut messages);
         Reading {
             format: self.name(),
             id: fields.object("info").string("id").map(String::from),
             conversation: Conversation { messages, recorded, ..Conversation::default() },
             rules: Rules { is_session: true, ..Rules::default() },
             warnings: Vec::new(),
-            token_id_fields: Vec::new(),
+            has_token_ids: false,
             lines: Vec::new(),
             joint: None,
             last_activity,
@@ -157,5 +158,17 @@ impl SessionFile for Session<'_> {
         let id: String = id.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '_').collect();
         let resume = Resume::Imported { import: "opencode import", command: "opencode --session" };
         Fork::new(Some(resume), id.clone(), format!("{id}.json"))
+    }
+}
+
+/// OpenCode records a command that the user ran as a response with a call, after a note of its own.
+fn mark_users_commands(messages: &mut [Message<'_>]) {
+    for index in 1..messages.len() {
+        let note = messages[index - 1].parts.first().filter(|_| messages[index - 1].is_meta);
+        if note.is_some_and(|note| {
+            note.text.opening() == "The following tool was executed by the user"
+        }) {
+            messages[index].is_meta |= messages[index].role == Role::Assistant;
+        }
     }
 }

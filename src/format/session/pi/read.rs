@@ -79,7 +79,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         rules: Rules { is_session: true, ..Rules::default() },
         warnings,
         joint: session.log.joint,
-        token_id_fields: Vec::new(),
+        has_token_ids: false,
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         last_activity,
         write_back: Box::new(session),
