@@ -1,6 +1,7 @@
 //! Each dialect and file layout, read and written back in its own bytes.
 
 use serde_json::{Value, json};
+use tcompact::Engine;
 
 use crate::checker::Original;
 use crate::script::{Dialect, agent_run, compact, compacted_twice, config, log};
@@ -128,7 +129,8 @@ fn stale_token_ids_are_dropped_only_after_an_edit() {
     row["response"]["output"][0]["prompt_token_ids"] = json!([1, 2]);
     let last = row["response"]["output"].as_array_mut().unwrap().last_mut().unwrap();
     last["prompt_token_ids"] = json!([1, 2, 3]);
-    let (output, report) = compact(&row.to_string(), "");
+    let outcome = Engine::new(config("")).unwrap().compact(row.to_string().as_bytes()).unwrap();
+    let (output, report) = (String::from_utf8(outcome.output).unwrap(), outcome.report);
     assert!(report.warnings[0].ends_with(": prompt_token_ids"));
     assert!(output.contains("[1,2]") && !output.contains("[1,2,3]"));
     assert!(compact(&row.to_string(), "target = '1m'").1.warnings.is_empty());

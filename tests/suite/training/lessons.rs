@@ -42,7 +42,7 @@ fn dedupe_writes_a_shared_history_once_and_keeps_it_as_context() {
     };
     let original = [prompt("Build."), step(1), step(2), reply("Done.")];
     let fork = [&original[..], &[prompt("Again."), step(3), reply("Done.")]].concat();
-    let block = "[tcompact:v1 block b1: turn 1 folded, 20 tokens]\n[end of block b1]";
+    let block = "[tcompact:v1 block b1: turns 1-1 folded, 20 tokens]\n[end of block b1]";
     let compacted = [
         prompt(format!("Build.\n\n{block}")),
         step(2),
