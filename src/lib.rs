@@ -30,6 +30,9 @@
 //! involved. With the feature `files`, a `Batch` runs over files and folders. With
 //! `default-features = false` the crate has none of the command line's dependencies.
 
+// A build without the command line has code that only the command line calls.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 #[cfg(feature = "files")]
 mod agents;
 #[cfg(feature = "files")]

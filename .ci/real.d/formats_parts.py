@@ -36,7 +36,7 @@ def members(union: Any) -> Iterator[Any]:
 
 
 def types_in(*unions: Any) -> set[str]:
-    found = set()
+    found: set[str] = set()
     for member in (one for union in unions for one in members(union)):
         # The packages also take their own response models, which repeat these types.
         is_typed_dict = isinstance(member, type) and issubclass(member, dict)
@@ -91,7 +91,9 @@ def every_type_is_in_the_table() -> None:
 
 def compacted(row: Row, *flags: str) -> bytes:
     command = [BINARY, "compact", "-q", "--no-config", *flags]
-    run = subprocess.run(command, input=json.dumps(row).encode(), capture_output=True)
+    run = subprocess.run(
+        command, input=json.dumps(row).encode(), capture_output=True, check=False
+    )
     assert run.returncode in (0, 1), run.stderr
     return run.stdout
 

@@ -126,7 +126,7 @@ fn a_bookkeeping_copy_shrinks_with_its_output() {
 #[test]
 fn stale_token_ids_are_dropped_only_after_an_edit() {
     let mut row = Dialect::Responses.row_of(Dialect::Responses.messages(&agent_run(30, 9)));
-    row["response"]["output"][0]["prompt_token_ids"] = json!([1, 2]);
+    row["request"]["input"][0]["prompt_token_ids"] = json!([1, 2]);
     let last = row["response"]["output"].as_array_mut().unwrap().last_mut().unwrap();
     last["prompt_token_ids"] = json!([1, 2, 3]);
     let outcome = Engine::new(config("")).unwrap().compact(row.to_string().as_bytes()).unwrap();

@@ -331,7 +331,7 @@ fn a_ui_message_with_steering_can_be_folded_anywhere() {
         let steering = json!({"type": "steering-message", "id": "s", "parts": [text(format!("Mind gate {nth}."))]});
         [json!({"type": "step-start"}), work]
             .into_iter()
-            .chain((nth % 4 == 1 || nth % 6 == 0).then_some(steering))
+            .chain((nth % 4 == 1 || nth.is_multiple_of(6)).then_some(steering))
     };
     let reply =
         json!({"id": "2", "role": "assistant", "parts": Value::from_iter((0..24).flat_map(step))});
