@@ -31,7 +31,7 @@
 //! `default-features = false` the crate has none of the command line's dependencies.
 
 // A build without the command line has code that only the command line calls.
-#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "files")]
 mod agents;
