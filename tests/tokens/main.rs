@@ -175,7 +175,7 @@ fn a_counter_is_named_after_its_encoding() {
 
 #[test]
 fn an_unknown_name_is_an_error() {
-    for name in ["", "o300k_base", "claude"] {
+    for name in ["", "o300k_base", "gemini"] {
         let error = load_counter(name).err().unwrap();
         assert!(matches!(error, TokenizerError::Unknown(_)), "{error}");
         assert!(error.to_string().contains("o200k_base"), "{error}");
