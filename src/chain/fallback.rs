@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::{
-    ChainReport, Conclusion, Context, ContextCompactor, FatalError, StageError, StageOutcome,
+    ChainRun, Conclusion, Context, ContextCompactor, FatalError, StageError, StageOutcome,
 };
 use crate::transcript::Draft;
 
@@ -31,7 +31,6 @@ impl FallbackCompactor {
     }
 
     /// Tries `compactor` before all of its stages.
-    #[cfg(feature = "python")]
     pub(crate) fn lead_with(&mut self, name: &str, compactor: Arc<dyn ContextCompactor>) {
         self.stages.insert(0, Stage { name: name.to_owned(), compactor });
     }
@@ -42,56 +41,51 @@ impl FallbackCompactor {
             .then_some("the chain does not end in truncate, so the target may be missed")
     }
 
-    /// Gives the draft to write, and fills in what `report` says of the stages.
-    pub(crate) fn run(
-        &self,
-        context: &Context<'_>,
-        report: &mut ChainReport,
-    ) -> Result<Draft, FatalError> {
+    /// The draft to write, and how it came about. If no stage wins, it is the smallest.
+    pub(crate) fn run(&self, context: &Context<'_>) -> Result<(Draft, ChainRun), FatalError> {
         let original = Draft::unchanged(context.transcript());
+        let mut run = ChainRun::default();
         let mut smallest: Option<(&Stage, Draft)> = None;
         for stage in &self.stages {
             let started = Instant::now();
             let result = stage.attempt(context);
-            context.meter.drain_into(&mut report.llm, &mut report.warnings);
-            report.stages.push(StageOutcome {
+            context.meter.drain_into(&mut run.usage, &mut run.warnings);
+            run.stages.push(StageOutcome {
                 name: stage.name.clone(),
                 success: result.is_ok(),
                 error: result.as_ref().err().map(StageError::to_string),
                 tokens_after: result.as_ref().map_or(original.tokens, |draft| draft.tokens),
                 duration_ms: started.elapsed().as_millis() as u64,
             });
-            match result {
+            let draft = match result {
+                Ok(draft) => draft,
                 Err(error) if error.is_fatal() => {
-                    return Err(FatalError::Stage {
-                        stage: stage.name.clone(),
-                        cause: error.to_string(),
-                    });
+                    let cause = error.to_string();
+                    return Err(FatalError::Stage { stage: stage.name.clone(), cause });
                 }
-                Ok(draft) if draft.tokens < original.tokens && draft.tokens <= context.target() => {
-                    report.conclude(Conclusion::Compacted { winner: Some(stage.name.clone()) });
-                    report.compactor = Some(stage.label());
-                    return Ok(draft);
-                }
-                Ok(draft)
-                    if smallest.as_ref().is_none_or(|(_, best)| draft.tokens <= best.tokens) =>
-                {
-                    smallest = Some((stage, draft));
-                }
-                _ => {}
+                Err(_) => continue,
+            };
+            if draft.tokens < original.tokens && draft.tokens <= context.target() {
+                run.conclusion = Conclusion::Compacted { winner: Some(stage.name.clone()) };
+                run.compactor = Some(stage.label());
+                return Ok((draft, run));
+            }
+            if smallest.as_ref().is_none_or(|(_, best)| draft.tokens <= best.tokens) {
+                smallest = Some((stage, draft));
             }
         }
         let Some((stage, draft)) = smallest else {
-            report.conclude(Conclusion::Failed("all compactor stages failed".to_owned()));
-            return Ok(original);
+            run.conclusion = Conclusion::Failed("all compactor stages failed".to_owned());
+            return Ok((original, run));
         };
-        let fits = original.tokens <= context.budget.target;
-        report.conclude(if fits { Conclusion::Unchanged } else { Conclusion::OverBudget });
-        if draft.tokens >= original.tokens {
-            return Ok(original);
+        if original.tokens > context.budget.target() {
+            run.conclusion = Conclusion::OverBudget;
         }
-        report.compactor = Some(stage.label());
-        Ok(draft)
+        if draft.tokens >= original.tokens {
+            return Ok((original, run));
+        }
+        run.compactor = Some(stage.label());
+        Ok((draft, run))
     }
 }
 

@@ -14,7 +14,7 @@ mod truncate;
 
 pub use builder::{ChainBuilder, FallbackConfig};
 pub use compactor::{ContextCompactor, FatalError, StageError};
-pub(crate) use conclusion::Conclusion;
+pub(crate) use conclusion::{ChainRun, Conclusion};
 pub use context::Context;
 pub use conversion::{Conversion, ConvertedRow};
 pub use fallback::FallbackCompactor;

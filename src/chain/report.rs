@@ -156,7 +156,6 @@ impl ChainReport {
     pub(crate) const VERSION: u32 = 1;
 
     /// The stages that ran and did not win.
-    #[cfg(feature = "files")]
     pub(crate) fn passed_over(&self) -> &[StageOutcome] {
         match self.winning_stage {
             Some(_) => self.stages.split_last().map_or(&[], |(_, earlier)| earlier),
@@ -165,21 +164,31 @@ impl ChainReport {
         }
     }
 
-    /// Makes the report say that the original was kept after all.
-    pub(crate) fn keep_original(&mut self) {
-        self.tokens_after = self.tokens_before;
-        self.agent_tokens_after = self.agent_tokens_before;
-        self.output_hash.clone_from(&self.input_hash);
-        self.stable_prefix_tokens = self.tokens_before;
-        (self.compactor, self.tier, self.nudge) = (None, None, None);
-        (self.ungrounded, self.ungrounded_quotes) = (0, 0);
-        self.edits.clear();
+    /// The report of the same transcript, once writing its output has failed for this `cause`.
+    pub(crate) fn unwritten(self, cause: String) -> Self {
+        Self {
+            status: Status::Failed,
+            error: Some(cause),
+            tokens_after: self.tokens_before,
+            agent_tokens_after: self.agent_tokens_before,
+            stable_prefix_tokens: self.tokens_before,
+            output_hash: self.input_hash.clone(),
+            winning_stage: None,
+            compactor: None,
+            tier: None,
+            nudge: None,
+            fork: None,
+            resume_command: None,
+            ungrounded: 0,
+            ungrounded_quotes: 0,
+            edits: Vec::new(),
+            ..self
+        }
     }
 }
 
 impl Status {
     /// The status as the report spells it.
-    #[cfg(feature = "cli")]
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Compacted => "compacted",

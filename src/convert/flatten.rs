@@ -11,7 +11,7 @@ use crate::format::dialect::shared::labels;
 use crate::format::{self, chat_row};
 use crate::text::escapes::quote;
 use crate::text::media_marks;
-use crate::transcript::{
+use crate::transcript::{Answer, Conversation, 
     Bond, CallSyntax, Host, Message, Part, PartId, PartKind, Role, Rules, Seal, Standing, Text,
     Transcript,
 };
@@ -78,6 +78,20 @@ pub(crate) fn flatten(
         flattener.spell_out_marks();
     }
     flattener.flat
+}
+
+/// The same for each answer that `conversation` has beside its messages.
+pub(crate) fn flatten_answers(
+    conversation: &Conversation<'_>,
+    rules: Rules,
+    notes: &mut Conversion,
+) -> Vec<Answer<'static>> {
+    let mut answers = Vec::new();
+    for (name, messages) in &conversation.answers {
+        let answer = Conversation { messages: messages.clone(), ..Conversation::default() };
+        answers.push((*name, flatten(&Transcript::uncounted(answer), rules, notes)));
+    }
+    answers
 }
 
 /// The index of a call among the parts of its response, its result, and that one's mask.

@@ -7,8 +7,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::part_of;
-use crate::chain::{ChainReport, Context, FallbackCompactor, FatalError};
-use crate::config::CompactionConfig;
+use crate::chain::{ChainRun, Context, FallbackCompactor, FatalError};
 use crate::policy::{Budget, Policy};
 use crate::text::names::names;
 use crate::text::shorten::gaps;
@@ -24,15 +23,6 @@ const BLOCKS_READ: usize = 10;
 const MOST_WHOLE_TURNS: usize = 40;
 /// How many of the newest prompts are candidates for quoting.
 const MOST_PROMPTS: usize = 200;
-
-/// `config` with no zone that would keep an earlier turn out of the block.
-pub(crate) fn block_policy(config: &CompactionConfig) -> CompactionConfig {
-    let mut config = config.clone();
-    (config.keep_first_turns, config.keep_recent_turns) = (Some(0), Some(0));
-    (config.pin, config.pin_tools, config.compaction_scope) = (None, None, None);
-    (config.tool_output_max_lines, config.tool_output_max_tokens) = (None, None);
-    config
-}
 
 pub(super) struct History<'t> {
     transcript: &'t Transcript<'t>,
@@ -63,8 +53,10 @@ impl<'t> History<'t> {
                         body.prompts().map(|(number, quoted)| (at, number, quoted.text.clone())),
                     );
                 }
-                let prompt = Some(&transcript.messages()[at]).filter(|it| it.is_prompt());
-                prompts.extend(prompt.map(|prompt| (at, turn.number(), prompt.prompt_text())));
+                let message = &transcript.messages()[at];
+                if message.is_prompt() {
+                    prompts.push((at, turn.number(), message.prompt_text()));
+                }
             }
         }
         Self { transcript, borrowed, prompts, quotes: Quotes::of(transcript, |_| true) }
@@ -109,12 +101,12 @@ impl<'t> History<'t> {
     /// The chain's summary, within `room`, of the turns before `row`. It need not repeat `shown`.
     pub fn summarize(
         &self,
-        (chain, policy): (&FallbackCompactor, &Policy),
+        chain: &FallbackCompactor,
+        policy: &Policy,
         row: &Range<usize>,
         shown: String,
         room: usize,
-        report: &mut ChainReport,
-    ) -> Result<Body, FatalError> {
+    ) -> Result<(Body, ChainRun), FatalError> {
         let (messages, turns) = (self.transcript.messages(), self.transcript.turns());
         let mut excerpt = vec![Message::new(Role::System).with_text(shown)];
         excerpt.extend_from_slice(&messages[..turns[0].response]);
@@ -137,14 +129,13 @@ impl<'t> History<'t> {
         let removed: usize = excerpt.messages()[folded].iter().map(Message::tokens).sum();
         let target = excerpt.tokens() - removed + FRAME_TOKENS + room;
         let rules = Rules { purpose: Purpose::Training, ..Rules::default() };
-        let mut budget = Budget::new(&excerpt, policy, rules, target, true, own.len());
-        budget.least = budget.least_plan().1;
-        let mut draft = chain.run(&Context::new(budget), report)?;
+        let budget = Budget::fixed(&excerpt, policy, rules, target, own.len());
+        let (mut draft, run) = chain.run(&Context::new(budget))?;
 
         let text =
             draft.messages.remove(&host).and_then(|edit| edit.appended.clone()).unwrap_or_default();
         let blocks = block::find_all(&mut [Message::new(Role::User).with_text(text)]);
-        Ok(blocks.last().map(|block| block.body()).unwrap_or_default())
+        Ok((blocks.last().map(|block| block.body()).unwrap_or_default(), run))
     }
 
     /// Turns before `row`, each with the names to keep of its outputs, or none if it is whole.
@@ -152,7 +143,7 @@ impl<'t> History<'t> {
         let turns = self.transcript.turns();
         let without_outputs = |turn: usize| -> usize {
             let parts = self.transcript.parts(turns[turn].messages());
-            let said = parts.filter(|(_, it)| matches!(it.kind(), PartKind::Text | PartKind::Call));
+            let said = parts.filter(|(_, part)| matches!(part.kind(), PartKind::Text | PartKind::Call));
             FRAME_TOKENS + said.map(|(_, part)| part.tokens()).sum::<usize>()
         };
         // The first turn opens with a response, so no prompt of a later one joins the preamble.
@@ -189,13 +180,17 @@ fn abridged<'a>(message: &Message<'a>, turn: usize, wanted: Option<&[&str]>) -> 
         match (part.kind(), wanted) {
             (PartKind::Result | PartKind::Submission | PartKind::Reasoning, Some(wanted)) => {
                 let text = part.text();
-                let kept = text.split_inclusive('\n').filter_map(|line| {
-                    let start = line.as_ptr().addr() - text.as_ptr().addr();
-                    wanted.iter().any(|name| line.contains(name)).then(|| start..start + line.len())
-                });
+                let mut kept = Vec::new();
+                let mut start = 0;
+                for line in text.split_inclusive('\n') {
+                    if wanted.iter().any(|name| line.contains(name)) {
+                        kept.push(start..start + line.len());
+                    }
+                    start += line.len();
+                }
                 // With markers, so that the block does not take a cut output for an empty one.
                 part.text =
-                    Text::Plain(gaps::keep_ranges(&text, &Vec::from_iter(kept), turn).into());
+                    Text::Plain(gaps::keep_ranges(&text, &kept, turn).into());
             }
             _ if !part.ours.is_empty() => *part = part_of(part.kind(), part.own_text()),
             _ => {}

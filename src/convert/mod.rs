@@ -5,7 +5,6 @@ mod closing;
 mod evidence;
 mod flatten;
 mod history;
-#[cfg(feature = "files")]
 mod identity;
 mod obstacles;
 mod repair;
@@ -13,9 +12,7 @@ mod split;
 
 use std::borrow::Cow;
 
-pub(crate) use flatten::flatten;
-pub(crate) use history::block_policy;
-#[cfg(feature = "files")]
+pub(crate) use flatten::{flatten, flatten_answers};
 pub(crate) use identity::{Learnt, Responses};
 pub(crate) use obstacles::{first_obstacle, first_to_hide_reasoning, start_after_obstacles};
 pub(crate) use repair::repair;

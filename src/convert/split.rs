@@ -8,9 +8,10 @@ use super::evidence::Evidence;
 use super::history::History;
 use super::obstacles::{break_before, first_to_hide_reasoning, has_broken_call};
 use super::{closing, part_of};
-use crate::chain::{ChainReport, Conclusion, FallbackCompactor, FatalError, Status};
+use crate::chain::{ChainRun, Conclusion, FallbackCompactor, FatalError};
+use crate::format::ReadError;
 use crate::format::chat_row::written_size;
-use crate::policy::Policy;
+use crate::policy::{Attempt, Limit, Policy, shrink_to_fit};
 use crate::stage;
 use crate::text::shorten::cut::{self, Limits};
 use crate::tokens::Habits;
@@ -29,7 +30,8 @@ const LEAST_REQUEST: usize = 300;
 pub(crate) struct Splitter<'s, 't> {
     transcript: &'s Transcript<'t>,
     chain: &'s FallbackCompactor,
-    policy: &'s Policy,
+    /// That of the blocks.
+    policy: Policy,
     /// By message, and one more: the written size of the tools and of all messages before it.
     offsets: Vec<usize>,
     history: OnceCell<History<'s>>,
@@ -45,29 +47,41 @@ pub(crate) struct Split<'t> {
     pub rows: Vec<(Vec<Message<'t>>, usize)>,
     /// The numbers of the turns whose response is in no row.
     pub left_out: Vec<usize>,
+    /// That of the block which fell back furthest. It is invalid if the template refuses a row.
+    pub run: ChainRun,
+    pub ungrounded: usize,
+    pub ungrounded_quotes: usize,
 }
 
 /// A row, whose size may prove to be over the one that it was planned for.
-struct Attempt<'t> {
+struct Candidate<'t> {
     turns: Range<usize>,
     messages: Vec<Message<'t>>,
     size: usize,
+    /// What the chain did for its block.
+    run: ChainRun,
+}
+
+/// Why a split ends early.
+enum Stop {
+    Refused(ReadError),
+    Fatal(FatalError),
 }
 
 impl<'s, 't> Splitter<'s, 't> {
-    /// `policy` is that of the blocks.
     pub fn new(
         transcript: &'s Transcript<'t>,
         chain: &'s FallbackCompactor,
-        policy: &'s Policy,
+        policy: &Policy,
         repeated: &'s [usize],
         habits: Habits,
     ) -> Self {
-        let tools = transcript.tools.as_ref().map_or(0, |it| it.count(transcript.counter()));
+        let tools = transcript.tools.as_ref().map_or(0, |tools| tools.count(transcript.counter()));
         let mut offsets = vec![tools];
         for (index, message) in transcript.messages().iter().enumerate() {
             offsets.push(offsets[index] + written_size(message, transcript));
         }
+        let policy = policy.for_blocks();
         Self { transcript, chain, policy, offsets, history: OnceCell::new(), repeated, habits }
     }
 
@@ -76,64 +90,79 @@ impl<'s, 't> Splitter<'s, 't> {
         self.transcript.turns().first().map_or(0, |turn| self.offsets[turn.response + 1])
     }
 
-    /// The rows, each within `target` by `measure`, or by its parts where that gives nothing.
-    /// `report` gets the stages of the block that fell back furthest.
-    pub fn split<E: From<FatalError>>(
+    /// The rows, each within `target` as it is `rendered`, or by its parts where that gives nothing.
+    pub fn split(
         &self,
         target: usize,
-        measure: impl Fn(&[Message<'_>]) -> Result<Option<usize>, E>,
-        report: &mut ChainReport,
-    ) -> Result<Split<'t>, E> {
-        let turns = self.transcript.turns();
+        rendered: impl Fn(&[Message<'_>]) -> Result<Option<usize>, ReadError>,
+    ) -> Result<Split<'t>, FatalError> {
         let mut split = Split::default();
-        let Some(opening) = turns.first().map(|turn| turn.response + 1) else { return Ok(split) };
+        match self.add_rows(&mut split, target, rendered) {
+            Ok(()) => {}
+            Err(Stop::Refused(error)) => split.run.conclusion = Conclusion::Invalid(error),
+            Err(Stop::Fatal(error)) => return Err(error),
+        }
+        Ok(split)
+    }
+
+    fn add_rows(
+        &self,
+        split: &mut Split<'t>,
+        target: usize,
+        rendered: impl Fn(&[Message<'_>]) -> Result<Option<usize>, ReadError>,
+    ) -> Result<(), Stop> {
+        let turns = self.transcript.turns();
+        let Some(opening) = turns.first().map(|turn| turn.response + 1) else { return Ok(()) };
         // What a template makes of the preamble and the tools is the same in every row.
-        let measured = measure(&self.transcript.messages()[..opening])?;
-        let usual_aim =
-            measured.map_or(target, |size| (target + self.offsets[opening]).saturating_sub(size));
-        let (mut first, mut aim) = (0, usual_aim);
+        let usual_aim = match rendered(&self.transcript.messages()[..opening]).map_err(Stop::Refused)? {
+            Some(size) => (target + self.offsets[opening]).saturating_sub(size),
+            None => target,
+        };
+        let mut first = 0;
         while first < turns.len() {
             if self.is_repeated(first) {
                 first += 1;
                 continue;
             }
-            if let Some(row) = self.attempt(first, aim, report)? {
-                let size = measure(&row.messages)?.unwrap_or(row.size);
-                // The counts of joined texts do not add up.
-                if size > target {
-                    aim = aim.min(row.size).saturating_sub(size - target);
-                    continue;
-                }
-                report.ungrounded += self.ungrounded(&row);
-                report.ungrounded_quotes += self.ungrounded_quotes(&row);
+            let mut attempt = |aim: usize| {
+                let Some(mut row) = self.candidate(first, aim).map_err(Stop::Fatal)? else {
+                    return Ok(Attempt { result: None, size: 0, reached: None });
+                };
+                split.run.add_block(std::mem::take(&mut row.run));
+                let size = rendered(&row.messages).map_err(Stop::Refused)?.unwrap_or(row.size);
+                Ok(Attempt { size, reached: Some(aim.min(row.size)), result: Some(row) })
+            };
+            let last = shrink_to_fit(Limit::Tokens(target), attempt(usual_aim)?, attempt)?;
+            if let Some(row) = last.result {
+                split.ungrounded += self.ungrounded(&row);
+                split.ungrounded_quotes += self.ungrounded_quotes(&row);
+                split.rows.push((row.messages, last.size));
                 first = row.turns.end;
-                split.rows.push((row.messages, size));
             } else {
                 split.left_out.push(turns[first].number());
                 first += 1;
             }
-            aim = usual_aim;
         }
-        Ok(split)
+        Ok(())
     }
 
     /// All of the messages, with a block in place of the turns before the one at `first`.
     pub fn folded_before(
         &self,
         first: usize,
-        report: &mut ChainReport,
-    ) -> Result<Option<Vec<Message<'t>>>, FatalError> {
+    ) -> Result<Option<(Vec<Message<'t>>, ChainRun)>, FatalError> {
         let (messages, turns) = (self.transcript.messages(), self.transcript.turns());
         // The compaction that follows sees to the target.
         let aim = self.size(0..messages.len()) * 2
             + self.offsets[0]
             + self.policy.config.summary_tokens();
-        let Some(Attempt { messages: mut row, .. }) = self.attempt(first, aim, report)? else {
-            return Ok(None);
-        };
-        row.truncate(turns[0].response);
-        row.extend_from_slice(&messages[turns[first].response..]);
-        Ok(Some(row))
+        let Some(mut row) = self.candidate(first, aim)? else { return Ok(None) };
+        row.messages.truncate(turns[0].response);
+        row.messages.extend_from_slice(&messages[turns[first].response..]);
+        let mut run = ChainRun::default();
+        run.add_block(row.run);
+        run.note_edit();
+        Ok(Some((row.messages, run)))
     }
 
     fn is_repeated(&self, turn: usize) -> bool {
@@ -141,12 +170,7 @@ impl<'s, 't> Splitter<'s, 't> {
     }
 
     /// The row that starts with the turn at `first`, unless that turn can be in none.
-    fn attempt(
-        &self,
-        first: usize,
-        aim: usize,
-        report: &mut ChainReport,
-    ) -> Result<Option<Attempt<'t>>, FatalError> {
+    fn candidate(&self, first: usize, aim: usize) -> Result<Option<Candidate<'t>>, FatalError> {
         let (transcript, counter) = (self.transcript, self.transcript.counter());
         let (messages, turns) = (transcript.messages(), transcript.turns());
         let (preamble, response) = (turns[0].response, turns[first].response);
@@ -165,8 +189,9 @@ impl<'s, 't> Splitter<'s, 't> {
         };
         let Some(previous) = previous else {
             let (turns, own) = self.turns_that_fit(first, |_, size| size <= room);
-            let (messages, size) = (messages[..own.end].to_vec(), self.offsets[own.end]);
-            return Ok(Some(Attempt { turns, messages, size }));
+            let messages = messages[..own.end].to_vec();
+            let size = self.offsets[own.end];
+            return Ok(Some(Candidate { turns, messages, size, run: ChainRun::default() }));
         };
 
         // What the responses cannot do without comes first: their request, and what they quote.
@@ -179,10 +204,10 @@ impl<'s, 't> Splitter<'s, 't> {
         let own_quotes = no_evidence.quotes_in(response..response + 1);
         let opening = Vec::from_iter(lead_in.iter().map(|part| part.text()));
         let mut shown = Vec::from_iter(
-            opening.iter().map(|it| &**it).chain(quoted_request.iter().map(|it| &*it.1)),
+            opening.iter().map(AsRef::as_ref).chain(quoted_request.iter().map(|(_, text)| &**text)),
         );
         let with_first = |shown: &[&str], room| {
-            Some(no_evidence.with(own_quotes, shown)).filter(|it| it.tokens <= room)
+            Some(no_evidence.with(own_quotes, shown)).filter(|evidence| evidence.tokens <= room)
         };
         let reserved = with_first(&shown, room).map_or(0, |evidence| evidence.tokens);
         let results = closing::results_of(transcript, previous, room - reserved);
@@ -191,14 +216,16 @@ impl<'s, 't> Splitter<'s, 't> {
         let mut evidence = with_first(&shown, room).unwrap_or(no_evidence);
 
         let share = (room - evidence.tokens) / if has_prompt { 3 } else { 4 };
-        let (mut prompts, quoted) = self.history().prompts(since, request.map(|it| it.1), share);
+        let (mut prompts, quoted) = self.history().prompts(since, request.map(|(_, text)| text), share);
         let room = room - quoted;
         let most = self.policy.config.summary_tokens().saturating_sub(FRAME_TOKENS);
         let for_turns = room - most.min((room - evidence.tokens) / 3);
         let (row, own) = self.turns_that_fit(first, |response, size| {
             let more = evidence.with(evidence.quotes_in(response..response + 1), &shown);
             let fits = size + more.tokens <= for_turns;
-            evidence = if fits { more } else { evidence.clone() };
+            if fits {
+                evidence = more;
+            }
             fits
         });
         let for_summary = most.min(room - evidence.tokens - self.size(response + 1..own.end));
@@ -206,12 +233,15 @@ impl<'s, 't> Splitter<'s, 't> {
         let sections = evidence.sections() + &results;
         let shown = shown
             .into_iter()
-            .chain(prompts.iter().map(|it| &*it.1))
+            .chain(prompts.iter().map(|(_, text)| &**text))
             .chain([&*evidence.sections()])
             .collect::<Vec<_>>()
             .join("\n");
         prompts.extend(quoted_request);
-        let mut body = self.summary(&row, shown, for_summary, report)?;
+        let (mut body, run) = match for_summary {
+            ..LEAST_SUMMARY => Default::default(),
+            _ => self.history().summarize(self.chain, &self.policy, &row, shown, for_summary)?,
+        };
         let header = Header {
             id: transcript.next_block_id(),
             turns: TurnSet::span(turns[0].number(), previous.number()),
@@ -231,7 +261,7 @@ impl<'s, 't> Splitter<'s, 't> {
             let size = self.offsets[0] + openings.sum::<usize>() + self.size(own.clone());
             if size <= aim || !stage::trim(&mut body, size - aim, counter) {
                 written.extend_from_slice(&messages[own]);
-                return Ok(Some(Attempt { turns: row, messages: written, size }));
+                return Ok(Some(Candidate { turns: row, messages: written, size, run }));
             }
         }
     }
@@ -279,37 +309,8 @@ impl<'s, 't> Splitter<'s, 't> {
         (first..last + 1, start..turns[last].response + 1)
     }
 
-    fn summary(
-        &self,
-        row: &Range<usize>,
-        shown: String,
-        room: usize,
-        report: &mut ChainReport,
-    ) -> Result<Body, FatalError> {
-        if room < LEAST_SUMMARY {
-            return Ok(Body::default());
-        }
-        let mut run = ChainReport { llm: report.llm.take(), ..ChainReport::default() };
-        let body =
-            self.history().summarize((self.chain, self.policy), row, shown, room, &mut run)?;
-        report.llm = run.llm.take();
-        run.warnings.retain(|warning| !report.warnings.contains(warning));
-        report.warnings.append(&mut run.warnings);
-        if run.status == Status::Failed {
-            report.conclude(Conclusion::Failed(run.error.unwrap_or_default()));
-            (report.stages, report.compactor) = (run.stages, None);
-        } else if report.status != Status::Failed
-            && run.winning_stage.is_some()
-            && run.stages.len() > report.stages.len()
-        {
-            report.conclude(Conclusion::Compacted { winner: run.winning_stage });
-            (report.stages, report.compactor) = (run.stages, run.compactor);
-        }
-        Ok(body)
-    }
-
     /// How many names the calls of `row` take from earlier turns that its opening does not have.
-    fn ungrounded(&self, row: &Attempt<'_>) -> usize {
+    fn ungrounded(&self, row: &Candidate<'_>) -> usize {
         if row.turns.start == 0 {
             return 0;
         }
@@ -321,12 +322,12 @@ impl<'s, 't> Splitter<'s, 't> {
     }
 
     /// How many calls of `row` quote earlier text that it does not show.
-    fn ungrounded_quotes(&self, row: &Attempt<'_>) -> usize {
+    fn ungrounded_quotes(&self, row: &Candidate<'_>) -> usize {
         let Some(history) = self.history.get().filter(|_| row.turns.start > 0) else { return 0 };
         let turns = self.transcript.turns();
         let (preamble, first) = (turns[0].response, turns[row.turns.start].response);
         let texts = Vec::from_iter(
-            row.messages.iter().map(|it| String::from_iter(it.parts().iter().map(readable))),
+            row.messages.iter().map(|message| String::from_iter(message.parts().iter().map(readable))),
         );
         let own = Evidence::new(self.transcript, &history.quotes, 0..0)
             .quotes_in(first..turns[row.turns.end - 1].response + 1);

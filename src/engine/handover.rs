@@ -1,25 +1,27 @@
 //! One block for a whole history, for an agent that keeps its latest messages itself. It reads a
 //! bounded excerpt, so that it takes about as long for any session.
 
-use std::iter;
-
-use super::Engine;
+use super::open::Opened;
+use super::plan::plan;
+use super::request::Request;
+use super::setup::Engine;
 use crate::config::{CompactionConfig, Target};
-use crate::policy::CallOptions;
+use crate::policy::Zones;
 use crate::text::boundary_before;
 use crate::transcript::{
     Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, block,
 };
 
-/// From the newest turns back: how many bytes are read in each way.
-const REACHES: [(Detail, usize); 3] =
-    [(Detail::Whole, 2_000_000), (Detail::Calls, 300_000), (Detail::Talk, 300_000)];
+/// From the newest turns back: up to how many bytes each [`Detail`] is read.
+const WHOLE_BYTES: usize = 2_000_000;
+const CALLS_BYTES: usize = WHOLE_BYTES + 300_000;
+const TALK_BYTES: usize = CALLS_BYTES + 300_000;
 /// No text is read beyond this many bytes, which is more than an agent lets a tool return.
 const LONGEST_TEXT: usize = 1_000_000;
 /// The first prompts set the task and its rules, however long ago that was.
 const FIRST_PROMPTS: usize = 20;
-/// The size of the messages that stand around the history.
-const SURROUNDINGS: usize = 24;
+/// The target is this much more than the block, for the message that holds it.
+const SURROUNDINGS: usize = 8;
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 enum Detail {
@@ -30,51 +32,42 @@ enum Detail {
     Talk,
 }
 
-impl Engine {
-    /// The block, or blocks, for all of `history` within `tokens`. None if nothing happened in it.
-    pub(crate) fn handover(
-        history: &Transcript<'_>,
-        tokens: usize,
-        focus: Option<String>,
-        recall_line: &str,
-    ) -> Option<String> {
-        let config = CompactionConfig {
-            force: true,
-            target: Some(Target::Tokens(tokens + SURROUNDINGS)),
-            max_summary_tokens: Some(tokens),
-            keep_first_turns: Some(1),
-            keep_recent_turns: Some(1),
-            terminal_min_recent: Some(1),
-            focus_message: focus,
-            ..CompactionConfig::default()
-        };
-        let engine = Self::new(config).ok()?;
-        let turns = turns_to_read(history);
-        // All of the history must be the middle, so a turn of nothing stands on each side of it.
-        let nothing =
-            || [Role::User, Role::Assistant].map(|role| Message::new(role).with_text("."));
-        let numbers = Vec::from_iter(iter::once(0).chain(turns.iter().map(|(number, _)| *number)));
-        let messages = nothing()
-            .into_iter()
-            .chain(turns.into_iter().flat_map(|(_, own)| own))
-            .chain(nothing());
-        let mut excerpt = engine
-            .counted(Conversation::default())
-            .excerpt(messages.collect(), numbers.into_iter());
-        recall_line.clone_into(&mut excerpt.recall_line);
-        let rules = Rules { is_session: true, results_may_lag: true, ..Rules::default() };
-        let draft =
-            engine.draft(&excerpt, rules, CallOptions::default(), &mut engine.new_report()).ok()?;
-        let blocks =
-            block::find_all(&mut draft.to_messages(&excerpt)).into_iter().map(|block| block.text);
-        blocks.reduce(|all, next| all + "\n\n" + &next)
-    }
+/// The block, or blocks, for all of `history` within `tokens`. None if nothing happened in it.
+pub(crate) fn handover(
+    history: &Transcript<'_>,
+    tokens: usize,
+    focus: Option<String>,
+    recall_line: &str,
+) -> Option<String> {
+    let config = CompactionConfig {
+        force: true,
+        target: Some(Target::Tokens(tokens + SURROUNDINGS)),
+        max_summary_tokens: Some(tokens),
+        focus_message: focus,
+        ..CompactionConfig::default()
+    };
+    let engine = Engine::new(config).ok()?;
+    let (numbers, turns): (Vec<_>, Vec<_>) = turns_to_read(history).into_iter().unzip();
+    let messages = turns.into_iter().flatten().collect();
+    let excerpt = engine.counted(Conversation::default()).excerpt(messages, numbers.into_iter());
+    let mut excerpt = excerpt.into_past();
+    recall_line.clone_into(&mut excerpt.recall_line);
+    let zones = Zones::all_middle(&excerpt);
+    let rules = Rules { is_session: true, results_may_lag: true, ..Rules::default() };
+    let opened = Opened::of(excerpt, rules);
+    let request = Request { zones: Some(&zones), ..Request::default() };
+    let draft = plan(&engine, &opened, &request).ok()?.draft;
+    let blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
+    blocks.into_iter().map(|block| block.text).reduce(|all, next| all + "\n\n" + &next)
 }
 
 /// Turns with their numbers, oldest first. The preamble is part of the first.
 fn turns_to_read<'a>(history: &Transcript<'a>) -> Vec<(usize, Vec<Message<'a>>)> {
     let (turns, messages) = (history.turns(), history.messages());
-    let range_of = |turn: usize| if turn == 0 { 0 } else { turns[turn].messages().start }..turns[turn].messages().end;
+    let range_of = |turn: usize| match turn {
+        0 => 0..turns[0].messages().end,
+        _ => turns[turn].messages(),
+    };
     // What was typed while a turn ran is answered by the next.
     let asides_of = |turn: usize| {
         let (asides, response) = (history.recorded.asides.iter(), turns[turn].response);
@@ -93,13 +86,11 @@ fn turns_to_read<'a>(history: &Transcript<'a>) -> Vec<(usize, Vec<Message<'a>>)>
         (0..turns.len()).filter(|&turn| is_asked(turn)).take(FIRST_PROMPTS).last().unwrap_or(0);
     let (mut read, mut spent) = (Vec::new(), 0);
     for turn in (0..turns.len()).rev() {
-        let mut ends = REACHES.iter().scan(0, |end, (detail, bytes)| {
-            *end += bytes;
-            Some((*detail, *end))
-        });
-        let detail = ends.find(|(_, end)| spent < *end).map(|(detail, _)| detail);
-        let Some(detail) = detail.or((turn <= last_early).then_some(Detail::Talk)) else {
-            continue;
+        let detail = match spent {
+            ..WHOLE_BYTES => Detail::Whole,
+            WHOLE_BYTES..CALLS_BYTES => Detail::Calls,
+            _ if spent < TALK_BYTES || turn <= last_early => Detail::Talk,
+            _ => continue,
         };
         if detail == Detail::Talk && !is_asked(turn) && !is_asked(turn + 1) {
             continue;
@@ -108,7 +99,9 @@ fn turns_to_read<'a>(history: &Transcript<'a>) -> Vec<(usize, Vec<Message<'a>>)>
             messages[range_of(turn)].iter().filter_map(|message| abridged(message, detail)),
         );
         let response = own.iter().position(|message| message.role == Role::Assistant);
-        own.extend(response.is_none().then(|| Message::new(Role::Assistant).with_text("…")));
+        if response.is_none() {
+            own.push(Message::new(Role::Assistant).with_text("…"));
+        }
         let place = response.unwrap_or(own.len() - 1);
         own.splice(place..place, asides_of(turn));
         spent +=

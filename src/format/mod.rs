@@ -48,7 +48,7 @@ pub use registry::Format;
 pub(crate) use session::About;
 #[cfg(feature = "cli")]
 pub(crate) use session::CompactedCopy;
-pub(crate) use write_back::{Fork, WriteBack};
+pub(crate) use write_back::{Fork, SessionFile, WriteBack};
 
 /// Files that were joined have one where each began.
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -1,6 +1,6 @@
 //! Which triggers may fire.
 
-use super::CallOptions;
+use super::Conditions;
 use crate::config::{CompactionConfig, Trigger};
 
 /// Whether `trigger` can fire at all under `config`.
@@ -29,11 +29,11 @@ pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
     }
 }
 
-/// Whether `trigger` is armed, and not muted on this `call_options`.
+/// Whether `trigger` is armed, and not muted.
 pub(crate) fn may_fire(
     config: &CompactionConfig,
     trigger: Trigger,
-    call_options: CallOptions<'_>,
+    conditions: Conditions<'_>,
 ) -> bool {
-    is_armed(config, trigger) && !call_options.muted.contains(&trigger)
+    is_armed(config, trigger) && !conditions.muted.contains(&trigger)
 }

@@ -4,56 +4,151 @@ use std::sync::Arc;
 
 use super::outputs::{Output, Outputs};
 use super::{Policy, Zones, instructions};
+use crate::config::{CompactionConfig, Target};
 use crate::text::shorten::cut::Limits;
 use crate::transcript::{Fold, Plan, Purpose, Replacement, Rules, Seal, Transcript, apply};
 
+/// A block can cost more than a middle of fewer tokens.
+const SHORT_MIDDLE: usize = 400;
+
+/// Only `policy` changes one. Stages read it once it is settled.
 pub(crate) struct Budget<'t> {
-    pub transcript: &'t Transcript<'t>,
-    pub policy: &'t Policy,
-    pub rules: Rules,
-    pub target: usize,
-    pub is_forced: bool,
-    pub zones: Zones,
-    pub outputs: Outputs<'t>,
-    /// What is done to earlier blocks and to prompts that meet, whichever stage runs.
-    pub groundwork: Plan,
-    /// Earlier blocks take too much of the target to keep their bytes, so a stage may rewrite them.
-    pub reopens_blocks: bool,
-    /// The size with the whole middle folded, no summary, and every output at its tightest.
-    pub least: usize,
+    pub(super) transcript: &'t Transcript<'t>,
+    pub(super) policy: &'t Policy,
+    pub(super) rules: Rules,
+    pub(super) target: usize,
+    /// The target that was asked for could not be met, and gave way.
+    pub(super) is_raised: bool,
+    pub(super) is_forced: bool,
+    pub(super) zones: Zones,
+    /// The zones before any gave way.
     pub(super) configured: Zones,
+    pub(super) outputs: Outputs<'t>,
+    pub(super) shared_edits: Plan,
+    pub(super) reopens_blocks: bool,
+    pub(super) least: usize,
 }
 
 impl<'t> Budget<'t> {
-    /// The budget as configured. Nothing has given way yet, and `least` is not yet measured.
-    pub fn new(
+    /// The budget for folding all but the newest `kept` messages, in which nothing gives way.
+    pub fn fixed(
         transcript: &'t Transcript<'t>,
         policy: &'t Policy,
         rules: Rules,
         target: usize,
-        is_forced: bool,
-        min_recent: usize,
+        kept: usize,
     ) -> Self {
-        let zones = Zones::new(transcript, policy, min_recent);
-        let mut groundwork = Plan::empty();
-        groundwork.block.recall.clone_from(&transcript.recall_line);
-        groundwork.joins_prompts = zones.first.start > 0;
-        groundwork.pinned =
+        let zones = Zones::new(transcript, policy, kept);
+        let mut budget = Self::new(transcript, policy, rules, zones, target, true);
+        budget.measure_least();
+        budget
+    }
+
+    /// The budget as configured. `least` is not yet measured.
+    pub(super) fn new(
+        transcript: &'t Transcript<'t>,
+        policy: &'t Policy,
+        rules: Rules,
+        zones: Zones,
+        target: usize,
+        is_forced: bool,
+    ) -> Self {
+        let mut shared_edits = Plan::empty();
+        shared_edits.block.recall.clone_from(&transcript.recall_line);
+        shared_edits.joins_prompts = zones.first.start > 0;
+        shared_edits.pinned =
             (0..transcript.turns().len()).filter(|&turn| zones.is_pinned(turn)).collect();
-        groundwork.outliving = instructions::outliving(transcript, &zones, target);
+        shared_edits.kept_instructions = instructions::kept(transcript, &zones, target);
         Self {
             transcript,
             policy,
             rules,
             target,
+            is_raised: false,
             is_forced,
-            outputs: Outputs::new(transcript, &policy.config, is_forced),
-            groundwork,
-            reopens_blocks: false,
-            least: transcript.tokens(),
             configured: zones.clone(),
             zones,
+            outputs: Outputs::new(transcript, &policy.config, is_forced),
+            shared_edits,
+            reopens_blocks: false,
+            least: transcript.tokens(),
         }
+    }
+
+    pub fn transcript(&self) -> &'t Transcript<'t> {
+        self.transcript
+    }
+
+    pub fn config(&self) -> &'t CompactionConfig {
+        &self.policy.config
+    }
+
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    pub fn target(&self) -> usize {
+        self.target
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.is_forced
+    }
+
+    pub fn zones(&self) -> &Zones {
+        &self.zones
+    }
+
+    pub fn outputs(&self) -> &Outputs<'t> {
+        &self.outputs
+    }
+
+    /// What is done to earlier blocks, pastes and prompts that meet, whichever stage runs.
+    pub fn shared_edits(&self) -> &Plan {
+        &self.shared_edits
+    }
+
+    /// Earlier blocks take too much of the target to keep their bytes, so a stage may rewrite them.
+    pub fn reopens_blocks(&self) -> bool {
+        self.reopens_blocks
+    }
+
+    /// The size with the whole middle folded, no summary, and every output at its tightest.
+    pub fn least(&self) -> usize {
+        self.least
+    }
+
+    pub(super) fn measure_least(&mut self) {
+        self.least = self.least_plan().1;
+    }
+
+    pub(super) fn fits(&self) -> bool {
+        self.least <= self.target
+    }
+
+    pub(super) fn is_percentage(&self) -> bool {
+        matches!(self.policy.config.target, Some(Target::Percent(_)))
+    }
+
+    /// The config keys whose values gave way.
+    pub fn relaxed(&self) -> Vec<String> {
+        let cap = self.zones.output_cap.unwrap_or(usize::MAX);
+        let is_capped = |output: &Output| !output.is_submission && output.tokens > cap;
+        let keys = [
+            ("tool_output_max_tokens", self.outputs.all().iter().any(is_capped)),
+            ("keep_recent_turns", self.gave_up_recent_turns()),
+            ("keep_first_turns", self.gave_up_first_turns()),
+            ("target", self.is_raised),
+        ];
+        keys.iter().filter(|(_, gave_way)| *gave_way).map(|(key, _)| (*key).to_owned()).collect()
+    }
+
+    pub(super) fn gave_up_first_turns(&self) -> bool {
+        self.zones.first.end < self.configured.first.end
+    }
+
+    pub(super) fn gave_up_recent_turns(&self) -> bool {
+        self.zones.recent > self.configured.recent
     }
 
     /// The most that a block may take, quoted prompts aside, unless its size adapts to the target.
@@ -67,16 +162,18 @@ impl<'t> Budget<'t> {
         self.zones.middle().take_while(|&turn| self.is_forced || turn < self.zones.first.start)
     }
 
-    /// The plan that every stage extends: the groundwork, the due turns and the exact limits.
+    /// The plan that every stage extends: the shared edits, the due turns and the exact limits.
     pub fn base_plan(&self) -> Plan {
-        let mut plan = self.groundwork.clone();
+        let mut plan = self.shared_edits.clone();
         plan.fold(self.due_turns());
         // No stage can change a forced fold, so what it takes need not be cut.
-        let fold = self.is_forced.then(|| Fold::of(self.transcript, &plan, self.rules));
-        let may_stay = |output: &&Output| !fold.iter().any(|it| it.removes(output.at.message));
-        let outputs = self.outputs.all().iter().filter(may_stay);
-        let cuts = outputs.filter_map(|output| Some((output.at, self.exact_cut(output)?)));
-        plan.replaced.extend(cuts);
+        let fold = match self.is_forced {
+            true => Fold::of(self.transcript, &plan, self.rules),
+            false => Fold::default(),
+        };
+        for output in self.outputs.all().iter().filter(|output| !fold.removes(output.at.message)) {
+            plan.replaced.extend(self.exact_cut(output).map(|cut| (output.at, cut)));
+        }
         plan
     }
 
@@ -130,25 +227,19 @@ impl<'t> Budget<'t> {
 
     /// The smallest plan that the zones allow, and its size.
     pub fn least_plan(&self) -> (Plan, usize) {
-        let mut folded = self.groundwork.clone();
+        let mut folded = self.shared_edits.clone();
         folded.fold(self.zones.middle());
-        let mut plans = vec![folded];
-        // A block can cost more than a few short turns.
-        if self
-            .zones
-            .middle()
-            .filter_map(|turn| self.transcript.turns().get(turn))
-            .map(|turn| turn.tokens())
-            .sum::<usize>()
-            < 400
-        {
-            plans.push(self.base_plan());
+        let folded = self.tightened(folded);
+        let folded_size = self.size_of(&folded);
+        let turns = self.transcript.turns();
+        if self.zones.middle().map(|turn| turns[turn].tokens()).sum::<usize>() < SHORT_MIDDLE {
+            let kept = self.tightened(self.base_plan());
+            let kept_size = self.size_of(&kept);
+            if kept_size < folded_size {
+                return (kept, kept_size);
+            }
         }
-        let sized = plans.into_iter().map(|plan| self.tightened(plan)).map(|plan| {
-            let size = self.size_of(&plan);
-            (plan, size)
-        });
-        sized.min_by_key(|(_, size)| *size).unwrap_or((Plan::empty(), self.transcript.tokens()))
+        (folded, folded_size)
     }
 
     /// The exact size that `plan` leaves. One that cannot be applied leaves everything.
@@ -174,8 +265,12 @@ impl<'t> Budget<'t> {
     }
 
     fn cap(&self, output: &Output) -> Option<usize> {
-        let is_guarded = output.is_submission || output.is_answer;
-        let cap = if is_guarded { self.zones.submission_cap } else { self.zones.output_cap };
-        cap.filter(|_| !self.zones.is_verbatim(output.turn))
+        if self.zones.is_verbatim(output.turn) {
+            None
+        } else if output.is_guarded() {
+            self.zones.submission_cap
+        } else {
+            self.zones.output_cap
+        }
     }
 }

@@ -14,12 +14,12 @@ const SHARE: usize = 3;
 /// The indices of the messages of no side that later requests need. They stay whatever the target.
 pub(super) fn needed(transcript: &Transcript<'_>) -> BTreeSet<usize> {
     let messages = transcript.messages().iter().enumerate();
-    let needed = messages.filter(|(_, it)| !it.takes_a_side() && it.standing() != Standing::None);
+    let needed = messages.filter(|(_, message)| !message.takes_a_side() && message.standing() != Standing::None);
     needed.map(|(index, _)| index).collect()
 }
 
 /// The indices of those that stay: the newest copy of each, from the smallest.
-pub(super) fn outliving(
+pub(super) fn kept(
     transcript: &Transcript<'_>,
     zones: &Zones,
     target: usize,

@@ -1,15 +1,17 @@
 //! When to compact, and what must stay. [`CompactionConfig`] is what the user set; a [`Policy`]
 //! is that config, validated. [`trigger`] says whether a transcript is compacted, and a
-//! [`Budget`] settles its [`Zones`] and how far each tool output may be cut.
+//! [`Budget`] has its [`Zones`] and how far each tool output may be cut, once what must has given
+//! way to the target.
 
 pub(crate) mod arming;
 mod budget;
-mod call_options;
+mod conditions;
+mod fit;
+mod give_way;
 mod instructions;
 pub(crate) mod nudge;
 mod outputs;
 mod pastes;
-mod relax;
 mod scope;
 pub(crate) mod tier;
 pub(crate) mod trigger;
@@ -18,7 +20,9 @@ mod zones;
 use std::borrow::Cow;
 
 pub(crate) use budget::Budget;
-pub(crate) use call_options::CallOptions;
+pub(crate) use conditions::Conditions;
+pub(crate) use fit::{Attempt, Limit, shrink_to_fit};
+pub(crate) use give_way::Demand;
 pub(crate) use outputs::Output;
 use regex::RegexSet;
 pub use tier::Tier;
@@ -46,6 +50,20 @@ impl Policy {
             ConfigError::value("pin", "--pin", format!("is not a regular expression: {error}"))
         })?;
         Ok(Self { config, pins })
+    }
+
+    /// This policy for the block of a training row, from which no zone keeps an earlier turn.
+    pub fn for_blocks(&self) -> Self {
+        let config = CompactionConfig {
+            keep_first_turns: Some(0),
+            keep_recent_turns: Some(0),
+            pin_tools: None,
+            compaction_scope: None,
+            tool_output_max_lines: None,
+            tool_output_max_tokens: None,
+            ..self.config.clone()
+        };
+        Self { config, pins: None }
     }
 
     /// This policy with the window that `transcript` records, unless the user set one.

@@ -1,6 +1,6 @@
 //! The words that tell an agent, or a person, what to do about a filling window.
 
-use super::{CallOptions, Tier};
+use super::{Conditions, Tier};
 use crate::config::CompactionConfig;
 use crate::transcript::Block;
 
@@ -15,13 +15,13 @@ pub(crate) fn of(
     config: &CompactionConfig,
     blocks: &[Block],
     used: usize,
-    call_options: CallOptions<'_>,
+    conditions: Conditions<'_>,
 ) -> Option<String> {
     if !Tier::Nudge.is_reached(config, used) {
         return None;
     }
     let (marked, unmarked): (Vec<&Block>, Vec<&Block>) =
-        blocks.iter().partition(|block| call_options.is_marked(block));
+        blocks.iter().partition(|block| conditions.is_marked(block));
     let invitation = |first: &Block, which: &str| {
         format!(
             "Candidates: {}. Mark {which} whose details are no longer needed, as in \

@@ -19,8 +19,15 @@ pub(crate) struct Output {
     pub turn: usize,
     pub tokens: usize,
     pub is_submission: bool,
-    /// It holds a person's words, which are cut only as a last resort.
+    /// It holds a person's words.
     pub is_answer: bool,
+}
+
+impl Output {
+    /// Whether it is cut only as a last resort.
+    pub fn is_guarded(&self) -> bool {
+        self.is_submission || self.is_answer
+    }
 }
 
 pub(crate) struct Outputs<'t> {

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Budget, zones};
-use crate::config::Target;
 use crate::text::shorten::pasted;
 use crate::transcript::{
     Host, IMAGE_MARKER, Message, Part, PartId, PartKind, Purpose, Replacement, Role,
@@ -28,7 +27,7 @@ impl Budget<'_> {
     }
 
     /// Thins the old pastes that no fold can take. Returns whether there were any.
-    pub fn thin_old_pastes(&mut self) -> bool {
+    pub(super) fn thin_old_pastes(&mut self) -> bool {
         let turns = self.transcript.turns();
         let end = self.transcript.messages().len();
         let preamble = 0..turns.first().map_or(end, |turn| turn.messages().start);
@@ -36,35 +35,35 @@ impl Budget<'_> {
         let kept = std::iter::once(preamble).chain(kept.map(|turn| turns[turn].messages()));
         let thinned: Vec<_> = kept.flat_map(|messages| self.old_pastes(messages)).collect();
         let has_any = !thinned.is_empty();
-        self.groundwork.pastes.extend(thinned);
+        self.shared_edits.pastes.extend(thinned);
         has_any
     }
 
     /// Thins the pastes of the first prompt, and if need be those of the latest loop, so far that
     /// they leave most of the room. Returns whether the target can then be met; if not, it is undone.
-    pub fn thin_guarded_pastes(&mut self) -> bool {
+    pub(super) fn thin_guarded_pastes(&mut self) -> bool {
         let first = self.first_prompt().map_or(0..0, |first| first..first + 1);
         let latest = self.transcript.latest_prompt().start..self.transcript.messages().len();
         // A percentage can rise instead, so for one nothing goes that no response has seen.
         let last_response =
-            self.transcript.messages().iter().rposition(|it| it.role() == Role::Assistant);
-        let may_rise = matches!(self.policy.config.target, Some(Target::Percent(_)));
+            self.transcript.messages().iter().rposition(|message| message.role() == Role::Assistant);
+        let may_rise = self.is_percentage();
         let may_go = |at: &PartId| !may_rise || Some(at.message) < last_response;
         let mut guarded = Vec::new();
         for messages in [first, latest] {
             guarded.extend(self.pasted_parts(messages).map(|(at, _)| at).filter(may_go));
-            let before = self.groundwork.pastes.clone();
-            if self.thin_to(&guarded, 0) && self.least <= self.target {
+            let before = self.shared_edits.pastes.clone();
+            if self.thin_to(&guarded, 0) && self.fits() {
                 // A byte for each free token gives the pastes about a third of the room.
                 self.thin_to(&guarded, (self.target - self.least) / guarded.len());
-                if self.least > self.target {
+                if !self.fits() {
                     self.thin_to(&guarded, 0);
                 }
                 return true;
             }
-            if self.groundwork.pastes.len() > before.len() {
-                self.groundwork.pastes = before;
-                self.least = self.least_plan().1;
+            if self.shared_edits.pastes.len() > before.len() {
+                self.shared_edits.pastes = before;
+                self.measure_least();
             }
         }
         false
@@ -73,7 +72,7 @@ impl Budget<'_> {
     /// Whether the first prompt or the latest loop has lost any of what was pasted.
     pub fn has_thinned_guarded_paste(&self) -> bool {
         let (first, latest) = (self.first_prompt(), self.transcript.latest_prompt().start);
-        self.groundwork.pastes.keys().any(|at| Some(at.message) == first || at.message >= latest)
+        self.shared_edits.pastes.keys().any(|at| Some(at.message) == first || at.message >= latest)
     }
 
     /// Leaves `bytes` of each of `parts`, and measures `least`. Returns whether any was thinned.
@@ -81,11 +80,11 @@ impl Budget<'_> {
         let mut has_any = false;
         for &at in parts {
             let thinned = self.transcript.part(at).and_then(|part| self.thinned(at, part, bytes));
-            has_any |= thinned.is_some() | self.groundwork.pastes.remove(&at).is_some();
-            self.groundwork.pastes.extend(thinned.map(|thinned| (at, thinned)));
+            has_any |= thinned.is_some() | self.shared_edits.pastes.remove(&at).is_some();
+            self.shared_edits.pastes.extend(thinned.map(|thinned| (at, thinned)));
         }
         if has_any {
-            self.least = self.least_plan().1;
+            self.measure_least();
         }
         has_any
     }
@@ -103,8 +102,8 @@ impl Budget<'_> {
         }
         let messages = self.transcript.messages().iter();
         let preamble = messages.take_while(|message| message.role() != Role::Assistant);
-        let mut parts = preamble.filter(|it| it.role() == Role::User).flat_map(Message::parts);
-        self.policy.pins.as_ref().is_some_and(|pins| parts.any(|it| pins.is_match(&it.own_text())))
+        let mut parts = preamble.filter(|message| message.role() == Role::User).flat_map(Message::parts);
+        self.policy.pins.as_ref().is_some_and(|pins| parts.any(|part| pins.is_match(&part.own_text())))
     }
 
     fn first_prompt(&self) -> Option<usize> {
@@ -144,13 +143,18 @@ impl Budget<'_> {
         let ends = part.ours.iter().map(|ours| ours.start).chain([text.len()]);
         let mut ranges = Vec::new();
         for (start, end) in starts.zip(ends).filter(|(start, end)| end - start > OLD_PASTE_BYTES) {
-            let found = pasted::ranges(&text[start..end]).into_iter().filter(|_| is_typed);
-            ranges.extend(found.map(|range| start + range.start..start + range.end));
-            ranges.extend((!is_typed).then_some(start..end));
+            if is_typed {
+                let found = pasted::ranges(&text[start..end]).into_iter();
+                ranges.extend(found.map(|range| start + range.start..start + range.end));
+            } else {
+                ranges.push(start..end);
+            }
+        }
+        if ranges.is_empty() {
+            return None;
         }
         let turn = self.transcript.turn_number_of(at.message);
-        let thinned = (!ranges.is_empty())
-            .then(|| pasted::thinned(&text, &ranges, bytes, turn, self.transcript.counter()))?;
+        let thinned = pasted::thinned(&text, &ranges, bytes, turn, self.transcript.counter());
         let thinned = Replacement::new(thinned);
         (thinned.size(part, self.transcript.counter()) < part.tokens()).then_some(thinned)
     }

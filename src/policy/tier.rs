@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CallOptions, arming};
+use super::{Conditions, arming};
 use crate::config::{CompactionConfig, ConfigError, Trigger};
 use crate::transcript::{Block, Transcript};
 
@@ -56,11 +56,11 @@ pub(crate) fn due(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
     used: usize,
-    call_options: CallOptions<'_>,
+    conditions: Conditions<'_>,
 ) -> Option<Due> {
     let blocks = &transcript.blocks;
     let newest = (0..blocks.len()).max_by_key(|&index| blocks[index].header.id)?;
-    if !arming::may_fire(config, Trigger::Pressure, call_options) {
+    if !arming::may_fire(config, Trigger::Pressure, conditions) {
         return None;
     }
     let those = |test: &dyn Fn(usize, &Block) -> bool| -> Vec<usize> {
@@ -68,7 +68,7 @@ pub(crate) fn due(
     };
     // Whoever forces a fold and names no window has not asked for earlier blocks to change.
     let takes_unmarked = config.max_context_tokens.is_some()
-        || !arming::may_fire(config, Trigger::Forced, call_options);
+        || !arming::may_fire(config, Trigger::Forced, conditions);
     let has_older_text = || !those(&|index, block| index != newest && !block.is_bare()).is_empty();
     Tier::ALL.into_iter().rev().filter(|tier| tier.is_reached(config, used)).find_map(|tier| {
         let (taken, fewest) = match tier {
@@ -77,7 +77,7 @@ pub(crate) fn due(
             Tier::MergeAll if takes_unmarked && has_older_text() => {
                 (those(&|index, _| index != newest), 2)
             }
-            Tier::MergeMarked => (those(&|_, block| call_options.is_marked(block)), 2),
+            Tier::MergeMarked => (those(&|_, block| conditions.is_marked(block)), 2),
             _ => return None,
         };
         (taken.len() >= fewest).then_some(Due { tier, blocks: taken })

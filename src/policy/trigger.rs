@@ -3,49 +3,51 @@
 use jiff::Timestamp;
 
 use super::arming::{is_armed, may_fire};
-use super::{CallOptions, tier};
+use super::{Conditions, tier};
 use crate::config::{CompactionConfig, Trigger};
 use crate::transcript::Transcript;
 
-/// The first trigger that fires for `transcript`.
+/// The first trigger that fires for `transcript`. Whether it `is_over_target` depends on how it is
+/// measured, so the caller says.
 pub(crate) fn first_fired(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
-    call_options: CallOptions<'_>,
+    conditions: Conditions<'_>,
+    is_over_target: bool,
+    last_activity: Option<Timestamp>,
 ) -> Option<Trigger> {
     let tokens = transcript.tokens();
     let fires = |trigger: &Trigger| match trigger {
         Trigger::Forced => true,
         Trigger::Overflow => transcript.recorded.has_overflowed,
-        Trigger::Target => {
-            let size = call_options.size.unwrap_or(tokens);
-            size > config.target().of(size)
-        }
+        Trigger::Target => is_over_target,
         Trigger::Threshold => window_use(config, transcript) > config.threshold(),
         Trigger::Idle => {
-            let idle_from = call_options.last_activity.and_then(|last| idle_from(config, last));
+            let idle_from = last_activity.and_then(|last| idle_from(config, last));
             tokens > scaled_target(config, transcript)
-                && idle_from.is_some_and(|from| from <= call_options.now)
+                && idle_from.is_some_and(|from| from <= conditions.now)
         }
         Trigger::Pressure => {
-            tier::due(config, transcript, window_use(config, transcript), call_options).is_some()
+            tier::due(config, transcript, window_use(config, transcript), conditions).is_some()
         }
     };
     Trigger::ALL
         .iter()
         .copied()
-        .filter(|&trigger| may_fire(config, trigger, call_options))
+        .filter(|&trigger| may_fire(config, trigger, conditions))
         .find(fires)
 }
 
-/// The size to land at. An overflow shows that the window is smaller than our count suggests.
+/// The size to land at: the config's, unless the caller has its own `aim`. An overflow shows that
+/// the window is smaller than our count suggests.
 pub(crate) fn target(
     config: &CompactionConfig,
     transcript: &Transcript<'_>,
-    call_options: CallOptions<'_>,
+    conditions: Conditions<'_>,
+    aim: Option<usize>,
 ) -> usize {
-    let target = call_options.aim.unwrap_or_else(|| scaled_target(config, transcript));
-    match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, call_options) {
+    let target = aim.unwrap_or_else(|| scaled_target(config, transcript));
+    match transcript.recorded.has_overflowed && may_fire(config, Trigger::Overflow, conditions) {
         true => target.min(transcript.tokens() / 2),
         false => target,
     }

@@ -6,7 +6,7 @@ use super::Policy;
 use crate::transcript::{Message, PartKind, Purpose, Seal, Standing, Transcript, Turn};
 
 /// All ranges and indices are of turns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Zones {
     pub first: Range<usize>,
     /// Where the recent turns start.
@@ -29,7 +29,7 @@ pub(crate) struct Zones {
 
 impl Zones {
     /// The zones as configured, with a floor of `min_recent` messages.
-    pub(super) fn new(transcript: &Transcript<'_>, policy: &Policy, min_recent: usize) -> Self {
+    pub fn new(transcript: &Transcript<'_>, policy: &Policy, min_recent: usize) -> Self {
         let config = &policy.config;
         let turns = transcript.turns();
         let scope = config.compaction_scope.unwrap_or_default();
@@ -48,6 +48,12 @@ impl Zones {
             needed: turns.iter().map(|turn| is_needed(transcript, turn)).collect(),
             pinned: turns.iter().map(|turn| is_pinned(transcript, turn, policy)).collect(),
         }
+    }
+
+    /// The zones in which every turn may be folded.
+    pub fn all_middle(transcript: &Transcript<'_>) -> Self {
+        let end = transcript.turns().len();
+        Self { recent: end, floor: end, ..Self::default() }
     }
 
     /// The turns that a stage may fold, oldest first.

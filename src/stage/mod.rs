@@ -14,7 +14,7 @@ mod work;
 
 pub(crate) use block::carry::trim;
 pub(crate) use block::losses::lost_prompts;
-pub(crate) use block::merge::{merge_to_fit, merged, shrunk};
+pub(crate) use block::merge::{merged, shrunk};
 pub use excerpt::Excerpt;
 pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;

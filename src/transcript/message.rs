@@ -167,6 +167,17 @@ impl<'a> Message<'a> {
         &self.parts
     }
 
+    /// All the text that it was read from: its parts' texts, names and ids.
+    pub(crate) fn all_texts(&self) -> Vec<Cow<'_, str>> {
+        let mut texts = Vec::new();
+        let attachments = self.parts.iter().flat_map(|part| &part.attachments);
+        for Part { text, name, ids, .. } in self.parts.iter().chain(attachments) {
+            texts.extend([text.get(), name.get()]);
+            texts.extend(ids.iter().map(|id| Cow::Borrowed(id.as_ref())));
+        }
+        texts
+    }
+
     /// The size of the parts and the overhead; 0 until the message is in a transcript or a result,
     /// and again once it is added to.
     pub fn tokens(&self) -> usize {

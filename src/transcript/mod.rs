@@ -39,9 +39,7 @@ pub use message::{Message, Role};
 pub(crate) use part::{Bond, CallSyntax, Form, Media, Seal, Standing, sealed_tokens};
 pub use part::{Part, PartId, PartKind};
 pub(crate) use prompt::is_prompt;
-#[cfg(all(test, feature = "studies"))]
-pub(crate) use recorded::Meter;
-pub(crate) use recorded::{Recorded, Usage};
+pub(crate) use recorded::{Meter, Recorded, Usage};
 pub use rules::Purpose;
 pub(crate) use rules::Rules;
 pub(crate) use text::Text;

@@ -48,6 +48,17 @@ impl<'a> Transcript<'a> {
         excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
         excerpt
     }
+
+    /// The same as a past that something else goes on from, so that all of it can be folded. The
+    /// preamble is part of the first turn, and no prompt is the latest.
+    pub(crate) fn into_past(mut self) -> Self {
+        self.latest_prompt = None;
+        if let Some(first) = self.turns.first_mut() {
+            first.messages.start = 0;
+            first.tokens = self.messages[first.messages()].iter().map(Message::tokens).sum();
+        }
+        self
+    }
 }
 
 pub(super) fn divide(messages: &[Message<'_>], blocks: &[Block]) -> Vec<Turn> {

@@ -4,28 +4,16 @@ use rustc_hash::FxHashSet;
 
 use super::merge_summaries::MergedSummary;
 use super::{carry, prompts};
-use crate::policy::Budget;
 use crate::stage::extract;
 use crate::text::ids;
 use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
-use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Header, Label, Section};
+use crate::transcript::block::{BlockCounter, Body, Header, Label, Section};
 use crate::transcript::{Merge, PartId, Transcript};
 
 /// What the label of the focus or of the ids costs, with its line end.
 const LABEL_TOKENS: usize = 5;
 const FOCUS_SEPARATOR: &str = "; ";
-
-/// Merges all earlier blocks, for a target that cannot be met beside them. They get half of the
-/// room that there would be without them, so that the next compaction need not merge again.
-pub(crate) fn merge_to_fit(budget: &mut Budget<'_>) {
-    budget.groundwork.absorbs_blocks = true;
-    let room = budget.target.saturating_sub(budget.least_plan().1 + FRAME_TOKENS) / 2;
-    budget.groundwork.absorbs_blocks = false;
-    let most = budget.block_limit().unwrap_or(usize::MAX);
-    let blocks = (0..budget.transcript.blocks.len()).collect();
-    budget.groundwork.merges = vec![merged(budget.transcript, blocks, most, room)];
-}
 
 /// The block at `index` with nothing inside but the ids that it carries.
 pub(crate) fn shrunk(transcript: &Transcript<'_>, index: usize) -> Merge {

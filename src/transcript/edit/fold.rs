@@ -23,7 +23,7 @@ pub(crate) struct Fold {
     /// The indices of the turns whose response goes.
     pub turns: Vec<usize>,
     /// The messages that stay although they are in a gap. They take no side, so no seam changes.
-    outliving: BTreeSet<usize>,
+    kept_instructions: BTreeSet<usize>,
 }
 
 impl Fold {
@@ -31,7 +31,7 @@ impl Fold {
         let edges = Edges { transcript, rules, plan };
         let wanted = wanted_gaps(transcript, plan);
         let gaps = wanted.into_iter().flat_map(|gap| edges.nearest_valid(gap)).collect();
-        let mut fold = Self { gaps, turns: Vec::new(), outliving: plan.outliving.clone() };
+        let mut fold = Self { gaps, turns: Vec::new(), kept_instructions: plan.kept_instructions.clone() };
         let loses_response = |index: &usize| {
             transcript.turns().get(*index).is_some_and(|turn| fold.removes(turn.response))
         };
@@ -40,7 +40,7 @@ impl Fold {
     }
 
     pub fn removes(&self, message: usize) -> bool {
-        self.is_in_gap(message) && !self.outliving.contains(&message)
+        self.is_in_gap(message) && !self.kept_instructions.contains(&message)
     }
 
     pub fn is_in_gap(&self, message: usize) -> bool {
@@ -49,14 +49,14 @@ impl Fold {
     }
 
     /// The indices of the messages that stay although all around them go.
-    pub fn outliving(&self) -> impl Iterator<Item = usize> {
-        self.gaps.iter().flat_map(|(gap, _)| self.outliving.range(gap.clone())).copied()
+    pub fn kept_instructions(&self) -> impl Iterator<Item = usize> {
+        self.gaps.iter().flat_map(|(gap, _)| self.kept_instructions.range(gap.clone())).copied()
     }
 
     /// The indices of the messages that go.
     pub fn messages(&self) -> impl DoubleEndedIterator<Item = usize> + Clone {
         let in_gaps = self.gaps.iter().flat_map(|(gap, _)| gap.clone());
-        in_gaps.filter(|message| !self.outliving.contains(message))
+        in_gaps.filter(|message| !self.kept_instructions.contains(message))
     }
 }
 

@@ -16,7 +16,7 @@ pub struct Plan {
     pub(crate) pastes: BTreeMap<PartId, Arc<Replacement>>,
     pub(crate) folded: BTreeSet<usize>,
     /// The system messages that stay when their turn is folded.
-    pub(crate) outliving: BTreeSet<usize>,
+    pub(crate) kept_instructions: BTreeSet<usize>,
     pub(crate) block: Body,
     pub(crate) merges: Vec<Merge>,
     /// The new block takes the place of all earlier ones.
@@ -80,7 +80,7 @@ impl Plan {
             replaced: BTreeMap::new(),
             pastes: BTreeMap::new(),
             folded: BTreeSet::new(),
-            outliving: BTreeSet::new(),
+            kept_instructions: BTreeSet::new(),
             block: Body::default(),
             merges: Vec::new(),
             absorbs_blocks: false,

@@ -2,25 +2,24 @@
 
 use rustc_hash::FxHashSet;
 
-use super::check::SECRET;
-use super::{Engine, Finding, redaction};
+use super::finding::{Finding, SECRET};
+use crate::engine::Engine;
 use crate::format::Shape;
 use crate::text::secrets::{self, Found};
 
 /// Stands for a find, with its index after it, so that reading the result shows where each one is.
 const MARK: &str = "tcompact_secret_";
 
-impl Engine {
     /// A finding for each secret of each message, and for each in the other fields.
-    pub(super) fn secrets_in(&self, bytes: &[u8], shape: Shape) -> Vec<Finding> {
-        let Some(redactor) = &self.extras.redactor else { return Vec::new() };
+    pub(super) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Vec<Finding> {
+        let Some(redactor) = &engine.redactor else { return Vec::new() };
         let found = redactor.find(bytes);
         if found.is_empty() {
             return Vec::new();
         }
         let (marked, offsets) = marked(bytes, &found);
         let paths = secrets::paths_at(&marked, &offsets, shape == Shape::Records);
-        let messages = self.messages_of_marks(&marked, shape, found.len());
+        let messages = messages_of_marks(engine, &marked, shape, found.len());
         let has_lines = shape == Shape::Records || bytes.trim_ascii().contains(&b'\n');
         let mut places = Vec::new();
         let mut line = 1;
@@ -52,25 +51,18 @@ impl Engine {
             );
             if lines.insert((line, problem.clone())) {
                 let line = has_lines.then_some(line);
-                findings.push(Finding {
-                    rule: SECRET,
-                    is_error: true,
-                    problem,
-                    message,
-                    line,
-                    id: None,
-                });
+                findings.push(Finding { message, line, ..Finding::new(SECRET, true, problem) });
             }
         }
         findings
     }
 
     /// The message that each of `count` marks is in, if it is in one.
-    fn messages_of_marks(&self, marked: &[u8], shape: Shape, count: usize) -> Vec<Option<usize>> {
+    fn messages_of_marks(engine: &Engine, marked: &[u8], shape: Shape, count: usize) -> Vec<Option<usize>> {
         let mut messages = vec![None; count];
-        let Ok(reading) = self.read(marked, shape) else { return messages };
+        let Ok(reading) = engine.read(marked, shape) else { return messages };
         for (index, message) in reading.conversation.messages.iter().enumerate() {
-            for text in redaction::texts_of(message) {
+            for text in message.all_texts() {
                 for after in text.split(MARK).skip(1) {
                     let mark =
                         after.split('_').next().and_then(|digits| digits.parse::<usize>().ok());
@@ -82,7 +74,6 @@ impl Engine {
         }
         messages
     }
-}
 
 /// `bytes` with a mark for each of `found`, and the offsets of the marks.
 fn marked(bytes: &[u8], found: &[Found]) -> (Vec<u8>, Vec<usize>) {
