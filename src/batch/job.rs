@@ -103,7 +103,6 @@ impl Batch {
         self.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
 
         let options = Options::of(&engine, self.threads);
-        #[cfg(feature = "cli")]
         let files = inputs.files.len();
         let start = Start {
             engine: &engine,
@@ -125,9 +124,7 @@ impl Batch {
         let archiver = self.archive.as_deref().map(archiver).transpose()?;
         let options = options.with_waiting(engine.config().model_concurrency());
         Ok(Run {
-            #[cfg(feature = "cli")]
             resumed: files - inputs.files.len(),
-            #[cfg(feature = "cli")]
             report,
             inputs,
             destination,

@@ -84,7 +84,6 @@ impl Marks {
     }
 
     /// Makes `blocks` the marked blocks of the transcript that starts on `line`.
-    #[cfg(feature = "cli")]
     pub fn set<'b>(&mut self, line: usize, blocks: impl IntoIterator<Item = &'b Block>) {
         self.0.retain(|mark| mark.line != line);
         self.add(line, blocks);

@@ -22,22 +22,17 @@ mod work;
 
 pub use error::BatchError;
 pub(crate) use input::files::{Input, Inputs, shared_file};
-#[cfg(feature = "cli")]
 pub(crate) use input::files::{nothing_in, read_failure, unreadable};
 pub(crate) use input::row::Row;
-#[cfg(feature = "cli")]
 pub(crate) use input::shard::Shard;
 pub(crate) use input::single::row_at;
-#[cfg(feature = "cli")]
 pub(crate) use input::split::{Contents, Splitter};
 pub use job::{Batch, Output};
 pub(crate) use journal::Journal;
-#[cfg(feature = "cli")]
 pub(crate) use journal::reports::{find_reports, incomplete_runs};
 pub(crate) use marks::{Marks, addressed};
 pub(crate) use observer::Observer;
 pub(crate) use output::destination::Destination;
-#[cfg(feature = "cli")]
 pub(crate) use output::mark_transfer::marked_blocks;
 pub use recall::{Recall, Recalled};
 pub use restore::{Restore, RestoredFile};

@@ -1,7 +1,6 @@
 //! The one runner: every row through the engine, and out to its destination and the report.
 
 use std::ops::ControlFlow;
-#[cfg(feature = "cli")]
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -18,10 +17,8 @@ use crate::engine::{Engine, RowOptions, WriteMode};
 pub(crate) struct Run {
     pub inputs: Inputs,
     pub destination: Destination,
-    #[cfg(feature = "cli")]
     pub report: Option<PathBuf>,
     /// The files that an earlier run finished, which are no longer among the inputs.
-    #[cfg(feature = "cli")]
     pub resumed: usize,
     pub(super) engine: Arc<Engine>,
     pub(super) options: Options,

@@ -40,7 +40,6 @@ pub(crate) fn evidence(value: &[u8]) -> Evidence {
 }
 
 /// Whether `value` is one message of a chat, and no record of an agent's.
-#[cfg(feature = "files")]
 pub(crate) fn is_bare_message(value: &[u8]) -> bool {
     Row::parse(value)
         .is_ok_and(|it| row::is_message(&it.fields) && registry::of_record(&it.fields).is_none())

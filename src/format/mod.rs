@@ -18,35 +18,24 @@ mod session;
 pub(crate) mod token_ids;
 mod write_back;
 
-#[cfg(feature = "files")]
 pub(crate) use container::continuation::continued;
 pub(crate) use container::limit::MaxBytes;
-#[cfg(feature = "files")]
 pub(crate) use container::message_lists::MessageLists;
-#[cfg(feature = "files")]
 pub(crate) use container::parquet::{Table, TableWriter};
-#[cfg(feature = "files")]
 pub(crate) use container::row::opens_chat;
-#[cfg(feature = "files")]
 pub(crate) use detect::{Evidence, evidence, is_bare_message};
 pub(crate) use detect::{Shape, is_json, shape_of};
 pub(crate) use dialect::shared::provider_items::summary_in;
 pub use error::ReadError;
-#[cfg(feature = "files")]
 pub(crate) use foreign::{Foreign, describe, has_messages_somewhere, name_of_binary};
 pub(crate) use json::patch::Patch;
-#[cfg(feature = "cli")]
 pub(crate) use json::settings;
-#[cfg(feature = "files")]
 pub(crate) use json::split_values;
-#[cfg(feature = "files")]
 pub(crate) use read::read_as_stored;
 pub(crate) use read::{Hints, read, read_history};
 pub(crate) use reading::Reading;
 pub use registry::Format;
-#[cfg(feature = "files")]
 pub(crate) use session::About;
-#[cfg(feature = "cli")]
 pub(crate) use session::CompactedCopy;
 pub(crate) use write_back::{Fork, WriteBack};
 

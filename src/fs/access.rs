@@ -65,7 +65,6 @@ pub(crate) fn restrict_like(path: &Path, source: &Metadata) -> io::Result<()> {
 }
 
 /// Whether the same users may read a file `now` as could `then`.
-#[cfg(feature = "cli")]
 pub(crate) fn has_same_access(then: &Metadata, now: &Metadata) -> bool {
     #[cfg(unix)]
     if then.gid() != now.gid() {

@@ -46,7 +46,6 @@ pub(crate) fn remove_leftovers(outputs: impl IntoIterator<Item = PathBuf>) {
 }
 
 /// The same for all outputs in `folder` and below it.
-#[cfg(feature = "cli")]
 pub(crate) fn remove_leftovers_under(folder: &Path) {
     for entry in walkdir::WalkDir::new(folder).into_iter().flatten() {
         let name = entry.file_name().to_string_lossy();

@@ -12,7 +12,6 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-#[cfg(feature = "cli")]
 pub(crate) use access::has_same_access;
 pub(crate) use access::{most_private, restrict_like};
 pub(crate) use compression::{
@@ -20,9 +19,7 @@ pub(crate) use compression::{
 };
 pub(crate) use decoding::{decoded, read_setting, read_text};
 pub(crate) use leftovers::remove_leftovers;
-#[cfg(feature = "cli")]
 pub(crate) use leftovers::remove_leftovers_under;
-#[cfg(feature = "cli")]
 pub(crate) use output::abandon_outputs_and_exit;
 pub(crate) use output::{OutputFile, sync_folder, write_durably};
 pub(crate) use resolver::Resolver;

@@ -16,7 +16,6 @@ use super::{access, is_stream, is_unchanged, leftovers};
 static TEMPORARY: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// Removes every unfinished output and ends the process.
-#[cfg(feature = "cli")]
 pub(crate) fn abandon_outputs_and_exit(code: i32) -> ! {
     // The lock is held to the end, so that no other thread starts a file meanwhile.
     let temporary = temporary_files();

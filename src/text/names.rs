@@ -110,7 +110,6 @@ pub(crate) fn names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// `line` without its space and diff marks, if it is long enough to be copied and not retyped.
-#[cfg(feature = "cli")]
 pub(crate) fn copyable(line: &str) -> Option<&str> {
     let line = line.trim_ascii();
     let line = after_all(line, |byte| byte == b'+' || byte == b'-').trim_ascii_start();

@@ -18,7 +18,6 @@ mod rules;
 mod text;
 mod turn;
 mod turn_set;
-#[cfg(feature = "cli")]
 mod unfinished;
 pub(crate) mod validity;
 mod violation;
@@ -209,7 +208,6 @@ impl<'a> Transcript<'a> {
     }
 
     /// The size of the tool schemas.
-    #[cfg(feature = "cli")]
     pub(crate) fn schema_tokens(&self) -> usize {
         self.outside_tokens - self.system.as_ref().map_or(0, Message::tokens)
     }

@@ -67,7 +67,6 @@ impl TurnSet {
         self.ranges.last().map_or(0, |&(_, last)| last)
     }
 
-    #[cfg(feature = "files")]
     pub fn contains(&self, number: usize) -> bool {
         self.ranges.iter().any(|&(first, last)| (first..=last).contains(&number))
     }

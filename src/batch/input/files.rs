@@ -85,7 +85,6 @@ impl Inputs {
     }
 
     /// As [`find`](Self::find) for one folder, which may be empty.
-    #[cfg(feature = "cli")]
     pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs = Self::default();
@@ -94,7 +93,6 @@ impl Inputs {
     }
 
     /// The bytes to read, if every size is known.
-    #[cfg(feature = "cli")]
     pub fn size(&self) -> Option<u64> {
         let is_text = |path| !fs::is_compressed(path) && fs::ending(path) != PARQUET_ENDING;
         self.files.iter().map(|input| input.size.filter(|_| is_text(&input.path))).sum()

@@ -59,7 +59,6 @@ impl Shard {
     }
 
     /// The reverse of [`report`](Self::report): the shared name, and the shard.
-    #[cfg(feature = "cli")]
     pub(in crate::batch) fn of_report(report: &Path) -> Option<(PathBuf, Self)> {
         let plain = crate::fs::plain_name(report);
         let name = plain.file_name()?.to_str()?.strip_suffix(REPORT_SUFFIX)?;

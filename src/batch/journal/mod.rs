@@ -1,7 +1,6 @@
 //! The files that a run writes about itself: the report, and the events.
 
 pub(super) mod checkpoint;
-#[cfg(feature = "cli")]
 pub(super) mod reports;
 pub(super) mod resume;
 

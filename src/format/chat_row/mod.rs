@@ -6,7 +6,6 @@ mod tools;
 use std::borrow::Cow;
 
 pub(crate) use fields::kept_fields;
-#[cfg(feature = "parquet")]
 pub(crate) use fields::{Selection, selection};
 use serde_json::json;
 pub(crate) use tools::function_tools;

@@ -9,7 +9,6 @@ pub(crate) struct MaxBytes(pub usize);
 impl MaxBytes {
     /// How far to read for the end of a row. One that is over the limit but ends within this
     /// is cheap to copy through, and so costs only itself and not its file.
-    #[cfg(feature = "files")]
     pub fn for_reading(self) -> Self {
         self.max(Self(64_000_000))
     }

@@ -38,7 +38,6 @@ impl<'a> MessageLists<'a> {
     }
 
     /// A hash of the first `count` messages, whichever list holds them.
-    #[cfg(feature = "cli")]
     pub fn hash(&self, count: usize) -> String {
         let mut hasher = blake3::Hasher::new();
         for message in self.messages().take(count) {

@@ -2,13 +2,10 @@
 //! in a row they are; and Parquet, whose rows become JSON.
 
 pub(super) mod answers;
-#[cfg(feature = "files")]
 pub(super) mod continuation;
 pub(super) mod limit;
 pub(super) mod location;
-#[cfg(feature = "files")]
 pub(super) mod message_lists;
-#[cfg(feature = "files")]
 #[cfg_attr(not(feature = "parquet"), path = "no_parquet.rs")]
 pub(super) mod parquet;
 pub(super) mod quoted;

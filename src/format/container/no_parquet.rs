@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
 
+/// What to do about a Parquet file that was not opened as a table.
+pub(in crate::format) const ADVICE: &str = "build tcompact with its parquet feature";
+
 #[derive(Clone, Debug)]
 pub(crate) enum Table {}
 
@@ -11,7 +14,7 @@ pub(crate) enum TableWriter {}
 pub(crate) enum Written {}
 
 fn absent<T>() -> io::Result<T> {
-    Err(io::Error::other("build tcompact with its parquet feature"))
+    Err(io::Error::other(ADVICE))
 }
 
 impl Table {

@@ -9,7 +9,6 @@ use super::location::{self, Location};
 use super::records::Record;
 use crate::format::ReadError;
 use crate::format::json::{self, Json, Object};
-#[cfg(feature = "files")]
 use crate::text::json_walk::Walk;
 
 pub(in crate::format) struct Row<'a> {
@@ -171,7 +170,6 @@ impl<'a> Row<'a> {
 
 /// Whether `value` starts as the usual row does, with a list of messages that have a role and
 /// content. This costs one message, where [`evidence`](crate::format::evidence) parses all of them.
-#[cfg(feature = "files")]
 pub(crate) fn opens_chat(value: &[u8]) -> bool {
     let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
     let is_object = walk.enter(b'{');

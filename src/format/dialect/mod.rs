@@ -17,7 +17,6 @@ pub(super) mod vercel;
 use super::container::row::Row;
 use super::json::Object;
 use super::session::About;
-#[cfg(feature = "cli")]
 use super::session::grammar::Grammar;
 use super::{ReadError, Reading};
 
@@ -60,7 +59,6 @@ pub(super) trait SessionDialect: Dialect {
     fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a>;
     /// What one record says of its session.
     fn glance(&self, record: &Object<'_>) -> About;
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static Grammar;
 }
 

@@ -6,7 +6,6 @@ mod names;
 
 pub(super) use lookalike::misfit;
 pub(crate) use names::Foreign;
-#[cfg(feature = "files")]
 pub(crate) use names::name_of_binary;
 
 use super::container::location;
@@ -23,13 +22,11 @@ impl ReadError {
 }
 
 /// What a JSON value that is no transcript of ours is, if it is known or has a conversation's keys.
-#[cfg(feature = "files")]
 pub(crate) fn describe(value: &[u8]) -> Option<Foreign> {
     describe_row(&Row::parse(value).ok()?)
 }
 
 /// Whether `value` would be a row, given `--messages-path`.
-#[cfg(feature = "files")]
 pub(crate) fn has_messages_somewhere(value: &[u8]) -> bool {
     Row::parse(value).is_ok_and(|row| location::likely_path(&row.fields).is_some())
 }

@@ -1,5 +1,6 @@
 //! The names of formats that we do not read, by what only they have.
 
+use crate::format::container::parquet;
 use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
 use crate::format::registry;
@@ -76,9 +77,8 @@ const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["part_kind"], ("a list of Pydantic AI messages", "write them as OpenAI chat messages")),
 ];
 
-#[cfg(feature = "files")]
 const BY_MAGIC: [(&[u8], Name); 9] = [
-    (b"PAR1", ("a Parquet file", PARQUET_ADVICE)),
+    (b"PAR1", ("a Parquet file", parquet::ADVICE)),
     (b"PARE", ("an encrypted Parquet file", "decrypt it first")),
     (
         b"PK\x03\x04",
@@ -95,15 +95,7 @@ const BY_MAGIC: [(&[u8], Name); 9] = [
     (b"\xfd7zXZ", ("an xz file", "decompress it first")),
 ];
 
-#[cfg(feature = "files")]
-const PARQUET_ADVICE: &str = match cfg!(feature = "parquet") {
-    true => {
-        "that is read from its end, so name a plain file, with no pipe or compression around it"
-    }
-    false => "build tcompact with its parquet feature",
-};
 
-#[cfg(feature = "files")]
 impl Foreign {
     /// A Parquet table with these columns, of which none holds messages.
     pub fn table_with(columns: &[&str]) -> Self {
@@ -147,7 +139,6 @@ pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
 }
 
 /// What a file that starts with `start` is, if it is known not to be JSON.
-#[cfg(feature = "files")]
 pub(crate) fn name_of_binary(start: &[u8]) -> Option<Foreign> {
     let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
     let header = start.split(|&byte| byte == b'\n').next()?.trim_ascii();

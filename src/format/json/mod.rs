@@ -2,7 +2,6 @@
 //! value is decoded until someone asks, and none is ever written again from a decoded form.
 
 pub(super) mod patch;
-#[cfg(feature = "cli")]
 pub(crate) mod settings;
 pub(super) mod splice;
 
@@ -80,7 +79,6 @@ impl<'a> Json<'a> {
     }
 
     /// The keys of an object, as strings, each with its value.
-    #[cfg(feature = "parquet")]
     pub fn entries(self) -> Vec<[Self; 2]> {
         let mut walk = Walk::new(self.0);
         let is_object = walk.enter(b'{');

@@ -110,7 +110,6 @@ impl<'a> Splices<'a> {
     }
 
     /// Puts `new` in place of the first `count` of an array's `elements`, in its own layout.
-    #[cfg(feature = "files")]
     pub fn replace_elements(&mut self, elements: &[Json<'_>], count: usize, new: &[&str]) {
         let old = elements.get(..count).unwrap_or(elements);
         if let (Some(first), Some(last)) = (old.first(), old.last()) {

@@ -8,7 +8,6 @@ use super::editor::Editor;
 use super::log::{Log, time_json};
 use crate::format::dialect::SessionDialect;
 use crate::format::dialect::shared::site::Located;
-#[cfg(feature = "files")]
 use crate::format::json::Object;
 use crate::text::escapes::quote;
 use crate::text::one_line;
@@ -68,7 +67,6 @@ impl About {
     }
 
     /// What any `record` of `agent` says.
-    #[cfg(feature = "files")]
     pub(in crate::format) fn of(agent: &dyn SessionDialect, record: &Object<'_>) -> Self {
         let mark = record.object(FORK_KEY);
         let origin = mark

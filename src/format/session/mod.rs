@@ -9,9 +9,7 @@ pub(super) mod codex;
 mod echo;
 mod editor;
 pub(super) mod gemini_cli;
-#[cfg(feature = "files")]
 mod glance;
-#[cfg(feature = "cli")]
 pub(super) mod grammar;
 mod ids;
 mod joined;
@@ -19,15 +17,12 @@ mod listed;
 mod log;
 pub(super) mod opencode;
 pub(super) mod pi;
-#[cfg(feature = "cli")]
 mod rebase;
 mod slots;
 mod tree;
 
 pub(crate) use about::About;
-#[cfg(feature = "cli")]
 use grammar::Grammar;
-#[cfg(feature = "cli")]
 pub(crate) use rebase::CompactedCopy;
 
 use super::dialect::{Extent, SessionDialect};

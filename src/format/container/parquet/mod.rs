@@ -30,6 +30,9 @@ pub(crate) use writer::TableWriter;
 
 use crate::fs;
 
+/// What to do about a Parquet file that was not opened as a table.
+pub(in crate::format) const ADVICE: &str = "that is read from its end, so name a plain file, with no pipe or compression around it";
+
 /// The schema and the settings of a Parquet file.
 #[derive(Clone, Debug)]
 pub(crate) struct Table {

@@ -5,7 +5,6 @@ mod about;
 mod append;
 mod branch;
 mod copy;
-#[cfg(feature = "cli")]
 mod grammar;
 mod read;
 mod record;
@@ -70,7 +69,6 @@ impl SessionDialect for ClaudeCode {
         about::glance(record)
     }
 
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
     }

@@ -5,7 +5,6 @@
 mod about;
 mod append;
 mod copy;
-#[cfg(feature = "cli")]
 mod grammar;
 mod item;
 mod read;
@@ -59,7 +58,6 @@ impl SessionDialect for Codex {
         about::glance(record)
     }
 
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
     }

@@ -100,7 +100,6 @@ impl SessionDialect for GeminiCli {
         about
     }
 
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &super::Grammar {
             cuts_history: |record| {

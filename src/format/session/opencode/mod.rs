@@ -126,7 +126,6 @@ impl SessionDialect for OpenCode {
         about
     }
 
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &super::Grammar::UNLINKED
     }

@@ -5,7 +5,6 @@ mod about;
 mod append;
 mod copy;
 mod entry;
-#[cfg(feature = "cli")]
 mod grammar;
 mod read;
 mod system;
@@ -63,7 +62,6 @@ impl SessionDialect for Pi {
         about::glance(record)
     }
 
-    #[cfg(feature = "cli")]
     fn grammar(&self) -> &'static super::Grammar {
         &grammar::GRAMMAR
     }
