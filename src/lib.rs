@@ -65,9 +65,13 @@ mod transcript;
 mod watch;
 
 #[cfg(feature = "files")]
-pub use agents::{SessionError, find_session};
+pub use self::{
+    archive::{Recall, Recalled, Restore, RestoredFile},
+    batch::{Batch, Output},
+    fs::BatchError,
+};
 #[cfg(feature = "files")]
-pub use batch::{Batch, BatchError, Output, Recall, Recalled, Restore, RestoredFile};
+pub use agents::{SessionError, find_session};
 pub use chain::{
     ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, Conversion,
     ConvertedRow, FallbackCompactor, FallbackConfig, FatalError, StageError, StageOutcome, Status,

@@ -1,6 +1,8 @@
 //! Finding the entries whose output a transcript is, or begins with.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Mutex;
 
 use rustc_hash::FxHashMap;
 
@@ -15,6 +17,22 @@ pub(super) struct Index {
     by_key: FxHashMap<String, Vec<usize>>,
     /// The sizes of the outputs that grow at their end.
     sizes: BTreeSet<usize>,
+    /// A dataset of equal rows has an entry for each row, all with one output. They are read once,
+    /// and not for each row again.
+    pub same_outputs: Mutex<FxHashMap<Lookup, SameOutput>>,
+}
+
+/// The first of the entries and their number, the file that is being read, and the chosen ids.
+type Lookup = (usize, usize, Option<PathBuf>, Vec<String>);
+
+/// The names of the entries that have one output.
+#[derive(Default)]
+pub(super) struct SameOutput {
+    pub by_line: FxHashMap<usize, Vec<String>>,
+    /// One for each original and destination.
+    pub distinct: Vec<String>,
+    /// They stay among the candidates, and are reported by whoever needs them.
+    pub unreadable: Vec<String>,
 }
 
 impl Index {
@@ -55,13 +73,16 @@ impl Index {
     }
 
     fn by_start(&self, subject: &Subject<'_>) -> Option<&[usize]> {
-        let (mut hasher, mut hashed) = (blake3::Hasher::new(), 0);
-        let sizes = self.sizes.range(..subject.bytes.len());
-        let starts = sizes.take_while(|_| subject.shape == Shape::Records).filter_map(|&size| {
-            hasher.update(&subject.bytes[std::mem::replace(&mut hashed, size)..size]);
-            self.get(&hasher.finalize().to_hex())
-        });
-        starts.last()
+        if subject.shape != Shape::Records {
+            return None;
+        }
+        let mut hasher = blake3::Hasher::new();
+        let mut longest = None;
+        for &size in self.sizes.range(..subject.bytes.len()) {
+            hasher.update(&subject.bytes[hasher.count() as usize..size]);
+            longest = self.get(&hasher.finalize().to_hex()).or(longest);
+        }
+        longest
     }
 
     fn get(&self, hash: &str) -> Option<&[usize]> {

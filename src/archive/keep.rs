@@ -5,10 +5,10 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use super::entry::{self, Entry, Output, WholeFile};
-use super::{Archive, ArchiveError, Subject};
+use super::{Archive, Subject};
 use crate::chain::ChainReport;
 use crate::format::{MessageLists, Shape, Table};
-use crate::fs;
+use crate::fs::{self, BatchError};
 
 /// Enough bytes to hold any byte-order mark.
 const HEAD_BYTES: u64 = 8;
@@ -27,7 +27,7 @@ pub(crate) struct Compaction<'c> {
 }
 
 impl Archive {
-    pub fn keep(&self, compaction: &Compaction<'_>) -> Result<(), ArchiveError> {
+    pub fn keep(&self, compaction: &Compaction<'_>) -> Result<(), BatchError> {
         let &Compaction { original, report, .. } = compaction;
         // The original comes first, so that no entry ever names one that is still to come.
         self.put_original(&report.input_hash, original.bytes)?;
@@ -47,9 +47,9 @@ impl Archive {
 
     /// Keeps the whole file at `path` if reading it changes its bytes, as with a byte-order
     /// mark, UTF-16, compression or Parquet, since its transcripts alone would not give it back.
-    pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, ArchiveError> {
+    pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, BatchError> {
         let found = encoded_file(path).map_err(|error| {
-            ArchiveError(format!("{}: cannot archive it: {error}; run again", path.display()))
+            BatchError(format!("{}: cannot archive it: {error}; run again", path.display()))
         })?;
         let Some((hash, file)) = found else { return Ok(None) };
         self.put_original(&hash, file)?;

@@ -6,8 +6,9 @@ use std::path::Path;
 use std::sync::PoisonError;
 
 use super::entry::{Entry, Name};
-use super::rivals::Rivals;
-use super::{Archive, ArchiveError, Subject};
+use super::index::SameOutput;
+use super::{Archive, Subject};
+use crate::fs::BatchError;
 
 /// The entries that may stand for one compaction, each with its name.
 type Candidates = Vec<(String, Entry)>;
@@ -24,34 +25,43 @@ impl Archive {
         let found = self.index.leading_to(subject);
         let [first, _, ..] = found else { return self.index.names(found) };
         let key = (*first, found.len(), subject.path.map(Path::to_owned), chosen.to_vec());
-        let mut known = self.rivals.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.index.same_outputs.lock().unwrap_or_else(PoisonError::into_inner);
         let sort_out = || self.sort_out(self.index.names(found), subject.path, chosen);
-        let Rivals { by_line, unlike, unreadable } = known.entry(key).or_insert_with(sort_out);
-        [by_line.get(&subject.line).unwrap_or(unlike).as_slice(), unreadable].concat()
+        let SameOutput { by_line, distinct, unreadable } =
+            known.entry(key).or_insert_with(sort_out);
+        [by_line.get(&subject.line).unwrap_or(distinct).as_slice(), unreadable].concat()
     }
 
-    fn sort_out(&self, mut names: Vec<String>, path: Option<&Path>, chosen: &[String]) -> Rivals {
+    fn sort_out(
+        &self,
+        mut names: Vec<String>,
+        path: Option<&Path>,
+        chosen: &[String],
+    ) -> SameOutput {
         narrow(&mut names, |name| is_chosen(name, chosen));
-        let (mut rivals, mut entries) = (Rivals::default(), Vec::new());
+        let mut sorted = SameOutput::default();
+        let mut entries = Vec::new();
         for name in names {
             match self.entry(&name) {
                 Ok(Entry { original, file, parents, output, .. }) => {
                     entries.push((name, output.line, (output.path, original, file, parents.len())));
                 }
-                Err(_) => rivals.unreadable.push(name),
+                Err(_) => sorted.unreadable.push(name),
             }
         }
         narrow(&mut entries, |(.., (written_to, ..))| written_to.as_deref().map(Path::new) == path);
         let mut seen = BTreeSet::new();
         for (name, line, origin) in entries {
-            rivals.unlike.extend(seen.insert(origin).then(|| name.clone()));
-            rivals.by_line.entry(line).or_default().push(name);
+            if seen.insert(origin) {
+                sorted.distinct.push(name.clone());
+            }
+            sorted.by_line.entry(line).or_default().push(name);
         }
-        rivals
+        sorted
     }
 
     /// The names of the entries with this `id`.
-    pub(super) fn named(&self, id: &str) -> Result<Vec<String>, ArchiveError> {
+    pub(super) fn named(&self, id: &str) -> Result<Vec<String>, BatchError> {
         Some(self.index.with_id(id)).filter(|names| !names.is_empty()).ok_or(self.no_entry(id))
     }
 
@@ -60,7 +70,7 @@ impl Archive {
         &self,
         mut names: Vec<String>,
         chosen: &[String],
-    ) -> impl Iterator<Item = Result<Step, ArchiveError>> {
+    ) -> impl Iterator<Item = Result<Step, BatchError>> {
         // An entry's name is a hash of its parents' names, so there can be no cycle.
         std::iter::from_fn(move || {
             narrow(&mut names, |name| is_chosen(name, chosen));
@@ -70,7 +80,7 @@ impl Archive {
         })
     }
 
-    fn step(&self, names: Vec<String>) -> Result<Option<Step>, ArchiveError> {
+    fn step(&self, names: Vec<String>) -> Result<Option<Step>, BatchError> {
         let load = |name: String| self.entry(&name).map(|entry| (name, entry));
         let candidates: Candidates = names.into_iter().map(load).collect::<Result<_, _>>()?;
         let entries = candidates.iter().map(|(_, entry)| entry);
@@ -89,7 +99,7 @@ impl Step {
     }
 
     /// A field that all the entries have the same, or an error that lists them.
-    pub fn agreed<T: PartialEq>(&self, field: fn(&Entry) -> &T) -> Result<&T, ArchiveError> {
+    pub fn agreed<T: PartialEq>(&self, field: fn(&Entry) -> &T) -> Result<&T, BatchError> {
         if self.entries().all(|entry| field(entry) == field(&self.entry)) {
             return Ok(field(&self.entry));
         }
@@ -99,7 +109,7 @@ impl Step {
             format!("\n  {label}  input_hash {}, to {path}:{}", entry.original, entry.output.line)
         };
         let listed: String = self.candidates.iter().map(describe).collect();
-        Err(ArchiveError(format!("different originals match; choose one with --id:{listed}")))
+        Err(BatchError(format!("different originals match; choose one with --id:{listed}")))
     }
 }
 

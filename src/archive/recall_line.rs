@@ -4,8 +4,8 @@
 
 use std::path::Path;
 
-use super::{ArchiveError, entry, hash};
-use crate::fs;
+use super::{entry, hash};
+use crate::fs::{self, BatchError};
 use crate::transcript::block;
 
 const ID_FLAG: &str = " --id ";
@@ -17,11 +17,11 @@ pub(crate) struct RecallLine {
 }
 
 impl RecallLine {
-    pub fn new(folder: &Path, config_hash: &str) -> Result<Self, ArchiveError> {
+    pub fn new(folder: &Path, config_hash: &str) -> Result<Self, BatchError> {
         let folder = fs::resolved(folder);
         let text = folder.to_str().filter(|text| !text.contains(char::is_control));
         let word = text.and_then(|text| shlex::try_quote(text).ok()).ok_or_else(|| {
-            ArchiveError(format!(
+            BatchError(format!(
                 "{folder:?} cannot be written on one line of a block; give --archive a path that \
                  is UTF-8 and has no control characters"
             ))

@@ -12,10 +12,9 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::entry::Entry;
+use super::hash;
 use super::index::Index;
-use super::rivals::KnownRivals;
-use super::{ArchiveError, hash};
-use crate::fs::{resolved, sync_folder, write_durably};
+use crate::fs::{BatchError, resolved, sync_folder, write_durably};
 
 const VERSION_FILE: &str = "version";
 const VERSION: &str = "tcompact archive 1";
@@ -26,12 +25,11 @@ pub(crate) struct Archive {
     folder: PathBuf,
     /// The entries that there were when it was opened.
     pub(super) index: Index,
-    pub(super) rivals: KnownRivals,
 }
 
 impl Archive {
     /// Opens the archive in `folder`, and starts one if there is none.
-    pub fn create(folder: &Path) -> Result<Self, ArchiveError> {
+    pub fn create(folder: &Path) -> Result<Self, BatchError> {
         let version = folder.join(VERSION_FILE);
         if version.exists() {
             check_version(folder)?;
@@ -52,7 +50,7 @@ impl Archive {
         Self::open(folder)
     }
 
-    pub fn open(folder: &Path) -> Result<Self, ArchiveError> {
+    pub fn open(folder: &Path) -> Result<Self, BatchError> {
         check_version(folder)?;
         let entries = folder.join(ENTRIES);
         let list = || -> io::Result<Vec<String>> {
@@ -60,11 +58,7 @@ impl Archive {
             files.map(|file| Ok(file?.file_name().to_string_lossy().into_owned())).collect()
         };
         let names = list().map_err(|error| unreadable(&entries, &error))?;
-        Ok(Self {
-            folder: folder.to_owned(),
-            index: Index::of(names),
-            rivals: KnownRivals::default(),
-        })
+        Ok(Self { folder: folder.to_owned(), index: Index::of(names) })
     }
 
     /// The metadata of a private file, for an output that has no other to take its mode from.
@@ -74,7 +68,7 @@ impl Archive {
 
     /// Keeps all of `original`, unless it proves not to have this `hash`. One that is there
     /// already is written again, which mends it and makes it young for pruning.
-    pub(super) fn put_original(&self, hash: &str, original: impl Read) -> Result<(), ArchiveError> {
+    pub(super) fn put_original(&self, hash: &str, original: impl Read) -> Result<(), BatchError> {
         let path = self.original_path(hash);
         let compress = |out: &mut dyn Write| {
             let mut original = Hashing { reader: original, hasher: blake3::Hasher::new() };
@@ -87,23 +81,23 @@ impl Archive {
         write_durably(&path, compress).map_err(|error| unwritable(&path, &error))
     }
 
-    pub(super) fn original(&self, wanted: &str) -> Result<Vec<u8>, ArchiveError> {
+    pub(super) fn original(&self, wanted: &str) -> Result<Vec<u8>, BatchError> {
         let mut bytes = Vec::new();
         self.copy_original(wanted, &mut bytes)?;
         Ok(bytes)
     }
 
     /// Writes an original to `out`. After an error, what was written must not be used.
-    pub fn copy_original(&self, wanted: &str, out: &mut dyn Write) -> Result<(), ArchiveError> {
+    pub fn copy_original(&self, wanted: &str, out: &mut dyn Write) -> Result<(), BatchError> {
         let path = self.original_path(wanted);
         let decoder = File::open(&path).and_then(zstd::Decoder::new);
         let reader = decoder.map_err(|error| unreadable(&path, &error))?;
         let mut original = Hashing { reader, hasher: blake3::Hasher::new() };
         io::copy(&mut original, out).map_err(|error| match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => ArchiveError(format!(
-                "{}: cannot unpack: {error}; free some space in the temporary folder",
-                path.display()
-            )),
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded => BatchError::at(
+                &path,
+                format!("cannot unpack: {error}; free some space in the temporary folder"),
+            ),
             _ => damaged(&path, &error),
         })?;
         match original.hasher.finalize().to_hex().as_str() == wanted {
@@ -112,7 +106,7 @@ impl Archive {
         }
     }
 
-    pub(super) fn put_entry(&self, entry: &Entry) -> Result<(), ArchiveError> {
+    pub(super) fn put_entry(&self, entry: &Entry) -> Result<(), BatchError> {
         let folder = self.folder.join(ENTRIES);
         let write = || {
             let json = serde_json::to_vec(entry)?;
@@ -121,7 +115,7 @@ impl Archive {
         write().map_err(|error| unwritable(&folder, &error))
     }
 
-    pub(super) fn entry(&self, name: &str) -> Result<Entry, ArchiveError> {
+    pub(super) fn entry(&self, name: &str) -> Result<Entry, BatchError> {
         let path = self.folder.join(ENTRIES).join(name);
         let json = fs::read(&path).map_err(|error| unreadable(&path, &error))?;
         let entry: Entry = serde_json::from_slice(&json)
@@ -133,13 +127,13 @@ impl Archive {
     }
 
     /// The error for an entry that a block or the user names, and that is not here.
-    pub(super) fn no_entry(&self, id: &str) -> ArchiveError {
+    pub(super) fn no_entry(&self, id: &str) -> BatchError {
         missing(&self.folder.join(ENTRIES).join(format!("{id}*")))
     }
 
     /// The error for a compacted transcript that leads to no entry.
-    pub(super) fn no_entry_for(&self, transcript: &[u8]) -> ArchiveError {
-        ArchiveError(format!(
+    pub(super) fn no_entry_for(&self, transcript: &[u8]) -> BatchError {
+        BatchError(format!(
             "{} has no entry for the output with the hash {}; it was pruned, or the transcript was \
              compacted without this archive or has been edited since; check --archive",
             self.folder.display(),
@@ -165,15 +159,15 @@ impl<R: Read> Read for Hashing<R> {
     }
 }
 
-fn check_version(folder: &Path) -> Result<(), ArchiveError> {
+fn check_version(folder: &Path) -> Result<(), BatchError> {
     let path = folder.join(VERSION_FILE);
     match fs::read(&path) {
         Ok(found) if found.trim_ascii_end() == VERSION.as_bytes() => Ok(()),
-        Ok(_) => Err(ArchiveError(format!(
+        Ok(_) => Err(BatchError(format!(
             "{}: it does not say \"{VERSION}\"; use the tcompact that wrote it, or another folder",
             path.display()
         ))),
-        Err(error) if error.kind() == ErrorKind::NotFound => Err(ArchiveError(format!(
+        Err(error) if error.kind() == ErrorKind::NotFound => Err(BatchError(format!(
             "{} is not an archive, since it has no file \"{VERSION_FILE}\"; name the folder that \
              compact --archive was given",
             folder.display()
@@ -189,31 +183,23 @@ fn make_private_folder(path: &Path) -> io::Result<()> {
     builder.recursive(true).create(path)
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> ArchiveError {
-    ArchiveError(format!(
-        "{}: cannot write to the archive: {error}; free some space, or give --archive a folder \
-         that you may change",
-        path.display()
-    ))
+fn unwritable(path: &Path, error: &io::Error) -> BatchError {
+    let advice = "free some space, or give --archive a folder that you may change";
+    BatchError::at(path, format!("cannot write to the archive: {error}; {advice}"))
 }
 
-fn unreadable(path: &Path, error: &io::Error) -> ArchiveError {
+fn unreadable(path: &Path, error: &io::Error) -> BatchError {
     if error.kind() == ErrorKind::NotFound {
         return missing(path);
     }
-    ArchiveError(format!("{}: cannot read: {error}; check its permissions", path.display()))
+    BatchError::at(path, format!("cannot read: {error}; check its permissions"))
 }
 
-fn missing(path: &Path) -> ArchiveError {
-    ArchiveError(format!(
-        "{}: missing from the archive; check --archive, or get the file from a backup",
-        path.display()
-    ))
+fn missing(path: &Path) -> BatchError {
+    BatchError::at(path, "missing from the archive; check --archive, or get the file from a backup")
 }
 
-pub(super) fn damaged(path: &Path, cause: &dyn std::fmt::Display) -> ArchiveError {
-    ArchiveError(format!(
-        "{}: damaged: {cause}; get it from a backup, or compact the original again",
-        path.display()
-    ))
+pub(super) fn damaged(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
+    let advice = "get it from a backup, or compact the original again";
+    BatchError::at(path, format!("damaged: {cause}; {advice}"))
 }

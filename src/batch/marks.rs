@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::BatchError;
-use super::input::files::unreadable;
-use crate::fs::{self, OutputFile};
+use crate::fs::{self, BatchError, OutputFile, unreadable};
 use crate::policy::nudge;
 use crate::transcript::Block;
 

@@ -2,8 +2,8 @@
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
 //! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`].
 
+pub(crate) mod blocks;
 mod dedupe;
-mod error;
 mod input;
 mod job;
 mod journal;
@@ -13,20 +13,12 @@ mod marks;
 mod observer;
 mod output;
 mod pipeline;
-mod recall;
-mod restore;
 mod run;
-mod session_history;
 mod stream;
 mod work;
 
-pub use error::BatchError;
-pub(crate) use input::files::{Input, Inputs, shared_file};
-pub(crate) use input::files::{nothing_in, read_failure, unreadable};
-pub(crate) use input::row::Row;
+pub(crate) use input::files::{Input, Inputs, nothing_in, shared_file};
 pub(crate) use input::shard::Shard;
-pub(crate) use input::single::row_at;
-pub(crate) use input::split::{Contents, Splitter};
 pub use job::{Batch, Output};
 pub(crate) use journal::Journal;
 pub(crate) use journal::reports::{find_reports, incomplete_runs};
@@ -34,7 +26,8 @@ pub(crate) use marks::{Marks, addressed};
 pub(crate) use observer::Observer;
 pub(crate) use output::destination::Destination;
 pub(crate) use output::mark_transfer::marked_blocks;
-pub use recall::{Recall, Recalled};
-pub use restore::{Restore, RestoredFile};
 pub(crate) use run::Run;
 pub(crate) use stream::{Ending, Event, Options, Source, stream};
+
+pub(crate) use crate::format::Row;
+pub(crate) use crate::fs::{BatchError, read_failure, unreadable};

@@ -5,13 +5,11 @@ use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use super::input::files::read_failure;
-use super::input::split::{Contents, Splitter};
 use super::pipeline::{self, Feeder};
 use super::{BatchError, Input, Row};
 use crate::engine::Engine;
-use crate::format::{Hints, MaxBytes, ReadError, Table};
-use crate::fs;
+use crate::format::{Contents, Hints, MaxBytes, ReadError, Splitter, Table};
+use crate::fs::read_failure;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Options {
@@ -102,12 +100,7 @@ fn read_input<T: Send + 'static>(
     feeder: &Feeder<Event<T>>,
     work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
 ) -> io::Result<ControlFlow<(), Ending>> {
-    let (mut splitter, metadata) = if input.is_stdin() {
-        (Splitter::new(io::stdin().lock(), None, options.max_bytes)?, fs::stdin_file())
-    } else {
-        let (splitter, metadata) = Splitter::open(&input.path, options.max_bytes)?;
-        (splitter, Some(metadata))
-    };
+    let (mut splitter, metadata) = Splitter::open_input(&input.path, options.max_bytes)?;
     let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
     let what = match &splitter.contents {
         Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,

@@ -7,14 +7,14 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::container::location;
-use super::container::row::{Item, Row};
+use super::container::parsed_row::{Item, ParsedRow};
 use super::json::Object;
 use crate::text::time::{parse_day, parse_time};
 use crate::transcript::{Message, Role};
 
 /// The latest time on the last response and its results. An earlier turn's time would make a busy
 /// transcript look idle, so none is used.
-pub(super) fn last(row: &Row<'_>, messages: &[Message<'_>]) -> Option<Timestamp> {
+pub(super) fn last(row: &ParsedRow<'_>, messages: &[Message<'_>]) -> Option<Timestamp> {
     let response = messages.iter().rposition(|message| message.role() == Role::Assistant)?;
     let (split, of_response_object);
     let items = match row.items() {

@@ -1,8 +1,9 @@
 //! What a JSON value shows of the file that it is in.
 
-use super::container::row::{self, Row};
-use super::json::{self, Json};
+use super::container::parsed_row::{self, ParsedRow};
+use super::json::{self, Json, Object};
 use super::registry;
+use crate::text::json_walk::Walk;
 
 /// How the bytes of one transcript are laid out.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -15,7 +16,7 @@ pub(crate) enum Shape {
 
 /// What one JSON value at the top of a file says about that file.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(crate) enum Evidence {
+pub(super) enum Evidence {
     /// It is a whole transcript, or one record of one.
     Of(Shape),
     /// It has a `type`, as the bookkeeping records of a session do.
@@ -24,13 +25,13 @@ pub(crate) enum Evidence {
     NotJson,
 }
 
-pub(crate) fn evidence(value: &[u8]) -> Evidence {
-    let Ok(row) = Row::parse(value) else { return Evidence::NotJson };
+pub(super) fn evidence(value: &[u8]) -> Evidence {
+    let Ok(row) = ParsedRow::parse(value) else { return Evidence::NotJson };
     if registry::of_record(&row.fields).is_some() {
         Evidence::Of(Shape::Records)
     } else if row.quoted().is_some() || registry::of_row(&row).is_some() {
         Evidence::Of(Shape::Row)
-    } else if row::is_message(&row.fields) {
+    } else if parsed_row::is_message(&row.fields) {
         Evidence::Of(Shape::Records)
     } else if row.fields.get("type").is_some() {
         Evidence::Bookkeeping
@@ -40,9 +41,10 @@ pub(crate) fn evidence(value: &[u8]) -> Evidence {
 }
 
 /// Whether `value` is one message of a chat, and no record of an agent's.
-pub(crate) fn is_bare_message(value: &[u8]) -> bool {
-    Row::parse(value)
-        .is_ok_and(|it| row::is_message(&it.fields) && registry::of_record(&it.fields).is_none())
+pub(super) fn is_bare_message(value: &[u8]) -> bool {
+    ParsedRow::parse(value).is_ok_and(|it| {
+        parsed_row::is_message(&it.fields) && registry::of_record(&it.fields).is_none()
+    })
 }
 
 /// The shape of bytes that are known to hold one transcript.
@@ -56,4 +58,20 @@ pub(crate) fn shape_of(bytes: &[u8]) -> Shape {
 /// Whether `bytes` are exactly one JSON value.
 pub(crate) fn is_json(bytes: &[u8]) -> bool {
     Json::parse(bytes).is_ok()
+}
+
+/// Whether `value` starts as the usual row does, with a list of messages that have a role and
+/// content. This costs one message, where [`evidence`] parses all of them.
+pub(super) fn opens_chat(value: &[u8]) -> bool {
+    let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
+    let is_object = walk.enter(b'{');
+    while is_object && let Some(key) = walk.value() {
+        if key == r#""messages""# {
+            let first = walk.enter(b'[').then(|| walk.value()).flatten();
+            let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
+            return first.is_some_and(|it| it.get("role").and(it.get("content")).is_some());
+        }
+        walk.value();
+    }
+    false
 }

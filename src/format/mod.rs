@@ -22,21 +22,19 @@ pub(crate) use container::continuation::continued;
 pub(crate) use container::limit::MaxBytes;
 pub(crate) use container::message_lists::MessageLists;
 pub(crate) use container::parquet::{Table, TableWriter};
-pub(crate) use container::row::opens_chat;
-pub(crate) use detect::{Evidence, evidence, is_bare_message};
+#[cfg(feature = "files")]
+pub(crate) use container::split::{Contents, Row, Splitter, row_at};
 pub(crate) use detect::{Shape, is_json, shape_of};
 pub(crate) use dialect::shared::provider_items::summary_in;
 pub use error::ReadError;
-pub(crate) use foreign::{Foreign, describe, has_messages_somewhere, name_of_binary};
+pub(crate) use foreign::name_of_binary;
 pub(crate) use json::patch::Patch;
 pub(crate) use json::settings;
-pub(crate) use json::split_values;
-pub(crate) use read::read_as_stored;
-pub(crate) use read::{Hints, read, read_history};
+pub(crate) use json::span::Span;
+pub(crate) use read::{Hints, read, read_as_stored, read_history};
 pub(crate) use reading::Reading;
 pub use registry::Format;
-pub(crate) use session::About;
-pub(crate) use session::CompactedCopy;
+pub(crate) use session::{About, CompactedCopy};
 pub(crate) use write_back::{Fork, WriteBack};
 
 /// Files that were joined have one where each began.

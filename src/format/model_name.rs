@@ -2,7 +2,7 @@
 //! its last response.
 
 use super::container::location::halves;
-use super::container::row::Row;
+use super::container::parsed_row::ParsedRow;
 use super::json::{Json, Object};
 
 const KEYS: [&str; 7] =
@@ -26,7 +26,7 @@ const LAST_MESSAGES: usize = 8;
 /// A longer value is no name.
 const LONGEST: usize = 300;
 
-pub(super) fn of(row: &Row<'_>) -> Option<String> {
+pub(super) fn of(row: &ParsedRow<'_>) -> Option<String> {
     let (request, _) = halves(row.request());
     let items = row.items().unwrap_or_default().iter().rev().take(LAST_MESSAGES);
     let mut places = [&request, &row.fields].into_iter().chain(items.map(|item| &item.fields));

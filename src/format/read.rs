@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::container::limit;
+use super::container::parsed_row::{self, ParsedRow};
 use super::container::quoted::Opened;
 use super::container::records::Records;
-use super::container::row::{self, Row};
 use super::dialect::shared::{provider_items, text_tools};
 use super::dialect::{Dialect, Extent};
 use super::{
@@ -81,7 +81,7 @@ fn read_in_dialect<'a>(
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
     if shape == Shape::Row {
-        let row = Row::parse_at(bytes, hints.messages_path)?;
+        let row = ParsedRow::parse_at(bytes, hints.messages_path)?;
         let dialect = hints.format.map_or_else(|| registry::of_document(&row), Format::dialect);
         if let Some(agent) = dialect
             .filter(|it| it.session().is_some() && it.detects(&row))
@@ -103,16 +103,16 @@ fn read_in_dialect<'a>(
         return Ok(agent.read_file(bytes, extent));
     }
     let Records { records, warnings } = Records::parse(bytes);
-    let mut reading = read_row(&Row::of_records(bytes, records)?, hints.format)?;
+    let mut reading = read_row(&ParsedRow::of_records(bytes, records)?, hints.format)?;
     reading.warnings.extend(warnings);
     Ok(reading)
 }
 
-fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, ReadError> {
+fn read_row<'a>(row: &ParsedRow<'a>, format: Option<Format>) -> Result<Reading<'a>, ReadError> {
     limit::admit(row.items().map_or(0, <[_]>::len))?;
     let dialect = format.map_or_else(|| registry::of_row(row), Format::dialect);
     let dialect = dialect.filter(|dialect| dialect.session().is_none());
-    let refusal = || match row::is_message(&row.fields) {
+    let refusal = || match parsed_row::is_message(&row.fields) {
         true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
         false => ReadError::unsupported(foreign::describe_row(row)),
     };
@@ -130,7 +130,7 @@ fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, Re
 
 /// A reading cannot borrow from what it owns, so it gets a copy, and its writer reads again.
 fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
-    let row = Row::parse_at(&opened.row, hints.messages_path)?;
+    let row = ParsedRow::parse_at(&opened.row, hints.messages_path)?;
     let Reading { format, id, conversation, rules, warnings, has_token_ids, last_activity, .. } =
         read_row(&row, hints.format)?;
     Ok(Reading {
@@ -164,7 +164,7 @@ impl WriteBack for QuotedRow<'_> {
         draft: &Draft,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let row = Row::parse_at(&self.opened.row, self.messages_path.as_deref());
+        let row = ParsedRow::parse_at(&self.opened.row, self.messages_path.as_deref());
         let reading = row.and_then(|row| read_row(&row, self.format)).map_err(io::Error::other)?;
         reading.write_back.write(transcript, draft, &mut self.opened.closing(out))
     }

@@ -3,8 +3,8 @@
 
 use std::str::FromStr;
 
+use super::container::parsed_row::{self, ParsedRow};
 use super::container::records::Records;
-use super::container::row::{self, Row};
 use super::dialect::{self, Dialect, SessionDialect};
 use super::json::Object;
 use super::session::{claude, codex, gemini_cli, opencode, pi};
@@ -69,12 +69,12 @@ impl FromStr for Format {
     }
 }
 
-pub(super) fn of_row(row: &Row<'_>) -> Option<&'static dyn Dialect> {
+pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<&'static dyn Dialect> {
     DIALECTS.iter().copied().find(|dialect| dialect.detects(row))
 }
 
 /// The agent whose session is this one document.
-pub(super) fn of_document(row: &Row<'_>) -> Option<&'static dyn Dialect> {
+pub(super) fn of_document(row: &ParsedRow<'_>) -> Option<&'static dyn Dialect> {
     DIALECTS.iter().copied().find(|dialect| dialect.session().is_some() && dialect.detects(row))
 }
 
@@ -88,7 +88,7 @@ pub(super) fn of_file(bytes: &[u8]) -> Option<&'static dyn SessionDialect> {
     let mut agent = None;
     Records::until(bytes, |record| {
         agent = of_record(&record.fields);
-        agent.is_some() || row::is_message(&record.fields)
+        agent.is_some() || parsed_row::is_message(&record.fields)
     });
     agent
 }

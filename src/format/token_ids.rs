@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::Hints;
 use super::container::location::halves;
-use super::container::row::Row;
+use super::container::parsed_row::ParsedRow;
 use super::json::splice::Splices;
 use super::json::{Json, Object};
 
@@ -43,7 +43,7 @@ pub(crate) fn without_stale(
     let same = original.iter().zip(edited).take_while(|(old, new)| old == new).count();
     let (mut splices, mut dropped) = (Splices::new(edited), BTreeSet::new());
     let mut holders = Vec::new();
-    match Row::parse_at(edited, hints.messages_path).ok().zip(Json::parse(edited).ok()) {
+    match ParsedRow::parse_at(edited, hints.messages_path).ok().zip(Json::parse(edited).ok()) {
         Some((row, whole)) => {
             holders.extend(row.items().unwrap_or_default().iter().map(|item| item.json));
             if row.items().is_none() {
@@ -60,7 +60,7 @@ pub(crate) fn without_stale(
         None => holders
             .extend(edited.split(|&byte| byte == b'\n').filter_map(|line| Json::parse(line).ok())),
     }
-    holders.retain(|holder| splices.range(holder.0).end > same);
+    holders.retain(|holder| splices.span(holder.0).end > same);
     for holder in holders
         .into_iter()
         .flat_map(|holder| [Some(holder), holder.fields().get("metrics")])

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 
+use super::error::bad_content;
+
 /// What `zstd --long=31` needs, and large dumps are often made that way.
 const LARGEST_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
@@ -54,17 +56,6 @@ pub(crate) fn decompressed(file: File, path: &Path) -> io::Result<Box<dyn Read>>
     })
 }
 
-/// The error of a file whose bytes are wrong for its encoding. It says what to do.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub(crate) struct Damaged(String);
-
-impl Damaged {
-    pub fn error(message: String) -> io::Error {
-        io::Error::new(io::ErrorKind::InvalidData, Self(message))
-    }
-}
-
 /// Tells a decoder's own errors from those of the system.
 struct Explained<R>(R);
 
@@ -72,7 +63,7 @@ impl<R: Read> Read for Explained<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.raw_os_error() {
             Some(_) => error,
-            None => Damaged::error(format!(
+            None => bad_content(format!(
                 "cannot decompress: {error}; the file is cut short, damaged or wrongly named, so \
                  copy it again or correct its name"
             )),

@@ -3,6 +3,7 @@
 mod access;
 mod compression;
 mod decoding;
+mod error;
 mod leftovers;
 mod output;
 mod resolver;
@@ -12,18 +13,17 @@ use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub(crate) use access::has_same_access;
-pub(crate) use access::{most_private, restrict_like};
-pub(crate) use compression::{
-    Damaged, compression_ending, decompressed, is_compressed, plain_name,
-};
+pub(crate) use access::{has_same_access, most_private, restrict_like};
+pub(crate) use compression::{compression_ending, decompressed, is_compressed, plain_name};
 pub(crate) use decoding::{decoded, read_setting, read_text};
-pub(crate) use leftovers::remove_leftovers;
-pub(crate) use leftovers::remove_leftovers_under;
-pub(crate) use output::abandon_outputs_and_exit;
-pub(crate) use output::{OutputFile, sync_folder, write_durably};
+pub use error::BatchError;
+pub(crate) use error::{bad_content, read_failure, unreadable};
+pub(crate) use leftovers::{remove_leftovers, remove_leftovers_under};
+pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
 pub(crate) use resolver::Resolver;
 use same_file::Handle;
+
+pub(crate) const PARQUET_ENDING: &str = "parquet";
 
 /// The ending of `path`, before any that names its compression, in lower case.
 pub(crate) fn ending(path: &Path) -> String {

@@ -4,8 +4,7 @@ use std::fs::Metadata;
 use std::io;
 use std::path::Path;
 
-use crate::batch::{Contents, Row, Splitter};
-use crate::format::{self, MaxBytes, Shape};
+use crate::format::{self, Contents, MaxBytes, Row, Shape, Splitter};
 use crate::fs;
 
 pub(super) struct Source {

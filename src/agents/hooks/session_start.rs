@@ -8,8 +8,8 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::{Answer, is_plain, recall_line};
-use crate::batch::row_at;
 use crate::engine::Engine;
+use crate::format::row_at;
 use crate::format::{self, Hints, MaxBytes};
 use crate::transcript::Transcript;
 

@@ -5,12 +5,9 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use walkdir::{DirEntry, WalkDir};
 
-use super::lookahead::TooLarge;
-use crate::batch::BatchError;
-use crate::fs::{self, OutputFile};
+use crate::fs::{self, BatchError, OutputFile, PARQUET_ENDING, unreadable};
 
 pub(in crate::batch) const JSON_ENDINGS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
-pub(in crate::batch) const PARQUET_ENDING: &str = "parquet";
 pub(in crate::batch) const REPORT_SUFFIX: &str = ".report.ndjson";
 
 /// One file to read, or standard input.
@@ -179,27 +176,6 @@ pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
         "found no transcripts in {}; name files that exist, or a folder with .jsonl, .ndjson, .traj, .json or .parquet files",
         names.join(", ")
     ))
-}
-
-pub(crate) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
-    BatchError(format!(
-        "{}: cannot read: {cause}; check the path and its permissions",
-        path.display()
-    ))
-}
-
-/// As [`unreadable`], for the errors of reading rows, some of which have their own advice.
-pub(crate) fn read_failure(path: &Path, error: &std::io::Error) -> BatchError {
-    let has_advice =
-        error.get_ref().is_some_and(|it| it.is::<fs::Damaged>() || it.is::<TooLarge>());
-    match error.kind() {
-        _ if has_advice => BatchError(format!("{}: {error}", path.display())),
-        std::io::ErrorKind::OutOfMemory => BatchError(format!(
-            "{}: a transcript does not fit in memory; allow the run more, or remove it",
-            path.display()
-        )),
-        _ => unreadable(path, error),
-    }
 }
 
 fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {

@@ -1,10 +1,5 @@
-//! Finding the files of a run, and cutting each into numbered rows.
+//! Finding the files of a run, and a machine's share of them.
 
 pub(super) mod files;
-mod inspect_log;
-pub(super) mod lookahead;
-pub(super) mod passed_over;
-pub(super) mod row;
+mod passed_over;
 pub(super) mod shard;
-pub(super) mod single;
-pub(super) mod split;

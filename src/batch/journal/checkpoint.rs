@@ -19,6 +19,14 @@ const MOST_IN_MEMORY: usize = 256 << 10;
 /// The first of these ends a line that a killed run left torn.
 const SEPARATOR: &[u8] = b"\n\n";
 
+/// A file that needs no work.
+pub(in crate::batch) struct Finished {
+    /// How many of the files that do need work come before it.
+    pub after: usize,
+    /// Its report lines, in the checkpoint.
+    pub lines: Range<u64>,
+}
+
 pub(in crate::batch) struct Checkpoint {
     pub path: PathBuf,
     /// Made when the first file is finished, so that a run which finished none leaves nothing.

@@ -8,15 +8,13 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use checkpoint::Checkpoint;
-use resume::Finished;
+use checkpoint::{Checkpoint, Finished};
 use serde::Serialize;
 
-use super::input::files::unreadable;
 use super::output::rejects::Rejects;
 use super::{BatchError, Observer};
 use crate::chain::ChainReport;
-use crate::fs::OutputFile;
+use crate::fs::{OutputFile, unreadable};
 
 pub(crate) struct Journal {
     report: Option<JsonLines>,

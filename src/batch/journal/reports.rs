@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use crate::batch::input::files::{REPORT_SUFFIX, unreadable};
+use crate::batch::input::files::REPORT_SUFFIX;
 use crate::batch::{BatchError, Destination, Inputs, Shard};
-use crate::fs;
+use crate::fs::{self, unreadable};
 
 /// The files that `paths` name, each once. A folder stands for the reports in it, or, if it has
 /// none and is the output of a run, for those beside it.

@@ -8,24 +8,15 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::checkpoint::{self, Checkpoint};
+use super::checkpoint::{self, Checkpoint, Finished};
 use crate::archive::Archive;
-use crate::batch::input::split::Splitter;
 use crate::batch::{BatchError, Destination, Input, Journal, Marks, Options};
 use crate::chain::{ChainReport, Status};
 use crate::config::Trigger;
 use crate::engine::Engine;
-use crate::format::MaxBytes;
+use crate::format::{MaxBytes, Splitter};
 use crate::fs;
 use crate::policy::arming;
-
-/// A file that needs no work.
-pub(in crate::batch) struct Finished {
-    /// How many of the files that do need work come before it.
-    pub after: usize,
-    /// Its report lines, in the checkpoint.
-    pub lines: Range<u64>,
-}
 
 /// A run that is about to start.
 pub(crate) struct Start<'r> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use crate::archive::{Archive, ArchiveError, Compaction, RecallLine, Subject, WholeFile};
-use crate::batch::{Destination, Input, Row};
+use crate::archive::{Archive, Compaction, RecallLine, Subject, WholeFile};
+use crate::batch::{BatchError, Destination, Input, Row};
 use crate::chain::{ChainReport, Status};
 use crate::engine::{Engine, Output};
 use crate::format::Hints;
@@ -30,7 +30,7 @@ struct Paths {
     input: Option<PathBuf>,
     output: Option<PathBuf>,
     /// What was kept of the input as a whole, once one of its transcripts has changed.
-    encoded: OnceLock<Result<Option<WholeFile>, ArchiveError>>,
+    encoded: OnceLock<Result<Option<WholeFile>, BatchError>>,
 }
 
 impl Archiver {
@@ -39,7 +39,7 @@ impl Archiver {
         engine: &Engine,
         inputs: &[Input],
         destination: &Destination,
-    ) -> Result<Self, ArchiveError> {
+    ) -> Result<Self, BatchError> {
         let recall_line = (engine.config().purpose != Some(Purpose::Training))
             .then(|| RecallLine::new(folder, &engine.new_report().config_hash))
             .transpose()?;
@@ -80,7 +80,7 @@ impl Archiver {
             && report.status == Status::OverBudget
             && output.only_redacted.is_none();
         let Some(archive) = self.archive.as_ref().filter(|_| !is_left) else { return Ok(()) };
-        let failure = |error: &ArchiveError| std::io::Error::other(error.to_string());
+        let failure = |error: &BatchError| std::io::Error::other(error.to_string());
         let Paths { input, output: destination, encoded } = &self.files[row.input];
         let keep_whole = || input.as_deref().map_or(Ok(None), |path| archive.keep_encoded(path));
         let file = encoded.get_or_init(keep_whole).as_ref().map_err(failure)?;

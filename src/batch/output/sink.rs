@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::batch::input::files::{JSON_ENDINGS, PARQUET_ENDING};
+use crate::batch::input::files::JSON_ENDINGS;
 use crate::format::{Table, TableWriter};
 use crate::fs::{self, OutputFile};
 
@@ -49,8 +49,8 @@ impl Sink {
             Err(io::Error::other(format!("the input is {input}; {advice}")))
         };
         let mut table = match rows {
-            Rows::Converted if ending == PARQUET_ENDING => Some(TableWriter::new(None)?),
-            Rows::Original(None) if ending == PARQUET_ENDING => return refusal("not Parquet"),
+            Rows::Converted if ending == fs::PARQUET_ENDING => Some(TableWriter::new(None)?),
+            Rows::Original(None) if ending == fs::PARQUET_ENDING => return refusal("not Parquet"),
             Rows::Original(Some(_)) if JSON_ENDINGS.contains(&&*ending) => {
                 return refusal("Parquet");
             }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use crate::batch::{BatchError, Restore, RestoredFile};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
 use crate::cli::flags::session::SessionFlag;
 use crate::cli::term::print;
 use crate::text::plural;
+use crate::{BatchError, Restore, RestoredFile};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -1,6 +1,6 @@
 //! Which of a row's other fields its converted rows keep.
 
-use crate::format::container::row::Row;
+use crate::format::container::parsed_row::ParsedRow;
 use crate::format::dialect::shared::labels::ROW_LABELS;
 use crate::format::json::Json;
 use crate::text::escapes::{minify, unescape};
@@ -80,7 +80,7 @@ pub(crate) fn selection<'w>(name: &str, wanted: &'w [String]) -> Selection<'w> {
 /// The labels of `row` and the fields that are `wanted`. A session is no row, and has none.
 pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[String]) -> KeptFields {
     let named = Vec::from_iter(wanted.iter().map(String::as_str).filter(|name| *name != ALL));
-    let row = row.and_then(|row| Row::parse_at(row, path).ok());
+    let row = row.and_then(|row| ParsedRow::parse_at(row, path).ok());
     let mut kept = KeptFields::default();
     let mut matched = Vec::new();
     for (row, (key, value)) in

@@ -11,7 +11,7 @@ use serde_json::json;
 pub(crate) use tools::function_tools;
 
 use super::Hints;
-use super::container::row::Row;
+use super::container::parsed_row::ParsedRow;
 use super::dialect::shared::labels;
 use super::json::Json;
 use crate::text::escapes::{minify, quote};
@@ -69,7 +69,7 @@ pub(crate) struct Written {
 
 /// None if the messages and answers of `row` are not all written as messages.
 pub(crate) fn written(row: &[u8], hints: Hints<'_>) -> Option<Written> {
-    let row = Row::parse_at(row, hints.messages_path).ok()?;
+    let row = ParsedRow::parse_at(row, hints.messages_path).ok()?;
     let prompt = row.items()?;
     let with = |answer: &[Json<'_>]| {
         let all = prompt.iter().map(|item| item.json).chain(answer.iter().copied());

@@ -1,9 +1,8 @@
 //! Putting the records that were added to one file after those of another.
 
-use std::borrow::Cow;
-
 use rustc_hash::FxHashSet;
 
+use crate::format::Span;
 use crate::format::json::{self, Json, Object};
 
 /// The keys of a record's id and of its parent's, in the sessions whose records form a tree.
@@ -16,7 +15,9 @@ pub(crate) fn continued(records: &[u8], added: &[u8]) -> Vec<u8> {
     let mut leaf = None;
     for (id, _, is_main) in lines(records).filter_map(links) {
         known.insert(id.0);
-        leaf = if is_main { Some(id.0) } else { leaf };
+        if is_main {
+            leaf = Some(id.0);
+        }
     }
     known.extend(lines(added).filter_map(links).map(|(id, ..)| id.0));
 
@@ -34,13 +35,10 @@ pub(crate) fn continued(records: &[u8], added: &[u8]) -> Vec<u8> {
             last_ordinal = Some(next);
             (next != own).then(|| (json, next.to_string()))
         });
-        whole.extend_from_slice(&relinked.or(renumbered).map_or(
-            Cow::Borrowed(line),
-            |(old, new)| {
-                let start = old.0.as_ptr().addr() - line.as_ptr().addr();
-                [&line[..start], new.as_bytes(), &line[start + old.0.len()..]].concat().into()
-            },
-        ));
+        match relinked.or(renumbered) {
+            Some((old, new)) => whole.extend(Span::of(old.0, line).replaced(line, &new)),
+            None => whole.extend_from_slice(line),
+        }
     }
     whole
 }

@@ -13,6 +13,11 @@ impl MaxBytes {
         self.max(Self(64_000_000))
     }
 
+    /// What to say of the transcript on `line`, which is over the limit.
+    pub fn complaint_at(self, line: usize) -> String {
+        format!("the transcript on line {line} {}", self.complaint())
+    }
+
     /// What to say of a transcript that is over the limit, after naming it.
     pub fn complaint(self) -> String {
         format!("is over the limit of {} bytes; raise --max-bytes, or remove it", self.0)

@@ -2,7 +2,7 @@
 //! its compacted copy.
 
 use super::location;
-use super::row::Row;
+use super::parsed_row::ParsedRow;
 use crate::format::json::Json;
 use crate::format::json::splice::Splices;
 
@@ -17,7 +17,7 @@ pub(crate) struct MessageLists<'a> {
 impl<'a> MessageLists<'a> {
     pub fn of(source: &'a [u8]) -> Self {
         let mut found = Self { source, prompt: None, lists: Vec::new() };
-        let Ok(row) = Row::parse(source) else { return found };
+        let Ok(row) = ParsedRow::parse(source) else { return found };
         // Numbered steps and repeated prompts cannot be given another start by themselves.
         if row.any_item_has("step_id") || !row.repeats().is_empty() {
             return found;

@@ -4,8 +4,8 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
-use crate::format::ReadError;
 use crate::format::json::Json;
+use crate::format::{ReadError, Span};
 use crate::text::escapes;
 
 /// A row with one string replaced by the JSON that it holds.
@@ -26,9 +26,9 @@ impl<'a> Opened<'a> {
         Json::parse(json.as_bytes()).map_err(|error| {
             ReadError::new(format!("in the string that holds the messages: {error}"))
         })?;
-        let start = string.0.as_ptr().addr() - source.as_ptr().addr();
-        let row = [&source[..start], json.as_bytes(), &source[start + string.0.len()..]].concat();
-        Ok(Self { row, source, raw, inside: start..start + json.len() })
+        let span = Span::of(string.0, source);
+        let inside = span.start..span.start + json.len();
+        Ok(Self { row: span.replaced(source, &json), source, raw, inside })
     }
 
     /// Takes an edited copy of [`row`](Self::row) in slices, and writes it with the string closed.
@@ -65,10 +65,9 @@ impl Closer<'_, '_> {
 impl Write for Closer<'_, '_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let Opened { row, source, inside, .. } = self.opened;
-        let start = bytes.as_ptr().addr().wrapping_sub(row.as_ptr().addr());
-        if start < row.len() {
-            self.at = start + bytes.len();
-            let copied = self.in_source(start)..self.in_source(self.at);
+        if let Some(Span { start, end }) = Span::find(bytes, row) {
+            self.at = end;
+            let copied = self.in_source(start)..self.in_source(end);
             self.out.write_all(&source[copied])?;
         } else if inside.start < self.at && self.at < inside.end {
             let text = str::from_utf8(bytes).map_err(io::Error::other)?;

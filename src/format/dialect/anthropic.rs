@@ -2,7 +2,7 @@
 //! elements of their content.
 
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::Json;
 use crate::format::{ReadError, Reading};
 
@@ -30,7 +30,7 @@ impl Dialect for Anthropic {
         "Anthropic Messages"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let has_own_element = |item: &Item<'_>| {
             let elements = item.fields.get("content").map(Json::elements).unwrap_or_default();
             elements.iter().any(|element| OWN_TYPES.contains(&element.fields().kind()))
@@ -46,7 +46,7 @@ impl Dialect for Anthropic {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut reading = openai::read_chat(self.name(), row)?;
         reading.rules.places_system = true;
         Ok(reading)

@@ -6,7 +6,7 @@ use super::shared::content::{read_content, read_output};
 use super::shared::list_reader::read_each;
 use super::shared::site::{Located, Site};
 use super::shared::style::{Place, Style};
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::splice::Splices;
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
@@ -29,7 +29,7 @@ impl Dialect for Atif {
         "ATIF"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_step = |Item { fields, .. }: &Item<'_>| {
             fields.get("step_id").is_some()
                 && matches!(fields.raw("source"), Some("system" | "user" | "agent"))
@@ -37,7 +37,7 @@ impl Dialect for Atif {
         row.items().is_some_and(|steps| !steps.is_empty() && steps.iter().all(is_step))
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
         let tools = row.request().object("agent").first_of(&["tool_definitions"]);
         reading.conversation.tools = tools.map(Json::text);

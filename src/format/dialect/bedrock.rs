@@ -9,7 +9,7 @@ use super::shared::list_reader::read_each;
 use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Seal, Standing, Text};
@@ -40,7 +40,7 @@ impl Dialect for Bedrock {
         "Bedrock Converse"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own =
             |it: &Object<'_>| it.kind().is_empty() && KEYS.iter().any(|key| it.get(key).is_some());
         row.any_element_of("content", is_own)
@@ -49,7 +49,7 @@ impl Dialect for Bedrock {
             && !row.any_element_of("content", |element| !element.kind().is_empty())
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let rules = Rules {
             alternates: true,
             refuses_same_role: true,

@@ -7,7 +7,7 @@ use super::shared::list_reader::read_each;
 use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Text};
@@ -36,7 +36,7 @@ impl Dialect for Gemini {
         "Gemini"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_element_of("parts", |_| true)
             && !row.any_item_has("content")
             && !row.any_element_of("parts", |part| {
@@ -44,7 +44,7 @@ impl Dialect for Gemini {
             })
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let rules = Rules { alternates: true, ..Rules::default() };
         let mut reading = read_each(self.name(), row, STYLE, rules)?;
         let config = row.request().object("config");

@@ -6,7 +6,7 @@ use super::shared::content::{read_content_with, read_element, read_result, role_
 use super::shared::list_reader::read_each;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
-use crate::format::container::row::Row;
+use crate::format::container::parsed_row::ParsedRow;
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Text};
@@ -24,7 +24,7 @@ impl Dialect for Inspect {
         "Inspect"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own =
             |call: &Object<'_>| call.raw("function").is_some() && call.get("arguments").is_some();
         let is_sample =
@@ -32,7 +32,7 @@ impl Dialect for Inspect {
         (is_sample && row.items().is_some()) || row.any_element_of("tool_calls", is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
         // A sample has the same id in each epoch.
         let epoch = row.fields.number("epoch").filter(|&epoch| epoch > 1);

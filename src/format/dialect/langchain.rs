@@ -5,7 +5,7 @@ use super::shared::list_reader::read_each;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Standing};
@@ -44,7 +44,7 @@ impl Dialect for LangChain {
         "LangChain"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |Item { fields, .. }: &Item<'_>| match Spelling::of(fields) {
             Spelling::Role => fields.get("additional_kwargs").is_some(),
             Spelling::Constructor => role_of(fields) != Role::Other,
@@ -55,7 +55,7 @@ impl Dialect for LangChain {
         row.items().unwrap_or_default().iter().any(is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let first = row.required_items()?.first().map(|first| Spelling::of(&first.fields));
         let user_message: fn(&str) -> String = match first {
             Some(Spelling::Constructor) => |content| {

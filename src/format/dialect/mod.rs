@@ -14,7 +14,7 @@ pub(super) mod sharegpt;
 pub(super) mod swe_agent;
 pub(super) mod vercel;
 
-use super::container::row::Row;
+use super::container::parsed_row::ParsedRow;
 use super::json::Object;
 use super::session::About;
 use super::session::grammar::Grammar;
@@ -34,7 +34,7 @@ pub(super) trait Dialect: Sync {
         None
     }
 
-    fn detects(&self, _row: &Row<'_>) -> bool {
+    fn detects(&self, _row: &ParsedRow<'_>) -> bool {
         false
     }
 
@@ -43,7 +43,7 @@ pub(super) trait Dialect: Sync {
         false
     }
 
-    fn read<'a>(&self, _row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, _row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         Err(ReadError::unsupported(None))
     }
 

@@ -5,7 +5,7 @@ use super::shared::list_reader::ListReader;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
@@ -22,12 +22,12 @@ impl Dialect for MsSwift {
         "ms-swift"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |item: &Item<'_>| is_call(item) && item.fields.get("content").is_some();
         row.items().unwrap_or_default().iter().any(is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let items = row.required_items()?;
         let mut reader = ListReader::new(row, vec![items]);
         let responds =

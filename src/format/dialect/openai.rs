@@ -7,7 +7,7 @@ use super::shared::list_reader::ListReader;
 use super::shared::media;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Standing, Text};
@@ -32,7 +32,7 @@ impl Dialect for OpenAi {
         Some("openai-chat")
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_empty_chat = row.fields.get("messages").is_some_and(Json::is_array)
             && row.items().is_some_and(<[_]>::is_empty);
         // Gemini's messages have a role too, and their text under `parts`.
@@ -45,7 +45,7 @@ impl Dialect for OpenAi {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         read_chat(self.name(), row)
     }
 }
@@ -53,7 +53,7 @@ impl Dialect for OpenAi {
 /// Reads a list of messages that each have a `role` and a `content`.
 pub(in crate::format) fn read_chat<'a>(
     format: &'static str,
-    row: &Row<'a>,
+    row: &ParsedRow<'a>,
 ) -> Result<Reading<'a>, ReadError> {
     let items = row.required_items()?;
     let mut reader = ListReader::new(row, vec![items]);

@@ -8,7 +8,7 @@ use super::shared::provider_items;
 use super::shared::site::{Located, Site, streams};
 use super::shared::style::Style;
 use crate::format::container::location::halves;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{
@@ -40,7 +40,7 @@ impl Dialect for Responses {
         Some("openai-responses")
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         if let Some(items) = row.items() {
             // Some chats borrow these types of content, and their calls must not be overlooked.
             let is_chat = row.any_item_has("tool_calls");
@@ -53,14 +53,14 @@ impl Dialect for Responses {
         let (request, response) = halves(row.request());
         let lists = [request.get("input"), response.get("output")];
         let mut items = lists.into_iter().flatten().flat_map(Json::elements);
-        items.any(|item| crate::format::container::row::is_message(&item.fields()))
+        items.any(|item| crate::format::container::parsed_row::is_message(&item.fields()))
     }
 
     fn is_imitated(&self) -> bool {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let (request, response) = halves(row.request());
         let (input, output) = (request.get("input"), response.get("output"));
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());

@@ -6,7 +6,7 @@ use super::shared::content::{read_content, read_output, role_named};
 use super::shared::list_reader::ListReader;
 use super::shared::site::{Located, Site};
 use super::shared::style::Style;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::Object;
 use crate::format::{ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
@@ -22,7 +22,7 @@ impl Dialect for ShareGpt {
         "ShareGPT"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_empty_chat =
             row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
         is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
@@ -32,7 +32,7 @@ impl Dialect for ShareGpt {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let items = row.required_items()?;
         let mut reader = ListReader::new(row, vec![items]);
         let mut style = Style::chat(locate);

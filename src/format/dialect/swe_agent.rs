@@ -7,7 +7,7 @@ use super::shared::list_reader::read_each;
 use super::shared::site::Located;
 use super::shared::style::Style;
 use super::shared::text_tools;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::{ReadError, Reading};
 use crate::transcript::Rules;
 
@@ -27,7 +27,7 @@ impl Dialect for SweAgent {
         "SWE-agent"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_item_has("text")
             && row.any_item_has("role")
             && !["content", "parts", "tool_calls"].iter().any(|key| row.any_item_has(key))
@@ -37,7 +37,7 @@ impl Dialect for SweAgent {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
         // After the task, only the harness writes as the user, in whatever words.
         if row.any_item_has("system_prompt") {

@@ -3,7 +3,7 @@
 
 use super::names::{self, Foreign};
 use crate::format::ReadError;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::dialect::shared::content::{is_known, role_named};
 use crate::format::json::{Json, Object};
 use crate::text::calls;
@@ -16,7 +16,7 @@ const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "toolName", "function
 const ARGUMENT_KEYS: [&str; 5] = ["arguments", "args", "input", "parameters", "params"];
 
 /// The refusal of `row`, if it only resembles the dialect that detects it.
-pub(in crate::format) fn misfit(row: &Row<'_>) -> Option<ReadError> {
+pub(in crate::format) fn misfit(row: &ParsedRow<'_>) -> Option<ReadError> {
     let items = row.items()?;
     let (mut unread, mut first_unread) = (0, None);
     let mut faults = items.iter().enumerate().filter_map(|(index, item)| {

@@ -5,11 +5,10 @@ mod lookalike;
 mod names;
 
 pub(super) use lookalike::misfit;
-pub(crate) use names::Foreign;
-pub(crate) use names::name_of_binary;
+pub(crate) use names::{Foreign, name_of_binary};
 
 use super::container::location;
-use super::container::row::Row;
+use super::container::parsed_row::ParsedRow;
 use super::{ReadError, registry};
 
 impl ReadError {
@@ -22,16 +21,16 @@ impl ReadError {
 }
 
 /// What a JSON value that is no transcript of ours is, if it is known or has a conversation's keys.
-pub(crate) fn describe(value: &[u8]) -> Option<Foreign> {
-    describe_row(&Row::parse(value).ok()?)
+pub(super) fn describe(value: &[u8]) -> Option<Foreign> {
+    describe_row(&ParsedRow::parse(value).ok()?)
 }
 
 /// Whether `value` would be a row, given `--messages-path`.
-pub(crate) fn has_messages_somewhere(value: &[u8]) -> bool {
-    Row::parse(value).is_ok_and(|row| location::likely_path(&row.fields).is_some())
+pub(super) fn has_messages_somewhere(value: &[u8]) -> bool {
+    ParsedRow::parse(value).is_ok_and(|row| location::likely_path(&row.fields).is_some())
 }
 
-pub(super) fn describe_row(row: &Row<'_>) -> Option<Foreign> {
+pub(super) fn describe_row(row: &ParsedRow<'_>) -> Option<Foreign> {
     let has = |key: &str| memchr::memmem::find(row.source, key.as_bytes()).is_some();
     let has_messages = has("\"role\"") && has("\"content\"") || has("\"from\"") && has("\"value\"");
     names::of(row).or_else(|| {

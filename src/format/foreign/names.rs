@@ -1,7 +1,7 @@
 //! The names of formats that we do not read, by what only they have.
 
 use crate::format::container::parquet;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::registry;
 
@@ -95,7 +95,6 @@ const BY_MAGIC: [(&[u8], Name); 9] = [
     (b"\xfd7zXZ", ("an xz file", "decompress it first")),
 ];
 
-
 impl Foreign {
     /// A Parquet table with these columns, of which none holds messages.
     pub fn table_with(columns: &[&str]) -> Self {
@@ -115,7 +114,7 @@ impl From<Name> for Foreign {
     }
 }
 
-pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
+pub(super) fn of(row: &ParsedRow<'_>) -> Option<Foreign> {
     let items = row.items().unwrap_or_default();
     let by = |table: &[(&[&str], Name)], fields: &Object<'_>| {
         let has = |keys: &[&str]| keys.iter().all(|key| fields.get(key).is_some());

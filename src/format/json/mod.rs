@@ -3,6 +3,7 @@
 
 pub(super) mod patch;
 pub(crate) mod settings;
+pub(super) mod span;
 pub(super) mod splice;
 
 use std::borrow::Cow;
@@ -210,7 +211,7 @@ fn has_non_number_at(text: &str, error: &serde_json::Error) -> bool {
 }
 
 /// The complete values that `bytes` start with, and the rest.
-pub(crate) fn split_values(bytes: &[u8]) -> (Vec<&[u8]>, &[u8]) {
+pub(super) fn split_values(bytes: &[u8]) -> (Vec<&[u8]>, &[u8]) {
     let mut values = Vec::new();
     let mut rest = bytes;
     while let Some((value, length)) = leading_value(rest) {

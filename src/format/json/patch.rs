@@ -4,6 +4,8 @@
 use std::io::{self, Write};
 use std::ops::Range;
 
+use super::span::Span;
+
 /// Slices of the source that are shorter than this cost less as bytes than as a piece.
 const LEAST_COPY: usize = 32;
 
@@ -56,17 +58,17 @@ impl Patch {
 impl Write for Recorder<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let Patch { pieces, added } = &mut self.patch;
-        let start = bytes.as_ptr().addr().wrapping_sub(self.source.as_ptr().addr());
-        let is_copy = start < self.source.len();
         let added_before_last = pieces.iter().nth_back(1).map_or(0, |(_, end)| *end);
-        match pieces.last_mut() {
-            Some((copied, end)) if is_copy && copied.end == start && *end == added_before_last => {
-                copied.end += bytes.len();
+        match (Span::find(bytes, self.source), pieces.last_mut()) {
+            (Some(copy), Some((copied, end)))
+                if copied.end == copy.start && *end == added_before_last =>
+            {
+                copied.end = copy.end
             }
-            _ if is_copy && bytes.len() >= LEAST_COPY => {
-                pieces.push((start..start + bytes.len(), added.len()));
+            (Some(copy), _) if bytes.len() >= LEAST_COPY => {
+                pieces.push((copy.range(), added.len()))
             }
-            last => {
+            (_, last) => {
                 added.extend_from_slice(bytes);
                 match last {
                     Some((_, end)) => *end = added.len(),

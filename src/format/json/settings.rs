@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::Json;
+use super::span::Span;
 
 /// The elements of the list at `path`.
 pub(crate) fn elements(text: &str, path: &[&str]) -> Result<Vec<Value>, String> {
@@ -30,7 +31,7 @@ pub(crate) fn with(text: Option<&str>, path: &[&str], element: &str) -> Result<S
     let inside = &holder.0[1..holder.0.len() - 1];
     let lead = &inside[..inside.len() - inside.trim_start().len()];
     let separator = if holder.is_empty() { String::new() } else { format!(",{lead}") };
-    let at = offset(text, inside) + inside.trim_end().len();
+    let at = Span::of(inside, text).start + inside.trim_end().len();
     Ok([&text[..at], &separator, &new, &text[at..]].concat())
 }
 
@@ -55,13 +56,14 @@ pub(crate) fn without(
         Some(0) if text.len() == holders[0].0.len() + 1 => return Ok(None),
         Some(0) => return Ok(Some(text.replacen(holders[0].0, "", 1).replacen('\n', "", 1))),
         Some(depth) => (
-            text[..offset(text, holders[depth].0)].rfind(&format!("\"{}\"", path[depth - 1])),
+            text[..Span::of(holders[depth].0, text).start]
+                .rfind(&format!("\"{}\"", path[depth - 1])),
             holders[depth],
         ),
         None => (None, element),
     };
-    let at = offset(text, gone.0);
-    Ok(Some(cut(text, start.unwrap_or(at)..at + gone.0.len())))
+    let gone = Span::of(gone.0, text);
+    Ok(Some(cut(text, start.unwrap_or(gone.start)..gone.end)))
 }
 
 /// `text` without the first `unwanted` element of the lists that the elements at `path` have
@@ -79,8 +81,7 @@ pub(crate) fn without_inner(
         };
         for element in list.elements() {
             if serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value)) {
-                let at = offset(text, element.0);
-                return Ok(cut(text, at..at + element.0.len()));
+                return Ok(cut(text, Span::of(element.0, text).range()));
             }
         }
     }
@@ -123,8 +124,4 @@ fn holders<'t>(text: &'t str, path: &[&str]) -> Result<Vec<Json<'t>>, String> {
 
 fn wrapped(path: &[&str], element: &str) -> String {
     path.iter().rfold(format!("[ {element} ]"), |inner, key| format!("{{ \"{key}\": {inner} }}"))
-}
-
-fn offset(text: &str, part: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use super::Json;
+use super::span::Span;
 use crate::format::BYTE_ORDER_MARK;
 use crate::text::escapes;
 
@@ -47,7 +48,7 @@ impl<'a> Splices<'a> {
             Some((_, null @ Json("null"))) => self.replace(null.0, json.to_owned()),
             Some(_) => return None,
             None => {
-                let end = self.range(last.0).end;
+                let end = self.span(last.0).end;
                 self.edits.push((end..end, format!(r#","{key}":{json}"#)));
             }
         }
@@ -56,22 +57,21 @@ impl<'a> Splices<'a> {
 
     /// Removes the members of `object` that have one of these `keys`.
     pub fn remove_members(&mut self, object: Json<'_>, keys: &[&str]) {
-        let start = self.range(object.0).start;
-        let (mut members, mut edits) = (Vec::new(), Vec::new());
-        let fields = object.fields();
-        for (key, value) in fields.members() {
+        let mut members = Vec::new();
+        let mut edits = Vec::new();
+        for (key, value) in object.fields().members() {
             // From the quote before its key.
-            let span =
-                (self.range(key).start - start).saturating_sub(1)..self.range(value.0).end - start;
-            members.push(Json(object.0.get(span).unwrap_or_default()));
+            let member =
+                Span::of(key, object.0).start.saturating_sub(1)..Span::of(value.0, object.0).end;
+            members.push(Json(object.0.get(member).unwrap_or_default()));
             edits.push(ElementEdit { inserted_before: None, is_removed: keys.contains(&key) });
         }
         self.edit_array(&members, edits.into_iter());
     }
 
-    /// Replaces `span`, which is a slice of the source.
-    pub fn replace(&mut self, span: &str, json: String) {
-        self.edits.push((self.range(span), json));
+    /// Replaces a `slice` of the source.
+    pub fn replace(&mut self, slice: &str, json: String) {
+        self.edits.push((self.span(slice).range(), json));
     }
 
     /// Makes `string` say `text`. The start and the end that the two share keep their bytes.
@@ -82,7 +82,7 @@ impl<'a> Splices<'a> {
         let old = escapes::unescape(raw);
         let head = shared_bytes(old.chars(), text.chars());
         let tail = shared_bytes(old[head..].chars().rev(), text[head..].chars().rev());
-        let start = self.range(raw).start;
+        let start = self.span(raw).start;
         let [from, to] = [head, old.len() - tail].map(|at| start + escapes::raw_offset(raw, at));
         self.edits.push((from..to, escapes::escape(&text[head..text.len() - tail])));
     }
@@ -93,7 +93,7 @@ impl<'a> Splices<'a> {
         let mut previous_end = None;
         let mut has_written = false;
         for (element, edit) in elements.iter().zip(edits) {
-            let element = self.range(element.0);
+            let element = self.span(element.0);
             let gap = previous_end.replace(element.end).unwrap_or(element.start)..element.start;
             if let Some(new) = edit.inserted_before {
                 let before = if has_written { &*separator } else { "" };
@@ -103,7 +103,9 @@ impl<'a> Splices<'a> {
             }
             if edit.is_removed {
                 self.remove(gap.start..element.end);
-            } else if !std::mem::replace(&mut has_written, true) {
+            } else if !has_written {
+                // It has become the first, so the comma before it goes.
+                has_written = true;
                 self.edits.push((gap, String::new()));
             }
         }
@@ -113,7 +115,7 @@ impl<'a> Splices<'a> {
     pub fn replace_elements(&mut self, elements: &[Json<'_>], count: usize, new: &[&str]) {
         let old = elements.get(..count).unwrap_or(elements);
         if let (Some(first), Some(last)) = (old.first(), old.last()) {
-            let range = self.range(first.0).start..self.range(last.0).end;
+            let range = self.span(first.0).start..self.span(last.0).end;
             self.edits.push((range, new.join(&self.separator(elements))));
         }
     }
@@ -122,14 +124,14 @@ impl<'a> Splices<'a> {
     pub fn append_element(&mut self, array: Json<'_>, json: &str, keeps_any: bool) {
         let elements = array.elements();
         let end =
-            elements.last().map_or(self.range(array.0).start + 1, |last| self.range(last.0).end);
+            elements.last().map_or(self.span(array.0).start + 1, |last| self.span(last.0).end);
         let separator = if keeps_any { self.separator(&elements) } else { String::new() };
         self.edits.push((end..end, separator + json));
     }
 
     /// Removes a record with its line, or inserts a line before it.
     pub fn edit_line(&mut self, record: Json<'_>, edit: ElementEdit) {
-        let record = self.range(record.0);
+        let record = self.span(record.0);
         let is_blank = |byte: &&u8| b" \t\r".contains(byte);
         let before = self.source.get(self.line_cleared_to..record.start).unwrap_or_default();
         let (before, indent) =
@@ -180,13 +182,12 @@ impl<'a> Splices<'a> {
 
     fn separator(&self, elements: &[Json<'_>]) -> String {
         let [first, second, ..] = elements else { return ",".to_owned() };
-        let between = &self.source[self.range(first.0).end..self.range(second.0).start];
+        let between = &self.source[self.span(first.0).end..self.span(second.0).start];
         String::from_utf8_lossy(between).into_owned()
     }
 
-    pub fn range(&self, span: &str) -> Range<usize> {
-        let start = span.as_ptr().addr().saturating_sub(self.source.as_ptr().addr());
-        start..start + span.len()
+    pub fn span(&self, slice: &str) -> Span {
+        Span::of(slice, self.source)
     }
 }
 

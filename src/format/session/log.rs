@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use jiff::{SignedDuration, Timestamp};
 
 use super::joined::Joints;
+use crate::format::Span;
 use crate::format::container::records::{Record, Records};
 use crate::format::json::{Json, Object};
 
@@ -98,9 +99,8 @@ impl<'a> Log<'a> {
     ) -> io::Result<()> {
         let mut at = 0;
         for (entry, (_, json)) in self.records.iter().enumerate() {
-            let start = json.0.as_ptr().addr() - self.source.as_ptr().addr();
+            let Span { start, end } = Span::of(json.0, self.source);
             out.write_all(self.source.get(at..start).unwrap_or_default())?;
-            let end = start + json.0.len();
             let rest = &self.source[end..];
             let spaces = rest.iter().take_while(|byte| b" \t\r".contains(byte)).count();
             let next = rest.get(spaces);

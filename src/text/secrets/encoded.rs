@@ -93,12 +93,21 @@ pub(super) fn encode(bytes: &[u8]) -> String {
 }
 
 /// The stretches of text in `bytes`, each with its offset.
-pub(super) fn texts_in(bytes: &[u8]) -> impl Iterator<Item = (usize, &str)> {
+pub(super) fn texts_in(bytes: &[u8]) -> Vec<(usize, &str)> {
     let is_binary = |letter: char| letter.is_control() && !"\n\r\t\x1b".contains(letter);
-    let texts = bytes.utf8_chunks().flat_map(move |chunk| chunk.valid().split(is_binary));
+    let mut texts = Vec::new();
+    let mut offset = 0;
+    for chunk in bytes.utf8_chunks() {
+        for piece in chunk.valid().split_inclusive(is_binary) {
+            let text = piece.trim_end_matches(is_binary);
+            if text.len() >= LEAST_TEXT {
+                texts.push((offset, text));
+            }
+            offset += piece.len();
+        }
+        offset += chunk.invalid().len();
+    }
     texts
-        .filter(|text| text.len() >= LEAST_TEXT)
-        .map(|text| (text.as_ptr().addr() - bytes.as_ptr().addr(), text))
 }
 
 fn has_only(text: &str, marks: &[u8]) -> bool {

@@ -104,7 +104,7 @@ fn in_string(text: &str, key: &str, search: Search<'_>, depth: usize) -> Vec<Fou
         && depth < MOST_NESTING
         && let Some(bytes) = encoded::decode(data)
     {
-        let inside = encoded::texts_in(&bytes).flat_map(|(start, text)| {
+        let inside = encoded::texts_in(&bytes).into_iter().flat_map(|(start, text)| {
             in_string(text, "", search, depth + 1).into_iter().map(move |one| one.moved(start))
         });
         let inside = Vec::from_iter(inside);

@@ -31,7 +31,8 @@ pub(crate) use writer::TableWriter;
 use crate::fs;
 
 /// What to do about a Parquet file that was not opened as a table.
-pub(in crate::format) const ADVICE: &str = "that is read from its end, so name a plain file, with no pipe or compression around it";
+pub(in crate::format) const ADVICE: &str =
+    "that is read from its end, so name a plain file, with no pipe or compression around it";
 
 /// The schema and the settings of a Parquet file.
 #[derive(Clone, Debug)]
@@ -107,7 +108,7 @@ fn damaged(cause: impl std::fmt::Display) -> io::Error {
     } else {
         "the file is cut short or damaged, so copy it again"
     };
-    fs::Damaged::error(format!("cannot read it as Parquet: {cause}; {advice}"))
+    fs::bad_content(format!("cannot read it as Parquet: {cause}; {advice}"))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::arrow::Place;
 use super::assemble::Levels;
 use super::column::{Column, LINE_END};
 use super::schema::{Field, Kind, Spelling};
+use crate::format::Span;
 use crate::format::json::Json;
 use crate::text::escapes;
 use crate::text::secrets::PLACEHOLDER;
@@ -111,9 +112,8 @@ impl Shredder<'_> {
 
     /// Whether `null` is a value of a column of JSON, and not the lack of one.
     fn is_json_null(&self, field: &Field, null: Json<'_>) -> bool {
-        let start = null.0.as_ptr().addr() - self.row.as_ptr().addr();
         matches!(field.kind, Kind::Value(value) if value.spelling == Spelling::Json)
-            && self.row[..start].ends_with(LINE_END)
+            && self.row[..Span::of(null.0, self.row).start].ends_with(LINE_END)
     }
 }
 

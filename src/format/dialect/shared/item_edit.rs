@@ -77,7 +77,8 @@ impl<'e, 's, 'a> ItemEdit<'e, 's, 'a> {
     }
 
     pub fn finish(mut self) {
-        self.removed.sort_by_key(|(list, element)| (list.0.as_ptr(), element.0.as_ptr()));
+        let start = |json: &Json<'_>| self.splices.span(json.0).start;
+        self.removed.sort_by_key(|(list, element)| (start(list), start(element)));
         let mut groups: Vec<_> =
             self.removed.chunk_by(|left, right| same(left.0, right.0)).collect();
         if let Some((list, mut first, mut last)) = self.extended {

@@ -9,13 +9,13 @@ use super::media_lists::MediaList;
 use super::site::Located;
 use super::style::Style;
 use crate::format::container::answers;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading, activity, token_ids};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
 
 pub(in crate::format) struct ListReader<'r, 'a> {
-    row: &'r Row<'a>,
+    row: &'r ParsedRow<'a>,
     lists: Vec<&'r [Item<'a>]>,
     messages: Vec<Message<'a>>,
     opening: Option<Json<'a>>,
@@ -25,7 +25,7 @@ pub(in crate::format) struct ListReader<'r, 'a> {
 /// Reads a row in which each item is one message or several.
 pub(in crate::format) fn read_each<'a>(
     format: &'static str,
-    row: &Row<'a>,
+    row: &ParsedRow<'a>,
     style: Style,
     rules: Rules,
 ) -> Result<Reading<'a>, ReadError> {
@@ -40,7 +40,7 @@ pub(in crate::format) fn read_each<'a>(
 }
 
 impl<'r, 'a> ListReader<'r, 'a> {
-    pub fn new(row: &'r Row<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
+    pub fn new(row: &'r ParsedRow<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
         let most = lists.iter().map(|list| list.len()).sum();
         Self {
             row,

@@ -10,7 +10,7 @@ use super::references::{self, Outcome};
 use super::site::text_element;
 use super::style::{Place, Style};
 use crate::format::WriteBack;
-use crate::format::container::row::Item;
+use crate::format::container::parsed_row::Item;
 use crate::format::json::Json;
 use crate::format::json::splice::{ElementEdit, Splices};
 use crate::text::escapes;

@@ -1,7 +1,7 @@
 //! How a dialect spells what we add, and finds what we change.
 
 use super::site::Located;
-use crate::format::container::row::Item;
+use crate::format::container::parsed_row::Item;
 
 #[derive(Clone, Copy)]
 pub(in crate::format) struct Style {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::dialect::Dialect;
 use crate::format::dialect::shared::content::{
     self, read_content_with, read_data, read_result, role_named,
@@ -27,7 +27,7 @@ impl Dialect for ModelMessages {
         "Vercel AI SDK ModelMessage"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_element_of("content", |element| {
             let is_tool = matches!(element.kind(), "tool-call" | "tool-result")
                 && element.get("toolCallId").is_some();
@@ -35,7 +35,7 @@ impl Dialect for ModelMessages {
         })
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         read_each(self.name(), row, STYLE, Rules::default())
     }
 }

@@ -4,7 +4,7 @@
 
 use super::model_message::read_value;
 use super::ui_copies;
-use crate::format::container::row::Row;
+use crate::format::container::parsed_row::ParsedRow;
 use crate::format::dialect::Dialect;
 use crate::format::dialect::shared::content::{
     read_content, read_content_with, read_element, role_named,
@@ -37,7 +37,7 @@ impl Dialect for UiMessages {
         "Vercel AI SDK UIMessage"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_text = |part: &Object<'_>| part.kind() == "text" && part.get("text").is_some();
         // OpenTelemetry's parts have types too.
         let is_foreign = |part: &Object<'_>| {
@@ -50,7 +50,7 @@ impl Dialect for UiMessages {
             && !row.any_item_has("tool_calls")
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut style = STYLE;
         if row.any_item_has("parts") && row.any_item_has("content") {
             style.user_message = |content| match content.starts_with('[') {

@@ -14,7 +14,7 @@ use super::about::prompt_in;
 use super::log::time_of;
 use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
 use crate::format::Reading;
-use crate::format::container::row::Row;
+use crate::format::container::parsed_row::ParsedRow;
 use crate::format::dialect::Dialect;
 use crate::format::json::{Json, Object};
 use crate::text::time::day_of;
@@ -31,7 +31,7 @@ impl Dialect for GeminiCli {
         "Gemini CLI"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         is_header(&row.fields) && row.items().is_some()
     }
 

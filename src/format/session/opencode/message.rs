@@ -1,6 +1,6 @@
 //! Which messages OpenCode sends, and what it sends of each.
 
-use crate::format::container::row::Item;
+use crate::format::container::parsed_row::Item;
 use crate::format::dialect::shared::content::read_result;
 use crate::format::dialect::shared::media;
 use crate::format::dialect::shared::site::{Located, Site};

@@ -13,7 +13,7 @@ use super::about::prompt_in;
 use super::listed::Listed;
 use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::dialect::Dialect;
 use crate::format::json::{self, Json, Object};
 use crate::text::overflow::is_overflow;
@@ -40,7 +40,7 @@ impl Dialect for OpenCode {
         "OpenCode"
     }
 
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |Item { fields, .. }: &Item<'_>| {
             fields.get("parts").is_some() && fields.object("info").get("role").is_some()
         };

@@ -9,7 +9,7 @@ use bm25::{EmbedderBuilder, Scorer, Tokenizer};
 use memchr::memrchr;
 use rustc_hash::FxHashSet;
 
-use super::Piece;
+use super::removed::Piece;
 use crate::text::boundary_before;
 use crate::text::focus::is_unspaced;
 

@@ -3,13 +3,14 @@
 
 use std::borrow::Cow;
 
-use super::entry::{Entry, WholeFile};
-use super::{Archive, ArchiveError, Subject, hash};
+use crate::archive::entry::{Entry, WholeFile};
+use crate::archive::{Archive, Subject, hash};
 use crate::format::{self, MessageLists, Shape};
+use crate::fs::BatchError;
 
 /// A transcript as it was before it was compacted.
 #[derive(Default)]
-pub(crate) struct Restored {
+pub(super) struct Restored {
     /// None if nothing was undone.
     pub bytes: Option<Vec<u8>>,
     /// The file that it was read from, if that is in the archive.
@@ -23,14 +24,15 @@ pub(crate) struct Restored {
 impl Archive {
     /// Undoes the last `steps` compactions of `subject`, or all. Of several originals that match,
     /// one whose id is `chosen` is taken.
-    pub fn restore(
+    pub(super) fn restore(
         &self,
         subject: &Subject<'_>,
         steps: Option<usize>,
         chosen: &[String],
-    ) -> Result<Restored, ArchiveError> {
+    ) -> Result<Restored, BatchError> {
         let mut restored = Restored::default();
-        let (mut known, mut broken) = (Vec::new(), None);
+        let mut known = Vec::new();
+        let mut broken = None;
         let lineage = self.lineage(self.latest_of(subject, chosen), chosen);
         for step in lineage.take(steps.unwrap_or(usize::MAX)) {
             match step.and_then(|step| Ok((step.agreed(|entry| &entry.file)?.clone(), step.entry)))
@@ -47,7 +49,9 @@ impl Archive {
         }
         let undone = known.len();
         let current = self.undo(&known, 0, subject.bytes.into(), &mut restored.has_additions)?;
-        broken.map_or(Ok(()), Err)?;
+        if let Some(error) = broken {
+            return Err(error);
+        }
         if Some(undone) != steps {
             let traces = Subject { bytes: &current, ..*subject }.traces();
             if let Some(id) = traces.ids.last() {
@@ -59,7 +63,10 @@ impl Archive {
             }
             restored.is_still_compacted = traces.is_compacted;
         }
-        Ok(Restored { bytes: (undone > 0).then(|| current.into_owned()), ..restored })
+        if undone > 0 {
+            restored.bytes = Some(current.into_owned());
+        }
+        Ok(restored)
     }
 
     /// `current` without the compactions of `entries`, which are newest first and come after
@@ -71,7 +78,7 @@ impl Archive {
         undone: usize,
         current: Cow<'c, [u8]>,
         has_additions: &mut bool,
-    ) -> Result<Cow<'c, [u8]>, ArchiveError> {
+    ) -> Result<Cow<'c, [u8]>, BatchError> {
         let (newer, rest) = entries.split_at(entries.len() / 2);
         let Some((entry, older)) = rest.split_first() else { return Ok(current) };
         let current = self.undo(newer, undone, current, has_additions)?;
@@ -87,7 +94,7 @@ impl Archive {
     }
 
     /// The transcript that the compaction with this `id` was given.
-    pub fn original_of(&self, id: &str) -> Result<Vec<u8>, ArchiveError> {
+    pub(super) fn original_of(&self, id: &str) -> Result<Vec<u8>, BatchError> {
         let step = self.lineage(self.named(id)?, &[]).next().ok_or(self.no_entry(id))??;
         self.original(&step.entry.original)
     }
@@ -98,7 +105,9 @@ fn with_additions(entry: &Entry, original: &[u8], current: &[u8]) -> Option<Vec<
     let Entry { output, .. } = entry;
     let (shape, grown) = if entry.has_records {
         let (start, added) = current.split_at_checked(output.bytes)?;
-        (hash(start) == output.hash).then_some(())?;
+        if hash(start) != output.hash {
+            return None;
+        }
         (Shape::Records, format::continued(original, added))
     } else {
         let lists = MessageLists::of(current);
@@ -110,8 +119,8 @@ fn with_additions(entry: &Entry, original: &[u8], current: &[u8]) -> Option<Vec<
     (texts(&grown)?.hashes == wanted).then_some(grown)
 }
 
-fn cannot_add(entry: &Entry) -> ArchiveError {
-    ArchiveError(format!(
+fn cannot_add(entry: &Entry) -> BatchError {
+    BatchError(format!(
         "what was added since it was compacted cannot be put after the original, as when an agent \
          has rewound, compacted or rewritten it; for the original without that, give --id {} in \
          place of the file",
@@ -119,17 +128,17 @@ fn cannot_add(entry: &Entry) -> ArchiveError {
     ))
 }
 
-fn edited_since(id: &str) -> ArchiveError {
-    ArchiveError(format!(
+fn edited_since(id: &str) -> BatchError {
+    BatchError(format!(
         "it was edited after it was compacted; for the original without those edits, give --id \
          {id} in place of the file"
     ))
 }
 
 /// `error` with the way to keep the `undone` steps that came before it.
-fn after(undone: usize, error: ArchiveError) -> ArchiveError {
+fn after(undone: usize, error: BatchError) -> BatchError {
     match undone {
         0 => error,
-        _ => ArchiveError(format!("{error}\n--steps {undone} undoes only the later compactions")),
+        _ => BatchError(format!("{error}\n--steps {undone} undoes only the later compactions")),
     }
 }

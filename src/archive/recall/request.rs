@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{BatchError, row_at, session_history};
-use crate::archive::{Archive, Page, Piece, Removed, Subject, search};
-use crate::format::MaxBytes;
-use crate::fs;
+use super::removed::{Piece, Removed};
+use super::session_history;
+use crate::archive::{Archive, Page, Subject, search};
+use crate::format::{MaxBytes, row_at};
+use crate::fs::{self, BatchError};
 use crate::text::plural;
 use crate::tokens::TokenCounter;
 use crate::transcript::TurnSet;
@@ -79,12 +80,13 @@ impl Recall {
         counter: &dyn TokenCounter,
         escape: fn(&str) -> String,
     ) -> Result<Recalled, BatchError> {
-        let mut removed = match self.file.as_deref().filter(|_| self.archive.as_os_str().is_empty())
-        {
-            Some(session) => session_history::removed_from(session, self.max_bytes)?,
-            None => self.removed(&Archive::open(&self.archive)?)?,
+        let mut removed = match &self.file {
+            Some(session) if self.archive.as_os_str().is_empty() => {
+                session_history::removed_from(session, self.max_bytes)?
+            }
+            _ => self.removed(&Archive::open(&self.archive)?)?,
         };
-        let problem = removed.problem.take().map(BatchError::from);
+        let problem = removed.problem.take();
         let pieces = self.pieces(&removed).map_err(|error| problem.clone().unwrap_or(error))?;
         let mut page = Page::new(self.max_tokens, counter, escape);
         let next = if self.query.is_empty() {
@@ -104,13 +106,13 @@ impl Recall {
 
     fn removed(&self, archive: &Archive) -> Result<Removed, BatchError> {
         let Some(file) = &self.file else {
-            let id = self
-                .ids
-                .first()
-                .ok_or_else(|| BatchError("name a file, or give --id".to_owned()))?;
-            return Ok(archive.removed_by(id, &self.ids)?);
+            let Some(id) = self.ids.first() else {
+                return Err(BatchError("name a file, or give --id".to_owned()));
+            };
+            return archive.removed_by(id, &self.ids);
         };
-        let (row, path) = (row_at(file, self.line, self.max_bytes)?, fs::resolved(file));
+        let row = row_at(file, self.line, self.max_bytes)?;
+        let path = fs::resolved(file);
         let subject = Subject::new(row.transcript(), row.shape, Default::default());
         let subject = Subject { path: Some(&path), line: row.line, ..subject };
         Ok(archive.removed_from(&subject, &self.ids))

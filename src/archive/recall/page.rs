@@ -1,6 +1,6 @@
 //! Removed text as it is printed: each piece under its turn and role, within a number of tokens.
 
-use super::Piece;
+use super::removed::Piece;
 use super::search::Hit;
 use crate::text::boundary_before;
 use crate::text::shorten::cut;

@@ -1,5 +1,5 @@
-//! Cutting a file into rows, whichever way it holds its transcripts: one a line, as a JSON array,
-//! as pretty-printed documents, or one in the whole file. Every byte is in exactly one [`Row`].
+//! Finding the rows of a file, whichever way it holds its transcripts: one a line, as a JSON array,
+//! as pretty-printed documents, or one in the whole file.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
@@ -11,7 +11,9 @@ use memchr::memmem;
 use super::inspect_log;
 use super::lookahead::Lookahead;
 use super::row::Row;
-use crate::format::{self, BYTE_ORDER_MARK, Evidence, Foreign, MaxBytes, Shape, Table};
+use crate::format::detect::{self, Evidence, Shape};
+use crate::format::foreign::{self, Foreign};
+use crate::format::{BYTE_ORDER_MARK, MaxBytes, Table, json};
 use crate::fs;
 
 /// How many values to look at for one that shows what a file holds.
@@ -82,6 +84,15 @@ impl Splitter {
         Ok((Self { layout: Layout::Lines, table: Some(table), ..splitter }, metadata))
     }
 
+    /// As [`open`](Self::open), where `-` is standard input. A pipe has no metadata.
+    pub fn open_input(path: &Path, limit: MaxBytes) -> io::Result<(Self, Option<Metadata>)> {
+        if path == Path::new("-") {
+            return Ok((Self::new(io::stdin().lock(), None, limit)?, fs::stdin_file()));
+        }
+        let (splitter, metadata) = Self::open(path, limit)?;
+        Ok((splitter, Some(metadata)))
+    }
+
     fn unsniffed(text: Box<dyn Read>, size: Option<u64>, limit: MaxBytes) -> Self {
         Self {
             input: Lookahead::new(text, limit),
@@ -94,14 +105,10 @@ impl Splitter {
 
     /// Looks at the start of `reader`, which has about `size` bytes. Without a size it is a pipe,
     /// whose writer may be waiting for an answer, so no more is read than must be.
-    pub fn new(
-        reader: impl Read + 'static,
-        size: Option<u64>,
-        limit: MaxBytes,
-    ) -> io::Result<Self> {
+    fn new(reader: impl Read + 'static, size: Option<u64>, limit: MaxBytes) -> io::Result<Self> {
         let mut splitter = Self::unsniffed(Box::new(fs::decoded(reader)), size, limit);
         // A binary file may have no line end, so it is known before one is looked for.
-        if let Some(name) = format::name_of_binary(splitter.input.opening(BYTES_TO_NAME)?) {
+        if let Some(name) = foreign::name_of_binary(splitter.input.opening(BYTES_TO_NAME)?) {
             splitter.contents = Contents::Binary(name);
             return Ok(splitter);
         }
@@ -116,40 +123,32 @@ impl Splitter {
     pub fn next_row(&mut self) -> io::Result<Option<Row>> {
         if self.layout == Layout::Whole {
             let bytes = self.input.take_rest(self.size)?;
-            let row = Row {
-                body: 0..bytes.len(),
-                bytes,
-                line: 1,
-                shape: Shape::Records,
-                input: 0,
-                index: 0,
-            };
-            return Ok(Some(row).filter(|row| !row.bytes.is_empty()));
+            if bytes.is_empty() {
+                return Ok(None);
+            }
+            let body = 0..bytes.len();
+            return Ok(Some(Row::new(bytes, body, 1, Shape::Records)));
         }
         if let Layout::Envelope(start) = self.layout {
             self.layout = Layout::Enveloped { is_open: false };
             let bytes = self.input.take(start);
-            return Ok(Some(Row {
-                body: start..start,
-                bytes,
-                line: 1,
-                shape: Shape::Row,
-                input: 0,
-                index: 0,
-            }));
+            return Ok(Some(Row::new(bytes, start..start, 1, Shape::Row)));
         }
         let mut layout = self.layout;
         let found = self.next_value(&mut layout, 0)?;
         self.layout = layout;
         let all = self.input.seen().len();
         let (mut body, end) = found.unwrap_or((all..all, all));
+        if end == 0 {
+            return Ok(None);
+        }
         let line = self.input.line_at(body.start);
         let mut bytes = self.input.take(end);
         while let Some(mark) = memmem::find(&bytes[..body.start], BYTE_ORDER_MARK) {
             bytes.drain(mark..mark + BYTE_ORDER_MARK.len());
             body = body.start - BYTE_ORDER_MARK.len()..body.end - BYTE_ORDER_MARK.len();
         }
-        Ok((end > 0).then_some(Row { bytes, body, line, shape: Shape::Row, input: 0, index: 0 }))
+        Ok(Some(Row::new(bytes, body, line, Shape::Row)))
     }
 
     /// Whether the file ended inside an array.
@@ -228,14 +227,14 @@ impl Splitter {
         // Either a document that goes on, or a torn row before whole ones.
         let next = self.next_value(&mut Layout::Lines, line_end)?;
         if next.is_some_and(|(line, _)| {
-            format::evidence(&self.input.seen()[line]) == Evidence::Of(Shape::Row)
+            detect::evidence(&self.input.seen()[line]) == Evidence::Of(Shape::Row)
         }) {
             return Ok(Layout::Lines);
         }
         let is_whole = self
             .input
             .value_end(start)?
-            .is_some_and(|end| format::is_json(&self.input.seen()[start..end]));
+            .is_some_and(|end| detect::is_json(&self.input.seen()[start..end]));
         Ok(if is_whole { Layout::Documents } else { Layout::Lines })
     }
 
@@ -243,27 +242,25 @@ impl Splitter {
     fn is_array_of_rows(&mut self, mut at: usize) -> io::Result<bool> {
         for seen in 0..VALUES_TO_SNIFF {
             match self.input.skip(at, |byte| byte.is_ascii_whitespace() || byte == b',')? {
-                Some((_, b']')) => {
-                    return Ok(seen == 0
-                        && self.size > 0
-                        && self
-                            .input
-                            .skip(at, |byte| byte.is_ascii_whitespace() || byte == b']')?
-                            .is_none());
+                // A file that is only an empty array holds no rows, and is not an empty transcript.
+                Some((_, b']')) if seen == 0 && self.size > 0 => {
+                    let rest =
+                        self.input.skip(at, |byte| byte.is_ascii_whitespace() || byte == b']')?;
+                    return Ok(rest.is_none());
                 }
+                Some((_, b']')) | None => break,
                 Some((start, _)) => {
                     let Some(end) = self.input.value_end(start)? else { break };
                     let element = &self.input.seen()[start..end];
-                    match format::evidence(element) {
+                    match detect::evidence(element) {
                         Evidence::Of(shape) => return Ok(shape == Shape::Row),
-                        _ if format::has_messages_somewhere(element) => {
+                        _ if foreign::has_messages_somewhere(element) => {
                             return Ok(true);
                         }
                         _ => {}
                     }
                     at = end;
                 }
-                None => break,
             }
         }
         Ok(false)
@@ -275,22 +272,22 @@ impl Splitter {
         for _ in 0..VALUES_TO_SNIFF {
             let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
             let value = &self.input.seen()[value];
-            if format::opens_chat(value) {
+            if detect::opens_chat(value) {
                 self.contents = Contents::Transcripts;
                 break;
             }
-            let evidence = match format::evidence(value) {
-                Evidence::NotJson => format::split_values(value)
-                    .0
-                    .first()
-                    .map_or(Evidence::NotJson, |first| format::evidence(first)),
-                evidence => evidence,
-            };
+            let mut evidence = detect::evidence(value);
+            if evidence == Evidence::NotJson
+                && let Some((first, _)) = json::leading_value(value)
+            {
+                // Several values share the line.
+                evidence = detect::evidence(first);
+            }
             match (evidence, &mut self.contents) {
                 (Evidence::Of(shape), contents) => {
                     *contents = Contents::Transcripts;
                     let is_stray =
-                        format::is_bare_message(value) && self.has_row_after(layout, end)?;
+                        detect::is_bare_message(value) && self.has_row_after(layout, end)?;
                     if shape == Shape::Records && !is_stray {
                         self.layout = Layout::Whole;
                     }
@@ -307,7 +304,7 @@ impl Splitter {
                 }
                 (Evidence::NotJson, _) => {}
                 (_, Contents::Foreign(Some(_))) => {}
-                (_, contents) => *contents = Contents::Foreign(format::describe(value)),
+                (_, contents) => *contents = Contents::Foreign(foreign::describe(value)),
             }
             at = end;
         }
@@ -323,7 +320,7 @@ impl Splitter {
                 next => next?,
             };
             let Some((value, end)) = next else { break };
-            if format::evidence(&self.input.seen()[value]) == Evidence::Of(Shape::Row) {
+            if detect::evidence(&self.input.seen()[value]) == Evidence::Of(Shape::Row) {
                 return Ok(true);
             }
             at = end;

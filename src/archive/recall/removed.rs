@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::entry::Entry;
-use super::lineage::Step;
-use super::store::damaged;
-use super::{Archive, ArchiveError, Subject};
+use crate::archive::entry::Entry;
+use crate::archive::lineage::Step;
+use crate::archive::store::damaged;
+use crate::archive::{Archive, Subject};
 use crate::format::Shape;
+use crate::fs::BatchError;
 use crate::text::secrets::{Counts, Redactor};
 use crate::transcript::{EditAction, Part, PartId, PartKind, Role, Transcript, TurnSet};
 
@@ -34,7 +35,7 @@ pub(crate) struct Removed {
     /// The id and the turns of each block that there has been, the latest meaning of an id first.
     pub blocks: Vec<(String, TurnSet)>,
     /// Why some of the compactions could not be read.
-    pub problem: Option<ArchiveError>,
+    pub problem: Option<BatchError>,
 }
 
 impl Archive {
@@ -55,7 +56,7 @@ impl Archive {
     }
 
     /// What the compaction with this `id` removed, and those before it.
-    pub fn removed_by(&self, id: &str, chosen: &[String]) -> Result<Removed, ArchiveError> {
+    pub fn removed_by(&self, id: &str, chosen: &[String]) -> Result<Removed, BatchError> {
         Ok(self.gather(self.named(id)?, chosen))
     }
 
@@ -133,13 +134,13 @@ struct Gatherer {
 
 impl Gatherer {
     /// If any of the `steps` replaced secrets, then no text of any of them may show one.
-    fn redact_as(&mut self, steps: &[Result<Step, ArchiveError>]) -> Result<(), ArchiveError> {
+    fn redact_as(&mut self, steps: &[Result<Step, BatchError>]) -> Result<(), BatchError> {
         let entries = steps.iter().flatten().flat_map(Step::entries);
         let lists = Vec::from_iter(entries.filter_map(|entry| entry.redaction_patterns.clone()));
         if !lists.is_empty() {
             let patterns = Vec::from_iter(BTreeSet::from_iter(lists.concat()));
             let redactor = Redactor::new(&patterns).map_err(|_| {
-                ArchiveError("a --redact-pattern in the archive is damaged; use restore".to_owned())
+                BatchError("a --redact-pattern in the archive is damaged; use restore".to_owned())
             })?;
             self.redactor = Some(redactor);
         }
@@ -147,7 +148,7 @@ impl Gatherer {
     }
 
     /// The original of `entry`, with the placeholders that its compaction or the next gave it.
-    fn original(&mut self, archive: &Archive, entry: &Entry) -> Result<Vec<u8>, ArchiveError> {
+    fn original(&mut self, archive: &Archive, entry: &Entry) -> Result<Vec<u8>, BatchError> {
         let original = archive.original(&entry.original)?;
         let Some(redactor) = &self.redactor else { return Ok(original) };
         let was_redacted = entry.redaction_patterns.is_some();
@@ -159,7 +160,7 @@ impl Gatherer {
         Ok(clean.unwrap_or(original))
     }
 
-    fn add(&mut self, archive: &Archive, step: &Step) -> Result<(), ArchiveError> {
+    fn add(&mut self, archive: &Archive, step: &Step) -> Result<(), BatchError> {
         let entry = &step.entry;
         let original = self.original(archive, entry)?;
         let shape = if entry.has_records { Shape::Records } else { Shape::Row };

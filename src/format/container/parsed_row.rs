@@ -7,11 +7,10 @@ use super::answers::{Answer, Answers};
 use super::limit::MOST_MESSAGES;
 use super::location::{self, Location};
 use super::records::Record;
-use crate::format::ReadError;
 use crate::format::json::{self, Json, Object};
-use crate::text::json_walk::Walk;
+use crate::format::{ReadError, Span};
 
-pub(in crate::format) struct Row<'a> {
+pub(in crate::format) struct ParsedRow<'a> {
     pub source: &'a [u8],
     /// Empty for a bare list of messages.
     pub fields: Object<'a>,
@@ -40,7 +39,7 @@ impl<'a> Item<'a> {
     }
 }
 
-impl<'a> Row<'a> {
+impl<'a> ParsedRow<'a> {
     pub fn parse(source: &'a [u8]) -> Result<Self, ReadError> {
         let mut row = Self::empty(source);
         match source.trim_ascii_start().first() {
@@ -131,8 +130,8 @@ impl<'a> Row<'a> {
     /// Whether `value`, which is a part of the row, holds its messages or an answer.
     pub fn has_messages_in(&self, value: Json<'_>) -> bool {
         let answers = self.answers().iter().filter_map(|answer| answer.items.first());
-        let span = value.0.as_bytes().as_ptr_range();
-        self.location.list.iter().chain(answers).any(|own| span.contains(&own.0.as_ptr()))
+        let is_inside = |own: &Json<'_>| Span::find(own.0.as_bytes(), value.0.as_bytes()).is_some();
+        self.location.list.iter().chain(answers).any(is_inside)
     }
 
     pub fn answers(&self) -> &[Answer<'a>] {
@@ -166,22 +165,6 @@ impl<'a> Row<'a> {
         let keys = ["id", "instance_id", "conversation_id", "session_id", "custom_id", "task_id"];
         self.fields.id(&keys).map(String::from)
     }
-}
-
-/// Whether `value` starts as the usual row does, with a list of messages that have a role and
-/// content. This costs one message, where [`evidence`](crate::format::evidence) parses all of them.
-pub(crate) fn opens_chat(value: &[u8]) -> bool {
-    let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
-    let is_object = walk.enter(b'{');
-    while is_object && let Some(key) = walk.value() {
-        if key == r#""messages""# {
-            let first = walk.enter(b'[').then(|| walk.value()).flatten();
-            let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
-            return first.is_some_and(|it| it.get("role").and(it.get("content")).is_some());
-        }
-        walk.value();
-    }
-    false
 }
 
 /// Whether an object is a message of some dialect.

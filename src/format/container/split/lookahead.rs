@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use memchr::{memchr, memchr_iter, memchr3};
 
 use crate::format::MaxBytes;
+use crate::fs;
 
 const CHUNK: usize = 1 << 16;
 /// With this much room the buffer is neither moved nor grown, so a small file needs one chunk.
@@ -13,15 +14,7 @@ const LEAST_READ: usize = CHUNK / 4;
 /// A longer row takes the buffer with it, so that it is not in memory twice.
 const LARGEST_COPY: usize = 4 << 20;
 
-/// The error of a row that has not ended within the limit.
-#[derive(Debug, thiserror::Error)]
-#[error("the transcript on line {line} {}", limit.complaint())]
-pub(in crate::batch) struct TooLarge {
-    line: usize,
-    limit: MaxBytes,
-}
-
-pub(in crate::batch) struct Lookahead<R> {
+pub(super) struct Lookahead<R> {
     reader: R,
     limit: MaxBytes,
     buffer: Vec<u8>,
@@ -155,7 +148,7 @@ impl<R: Read> Lookahead<R> {
             return Ok(());
         }
         let blank = self.seen().len() - self.seen().trim_ascii_start().len();
-        Err(io::Error::other(TooLarge { line: self.line_at(blank), limit: self.limit }))
+        Err(fs::bad_content(self.limit.complaint_at(self.line_at(blank))))
     }
 
     fn read_more(&mut self) -> io::Result<bool> {

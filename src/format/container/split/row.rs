@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::format::{self, Shape};
+use crate::format::json::split_values;
+use crate::format::{Shape, Span};
 
 /// One transcript's bytes, with the space and punctuation around them.
 pub(crate) struct Row {
@@ -12,13 +13,22 @@ pub(crate) struct Row {
     /// The line on which the transcript starts.
     pub line: usize,
     pub shape: Shape,
-    /// The index of its file among the inputs of a run.
+    /// Where a batch has numbered it: the index of its file among the inputs of the run.
     pub input: usize,
     /// Its index among the rows of that file.
     pub index: usize,
 }
 
 impl Row {
+    pub(super) fn new(bytes: Vec<u8>, body: Range<usize>, line: usize, shape: Shape) -> Self {
+        Self { bytes, body, line, shape, input: 0, index: 0 }
+    }
+
+    /// This row with another transcript, and without what stood around it.
+    pub fn with_transcript(self, bytes: Vec<u8>) -> Self {
+        Self { body: 0..bytes.len(), bytes, ..self }
+    }
+
     pub fn transcript(&self) -> &[u8] {
         &self.bytes[self.body.clone()]
     }
@@ -42,15 +52,13 @@ impl Row {
         if self.shape == Shape::Records || !is_invalid(&whole) {
             return vec![whole];
         }
-        let (mut pieces, rest) = format::split_values(self.transcript());
-        pieces.extend(Some(rest.trim_ascii()).filter(|rest| !rest.is_empty()));
+        let (mut pieces, rest) = split_values(self.transcript());
+        if !rest.trim_ascii().is_empty() {
+            pieces.push(rest.trim_ascii());
+        }
         if pieces.len() < 2 {
             return vec![whole];
         }
-        let start_of = |piece: &[u8]| piece.as_ptr().addr() - self.bytes.as_ptr().addr();
-        pieces
-            .into_iter()
-            .map(|piece| work(start_of(piece)..start_of(piece) + piece.len()))
-            .collect()
+        pieces.into_iter().map(|piece| work(Span::of(piece, &self.bytes).range())).collect()
     }
 }

@@ -1,23 +1,26 @@
 //! A file with each of its transcripts restored. It is put together aside, so that nothing is
 //! written unless all of it is right.
 
+mod undo;
+
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
 use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
+use rayon::prelude::*;
 use tempfile::SpooledTempFile;
+use undo::Restored;
 
-use super::input::files::{PARQUET_ENDING, unreadable};
-use super::{BatchError, Ending, Event, Input, Inputs, Options, Row, stream};
-use crate::archive::{Archive, ArchiveError, Restored, Subject, WholeFile};
-use crate::format::{self, MaxBytes, Table, TableWriter};
-use crate::fs::{self, OutputFile};
+use super::{Archive, Subject, WholeFile};
+use crate::format::{self, Contents, MaxBytes, ReadError, Row, Splitter, Table, TableWriter};
+use crate::fs::{self, BatchError, OutputFile, PARQUET_ENDING};
 
 /// Past this size a restored file waits on disk.
 const MOST_IN_MEMORY: usize = 64 << 20;
+/// About how many bytes of rows are restored at once, in parallel.
+const CHUNK_BYTES: usize = 4 << 20;
 
 /// A request to undo what was compacted with an archive, as `tcompact restore` does.
 #[derive(Clone, Debug, Default)]
@@ -38,16 +41,55 @@ pub struct Restore {
 impl Restore {
     /// Puts the original together. Nothing is written until it is saved.
     pub fn run(&self) -> Result<RestoredFile, BatchError> {
-        let archive = Arc::new(Archive::open(&self.archive)?);
+        let archive = Archive::open(&self.archive)?;
         match (&self.file, self.ids.as_slice()) {
             (Some(file), _) if file.is_dir() => Err(not_a_file(file)),
-            (Some(file), chosen) => {
-                let inputs = Inputs::find(std::slice::from_ref(file), &[], &[], drop)?;
-                RestoredFile::of(&archive, &inputs.files[0], self.steps, chosen, self.max_bytes)
-            }
+            (Some(file), _) => self.of_file(&archive, file),
             (None, [id]) => RestoredFile::of_id(&archive, id),
             (None, _) => Err(BatchError("without a file, give one --id".to_owned())),
         }
+    }
+
+    fn of_file(&self, archive: &Archive, path: &Path) -> Result<RestoredFile, BatchError> {
+        let failure = |error| fs::read_failure(path, &error);
+        let (mut splitter, source) = Splitter::open_input(path, self.max_bytes).map_err(failure)?;
+        if let Contents::Binary(kind) = splitter.contents {
+            return Err(BatchError::at(path, ReadError::unsupported(Some(kind))));
+        }
+        let is_file = path != Path::new("-") && path.is_file();
+        let resolved = is_file.then(|| fs::resolved(path));
+        let table = splitter.table.take();
+        let mut file =
+            RestoredFile { path: Some(path.to_owned()), source, table, ..RestoredFile::empty() };
+
+        while let rows = next_chunk(&mut splitter).map_err(failure)?
+            && !rows.is_empty()
+        {
+            let restore = |row| self.of_row(archive, row, resolved.as_deref());
+            let outcomes: Vec<Outcomes> = rows.par_iter().map(restore).collect();
+            for (row, outcomes) in rows.iter().zip(outcomes) {
+                file.add(path, row, outcomes)?;
+            }
+        }
+        if file.restored == 0 && is_file {
+            // Reading it as text may have changed its bytes.
+            File::open(path)
+                .and_then(|source| file.become_file(source, fs::compression_ending(path)))
+                .map_err(|error| fs::unreadable(path, &error))?;
+        }
+        file.encode(archive)?;
+        file.become_table().map_err(no_room)?;
+        Ok(file)
+    }
+
+    fn of_row(&self, archive: &Archive, row: &Row, path: Option<&Path>) -> Outcomes {
+        let is_invalid = |range: &Range<usize>| !format::is_json(&row.bytes[range.clone()]);
+        let restore = |range: Range<usize>| {
+            let subject = Subject::new(&row.bytes[range.clone()], row.shape, Default::default());
+            let subject = Subject { path, line: row.line, ..subject };
+            (range, archive.restore(&subject, self.steps, &self.ids))
+        };
+        row.each_transcript(|range| range, is_invalid).into_iter().map(restore).collect()
     }
 }
 
@@ -73,56 +115,13 @@ pub struct RestoredFile {
     compressed: Option<(File, String)>,
 }
 
-type Outcomes = Vec<(Range<usize>, Result<Restored, ArchiveError>)>;
+/// Where each transcript of a row is, and what it was before.
+type Outcomes = Vec<(Range<usize>, Result<Restored, BatchError>)>;
 
 impl RestoredFile {
-    /// Undoes the last `steps` compactions, or all, of each transcript of `input`.
-    fn of(
-        archive: &Arc<Archive>,
-        input: &Input,
-        steps: Option<usize>,
-        chosen: &[String],
-        max_bytes: MaxBytes,
-    ) -> Result<Self, BatchError> {
-        let (shared, chosen) = (archive.clone(), chosen.to_vec());
-        let path = input.size.map(|_| fs::resolved(&input.path));
-        let work = move |row: &Row| -> Outcomes {
-            let is_invalid = |range: &Range<usize>| !format::is_json(&row.bytes[range.clone()]);
-            let restore = |range: Range<usize>| {
-                let subject =
-                    Subject::new(&row.bytes[range.clone()], row.shape, Default::default());
-                let subject = Subject { path: path.as_deref(), line: row.line, ..subject };
-                (range, shared.restore(&subject, steps, &chosen))
-            };
-            row.each_transcript(|range| range, is_invalid).into_iter().map(restore).collect()
-        };
-        let (mut file, mut result) =
-            (Self { path: Some(input.path.clone()), ..Self::empty() }, Ok(()));
-        let options = Options { has_format: true, max_bytes, ..Options::default() };
-        stream(std::slice::from_ref(input), options, work, |_, event| {
-            match event {
-                Event::Begin(source) => (file.source, file.table) = (source.metadata, source.table),
-                Event::Row(row, outcomes) => result = file.add(input, &row, outcomes),
-                Event::End(Ending::Failed(problem)) => result = Err(problem),
-                Event::End(_) | Event::Idle => {}
-            }
-            if result.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        })?;
-        result?;
-        if file.restored == 0 && input.size.is_some() {
-            // Reading it as text may have changed its bytes.
-            File::open(&input.path)
-                .and_then(|source| file.become_file(source, fs::compression_ending(&input.path)))
-                .map_err(|error| unreadable(&input.path, &error))?;
-        }
-        file.encode(archive)?;
-        file.become_table().map_err(no_room)?;
-        Ok(file)
-    }
-
     /// A file with only the transcript that the compaction with this `id` was given.
     fn of_id(archive: &Archive, id: &str) -> Result<Self, BatchError> {
-        let original = archive.original_of(id).map_err(|error| BatchError(error.to_string()))?;
+        let original = archive.original_of(id)?;
         let source = archive.private_metadata();
         let mut file = Self { restored: 1, source, ..Self::empty() };
         file.content.write_all(&original).map_err(no_room)?;
@@ -146,9 +145,9 @@ impl RestoredFile {
             )));
         }
         let file = self.written_to(path).map_err(failure)?;
-        match self.source.filter(|_| is_in_place) {
-            Some(source) => file.replace(&source).map_err(failure),
-            None => file.commit().map_err(failure),
+        match self.source {
+            Some(source) if is_in_place => file.replace(&source).map_err(failure),
+            _ => file.commit().map_err(failure),
         }
     }
 
@@ -179,11 +178,11 @@ impl RestoredFile {
         }
     }
 
-    fn add(&mut self, input: &Input, row: &Row, outcomes: Outcomes) -> Result<(), BatchError> {
+    fn add(&mut self, path: &Path, row: &Row, outcomes: Outcomes) -> Result<(), BatchError> {
         let mut at = 0;
         for (range, outcome) in outcomes {
             let Restored { bytes, file, has_additions, is_still_compacted } = outcome
-                .map_err(|error| BatchError(format!("{}:{}: {error}", input.name(), row.line)))?;
+                .map_err(|error| BatchError(format!("{}:{}: {error}", path.display(), row.line)))?;
             let Some(bytes) = bytes else { continue };
             self.content.write_all(&row.bytes[at..range.start]).map_err(no_room)?;
             self.content.write_all(&bytes).map_err(no_room)?;
@@ -200,7 +199,7 @@ impl RestoredFile {
     fn encode(&mut self, archive: &Archive) -> Result<(), BatchError> {
         for WholeFile { hash, compression } in std::mem::take(&mut self.encoded) {
             let mut whole = tempfile::tempfile().map_err(no_room)?;
-            archive.copy_original(&hash, &mut whole).map_err(|it| BatchError(it.to_string()))?;
+            archive.copy_original(&hash, &mut whole)?;
             if self.is_text_of(&whole, compression.as_deref()).map_err(no_room)? {
                 return self.become_file(whole, compression).map_err(no_room);
             }
@@ -209,18 +208,18 @@ impl RestoredFile {
     }
 
     fn is_text_of(&mut self, file: &File, compression: Option<&str>) -> io::Result<bool> {
-        let (mut ours, mut theirs) = (blake3::Hasher::new(), blake3::Hasher::new());
+        let mut ours = blake3::Hasher::new();
         self.copy_to(&mut ours)?;
         let mut text = unpacked(file, compression)?;
         if Table::is_in(file)? {
             text = Table::open(file.try_clone()?)?.1;
         }
-        theirs.update_reader(fs::decoded(text))?;
-        Ok(ours.finalize() == theirs.finalize())
+        Ok(ours.finalize() == blake3::Hasher::new().update_reader(fs::decoded(text))?.finalize())
     }
 
     fn become_file(&mut self, file: File, compression: Option<String>) -> io::Result<()> {
-        (self.content, self.table) = (Self::empty().content, None);
+        self.content = SpooledTempFile::new(MOST_IN_MEMORY);
+        self.table = None;
         io::copy(&mut unpacked(&file, compression.as_deref())?, &mut self.content)?;
         self.compressed = compression.map(|ending| (file, ending));
         Ok(())
@@ -260,6 +259,19 @@ impl RestoredFile {
         io::copy(&mut self.content, out)?;
         out.flush()
     }
+}
+
+/// The next rows of a file. There are none at its end.
+fn next_chunk(splitter: &mut Splitter) -> io::Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    let mut bytes = 0;
+    while bytes < CHUNK_BYTES
+        && let Some(row) = splitter.next_row()?
+    {
+        bytes += size_of::<Row>() + row.bytes.len();
+        rows.push(row);
+    }
+    Ok(rows)
 }
 
 /// `file` from its start, without its `compression`.
