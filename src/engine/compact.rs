@@ -91,8 +91,11 @@ impl Engine {
         let mut output =
             mode.write(bytes, write_back, (&transcript, &draft), fork).map_err(FatalError::from)?;
         if reading.has_token_ids {
-            let (clean, dropped) =
-                token_ids::without_stale(bytes, &output.patch.to_vec(bytes), self.hints());
+            let (clean, dropped) = token_ids::without_stale(
+                bytes,
+                &output.patch.to_vec(bytes),
+                self.hints().messages_path,
+            );
             if !dropped.is_empty() {
                 let keys = Vec::from_iter(dropped).join(", ");
                 report.warnings.push(format!(

@@ -2,7 +2,6 @@
 //! the [`Reading`] it gives holds the conversation and a [`WriteBack`], which splices a draft's
 //! edits into the original bytes, so that everything else is copied as it was.
 
-mod activity;
 pub(crate) mod chat_row;
 mod container;
 mod detect;
@@ -10,12 +9,11 @@ pub(crate) mod dialect;
 mod error;
 mod foreign;
 mod json;
-mod model_name;
+mod metadata;
 mod read;
 mod reading;
 mod registry;
 mod session;
-pub(crate) mod token_ids;
 mod write_back;
 
 pub(crate) use container::continuation::continued;
@@ -31,6 +29,8 @@ pub(crate) use foreign::name_of_binary;
 pub(crate) use json::patch::Patch;
 pub(crate) use json::settings;
 pub(crate) use json::span::Span;
+pub(crate) use metadata::token_ids;
+use metadata::{activity, model_name};
 pub(crate) use read::{Hints, read, read_as_stored, read_history};
 pub(crate) use reading::Reading;
 pub use registry::Format;

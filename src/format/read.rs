@@ -7,10 +7,9 @@ use super::container::parsed_row::{self, ParsedRow};
 use super::container::quoted::Opened;
 use super::container::records::Records;
 use super::dialect::shared::{provider_items, text_tools};
-use super::dialect::{Dialect, Extent};
-use super::{
-    Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name, registry,
-};
+use super::registry::{self, Reader};
+use super::session::Extent;
+use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name};
 use crate::tokens::is_other_than_claude;
 use crate::transcript::{Conversation, Draft, Seal, Transcript};
 
@@ -80,14 +79,17 @@ fn read_in_dialect<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
+    let read_session = |format: Format| {
+        Some(Reading { format: format.name(), ..format.agent()?.read_file(bytes, extent) })
+    };
     if shape == Shape::Row {
         let row = ParsedRow::parse_at(bytes, hints.messages_path)?;
-        let dialect = hints.format.map_or_else(|| registry::of_document(&row), Format::dialect);
-        if let Some(agent) = dialect
-            .filter(|it| it.session().is_some() && it.detects(&row))
-            .and_then(Dialect::session)
-        {
-            return Ok(agent.read_file(bytes, extent));
+        let mut allowed =
+            Format::all().filter(|&format| hints.format.is_none_or(|named| named == format));
+        let wrote_it =
+            |format: &Format| format.agent().is_some_and(|agent| agent.wrote_document(&row));
+        if let Some(session) = allowed.find(wrote_it).and_then(read_session) {
+            return Ok(session);
         }
         return match row.quoted() {
             Some(string) => read_quoted(Opened::of(bytes, string)?, hints),
@@ -95,12 +97,9 @@ fn read_in_dialect<'a>(
         };
     }
     limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
-    let agent = match hints.format {
-        None => registry::of_file(bytes),
-        Some(format) => format.dialect().and_then(Dialect::session),
-    };
-    if let Some(agent) = agent {
-        return Ok(agent.read_file(bytes, extent));
+    if let Some(session) = hints.format.or_else(|| registry::of_file(bytes)).and_then(read_session)
+    {
+        return Ok(session);
     }
     let Records { records, warnings } = Records::parse(bytes);
     let mut reading = read_row(&ParsedRow::of_records(bytes, records)?, hints.format)?;
@@ -108,19 +107,25 @@ fn read_in_dialect<'a>(
     Ok(reading)
 }
 
-fn read_row<'a>(row: &ParsedRow<'a>, format: Option<Format>) -> Result<Reading<'a>, ReadError> {
+fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a>, ReadError> {
     limit::admit(row.items().map_or(0, <[_]>::len))?;
-    let dialect = format.map_or_else(|| registry::of_row(row), Format::dialect);
-    let dialect = dialect.filter(|dialect| dialect.session().is_none());
-    let refusal = || match parsed_row::is_message(&row.fields) {
-        true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
-        false => ReadError::unsupported(foreign::describe_row(row)),
+    let format = named.or_else(|| registry::of_row(row));
+    let Some(format @ Format { reader: Reader::Rows { dialect, .. }, .. }) = format else {
+        return Err(if parsed_row::is_message(&row.fields) {
+            ReadError::new("it is one message, among whole transcripts; move or remove it")
+        } else {
+            ReadError::unsupported(foreign::describe_row(row))
+        });
     };
-    let dialect = dialect.ok_or_else(refusal)?;
     // Whoever names a format has not left it to a guess.
-    let is_guess = format.is_none() && dialect.is_imitated();
-    is_guess.then(|| foreign::misfit(row)).flatten().map_or(Ok(()), Err)?;
+    if named.is_none()
+        && dialect.is_imitated()
+        && let Some(refusal) = foreign::misfit(row)
+    {
+        return Err(refusal);
+    }
     let mut reading = dialect.read(row)?;
+    reading.format = format.name();
     reading.conversation.recorded.model = model_name::of(row);
     reading.conversation.keep_decoded();
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
@@ -133,21 +138,16 @@ fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, 
     let row = ParsedRow::parse_at(&opened.row, hints.messages_path)?;
     let Reading { format, id, conversation, rules, warnings, has_token_ids, last_activity, .. } =
         read_row(&row, hints.format)?;
+    let conversation = conversation.into_owned();
+    let messages_path = hints.messages_path.map(str::to_owned);
+    let writer = QuotedRow { opened, format: hints.format, messages_path };
     Ok(Reading {
-        conversation: conversation.into_owned(),
         format,
         id,
-        rules,
         warnings,
         has_token_ids,
         last_activity,
-        lines: Vec::new(),
-        joint: None,
-        write_back: Box::new(QuotedRow {
-            opened,
-            format: hints.format,
-            messages_path: hints.messages_path.map(str::to_owned),
-        }),
+        ..Reading::new(conversation, rules, writer)
     })
 }
 

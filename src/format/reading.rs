@@ -5,6 +5,7 @@ use crate::transcript::{Conversation, Rules};
 
 /// A transcript as a dialect read it.
 pub(crate) struct Reading<'a> {
+    /// The name of its format in the registry. A dialect leaves it empty.
     pub format: &'static str,
     pub id: Option<String>,
     pub conversation: Conversation<'a>,
@@ -19,4 +20,26 @@ pub(crate) struct Reading<'a> {
     /// The time of the last response or tool result.
     pub last_activity: Option<jiff::Timestamp>,
     pub write_back: Box<dyn WriteBack + 'a>,
+}
+
+impl<'a> Reading<'a> {
+    /// A reading with only what every format has.
+    pub(super) fn new(
+        conversation: Conversation<'a>,
+        rules: Rules,
+        write_back: impl WriteBack + 'a,
+    ) -> Self {
+        Self {
+            format: "",
+            id: None,
+            conversation,
+            rules,
+            warnings: Vec::new(),
+            has_token_ids: false,
+            lines: Vec::new(),
+            joint: None,
+            last_activity: None,
+            write_back: Box::new(write_back),
+        }
+    }
 }

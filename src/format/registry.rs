@@ -1,58 +1,87 @@
 //! Every format that is read, in one list. Detection, `--format`, its help and the advice of a
 //! refusal all come from here.
 
+use std::fmt;
 use std::str::FromStr;
 
 use super::container::parsed_row::{self, ParsedRow};
 use super::container::records::Records;
-use super::dialect::{self, Dialect, SessionDialect};
+use super::dialect::{self, Dialect};
 use super::json::Object;
-use super::session::{claude, codex, gemini_cli, opencode, pi};
+use super::session::{self, SessionDialect};
 
 /// In the order of detection: the most particular first.
-const DIALECTS: &[&dyn Dialect] = &[
-    &opencode::OpenCode,
-    &gemini_cli::GeminiCli,
-    &dialect::atif::Atif,
-    &dialect::langchain::LangChain,
-    &dialect::vercel::UiMessages,
-    &dialect::vercel::ModelMessages,
-    &dialect::inspect::Inspect,
-    &dialect::ms_swift::MsSwift,
-    &dialect::gemini::Gemini,
-    &dialect::bedrock::Bedrock,
-    &dialect::swe_agent::SweAgent,
-    &dialect::responses::Responses,
-    &dialect::sharegpt::ShareGpt,
-    &dialect::anthropic::Anthropic,
-    &dialect::openai::OpenAi,
-    &claude::ClaudeCode,
-    &codex::Codex,
-    &pi::Pi,
+const FORMATS: &[Format] = &[
+    Format::session("opencode", &session::opencode::OpenCode),
+    Format::session("gemini-cli", &session::gemini_cli::GeminiCli),
+    Format::rows("atif", "ATIF", &dialect::atif::Atif),
+    Format::rows("langchain", "LangChain", &dialect::langchain::LangChain),
+    Format::rows("vercel-ui", "Vercel AI SDK UIMessage", &dialect::vercel::UiMessages),
+    Format::rows("vercel", "Vercel AI SDK ModelMessage", &dialect::vercel::ModelMessages),
+    Format::rows("inspect", "Inspect", &dialect::inspect::Inspect),
+    Format::rows("ms-swift", "ms-swift", &dialect::ms_swift::MsSwift),
+    Format::rows("gemini", "Gemini", &dialect::gemini::Gemini),
+    Format::rows("bedrock", "Bedrock Converse", &dialect::bedrock::Bedrock),
+    Format::rows("swe-agent", "SWE-agent", &dialect::swe_agent::SweAgent),
+    Format::rows("responses", "OpenAI Responses", &dialect::responses::Responses),
+    Format::rows("sharegpt", "ShareGPT", &dialect::sharegpt::ShareGpt),
+    Format::rows("anthropic", "Anthropic Messages", &dialect::anthropic::Anthropic),
+    Format::rows("openai", "OpenAI chat", &dialect::openai::OpenAi),
+    Format::session("claude-code", &session::claude::ClaudeCode),
+    Format::session("codex", &session::codex::Codex),
+    Format::session("pi", &session::pi::Pi),
 ];
 
+/// Other names that `--format` takes, each with the name that it stands for.
+const ALIASES: [(&str, &str); 3] =
+    [("openai-chat", "openai"), ("openai-responses", "responses"), ("claude", "claude-code")];
+
 /// A transcript format. It parses from the name that `--format` takes, such as `openai`.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub struct Format(&'static str);
+#[derive(Clone, Copy)]
+pub struct Format {
+    name: &'static str,
+    pub(super) reader: Reader,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Reader {
+    /// The `title` is what people call the format.
+    Rows {
+        title: &'static str,
+        dialect: &'static dyn Dialect,
+    },
+    Session(&'static dyn SessionDialect),
+}
 
 impl Format {
+    const fn rows(name: &'static str, title: &'static str, dialect: &'static dyn Dialect) -> Self {
+        Self { name, reader: Reader::Rows { title, dialect } }
+    }
+
+    const fn session(name: &'static str, agent: &'static dyn SessionDialect) -> Self {
+        Self { name, reader: Reader::Session(agent) }
+    }
+
     /// Every format that is read.
     pub fn all() -> impl Iterator<Item = Self> {
-        DIALECTS.iter().copied().map(|dialect| Self(dialect.name()))
+        FORMATS.iter().copied()
     }
 
     /// The name that reports give it.
     pub fn name(self) -> &'static str {
-        self.0
+        self.name
     }
 
     /// Whether it is a coding agent's session, which can be forked and appended to.
     pub fn is_session(self) -> bool {
-        self.dialect().is_some_and(|dialect| dialect.session().is_some())
+        self.agent().is_some()
     }
 
-    pub(super) fn dialect(self) -> Option<&'static dyn Dialect> {
-        DIALECTS.iter().copied().find(|dialect| dialect.name() == self.0)
+    pub(super) fn agent(self) -> Option<&'static dyn SessionDialect> {
+        match self.reader {
+            Reader::Session(agent) => Some(agent),
+            Reader::Rows { .. } => None,
+        }
     }
 }
 
@@ -61,43 +90,57 @@ impl FromStr for Format {
 
     fn from_str(name: &str) -> Result<Self, String> {
         let lower = name.to_ascii_lowercase();
-        let is_named = |it: &&dyn Dialect| it.name() == lower || it.alias() == Some(&lower);
-        DIALECTS.iter().copied().find(is_named).map(|it| Self(it.name())).ok_or_else(|| {
+        let is_named =
+            |format: &Self| format.name == lower || ALIASES.contains(&(&lower, format.name));
+        Self::all().find(is_named).ok_or_else(|| {
             let names = Vec::from_iter(Self::all().map(Self::name)).join(", ");
             format!("unknown format {name:?}; use one of {names}")
         })
     }
 }
 
-pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<&'static dyn Dialect> {
-    DIALECTS.iter().copied().find(|dialect| dialect.detects(row))
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
 }
 
-/// The agent whose session is this one document.
-pub(super) fn of_document(row: &ParsedRow<'_>) -> Option<&'static dyn Dialect> {
-    DIALECTS.iter().copied().find(|dialect| dialect.session().is_some() && dialect.detects(row))
+impl Eq for Format {}
+
+impl fmt::Debug for Format {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Format").field(&self.name).finish()
+    }
 }
 
-/// The agent that a record shows to have written it.
-pub(super) fn of_record(fields: &Object<'_>) -> Option<&'static dyn SessionDialect> {
-    DIALECTS.iter().copied().filter_map(Dialect::session).find(|agent| agent.wrote(fields))
+pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<Format> {
+    Format::all().find(|format| match format.reader {
+        Reader::Rows { dialect, .. } => dialect.detects(row),
+        Reader::Session(agent) => agent.wrote_document(row),
+    })
 }
 
-/// The agent of a file, unless a plain message comes before any record of one.
-pub(super) fn of_file(bytes: &[u8]) -> Option<&'static dyn SessionDialect> {
-    let mut agent = None;
+/// The format of the agent that a record shows to have written it.
+pub(super) fn of_record(fields: &Object<'_>) -> Option<Format> {
+    Format::all().find(|format| format.agent().is_some_and(|agent| agent.wrote_record(fields)))
+}
+
+/// The same for a file, unless a plain message comes before any record of an agent's.
+pub(super) fn of_file(bytes: &[u8]) -> Option<Format> {
+    let mut format = None;
     Records::until(bytes, |record| {
-        agent = of_record(&record.fields);
-        agent.is_some() || parsed_row::is_message(&record.fields)
+        format = of_record(&record.fields);
+        format.is_some() || parsed_row::is_message(&record.fields)
     });
-    agent
+    format
 }
 
 /// What to do with a file of any other format.
 pub(super) fn advice() -> String {
     // The least particular are the best known.
-    let titles = Vec::from_iter(
-        DIALECTS.iter().rev().filter(|it| it.session().is_none()).map(|it| it.title()),
-    );
-    format!("convert it to one of those that are read: {}", titles.join(", "))
+    let titles = FORMATS.iter().rev().filter_map(|format| match format.reader {
+        Reader::Rows { title, .. } => Some(title),
+        Reader::Session(_) => None,
+    });
+    format!("convert it to one of those that are read: {}", Vec::from_iter(titles).join(", "))
 }

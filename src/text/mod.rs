@@ -1,25 +1,20 @@
 //! Plain functions over text, with no knowledge of transcripts: [`escapes`] reads JSON strings,
 //! [`cut`] and [`gaps`] shorten text, and [`calls`], [`arguments`] and [`ids`] find things in it.
 
-pub(crate) mod arguments;
-pub(crate) mod calls;
 pub(crate) mod code;
-pub(crate) mod escapes;
-pub(crate) mod failure;
-pub(crate) mod focus;
-pub(crate) mod ids;
-pub(crate) mod json_walk;
+mod json;
 pub(crate) mod media_marks;
-pub(crate) mod names;
 pub(crate) mod overflow;
 pub(crate) mod passages;
-pub(crate) mod prose;
-pub(crate) mod quoted;
-pub(crate) mod rules;
 pub(crate) mod secrets;
 pub(crate) mod shorten;
 pub(crate) mod time;
-pub(crate) mod wrapping;
+mod tool_use;
+mod words;
+
+pub(crate) use json::{escapes, json_walk};
+pub(crate) use tool_use::{arguments, calls, failure, quoted, wrapping};
+pub(crate) use words::{focus, ids, names, prose, rules};
 
 /// The largest character boundary of `text` at or before `offset`.
 pub(crate) fn boundary_before(text: &str, offset: usize) -> usize {

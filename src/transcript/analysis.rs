@@ -6,8 +6,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-use super::{MOST_DECODED_BYTES, Part, PartId, PartKind, Transcript};
+use super::conversation::MOST_DECODED_BYTES;
+use super::{Message, Part, PartId, PartKind, prompt};
 use crate::text::arguments::Argument;
+use crate::tokens::TokenCounter;
 
 /// About the bytes of a token, and of what a parsed call takes beside its text.
 const BYTES_A_TOKEN: usize = 4;
@@ -23,51 +25,46 @@ pub(super) struct Analysis {
     counts: Mutex<Vec<(String, usize)>>,
 }
 
-impl Transcript<'_> {
-    /// The arguments of the call at `at`.
-    pub(crate) fn arguments(&self, at: PartId) -> Cow<'_, [Argument]> {
-        let parse = || self.part(at).map(Part::arguments).unwrap_or_default();
-        match self.analysis.arguments.get_or_init(|| self.newest_calls()).get(&at) {
+impl Analysis {
+    pub fn arguments(&self, messages: &[Message<'_>], at: PartId) -> Cow<'_, [Argument]> {
+        let parse = || at.in_messages(messages).map(Part::arguments).unwrap_or_default();
+        match self.arguments.get_or_init(|| newest_calls(messages)).get(&at) {
             Some(parsed) => Cow::Borrowed(parsed.get_or_init(parse)),
             None => Cow::Owned(parse()),
         }
     }
 
-    /// What a person said in the result at `at`, with what that answers.
-    pub(crate) fn answer_at(&self, at: PartId) -> Option<&str> {
-        let find_all = || {
-            let parts = self.parts(0..self.messages().len());
-            parts.filter_map(|(at, part)| Some((at, self.answer_in(part)?))).collect()
-        };
-        self.analysis.answers.get_or_init(find_all).get(&at).map(String::as_str)
+    pub fn answers(&self, messages: &[Message<'_>]) -> &FxHashMap<PartId, String> {
+        self.answers.get_or_init(|| {
+            let parts =
+                messages.iter().enumerate().flat_map(|(index, message)| message.parts_at(index));
+            parts.filter_map(|(at, part)| Some((at, prompt::answer_in(part, messages)?))).collect()
+        })
     }
 
-    /// The size of a `text` that a plan adds.
-    pub(super) fn count_added(&self, text: &str) -> usize {
-        let mut counts = self.analysis.counts.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn count(&self, text: &str, counter: &dyn TokenCounter) -> usize {
+        let mut counts = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&(_, tokens)) = counts.iter().find(|(counted, _)| counted == text) {
             return tokens;
         }
-        let tokens = self.counter().count(text);
+        let tokens = counter.count(text);
         counts.insert(0, (text.to_owned(), tokens));
         counts.truncate(MOST_COUNTS);
         tokens
     }
+}
 
-    fn newest_calls(&self) -> FxHashMap<PartId, OnceLock<Vec<Argument>>> {
-        let mut calls = FxHashMap::default();
-        let mut bytes = 0;
-        for message in (0..self.messages().len()).rev() {
-            for (at, part) in self.parts(message..message + 1) {
-                if part.kind() == PartKind::Call {
-                    bytes += BYTES_A_CALL + part.tokens() * BYTES_A_TOKEN;
-                    if bytes > MOST_DECODED_BYTES {
-                        return calls;
-                    }
-                    calls.insert(at, OnceLock::new());
-                }
-            }
+fn newest_calls(messages: &[Message<'_>]) -> FxHashMap<PartId, OnceLock<Vec<Argument>>> {
+    let mut calls = FxHashMap::default();
+    let mut bytes = 0;
+    let parts =
+        messages.iter().enumerate().rev().flat_map(|(index, message)| message.parts_at(index));
+    for (at, call) in parts.filter(|(_, part)| part.kind() == PartKind::Call) {
+        bytes += BYTES_A_CALL + call.tokens() * BYTES_A_TOKEN;
+        if bytes > MOST_DECODED_BYTES {
+            break;
         }
-        calls
+        calls.insert(at, OnceLock::new());
     }
+    calls
 }

@@ -4,28 +4,23 @@
 
 mod analysis;
 pub(crate) mod block;
-mod bonds;
+mod conversation;
 mod edit;
 pub(crate) mod grounding;
 mod message;
-mod pairing;
-mod part;
+mod meter;
 mod prefix;
 mod prompt;
-pub(crate) mod quotes;
 mod recorded;
-mod rules;
-mod text;
 mod turn;
-mod turn_set;
-mod unfinished;
 pub(crate) mod validity;
-mod violation;
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use block::Block;
+pub(crate) use conversation::{Answer, Conversation};
 pub use edit::apply::PlanError;
 pub(crate) use edit::apply::{IMAGE_MARKER, apply};
 pub(crate) use edit::draft::{Change, Draft, MessageEdit};
@@ -33,61 +28,24 @@ pub use edit::draft::{Edit, EditAction};
 pub(crate) use edit::fold::Fold;
 pub use edit::plan::Plan;
 pub(crate) use edit::plan::{Merge, Replacement};
+pub(crate) use grounding::quotes;
 pub(crate) use message::Host;
+pub(crate) use message::part::{Bond, CallSyntax, Form, Media, Seal, Standing, sealed_tokens};
+pub use message::part::{Part, PartId, PartKind};
+pub(crate) use message::text::Text;
 pub use message::{Message, Role};
-pub(crate) use part::{Bond, CallSyntax, Form, Media, Seal, Standing, sealed_tokens};
-pub use part::{Part, PartId, PartKind};
-pub(crate) use prompt::is_prompt;
 #[cfg(all(test, feature = "studies"))]
-pub(crate) use recorded::Meter;
+pub(crate) use meter::Meter;
+pub(crate) use prompt::is_prompt;
 pub(crate) use recorded::{Recorded, Usage};
-pub use rules::Purpose;
-pub(crate) use rules::Rules;
-pub(crate) use text::Text;
 pub use turn::Turn;
-pub(crate) use turn_set::TurnSet;
+pub(crate) use turn::turn_set::TurnSet;
+pub use validity::rules::Purpose;
+pub(crate) use validity::rules::Rules;
+use validity::{bonds, pairing};
 
+use crate::text::arguments::Argument;
 use crate::tokens::{Family, TokenCounter};
-
-/// A compaction reads a text about five times, so the newest stay decoded. The bound keeps a huge
-/// session from taking twice its size.
-const MOST_DECODED_BYTES: usize = 2 << 20;
-
-/// A row's completion, or one of the answers that it compares, after its name. It follows the
-/// messages, and is never edited.
-pub(crate) type Answer<'a> = (&'static str, Vec<Message<'a>>);
-
-/// What a reader found, before anything is counted.
-#[derive(Clone, Default)]
-pub(crate) struct Conversation<'a> {
-    /// A system prompt that the format keeps outside its messages.
-    pub system: Option<Message<'a>>,
-    pub tools: Option<Text<'a>>,
-    pub messages: Vec<Message<'a>>,
-    pub answers: Vec<Answer<'a>>,
-    pub recorded: Recorded,
-}
-
-impl Conversation<'_> {
-    /// Decodes the newest texts once for all who read them.
-    pub fn keep_decoded(&mut self) {
-        let mut room = MOST_DECODED_BYTES;
-        for part in self.messages.iter_mut().rev().flat_map(|message| &mut message.parts) {
-            part.text.keep_decoded(&mut room);
-        }
-    }
-
-    pub fn into_owned(self) -> Conversation<'static> {
-        let owned = |all: Vec<Message<'_>>| all.into_iter().map(Message::into_owned).collect();
-        Conversation {
-            system: self.system.map(Message::into_owned),
-            tools: self.tools.map(Text::into_owned),
-            messages: owned(self.messages),
-            answers: self.answers.into_iter().map(|(name, it)| (name, owned(it))).collect(),
-            recorded: self.recorded,
-        }
-    }
-}
 
 /// One conversation, counted and divided into turns.
 pub struct Transcript<'a> {
@@ -166,6 +124,22 @@ impl<'a> Transcript<'a> {
         Self::new(conversation, Arc::new(Uncounted), 0)
     }
 
+    /// A transcript of `messages`, counted as this one is, whose turns have the given `numbers`.
+    pub(crate) fn excerpt(
+        &self,
+        messages: Vec<Message<'a>>,
+        numbers: impl Iterator<Item = usize>,
+    ) -> Self {
+        let conversation = Conversation {
+            messages,
+            recorded: self.recorded.of_excerpt(),
+            ..Conversation::default()
+        };
+        let mut excerpt = Self::new(conversation, self.counter.clone(), self.overhead);
+        excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
+        excerpt
+    }
+
     /// The messages, in order.
     pub fn messages(&self) -> &[Message<'a>] {
         &self.messages
@@ -188,17 +162,28 @@ impl<'a> Transcript<'a> {
 
     /// The part at `id`, if there is one.
     pub fn part(&self, id: PartId) -> Option<&Part<'a>> {
-        self.messages.get(id.message)?.parts().get(id.part)
+        id.in_messages(&self.messages)
     }
 
     /// The parts of the messages in `range`, each with its address.
     pub fn parts(&self, range: Range<usize>) -> impl Iterator<Item = (PartId, &Part<'a>)> {
-        range.filter_map(|index| Some((index, self.messages.get(index)?))).flat_map(
-            |(message, found)| {
-                let parts = found.parts().iter().enumerate();
-                parts.map(move |(part, found)| (PartId { message, part }, found))
-            },
-        )
+        let messages = range.filter_map(|index| Some((index, self.messages.get(index)?)));
+        messages.flat_map(|(index, message)| message.parts_at(index))
+    }
+
+    /// The arguments of the call at `at`.
+    pub(crate) fn arguments(&self, at: PartId) -> Cow<'_, [Argument]> {
+        self.analysis.arguments(&self.messages, at)
+    }
+
+    /// What a person said in the result at `at`, with the question that it answers.
+    pub(crate) fn answer_at(&self, at: PartId) -> Option<&str> {
+        self.analysis.answers(&self.messages).get(&at).map(String::as_str)
+    }
+
+    /// The size of a `text` that a plan adds.
+    fn count_added(&self, text: &str) -> usize {
+        self.analysis.count(text, self.counter())
     }
 
     /// The size of the system prompt and the tool schemas.

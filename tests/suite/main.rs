@@ -18,6 +18,7 @@ mod frameworks;
 mod fuzz_seeds;
 mod growing;
 mod inspect;
+mod layout;
 mod library;
 mod limits;
 mod losses;

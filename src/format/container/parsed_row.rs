@@ -7,6 +7,7 @@ use super::answers::{Answer, Answers};
 use super::limit::MOST_MESSAGES;
 use super::location::{self, Location};
 use super::records::Record;
+use crate::format::dialect::shared::provider_items::is_roleless_item;
 use crate::format::json::{self, Json, Object};
 use crate::format::{ReadError, Span};
 
@@ -171,5 +172,5 @@ impl<'a> ParsedRow<'a> {
 pub(in crate::format) fn is_message(fields: &Object<'_>) -> bool {
     fields.string("role").is_some()
         || (fields.string("from").is_some() && fields.get("value").is_some())
-        || crate::format::dialect::responses::is_roleless_item(fields)
+        || is_roleless_item(fields)
 }

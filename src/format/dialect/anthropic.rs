@@ -22,14 +22,6 @@ const OWN_TYPES: [&str; 10] = [
 pub(in crate::format) struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn name(&self) -> &'static str {
-        "anthropic"
-    }
-
-    fn title(&self) -> &'static str {
-        "Anthropic Messages"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let has_own_element = |item: &Item<'_>| {
             let elements = item.fields.get("content").map(Json::elements).unwrap_or_default();
@@ -47,7 +39,7 @@ impl Dialect for Anthropic {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = openai::read_chat(self.name(), row)?;
+        let mut reading = openai::read_chat(row)?;
         reading.rules.places_system = true;
         Ok(reading)
     }

@@ -21,14 +21,6 @@ const STYLE: Style = Style {
 pub(in crate::format) struct Atif;
 
 impl Dialect for Atif {
-    fn name(&self) -> &'static str {
-        "atif"
-    }
-
-    fn title(&self) -> &'static str {
-        "ATIF"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_step = |Item { fields, .. }: &Item<'_>| {
             fields.get("step_id").is_some()
@@ -38,7 +30,7 @@ impl Dialect for Atif {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+        let mut reading = read_each(row, STYLE, Rules::default())?;
         let tools = row.request().object("agent").first_of(&["tool_definitions"]);
         reading.conversation.tools = tools.map(Json::text);
         Ok(reading)

@@ -32,14 +32,6 @@ const KEYS: [&str; 11] = [
 pub(in crate::format) struct Bedrock;
 
 impl Dialect for Bedrock {
-    fn name(&self) -> &'static str {
-        "bedrock"
-    }
-
-    fn title(&self) -> &'static str {
-        "Bedrock Converse"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own =
             |it: &Object<'_>| it.kind().is_empty() && KEYS.iter().any(|key| it.get(key).is_some());
@@ -56,7 +48,7 @@ impl Dialect for Bedrock {
             places_system: true,
             ..Rules::default()
         };
-        let mut reading = read_each(self.name(), row, STYLE, rules)?;
+        let mut reading = read_each(row, STYLE, rules)?;
         let (request, conversation) = (row.request(), &mut reading.conversation);
         let system = request.first_of(&["system", "system_prompt"]);
         conversation.system = system.map(|system| read_message(Role::System, Some(system)).message);

@@ -28,14 +28,6 @@ const SYSTEM: [&str; 2] = ["systemInstruction", "system_instruction"];
 pub(in crate::format) struct Gemini;
 
 impl Dialect for Gemini {
-    fn name(&self) -> &'static str {
-        "gemini"
-    }
-
-    fn title(&self) -> &'static str {
-        "Gemini"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_element_of("parts", |_| true)
             && !row.any_item_has("content")
@@ -46,7 +38,7 @@ impl Dialect for Gemini {
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let rules = Rules { alternates: true, ..Rules::default() };
-        let mut reading = read_each(self.name(), row, STYLE, rules)?;
+        let mut reading = read_each(row, STYLE, rules)?;
         let config = row.request().object("config");
         let setting = |keys| row.request().first_of(keys).or_else(|| config.first_of(keys));
         if let Some(system) = setting(&SYSTEM) {

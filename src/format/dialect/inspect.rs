@@ -16,14 +16,6 @@ const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.
 pub(in crate::format) struct Inspect;
 
 impl Dialect for Inspect {
-    fn name(&self) -> &'static str {
-        "inspect"
-    }
-
-    fn title(&self) -> &'static str {
-        "Inspect"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own =
             |call: &Object<'_>| call.raw("function").is_some() && call.get("arguments").is_some();
@@ -33,7 +25,7 @@ impl Dialect for Inspect {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+        let mut reading = read_each(row, STYLE, Rules::default())?;
         // A sample has the same id in each epoch.
         let epoch = row.fields.number("epoch").filter(|&epoch| epoch > 1);
         if let Some((id, epoch)) = reading.id.as_mut().zip(epoch) {

@@ -36,14 +36,6 @@ enum Spelling {
 pub(in crate::format) struct LangChain;
 
 impl Dialect for LangChain {
-    fn name(&self) -> &'static str {
-        "langchain"
-    }
-
-    fn title(&self) -> &'static str {
-        "LangChain"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |Item { fields, .. }: &Item<'_>| match Spelling::of(fields) {
             Spelling::Role => fields.get("additional_kwargs").is_some(),
@@ -70,7 +62,7 @@ impl Dialect for LangChain {
             Some(Spelling::Flat) => |content| format!(r#"{{"type":"human","content":{content}}}"#),
             Some(Spelling::Role) | None => STYLE.user_message,
         };
-        read_each(self.name(), row, Style { user_message, ..STYLE }, Rules::default())
+        read_each(row, Style { user_message, ..STYLE }, Rules::default())
     }
 }
 

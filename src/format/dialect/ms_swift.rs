@@ -14,14 +14,6 @@ const STYLE: Style = Style::chat(|items| vec![read_message(items)]);
 pub(in crate::format) struct MsSwift;
 
 impl Dialect for MsSwift {
-    fn name(&self) -> &'static str {
-        "ms-swift"
-    }
-
-    fn title(&self) -> &'static str {
-        "ms-swift"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |item: &Item<'_>| is_call(item) && item.fields.get("content").is_some();
         row.items().unwrap_or_default().iter().any(is_own)
@@ -36,7 +28,7 @@ impl Dialect for MsSwift {
             reader.push(read_message(message), message.len());
         }
         let rules = Rules { alternates: true, ..Rules::default() };
-        Ok(reader.finish(self.name(), row.request(), STYLE, rules))
+        Ok(reader.finish(row.request(), STYLE, rules))
     }
 }
 

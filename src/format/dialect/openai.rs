@@ -20,18 +20,6 @@ const REASONING_LISTS: [&str; 2] = ["thinking_blocks", "reasoning_details"];
 pub(in crate::format) struct OpenAi;
 
 impl Dialect for OpenAi {
-    fn name(&self) -> &'static str {
-        "openai"
-    }
-
-    fn title(&self) -> &'static str {
-        "OpenAI chat"
-    }
-
-    fn alias(&self) -> Option<&'static str> {
-        Some("openai-chat")
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_empty_chat = row.fields.get("messages").is_some_and(Json::is_array)
             && row.items().is_some_and(<[_]>::is_empty);
@@ -46,15 +34,12 @@ impl Dialect for OpenAi {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        read_chat(self.name(), row)
+        read_chat(row)
     }
 }
 
 /// Reads a list of messages that each have a `role` and a `content`.
-pub(in crate::format) fn read_chat<'a>(
-    format: &'static str,
-    row: &ParsedRow<'a>,
-) -> Result<Reading<'a>, ReadError> {
+pub(in crate::format) fn read_chat<'a>(row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
     let items = row.required_items()?;
     let mut reader = ListReader::new(row, vec![items]);
     for (index, item) in items.iter().enumerate() {
@@ -63,7 +48,7 @@ pub(in crate::format) fn read_chat<'a>(
         })?;
         reader.push(read_message(&role, &item.fields), 1);
     }
-    Ok(reader.finish(format, row.request(), STYLE, Rules::default()))
+    Ok(reader.finish(row.request(), STYLE, Rules::default()))
 }
 
 fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {

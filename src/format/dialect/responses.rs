@@ -4,11 +4,11 @@
 use super::Dialect;
 use super::shared::content::{is_part_list, read_content, read_output, role_named};
 use super::shared::list_reader::ListReader;
-use super::shared::provider_items;
+use super::shared::provider_items::{self, is_roleless_item};
 use super::shared::site::{Located, Site, streams};
 use super::shared::style::Style;
 use crate::format::container::location::halves;
-use crate::format::container::parsed_row::{Item, ParsedRow};
+use crate::format::container::parsed_row::{Item, ParsedRow, is_message};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
 use crate::transcript::{
@@ -28,18 +28,6 @@ const MODELS_ITEMS: [&str; 5] =
 pub(in crate::format) struct Responses;
 
 impl Dialect for Responses {
-    fn name(&self) -> &'static str {
-        "responses"
-    }
-
-    fn title(&self) -> &'static str {
-        "OpenAI Responses"
-    }
-
-    fn alias(&self) -> Option<&'static str> {
-        Some("openai-responses")
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         if let Some(items) = row.items() {
             // Some chats borrow these types of content, and their calls must not be overlooked.
@@ -53,7 +41,7 @@ impl Dialect for Responses {
         let (request, response) = halves(row.request());
         let lists = [request.get("input"), response.get("output")];
         let mut items = lists.into_iter().flatten().flat_map(Json::elements);
-        items.any(|item| crate::format::container::parsed_row::is_message(&item.fields()))
+        items.any(|item| is_message(&item.fields()))
     }
 
     fn is_imitated(&self) -> bool {
@@ -88,7 +76,7 @@ impl Dialect for Responses {
                 || lists.iter().flat_map(|list| list.iter()).any(|item| is_reference(&item.fields)),
             ..Rules::default()
         };
-        Ok(reader.finish(self.name(), &request, STYLE, rules))
+        Ok(reader.finish(&request, STYLE, rules))
     }
 }
 
@@ -107,17 +95,6 @@ fn locate<'a>(items: &[Item<'a>]) -> Located<'a> {
 fn starts_with_own_element(content: Json<'_>) -> bool {
     let first = content.elements().into_iter().next();
     first.is_some_and(|first| matches!(first.fields().kind(), "input_text" | "output_text"))
-}
-
-/// Whether an object is a call, an output or reasoning.
-pub(in crate::format) fn is_roleless_item(fields: &Object<'_>) -> bool {
-    let kind = fields.kind();
-    let is_call = kind.strip_suffix("_output").unwrap_or(kind).ends_with("_call");
-    fields.get("role").is_none()
-        && ((kind == "reasoning" && fields.get("summary").is_some())
-            || (is_call && fields.get("call_id").is_some())
-            || (kind == "compaction" && fields.get("encrypted_content").is_some())
-            || provider_items::is_item(fields))
 }
 
 /// Whether a call gets an output item, or an output has a call. Those that the provider runs

@@ -14,14 +14,6 @@ use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 pub(in crate::format) struct ShareGpt;
 
 impl Dialect for ShareGpt {
-    fn name(&self) -> &'static str {
-        "sharegpt"
-    }
-
-    fn title(&self) -> &'static str {
-        "ShareGPT"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_empty_chat =
             row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
@@ -49,7 +41,7 @@ impl Dialect for ShareGpt {
             reader.push(read_message(&from, &item.fields), 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
-        Ok(reader.finish(self.name(), row.request(), style, rules))
+        Ok(reader.finish(row.request(), style, rules))
     }
 }
 

@@ -19,14 +19,6 @@ const STYLE: Style = Style {
 pub(in crate::format) struct SweAgent;
 
 impl Dialect for SweAgent {
-    fn name(&self) -> &'static str {
-        "swe-agent"
-    }
-
-    fn title(&self) -> &'static str {
-        "SWE-agent"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_item_has("text")
             && row.any_item_has("role")
@@ -38,7 +30,7 @@ impl Dialect for SweAgent {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+        let mut reading = read_each(row, STYLE, Rules::default())?;
         // After the task, only the harness writes as the user, in whatever words.
         if row.any_item_has("system_prompt") {
             reading.rules.alternates =

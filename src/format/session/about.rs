@@ -4,9 +4,8 @@
 use jiff::Timestamp;
 
 use super::Fork;
-use super::editor::Editor;
-use super::log::{Log, time_json};
-use crate::format::dialect::SessionDialect;
+use super::shared::editor::Editor;
+use super::shared::log::{Log, time_json};
 use crate::format::dialect::shared::site::Located;
 use crate::format::json::Object;
 use crate::text::escapes::quote;
@@ -66,14 +65,12 @@ impl About {
         }
     }
 
-    /// What any `record` of `agent` says.
-    pub(in crate::format) fn of(agent: &dyn SessionDialect, record: &Object<'_>) -> Self {
+    /// This, and what `record` says of the original if it is the first of a fork.
+    pub(super) fn with_origin_in(self, record: &Object<'_>) -> Self {
         let mark = record.object(FORK_KEY);
-        let origin = mark
-            .string("origin")
-            .map(String::from)
-            .zip(mark.raw("until").and_then(|it| it.parse().ok()));
-        Self { origin, is_redacted: mark.is_true("redacted"), ..agent.glance(record) }
+        let until = mark.raw("until").and_then(|time| time.parse().ok());
+        let origin = mark.string("origin").map(String::from).zip(until);
+        Self { origin, is_redacted: mark.is_true("redacted"), ..self }
     }
 
     /// The title of a fork of this session, as JSON.
@@ -84,9 +81,10 @@ impl About {
 }
 
 impl Log<'_> {
-    pub fn about(&self, agent: &dyn SessionDialect) -> About {
+    /// What all the records say, by an agent's way to `glance` at one.
+    pub fn about(&self, glance: fn(&Object<'_>) -> About) -> About {
         let mut about = About::default();
-        (0..self.len()).for_each(|entry| about.add(agent.glance(&self.fields(entry))));
+        (0..self.len()).for_each(|entry| about.add(glance(&self.fields(entry))));
         about
     }
 }

@@ -2,8 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::About;
-use crate::format::dialect::{Dialect, SessionDialect};
+use super::{About, SessionDialect};
 use crate::format::json::{self, Object};
 use crate::format::{BYTE_ORDER_MARK, Format};
 
@@ -48,11 +47,11 @@ impl About {
     fn add_line(&mut self, agent: &dyn SessionDialect, line: &[u8]) {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if let Ok(record) = json::parse::<Object<'_>>(line) {
-            self.add(Self::of(agent, &record));
+            self.add(agent.glance(&record).with_origin_in(&record));
         }
     }
 }
 
 fn agent_of(format: Format) -> io::Result<&'static dyn SessionDialect> {
-    format.dialect().and_then(Dialect::session).ok_or_else(|| io::Error::other("it is no session"))
+    format.agent().ok_or_else(|| io::Error::other("it is no session"))
 }

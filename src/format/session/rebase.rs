@@ -5,11 +5,11 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::Grammar;
-use super::editor::{Editor, id_json};
-use super::log::Log;
-use super::tree::Tree;
+use super::shared::editor::{Editor, id_json};
+use super::shared::log::Log;
+use super::shared::tree::Tree;
 use crate::format::json::Json;
-use crate::format::registry;
+use crate::format::{Format, registry};
 
 /// A session, and a compacted copy of all of it.
 pub(crate) struct CompactedCopy<'s> {
@@ -31,8 +31,10 @@ impl CompactedCopy<'_> {
     /// The records of `new` as they go after the copy. None if they build on turns that the copy
     /// no longer has. What is no session gets them as they are.
     pub fn rebase_records(&self, new: &[u8]) -> Option<Vec<u8>> {
-        let Some(agent) = registry::of_file(self.copy) else { return Some(new.to_vec()) };
-        let grammar = agent.grammar();
+        let Some(agent) = registry::of_file(self.copy).and_then(Format::agent) else {
+            return Some(new.to_vec());
+        };
+        let grammar = &agent.grammar();
         let copy = Index::of(self.copy, grammar);
         // Seldom needed, and perhaps hundreds of megabytes.
         let session = LazyCell::new(|| Index::of(self.session, grammar));

@@ -4,8 +4,10 @@ use std::fmt::{self, Write};
 
 use jiff::civil::Date;
 
-use super::{END, OURS, folder};
+use super::folder;
 
+pub(super) const OURS: &str = "[tcompact:";
+pub(super) const END: &str = "[end of block b";
 const FOCUS: &str = "[focus] ";
 const RECALL: &str = "[recall] ";
 const IDS: &str = "[ids] ";

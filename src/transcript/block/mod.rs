@@ -28,15 +28,13 @@ use std::fmt::Write;
 use std::ops::Range;
 
 pub(crate) use body::{Body, Label, REMINDER, Section};
-use body::{OUTPUT, push_defused};
+use body::{END, OURS, OUTPUT, push_defused};
 pub(crate) use folder::BlockCounter;
 
 use super::{Message, PartId, PartKind, Role, TurnSet};
 
-const OURS: &str = "[tcompact:";
 const START: &str = "[tcompact:v1 block b";
 const GAP: &str = "[tcompact:v1 gap: turns ";
-const END: &str = "[end of block b";
 
 /// About what the first and last line of a block cost, with a message of their own.
 pub(crate) const FRAME_TOKENS: usize = 40;

@@ -3,7 +3,7 @@
 
 use crate::text::arguments::{self, Argument};
 use crate::text::{name_words, one_line};
-use crate::transcript::{Message, Part, PartKind, Transcript};
+use crate::transcript::{Message, Part, PartKind};
 
 /// A longer result is a document.
 const MOST_TOKENS: usize = 2_000;
@@ -18,38 +18,39 @@ const REASON_LEADS: [&str; 6] = [
     "reason:",
 ];
 
-impl Transcript<'_> {
-    /// What a person said in `result`, with what that answers.
-    pub(in crate::transcript) fn answer_in(&self, result: &Part<'_>) -> Option<String> {
-        if let Some(feedback) = feedback_in(result, self.messages()) {
-            return Some(feedback);
-        }
-        if result.kind != PartKind::Result || result.tokens() > MOST_TOKENS {
-            return None;
-        }
-        let call = self.part(result.call?)?;
-        if is_a_persons_decision(result.text.opening()) {
-            let reason = reason_in(&result.text())?;
-            return Some(format!("(on the call to {}) {reason}", call.tool_names().join("+")));
-        }
-        let asks = asks_a_person(&call.name.get()) || call.text.opening().contains("<function=ask");
-        let has_reply = ["user_response", "user_answer", "userResponse", "userAnswer"]
-            .iter()
-            .any(|key| result.text.opening().contains(key));
-        if result.is_error || !(asks || has_reply) {
-            return None;
-        }
-        let passed = call.arguments();
-        let is_asked = |argument: &&Argument| argument.key.starts_with("question");
-        let mut questions: Vec<&Argument> = passed.iter().filter(is_asked).collect();
-        if questions.is_empty() && asks {
-            questions.extend(passed.iter().max_by_key(|argument| argument.value.len()));
-        }
-        let answer = reply_in(&result.text()).filter(|_| !questions.is_empty())?;
-        let unsaid = questions.iter().filter(|question| !answer.contains(&question.value));
-        let unsaid = unsaid.map(|it| format!("(asked: {}) ", one_line(&it.value, QUESTION_CHARS)));
-        Some(unsaid.chain([answer.clone()]).collect())
+/// What a person said in `result`, with what that answers.
+pub(in crate::transcript) fn answer_in(
+    result: &Part<'_>,
+    messages: &[Message<'_>],
+) -> Option<String> {
+    if let Some(feedback) = feedback_in(result, messages) {
+        return Some(feedback);
     }
+    if result.kind != PartKind::Result || result.tokens() > MOST_TOKENS {
+        return None;
+    }
+    let call = result.call?.in_messages(messages)?;
+    if is_a_persons_decision(result.text.opening()) {
+        let reason = reason_in(&result.text())?;
+        return Some(format!("(on the call to {}) {reason}", call.tool_names().join("+")));
+    }
+    let asks = asks_a_person(&call.name.get()) || call.text.opening().contains("<function=ask");
+    let has_reply = ["user_response", "user_answer", "userResponse", "userAnswer"]
+        .iter()
+        .any(|key| result.text.opening().contains(key));
+    if result.is_error || !(asks || has_reply) {
+        return None;
+    }
+    let passed = call.arguments();
+    let is_asked = |argument: &&Argument| argument.key.starts_with("question");
+    let mut questions: Vec<&Argument> = passed.iter().filter(is_asked).collect();
+    if questions.is_empty() && asks {
+        questions.extend(passed.iter().max_by_key(|argument| argument.value.len()));
+    }
+    let answer = reply_in(&result.text()).filter(|_| !questions.is_empty())?;
+    let unsaid = questions.iter().filter(|question| !answer.contains(&question.value));
+    let unsaid = unsaid.map(|it| format!("(asked: {}) ", one_line(&it.value, QUESTION_CHARS)));
+    Some(unsaid.chain([answer.clone()]).collect())
 }
 
 impl Part<'_> {

@@ -6,6 +6,8 @@ mod joined;
 
 use std::borrow::Cow;
 
+pub(super) use answers::answer_in;
+
 use super::{Message, Part, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
@@ -81,7 +83,19 @@ fn opens_with(message: &Message<'_>, opening: &str) -> bool {
         && message.parts.first().is_some_and(|part| part.text.opening().starts_with(opening))
 }
 
+impl Message<'_> {
+    /// What the person typed, without harness notes or blocks.
+    pub(crate) fn prompt_text(&self) -> String {
+        typed_texts(self).collect::<Vec<_>>().join("\n")
+    }
+}
+
 impl Part<'_> {
+    /// Whether a person could have typed some of this text.
+    pub(crate) fn is_typed(&self) -> bool {
+        is_typed(&self.own_text())
+    }
+
     /// Whether this text says that it is a skill or a project's rules.
     pub(crate) fn is_instructions(&self) -> bool {
         let opening = self.text.opening().trim_start();
@@ -97,13 +111,13 @@ pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
 }
 
 /// The texts of `message` that are not blank, not ours and not a harness's.
-pub(super) fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> {
+fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> {
     let texts = message.parts.iter().filter(|part| part.kind == PartKind::Text);
     let typed = texts.map(|part| part.own_text()).filter(|text| is_typed(text));
     typed.map(|text| commands::request_in(&text).map_or(text, Cow::Owned))
 }
 
-pub(super) fn is_typed(text: &str) -> bool {
+fn is_typed(text: &str) -> bool {
     // A reminder is often put in front of what the person wrote, in the same string.
     let closings = ["</system-reminder>", "</ide_selection>", "</ide_opened_file>"];
     let after_reminder = closings.iter().filter(|_| text.trim_start().starts_with('<'));

@@ -28,8 +28,6 @@ use parquet::schema::types::TypePtr;
 use schema::Field;
 pub(crate) use writer::TableWriter;
 
-use crate::fs;
-
 /// What to do about a Parquet file that was not opened as a table.
 pub(in crate::format) const ADVICE: &str =
     "that is read from its end, so name a plain file, with no pipe or compression around it";
@@ -82,12 +80,6 @@ impl Table {
         Ok(magic == b"PAR1")
     }
 
-    /// The table in `file`, and its rows as JSON lines.
-    pub fn open(file: File) -> io::Result<(Self, Box<dyn Read>)> {
-        let rows = rows::Rows::open(file)?;
-        Ok((rows.table.clone(), Box::new(rows)))
-    }
-
     /// The names of its columns.
     pub fn columns(&self) -> Vec<&str> {
         self.schema.get_fields().iter().map(|field| field.name()).collect()
@@ -97,18 +89,6 @@ impl Table {
     pub fn misfit(&self, row: &[u8]) -> Option<String> {
         shred::shred(&self.root, row, &mut column::all_of(&self.root), &mut []).err()
     }
-}
-
-fn damaged(cause: impl std::fmt::Display) -> io::Error {
-    let cause = cause.to_string();
-    let advice = if cause.to_ascii_lowercase().contains("encrypt") {
-        "decrypt it first"
-    } else if cause.contains("Disabled feature") || cause.contains("codec") {
-        "save it with Snappy, Zstandard, gzip or LZ4"
-    } else {
-        "the file is cut short or damaged, so copy it again"
-    };
-    fs::bad_content(format!("cannot read it as Parquet: {cause}; {advice}"))
 }
 
 #[cfg(test)]

@@ -11,14 +11,15 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use super::assemble::Assembler;
 use super::dictionary::{Dictionaries, Dictionary};
 use super::schema::Field;
-use super::{Table, arrow, column, damaged};
+use super::{Table, arrow, column};
+use crate::fs;
 
 /// About how much JSON one batch makes. A dictionary hides the size of rows, so it is measured.
 const BATCH_BYTES: usize = 1 << 20;
 const MOST_ROWS: usize = 64;
 
-pub(super) struct Rows {
-    pub table: Table,
+struct Rows {
+    table: Table,
     file: SerializedFileReader<File>,
     next_group: usize,
     readers: Vec<ColumnReader>,
@@ -32,8 +33,16 @@ fn guarded<T>(read: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(damaged("its data is not valid")))
 }
 
+impl Table {
+    /// The table in `file`, and its rows as JSON lines.
+    pub fn open(file: File) -> io::Result<(Self, Box<dyn Read>)> {
+        let rows = Rows::open(file)?;
+        Ok((rows.table.clone(), Box::new(rows)))
+    }
+}
+
 impl Rows {
-    pub fn open(file: File) -> io::Result<Self> {
+    fn open(file: File) -> io::Result<Self> {
         let file = guarded(|| SerializedFileReader::new(file).map_err(damaged))?;
         let about = file.metadata().file_metadata();
         let chunks = file.metadata().row_groups().iter().flat_map(|group| group.columns());
@@ -126,4 +135,16 @@ impl Read for Rows {
         }
         self.lines.read(buffer)
     }
+}
+
+fn damaged(cause: impl std::fmt::Display) -> io::Error {
+    let cause = cause.to_string();
+    let advice = if cause.to_ascii_lowercase().contains("encrypt") {
+        "decrypt it first"
+    } else if cause.contains("Disabled feature") || cause.contains("codec") {
+        "save it with Snappy, Zstandard, gzip or LZ4"
+    } else {
+        "the file is cut short or damaged, so copy it again"
+    };
+    fs::bad_content(format!("cannot read it as Parquet: {cause}; {advice}"))
 }

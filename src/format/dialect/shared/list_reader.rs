@@ -24,7 +24,6 @@ pub(in crate::format) struct ListReader<'r, 'a> {
 
 /// Reads a row in which each item is one message or several.
 pub(in crate::format) fn read_each<'a>(
-    format: &'static str,
     row: &ParsedRow<'a>,
     style: Style,
     rules: Rules,
@@ -36,7 +35,7 @@ pub(in crate::format) fn read_each<'a>(
             reader.push(located, usize::from(nth == 0));
         }
     }
-    Ok(reader.finish(format, row.request(), style, rules))
+    Ok(reader.finish(row.request(), style, rules))
 }
 
 impl<'r, 'a> ListReader<'r, 'a> {
@@ -70,13 +69,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
     }
 
     /// The reading. `request` is the object that holds the system prompt and the tools.
-    pub fn finish(
-        mut self,
-        format: &'static str,
-        request: &Object<'a>,
-        style: Style,
-        rules: Rules,
-    ) -> Reading<'a> {
+    pub fn finish(mut self, request: &Object<'a>, style: Style, rules: Rules) -> Reading<'a> {
         let row = self.row;
         let media = MediaList::all_of(&row.fields, &mut self.messages);
         labels::fix_labelled_answer(&row.fields, &mut self.messages);
@@ -89,33 +82,26 @@ impl<'r, 'a> ListReader<'r, 'a> {
             row.lines.get(items.start.min(items.end.saturating_sub(1))).copied()
         };
         let spans = |list: &[Item<'a>]| list.iter().map(|item| item.json).collect();
-        Reading {
-            format,
-            id: row.id(),
-            conversation: Conversation {
-                system: system_message(system),
-                tools: request.first_of(&["tools", "functions"]).map(Json::text),
-                messages: self.messages,
-                answers: row.answers().iter().map(|it| read_answer(it, style)).collect(),
-                ..Conversation::default()
-            },
-            rules: Rules { has_media_marks: !media.is_empty(), ..rules },
-            warnings: Vec::new(),
-            has_token_ids,
-            lines: (0..self.ends.len()).filter_map(line_of).collect(),
-            joint: None,
-            last_activity: None,
-            write_back: Box::new(ListWriter {
-                source: row.source,
-                style,
-                is_lines: !row.lines.is_empty(),
-                lists: self.lists.iter().map(|list| spans(list)).collect(),
-                repeats: row.repeats().to_vec(),
-                media,
-                opening: self.opening,
-                ends: self.ends,
-            }),
-        }
+        let lines = (0..self.ends.len()).filter_map(line_of).collect();
+        let conversation = Conversation {
+            system: system_message(system),
+            tools: request.first_of(&["tools", "functions"]).map(Json::text),
+            messages: self.messages,
+            answers: row.answers().iter().map(|answer| read_answer(answer, style)).collect(),
+            ..Conversation::default()
+        };
+        let rules = Rules { has_media_marks: !media.is_empty(), ..rules };
+        let writer = ListWriter {
+            source: row.source,
+            style,
+            is_lines: !row.lines.is_empty(),
+            lists: self.lists.iter().map(|list| spans(list)).collect(),
+            repeats: row.repeats().to_vec(),
+            media,
+            opening: self.opening,
+            ends: self.ends,
+        };
+        Reading { id: row.id(), has_token_ids, lines, ..Reading::new(conversation, rules, writer) }
     }
 }
 

@@ -19,14 +19,6 @@ const STYLE: Style = Style::chat(locate);
 pub(in crate::format) struct ModelMessages;
 
 impl Dialect for ModelMessages {
-    fn name(&self) -> &'static str {
-        "vercel"
-    }
-
-    fn title(&self) -> &'static str {
-        "Vercel AI SDK ModelMessage"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_element_of("content", |element| {
             let is_tool = matches!(element.kind(), "tool-call" | "tool-result")
@@ -36,7 +28,7 @@ impl Dialect for ModelMessages {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        read_each(self.name(), row, STYLE, Rules::default())
+        read_each(row, STYLE, Rules::default())
     }
 }
 

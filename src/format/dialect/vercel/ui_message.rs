@@ -29,14 +29,6 @@ const STYLE: Style = Style {
 pub(in crate::format) struct UiMessages;
 
 impl Dialect for UiMessages {
-    fn name(&self) -> &'static str {
-        "vercel-ui"
-    }
-
-    fn title(&self) -> &'static str {
-        "Vercel AI SDK UIMessage"
-    }
-
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_text = |part: &Object<'_>| part.kind() == "text" && part.get("text").is_some();
         // OpenTelemetry's parts have types too.
@@ -61,7 +53,7 @@ impl Dialect for UiMessages {
                 false => (STYLE.user_message)(content),
             };
         }
-        read_each(self.name(), row, style, Rules { alternates: true, ..Rules::default() })
+        read_each(row, style, Rules { alternates: true, ..Rules::default() })
     }
 }
 

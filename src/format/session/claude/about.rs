@@ -4,7 +4,7 @@ use super::read::USAGE_KEYS;
 use super::record;
 use crate::format::json::Object;
 use crate::format::session::about::{About, prompt_in};
-use crate::format::session::log::time_of;
+use crate::format::session::shared::log::time_of;
 
 pub(super) fn glance(record: &Object<'_>) -> About {
     let (kind, message) = (record.kind(), record.object("message"));

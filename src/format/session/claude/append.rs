@@ -3,11 +3,13 @@
 
 use std::io::{self, Write};
 
-use super::{Session, record};
+use super::read::Session;
+use super::record;
 use crate::format::json::Json;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::log::time_json;
-use crate::format::session::{OUR_KEY, ids};
+use crate::format::session::OUR_KEY;
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::ids;
+use crate::format::session::shared::log::time_json;
 use crate::transcript::{Draft, Role, Transcript};
 
 struct Appender<'s, 'a> {
@@ -56,7 +58,7 @@ pub(super) fn write(
         if !fates.removes(entry) {
             // Claude Code resumes from the message with the latest time.
             let delay = if position + 1 == entries.len() { 3 } else { 2 };
-            appender.add(record::edited(session, fates, entry), id, delay, out)?;
+            appender.add(session.edited(fates, entry), id, delay, out)?;
         }
     }
     Ok(())

@@ -2,12 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::{Session, record};
+use super::read::Session;
+use super::record;
 use crate::format::json::Json;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::slots::Fates;
-use crate::format::session::tree::Relinks;
-use crate::format::session::{Fork, about, ids};
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::ids;
+use crate::format::session::shared::slots::Fates;
+use crate::format::session::shared::tree::Relinks;
+use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
 /// The fields beside `parentUuid` that lead to a record.
@@ -44,7 +46,7 @@ pub(super) fn write(
         Ok(stays)
     })?;
     let Some(fork) = fork.filter(|_| session.id_key() == "sessionId") else { return Ok(()) };
-    let title = session.log.about(&super::ClaudeCode).title_of_fork();
+    let title = session.log.about(super::about::glance).title_of_fork();
     session.log.write_last(
         &format!(r#"{{"type":"custom-title","customTitle":{title},"sessionId":"{}"}}"#, fork.id),
         out,
@@ -70,7 +72,7 @@ impl<'a> Copier<'_, 'a> {
 
     fn keep(&self, entry: usize, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
         let Session { tree, branch, .. } = self.session;
-        let mut editor = record::edited(self.session, self.fates, entry);
+        let mut editor = self.session.edited(self.fates, entry);
         if let Some(parent) = self.relinks.parent(tree, entry) {
             editor.set("parentUuid", id_json(parent.as_deref()));
         }

@@ -5,50 +5,22 @@ mod about;
 mod append;
 mod branch;
 mod copy;
-mod grammar;
 mod read;
 mod record;
 
 use std::io::{self, Write};
 
-use super::log::Log;
-use super::slots::Slots;
-use super::tree::Tree;
-use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::shared::ids;
+use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
-use crate::format::dialect::Dialect;
-use crate::format::json::Object;
+use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
-
-struct Session<'a> {
-    log: Log<'a>,
-    tree: Tree<'a>,
-    branch: branch::Branch,
-    slots: Slots,
-}
+use read::{Session, USAGE_KEYS};
 
 pub(in crate::format) struct ClaudeCode;
 
-impl Dialect for ClaudeCode {
-    fn name(&self) -> &'static str {
-        "claude-code"
-    }
-
-    fn title(&self) -> &'static str {
-        "Claude Code"
-    }
-
-    fn alias(&self) -> Option<&'static str> {
-        Some("claude")
-    }
-
-    fn session(&self) -> Option<&dyn SessionDialect> {
-        Some(self)
-    }
-}
-
 impl SessionDialect for ClaudeCode {
-    fn wrote(&self, fields: &Object<'_>) -> bool {
+    fn wrote_record(&self, fields: &Object<'_>) -> bool {
         let has = |key| fields.get(key).is_some();
         let is_linked = has("uuid") && fields.members().any(|(key, _)| key == "parentUuid");
         match fields.kind() {
@@ -69,24 +41,21 @@ impl SessionDialect for ClaudeCode {
         about::glance(record)
     }
 
-    fn grammar(&self) -> &'static super::Grammar {
-        &grammar::GRAMMAR
-    }
-}
-
-impl Session<'_> {
-    /// The key of the id that names this transcript. A sub-agent's has its parent's `sessionId`.
-    fn id_key(&self) -> &'static str {
-        let leaf = self.leaf_fields();
-        if leaf.is_true("isSidechain") && leaf.get("agentId").is_some() {
-            "agentId"
-        } else {
-            "sessionId"
+    fn grammar(&self) -> Grammar {
+        Grammar {
+            id: "uuid",
+            links: &["parentUuid", "leafUuid", "sourceToolAssistantUUID"],
+            is_sent: |fields| {
+                is_main(fields)
+                    && !fields.is_true("isApiErrorMessage")
+                    && record::locate(fields).is_some()
+            },
+            cuts_history: |fields| {
+                is_main(fields) && fields.raw("subtype") == Some("compact_boundary")
+            },
+            usage,
+            is_full: |_| None,
         }
-    }
-
-    fn leaf_fields(&self) -> Object<'_> {
-        self.branch.leaf.map(|leaf| self.log.fields(leaf)).unwrap_or_default()
     }
 }
 
@@ -112,4 +81,14 @@ impl SessionFile for Session<'_> {
         let id = ids::uuid(seed);
         Fork::new(Some(Resume::ById("claude --resume")), id.clone(), format!("{id}.jsonl"))
     }
+}
+
+/// Version 1 writes its sub-agents into the session's own file, and gives them no id.
+fn is_main(fields: &Object<'_>) -> bool {
+    !fields.is_true("isSidechain") || fields.get("agentId").is_some()
+}
+
+fn usage<'a>(fields: &Object<'a>) -> Option<(Json<'a>, usize)> {
+    let usage = fields.object("message").get("usage").filter(|_| is_main(fields))?;
+    Some((usage, usage.fields().sum(&USAGE_KEYS)))
 }

@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
-use super::branch::{Index, Kind, Node};
-use super::{Session, record};
-use crate::format::dialect::Dialect;
+use super::branch::{Branch, Index, Kind, Node};
+use super::record;
 use crate::format::json::Object;
-use crate::format::session::log::{Log, time_of};
-use crate::format::session::slots::Assembly;
-use crate::format::session::tree::Tree;
+use crate::format::session::shared::editor::Editor;
+use crate::format::session::shared::log::{Log, time_of};
+use crate::format::session::shared::slots::{Assembly, Fates, Slots};
+use crate::format::session::shared::tree::Tree;
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
@@ -27,6 +27,44 @@ struct Reader<'a> {
     /// The entries of the overflow errors since the last response.
     overflows: Vec<usize>,
     last_activity: Option<Timestamp>,
+}
+
+/// A file as it was read, for its writers.
+pub(super) struct Session<'a> {
+    pub log: Log<'a>,
+    pub tree: Tree<'a>,
+    pub branch: Branch,
+    pub slots: Slots,
+}
+
+impl<'a> Session<'a> {
+    /// The record of `entry`, with the changes to its content and to its copies of a tool's output.
+    pub fn edited(&self, fates: Fates<'_>, entry: usize) -> Editor<'a> {
+        let mut editor = Editor::new(self.log.json(entry));
+        fates.splice(entry, || record::locate(&editor.fields), "text", &mut editor.splices);
+        if let Some(output) =
+            fates.shortened(entry, |holder| record::locate(&self.log.fields(holder)))
+        {
+            for key in ["toolUseResult", "mcpMeta", "data"] {
+                output.shrink(editor.fields.get(key), &mut editor.splices);
+            }
+        }
+        editor
+    }
+
+    /// The key of the id that names this transcript. A sub-agent's has its parent's `sessionId`.
+    pub fn id_key(&self) -> &'static str {
+        let leaf = self.leaf_fields();
+        if leaf.is_true("isSidechain") && leaf.get("agentId").is_some() {
+            "agentId"
+        } else {
+            "sessionId"
+        }
+    }
+
+    pub fn leaf_fields(&self) -> Object<'_> {
+        self.branch.leaf.map(|leaf| self.log.fields(leaf)).unwrap_or_default()
+    }
 }
 
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
@@ -56,21 +94,16 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let Assembly { messages, mut slots } = assembly;
     overflows.iter().for_each(|&entry| slots.spend(entry));
     let session = Session { log, tree, branch, slots };
+    let recorded = Recorded { has_overflowed: !overflows.is_empty(), ..recorded };
+    let conversation = Conversation { messages, recorded, ..Conversation::default() };
+    let rules = Rules { results_may_lag: true, is_session: true, ..Rules::default() };
     Reading {
-        format: super::ClaudeCode.name(),
         id: session.leaf_fields().string(session.id_key()).map(String::from),
-        conversation: Conversation {
-            messages,
-            recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
-            ..Conversation::default()
-        },
-        rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
         warnings,
-        has_token_ids: false,
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         joint: session.log.joint,
         last_activity,
-        write_back: Box::new(session),
+        ..Reading::new(conversation, rules, session)
     }
 }
 

@@ -1,12 +1,9 @@
-//! One record of Claude Code: the message in it, the draft's edits to it, and new ones like it.
+//! One record of Claude Code: the message in it, and new ones like it.
 
-use super::Session;
 use crate::format::dialect::shared::content::read_content;
 use crate::format::dialect::shared::site::Located;
 use crate::format::json::Object;
 use crate::format::session::OUR_KEY;
-use crate::format::session::editor::Editor;
-use crate::format::session::slots::Fates;
 use crate::text::escapes;
 use crate::transcript::{Host, PartKind, Role};
 
@@ -55,18 +52,6 @@ pub(super) fn queued_prompt(fields: &Object<'_>) -> Option<String> {
     let mut located = Located::new(Role::User);
     read_content(&mut located, attachment.get("prompt").filter(|_| is_typed));
     Some(located.message.prompt_text()).filter(|text| !text.is_empty())
-}
-
-/// The record of `entry`, with the changes to its content and to its copies of a tool's output.
-pub(super) fn edited<'a>(session: &Session<'a>, fates: Fates<'_>, entry: usize) -> Editor<'a> {
-    let mut editor = Editor::new(session.log.json(entry));
-    fates.splice(entry, || locate(&editor.fields), "text", &mut editor.splices);
-    if let Some(output) = fates.shortened(entry, |holder| locate(&session.log.fields(holder))) {
-        for key in ["toolUseResult", "mcpMeta", "data"] {
-            output.shrink(editor.fields.get(key), &mut editor.splices);
-        }
-    }
-    editor
 }
 
 /// A new record with the members `own`, from the same place as `neighbour`. It has no links yet.

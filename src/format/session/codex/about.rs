@@ -3,7 +3,7 @@
 use super::item::Item;
 use crate::format::json::Object;
 use crate::format::session::about::{About, prompt_in};
-use crate::format::session::log::time_of;
+use crate::format::session::shared::log::time_of;
 
 pub(super) fn glance(record: &Object<'_>) -> About {
     let payload = record.object("payload");

@@ -4,8 +4,9 @@
 
 use std::io::{self, Write};
 
-use super::{Session, item};
-use crate::format::session::log::time_json;
+use super::item;
+use super::read::Session;
+use crate::format::session::shared::log::time_json;
 use crate::transcript::Draft;
 
 pub(super) fn write(session: &Session<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Session;
 use super::item::{self, Item};
+use super::read::Session;
 use crate::format::json::splice::ElementEdit;
 use crate::format::json::{Json, Object};
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::slots::Fates;
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::slots::Fates;
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 

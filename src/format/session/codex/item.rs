@@ -7,7 +7,7 @@ use crate::format::dialect::shared::content::read_content;
 use crate::format::dialect::shared::site::{Located, text_element};
 use crate::format::json::Json;
 use crate::format::json::splice::Splices;
-use crate::format::session::slots::Fates;
+use crate::format::session::shared::slots::Fates;
 use crate::transcript::{Host, Role};
 
 const USER_OPENING: &str = r#"{"type":"message","role":"user","content":["#;

@@ -5,47 +5,27 @@
 mod about;
 mod append;
 mod copy;
-mod grammar;
 mod item;
 mod read;
 mod replay;
 
 use std::io::{self, Write};
 
-use super::log::{Log, time_of};
-use super::slots::Slots;
-use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::shared::ids;
+use super::shared::log::time_of;
+use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
-use crate::format::dialect::Dialect;
-use crate::format::json::Object;
+use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
+use read::Session;
+use replay::fills_window;
 
 const NAME_OPENING: &str = "rollout-YYYY-MM-DDThh-mm-ss";
 
-struct Session<'a> {
-    log: Log<'a>,
-    replay: replay::Replay<'a>,
-    slots: Slots,
-}
-
 pub(in crate::format) struct Codex;
 
-impl Dialect for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
-
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-
-    fn session(&self) -> Option<&dyn SessionDialect> {
-        Some(self)
-    }
-}
-
 impl SessionDialect for Codex {
-    fn wrote(&self, fields: &Object<'_>) -> bool {
+    fn wrote_record(&self, fields: &Object<'_>) -> bool {
         matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
             && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
     }
@@ -58,8 +38,18 @@ impl SessionDialect for Codex {
         about::glance(record)
     }
 
-    fn grammar(&self) -> &'static super::Grammar {
-        &grammar::GRAMMAR
+    fn grammar(&self) -> Grammar {
+        Grammar {
+            id: "id",
+            links: &[],
+            is_sent: |fields| fields.kind() == "response_item",
+            cuts_history: |fields| {
+                fields.kind() == "compacted"
+                    || fields.object("payload").kind() == "thread_rolled_back"
+            },
+            usage,
+            is_full: |fields| token_count(fields).map(|info| fills_window(&info)),
+        }
     }
 }
 
@@ -86,4 +76,14 @@ impl SessionFile for Session<'_> {
         let file_name = format!("{}-{id}.jsonl", opening.unwrap_or(&by_time));
         Fork::new(Some(Resume::ById("codex resume")), id, file_name)
     }
+}
+
+fn usage<'a>(fields: &Object<'a>) -> Option<(Json<'a>, usize)> {
+    let usage = token_count(fields)?.get("last_token_usage")?;
+    Some((usage, usage.fields().sum(&["total_tokens"])))
+}
+
+fn token_count<'a>(fields: &Object<'a>) -> Option<Object<'a>> {
+    let event = (fields.kind() == "event_msg").then(|| fields.object("payload"))?;
+    event.get("info").filter(|_| event.kind() == "token_count").map(Json::fields)
 }

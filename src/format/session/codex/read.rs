@@ -2,17 +2,22 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Session;
 use super::item::Item;
 use super::replay::{Echo, Replay};
 use crate::format::Reading;
-use crate::format::dialect::Dialect;
 use crate::format::session::Extent;
-use crate::format::session::log::Log;
-use crate::format::session::slots::Assembly;
+use crate::format::session::shared::log::Log;
+use crate::format::session::shared::slots::{Assembly, Slots};
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
+
+/// A file as it was read, for its writers.
+pub(super) struct Session<'a> {
+    pub log: Log<'a>,
+    pub replay: Replay<'a>,
+    pub slots: Slots,
+}
 
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut replay = Replay::default();
@@ -64,23 +69,21 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     }
     let last = replay.reported.zip(slots.last_response());
     recorded.usage = last.and_then(|(tokens, response)| Usage::of(tokens, response));
+    let conversation = Conversation {
+        system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),
+        tools: replay.meta.first_of(&["dynamic_tools"]).map(|tools| tools.text()),
+        messages,
+        answers: Vec::new(),
+        recorded,
+    };
+    let rules = Rules { results_may_lag: true, is_session: true, ..Rules::default() };
     Reading {
-        format: super::Codex.name(),
         id: replay.meta.string("id").map(String::from),
-        conversation: Conversation {
-            system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),
-            tools: replay.meta.first_of(&["dynamic_tools"]).map(|tools| tools.text()),
-            messages,
-            answers: Vec::new(),
-            recorded,
-        },
-        rules: Rules { results_may_lag: true, is_session: true, ..Rules::default() },
         warnings,
-        has_token_ids: false,
         lines: entries.iter().map(|&entry| log.line(entry)).collect(),
         joint: log.joint,
         last_activity: std::mem::take(&mut replay.activity).pop().map(|(_, time)| time),
-        write_back: Box::new(Session { log, replay, slots }),
+        ..Reading::new(conversation, rules, Session { log, replay, slots })
     }
 }
 

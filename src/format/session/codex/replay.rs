@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::item::Item;
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
-use crate::format::session::log::time_of;
+use crate::format::session::shared::log::time_of;
 use crate::text::overflow::is_overflow;
 use crate::text::time::day_of;
 use crate::transcript::{Role, is_prompt};

@@ -4,7 +4,9 @@ use crate::format::dialect::gemini::read_part;
 use crate::format::dialect::shared::content::{read_content_with, read_result};
 use crate::format::dialect::shared::site::{Located, Site};
 use crate::format::json::{Json, Object};
-use crate::format::session::listed::Listed;
+use crate::format::session::about::{About, prompt_in};
+use crate::format::session::shared::listed::Listed;
+use crate::format::session::shared::log::time_of;
 use crate::transcript::{Part, PartKind, Role, Seal, Text};
 
 /// How the user messages start that are for the CLI itself.
@@ -94,4 +96,29 @@ fn read_output<'a>(call: &Object<'a>, results: &mut Located<'a>) {
         // What a tool returns beside its response is no one's words.
         part.kind = if part.kind == PartKind::Text { PartKind::Other } else { part.kind };
     }
+}
+
+pub(super) fn is_header(record: &Object<'_>) -> bool {
+    record.raw("sessionId").is_some() && record.raw("projectHash").is_some()
+}
+
+/// What one record, or a whole document, says of its session.
+pub(super) fn glance(record: &Object<'_>) -> About {
+    let settings = record.get("$set").map_or_else(|| record.clone(), Json::fields);
+    let is_user = record.kind() == "user";
+    let mut about = About {
+        id: settings.string("sessionId").map(String::from),
+        name: settings.string("summary").map(String::from),
+        prompt: is_user.then(|| prompt_in(locate(record, &[]).pop())).flatten(),
+        tokens: record.object("tokens").number("total"),
+        time: time_of(record),
+        ..About::default()
+    };
+    let messages = settings.get("messages").into_iter().flat_map(Json::elements_with_fields);
+    for (_, message) in messages {
+        if message.get("messages").or(message.get("$set")).is_none() {
+            about.add(glance(&message));
+        }
+    }
+    about
 }

@@ -8,45 +8,27 @@ mod write;
 
 use std::io::{self, Write};
 
+use message::is_header;
 use replay::Replay;
 
-use super::about::prompt_in;
-use super::log::time_of;
-use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::shared::ids;
+use super::shared::log::time_of;
+use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
 use crate::format::container::parsed_row::ParsedRow;
-use crate::format::dialect::Dialect;
-use crate::format::json::{Json, Object};
+use crate::format::json::Object;
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
 pub(in crate::format) struct GeminiCli;
 
-impl Dialect for GeminiCli {
-    fn name(&self) -> &'static str {
-        "gemini-cli"
-    }
-
-    fn title(&self) -> &'static str {
-        "Gemini CLI"
-    }
-
-    fn detects(&self, row: &ParsedRow<'_>) -> bool {
-        is_header(&row.fields) && row.items().is_some()
-    }
-
-    fn session(&self) -> Option<&dyn SessionDialect> {
-        Some(self)
-    }
-}
-
-fn is_header(record: &Object<'_>) -> bool {
-    record.raw("sessionId").is_some() && record.raw("projectHash").is_some()
-}
-
 impl SessionDialect for GeminiCli {
-    fn wrote(&self, record: &Object<'_>) -> bool {
+    fn wrote_record(&self, record: &Object<'_>) -> bool {
         is_header(record) && record.get("messages").is_none()
+    }
+
+    fn wrote_document(&self, row: &ParsedRow<'_>) -> bool {
+        is_header(&row.fields) && row.items().is_some()
     }
 
     fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
@@ -68,48 +50,22 @@ impl SessionDialect for GeminiCli {
                 messages.push(located.message.into_owned());
             }
         }
-        Reading {
-            format: self.name(),
-            id: replay.header().string("sessionId").map(String::from),
-            conversation: Conversation { messages, recorded, ..Conversation::default() },
-            rules: Rules { alternates: true, is_session: true, ..Rules::default() },
-            warnings,
-            has_token_ids: false,
-            lines: Vec::new(),
-            joint: None,
-            last_activity,
-            write_back: Box::new(replay),
-        }
+        let id = replay.header().string("sessionId").map(String::from);
+        let conversation = Conversation { messages, recorded, ..Conversation::default() };
+        let rules = Rules { alternates: true, is_session: true, ..Rules::default() };
+        Reading { id, warnings, last_activity, ..Reading::new(conversation, rules, replay) }
     }
 
     fn glance(&self, record: &Object<'_>) -> About {
-        let settings = record.get("$set").map_or_else(|| record.clone(), Json::fields);
-        let is_user = record.kind() == "user";
-        let mut about = About {
-            id: settings.string("sessionId").map(String::from),
-            name: settings.string("summary").map(String::from),
-            prompt: is_user.then(|| prompt_in(message::locate(record, &[]).pop())).flatten(),
-            tokens: record.object("tokens").number("total"),
-            time: time_of(record),
-            ..About::default()
-        };
-        let messages = settings.get("messages").into_iter().flat_map(Json::elements_with_fields);
-        messages
-            .filter(|(_, it)| it.get("messages").or(it.get("$set")).is_none())
-            .for_each(|(_, it)| about.add(self.glance(&it)));
-        about
+        message::glance(record)
     }
 
-    fn grammar(&self) -> &'static super::Grammar {
-        &super::Grammar {
-            cuts_history: |record| {
-                record
-                    .first_of(&["$patch", "$rewindTo"])
-                    .or(record.object("$set").get("messages"))
-                    .is_some()
-            },
-            ..super::Grammar::UNLINKED
-        }
+    fn grammar(&self) -> Grammar {
+        let cuts_history = |record: &Object<'_>| {
+            record.first_of(&["$patch", "$rewindTo"]).is_some()
+                || record.object("$set").get("messages").is_some()
+        };
+        Grammar { cuts_history, ..Grammar::UNLINKED }
     }
 }
 

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
-use crate::format::session::editor::Editor;
-use crate::format::session::log::Log;
+use crate::format::session::shared::editor::Editor;
+use crate::format::session::shared::log::Log;
 
 pub(super) struct Replay<'a> {
     pub log: Log<'a>,
@@ -133,8 +133,8 @@ fn updated(message: Json<'_>, update: &Object<'_>) -> Option<String> {
         if let Some(result) = change.and_then(|change| change.get("result")) {
             let mut own = Editor::new(call);
             own.set("result", result.0.to_owned());
-            editor.splices.replace(call.0, own.into_json().ok()?);
+            editor.splices.replace(call.0, own.splices.into_string().ok()?);
         }
     }
-    editor.into_json().ok()
+    editor.splices.into_string().ok()
 }

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
+use super::message::{self, glance, is_header};
 use super::replay::Replay;
-use super::{GeminiCli, is_header, message};
 use crate::format::json::Json;
 use crate::format::json::splice::ElementEdit;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::{Fork, SessionDialect, about, ids};
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::ids;
+use crate::format::session::{Fork, about};
 use crate::text::escapes::{minify, quote};
 use crate::transcript::Draft;
 
@@ -41,7 +42,7 @@ fn edited(replay: &Replay<'_>, draft: &Draft) -> io::Result<Vec<[Option<String>;
                     &mut editor.splices,
                 );
             }
-            editor.into_json()
+            editor.splices.into_string()
         });
         all.push([inserted, own.transpose()?]);
     }
@@ -68,7 +69,7 @@ pub(super) fn copy(
         let edits = Vec::from_iter(items.iter().zip(messages).map(edit));
         editor.splices.edit_array(&items, edits.into_iter());
         if let Some(fork) = fork {
-            let about = GeminiCli.glance(&editor.fields);
+            let about = glance(&editor.fields);
             editor.set("sessionId", id_json(Some(&fork.id)));
             about::mark(&mut editor, fork, about.time.unwrap_or_default());
             editor.set("summary", about.title_of_fork());
@@ -96,17 +97,17 @@ pub(super) fn copy(
                 editor.fields.get("sessionId").or(settings.get("sessionId")),
                 &id_json(Some(&fork.id)),
             );
-            is_header(&editor.fields).then(|| about::mark(&mut editor, fork, log.time_after(0)));
+            if is_header(&editor.fields) {
+                about::mark(&mut editor, fork, log.time_after(0));
+            }
         }
         editor.write(out).map(|()| true)
     })?;
-    let title = |_| {
-        log.write_last(
-            &format!(r#"{{"$set":{{"summary":{}}}}}"#, log.about(&GeminiCli).title_of_fork()),
-            out,
-        )
-    };
-    fork.map_or(Ok(()), title)
+    if fork.is_some() {
+        let title = log.about(glance).title_of_fork();
+        log.write_last(&format!(r#"{{"$set":{{"summary":{title}}}}}"#), out)?;
+    }
+    Ok(())
 }
 
 /// One record replaces all messages.

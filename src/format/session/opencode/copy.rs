@@ -4,11 +4,13 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use super::{OpenCode, Session, message};
+use super::message;
+use super::read::{Session, glance};
 use crate::format::json::splice::ElementEdit;
 use crate::format::json::{Json, Object};
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::{Fork, SessionDialect, about, ids};
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::ids;
+use crate::format::session::{Fork, about};
 use crate::text::escapes::quote;
 use crate::transcript::Draft;
 
@@ -72,11 +74,11 @@ pub(super) fn write(
                 output.shrink(part.object("state").get("metadata"), &mut editor.splices);
             }
         }
-        document.splices.replace(items[index].0, renamed(editor.into_json()?, fork)?);
+        document.splices.replace(items[index].0, renamed(editor.splices.into_string()?, fork)?);
     }
     document.splices.edit_array(&items, edits.into_iter());
     if let Some(fork) = fork {
-        let (about, info) = (OpenCode.glance(&session.fields), session.fields.object("info"));
+        let (about, info) = (glance(&session.fields), session.fields.object("info"));
         about::mark(&mut document, fork, about.time.unwrap_or_default());
         document.replace(info.get("id"), &id_json(Some(&fork.id)));
         document.replace(info.get("title"), &about.title_of_fork());
@@ -124,5 +126,5 @@ fn renamed(item: String, fork: Option<&Fork>) -> io::Result<String> {
             );
         }
     }
-    editor.into_json()
+    editor.splices.into_string()
 }

@@ -5,12 +5,13 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashSet;
 
-use super::{Session, entry};
+use super::entry;
+use super::read::Session;
 use crate::format::json::Json;
 use crate::format::session::OUR_KEY;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::log::time_json;
-use crate::format::session::slots::Fates;
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::log::time_json;
+use crate::format::session::shared::slots::Fates;
 use crate::text::escapes;
 use crate::transcript::{Change, Draft, PartKind, Role, Transcript};
 
@@ -95,7 +96,7 @@ fn copy_of<'a>(
     entry: usize,
     copied: &FxHashSet<&str>,
 ) -> Option<Editor<'a>> {
-    let mut editor = (!fates.removes(entry)).then(|| entry::edited(session, fates, entry))?;
+    let mut editor = (!fates.removes(entry)).then(|| session.edited(fates, entry))?;
     if editor.fields.kind() == "context_edit" {
         let target = editor.fields.raw("targetId").filter(|target| copied.contains(target))?;
         editor.set("targetId", id_json(Some(&session.new_id(target))));

@@ -2,12 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::{Session, entry, has_ids};
+use super::entry;
+use super::read::{Session, has_ids};
 use crate::format::json::Json;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::log::time_json;
-use crate::format::session::slots::Fates;
-use crate::format::session::tree::{Relinks, Step};
+use crate::format::session::shared::editor::{Editor, id_json};
+use crate::format::session::shared::log::time_json;
+use crate::format::session::shared::slots::Fates;
+use crate::format::session::shared::tree::{Relinks, Step};
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
@@ -72,7 +73,7 @@ impl Copier<'_, '_> {
 
     fn keep(&self, entry: usize, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
         let tree = &self.session.tree;
-        let mut editor = entry::edited(self.session, self.fates, entry);
+        let mut editor = self.session.edited(self.fates, entry);
         if let Some(parent) = self.relinks.parent(tree, entry) {
             editor.set("parentId", id_json(parent.as_deref()));
         }
@@ -99,7 +100,8 @@ impl Copier<'_, '_> {
         let links =
             format!(r#""id":"{}","parentId":{},"#, self.session.new_id("title"), id_json(leaf));
         let links = if has_ids(header) { &links } else { "" };
-        let (time, title) = (time_json(log.time_after(0)), log.about(&super::Pi).title_of_fork());
+        let (time, title) =
+            (time_json(log.time_after(0)), log.about(super::about::glance).title_of_fork());
         log.write_last(
             &format!(r#"{{"type":"session_info",{links}"timestamp":{time},"name":{title}}}"#),
             out,

@@ -1,13 +1,10 @@
-//! One entry of pi: the message in it, the draft's edits to it, and new ones like it.
+//! One entry of pi: the message in it, and new ones like it.
 
-use super::Session;
 use crate::format::dialect::shared::content::{read_content, read_element, read_output};
 use crate::format::dialect::shared::site::{Located, Site, text_element};
 use crate::format::json::{Json, Object};
 use crate::format::session::OUR_KEY;
-use crate::format::session::editor::Editor;
-use crate::format::session::log::{time_json, time_of};
-use crate::format::session::slots::Fates;
+use crate::format::session::shared::log::{time_json, time_of};
 use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
 
 /// The message that pi sends for an entry, with the content of a `context_edit` if one is given.
@@ -96,24 +93,6 @@ fn seal(message: &Object<'_>, block: &Object<'_>) -> Seal {
         "openai-completions" => Seal::None,
         _ => Seal::Encrypted,
     }
-}
-
-/// The record of `entry`, with the changes to its content and to its copy of a tool's output.
-pub(super) fn edited<'a>(session: &Session<'a>, fates: Fates<'_>, entry: usize) -> Editor<'a> {
-    let mut editor = Editor::new(session.log.json(entry));
-    let fields = &editor.fields;
-    let read = || match fields.object("replacement").get("content") {
-        Some(content) => {
-            let target = session.tree.find(fields.raw("targetId")?)?;
-            locate(&session.log.fields(target), Some(content))
-        }
-        None => locate(fields, None),
-    };
-    fates.splice(entry, read, "text", &mut editor.splices);
-    if let Some(output) = fates.shortened(entry, |_| locate(fields, None)) {
-        output.shrink(fields.object("message").get("details"), &mut editor.splices);
-    }
-    editor
 }
 
 /// A new entry with the time of `neighbour`. It has no links yet.

@@ -5,50 +5,23 @@ mod about;
 mod append;
 mod copy;
 mod entry;
-mod grammar;
 mod read;
 mod system;
 
 use std::io::{self, Write};
 
-use super::log::{Log, time_of};
-use super::slots::Slots;
-use super::tree::Tree;
-use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile, ids};
+use super::shared::ids;
+use super::shared::log::time_of;
+use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
-use crate::format::dialect::Dialect;
-use crate::format::json::Object;
+use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
-
-struct Session<'a> {
-    log: Log<'a>,
-    tree: Tree<'a>,
-    header: Object<'a>,
-    /// The entries from the root to the leaf.
-    path: Vec<usize>,
-    /// Those that the last compaction leaves, in the order in which they are sent.
-    context: Vec<usize>,
-    slots: Slots,
-}
+use read::{Session, has_ids};
 
 pub(in crate::format) struct Pi;
 
-impl Dialect for Pi {
-    fn name(&self) -> &'static str {
-        "pi"
-    }
-
-    fn title(&self) -> &'static str {
-        "pi"
-    }
-
-    fn session(&self) -> Option<&dyn SessionDialect> {
-        Some(self)
-    }
-}
-
 impl SessionDialect for Pi {
-    fn wrote(&self, fields: &Object<'_>) -> bool {
+    fn wrote_record(&self, fields: &Object<'_>) -> bool {
         fields.kind() == "session"
             && fields.raw("id").is_some()
             && fields.first_of(&["cwd", "timestamp"]).is_some()
@@ -62,20 +35,15 @@ impl SessionDialect for Pi {
         about::glance(record)
     }
 
-    fn grammar(&self) -> &'static super::Grammar {
-        &grammar::GRAMMAR
-    }
-}
-
-fn has_ids(header: &Object<'_>) -> bool {
-    header.sum(&["version"]) >= 2
-}
-
-impl Session<'_> {
-    /// An id that no entry has.
-    fn new_id(&self, seed: &str) -> String {
-        // Longer than pi's own, so that thousands of new ones do not meet each other either.
-        ids::hex(&format!("{} {seed}", self.log.len()), 16)
+    fn grammar(&self) -> Grammar {
+        Grammar {
+            id: "id",
+            links: &["parentId", "fromId"],
+            is_sent: |fields| entry::locate(fields, None).is_some(),
+            cuts_history: |fields| fields.kind() == "compaction",
+            usage,
+            is_full: |_| None,
+        }
     }
 }
 
@@ -103,4 +71,9 @@ impl SessionFile for Session<'_> {
         let file_name = format!("{}_{id}.jsonl", time.replace([':', '.'], "-"));
         Fork::new(Some(Resume::ByPath("pi --session")), id, file_name)
     }
+}
+
+fn usage<'a>(fields: &Object<'a>) -> Option<(Json<'a>, usize)> {
+    let message = fields.object("message");
+    Some((message.get("usage")?, entry::usage_of(&message)))
 }

@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use super::entry;
 use super::system::SystemPrompt;
-use super::{Session, entry, has_ids};
-use crate::format::dialect::Dialect;
 use crate::format::json::Object;
-use crate::format::session::log::{Log, time_of};
-use crate::format::session::slots::{Assembly, Slots};
-use crate::format::session::tree::Tree;
+use crate::format::session::shared::editor::Editor;
+use crate::format::session::shared::ids;
+use crate::format::session::shared::log::{Log, time_of};
+use crate::format::session::shared::slots::{Assembly, Fates, Slots};
+use crate::format::session::shared::tree::Tree;
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
@@ -35,6 +36,52 @@ struct Reader<'a> {
     recorded: Recorded,
     overflows: Vec<usize>,
     last_activity: Option<Timestamp>,
+}
+
+/// A file as it was read, for its writers.
+pub(super) struct Session<'a> {
+    pub log: Log<'a>,
+    pub tree: Tree<'a>,
+    pub header: Object<'a>,
+    /// The entries from the root to the leaf.
+    pub path: Vec<usize>,
+    /// Those that the last compaction leaves, in the order in which they are sent.
+    pub context: Vec<usize>,
+    pub slots: Slots,
+}
+
+impl<'a> Session<'a> {
+    /// The first entry that a compaction keeps. Version 1 names it by its place in the file.
+    pub fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
+        match has_ids(&self.header) {
+            true => self.tree.find(compaction.raw("firstKeptEntryId")?),
+            false => compaction.number("firstKeptEntryIndex"),
+        }
+    }
+
+    /// The record of `entry`, with the changes to its content and to its copy of a tool's output.
+    pub fn edited(&self, fates: Fates<'_>, entry: usize) -> Editor<'a> {
+        let mut editor = Editor::new(self.log.json(entry));
+        let fields = &editor.fields;
+        let read = || match fields.object("replacement").get("content") {
+            Some(content) => {
+                let target = self.tree.find(fields.raw("targetId")?)?;
+                entry::locate(&self.log.fields(target), Some(content))
+            }
+            None => entry::locate(fields, None),
+        };
+        fates.splice(entry, read, "text", &mut editor.splices);
+        if let Some(output) = fates.shortened(entry, |_| entry::locate(fields, None)) {
+            output.shrink(fields.object("message").get("details"), &mut editor.splices);
+        }
+        editor
+    }
+
+    /// An id that no entry has.
+    pub fn new_id(&self, seed: &str) -> String {
+        // Longer than pi's own, so that thousands of new ones do not meet each other either.
+        ids::hex(&format!("{} {seed}", self.log.len()), 16)
+    }
 }
 
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
@@ -66,23 +113,21 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let Reader { assembly, system, recorded, overflows, last_activity, .. } = reader;
     session.slots = assembly.slots;
     overflows.iter().for_each(|&entry| session.slots.spend(entry));
+    let conversation = Conversation {
+        system: system.message(),
+        tools: system.tools(),
+        messages: assembly.messages,
+        answers: Vec::new(),
+        recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
+    };
+    let rules = Rules { is_session: true, ..Rules::default() };
     Reading {
-        format: super::Pi.name(),
         id: session.header.string("id").map(String::from),
-        conversation: Conversation {
-            system: system.message(),
-            tools: system.tools(),
-            messages: assembly.messages,
-            answers: Vec::new(),
-            recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
-        },
-        rules: Rules { is_session: true, ..Rules::default() },
         warnings,
         joint: session.log.joint,
-        has_token_ids: false,
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         last_activity,
-        write_back: Box::new(session),
+        ..Reading::new(conversation, rules, session)
     }
 }
 
@@ -131,16 +176,6 @@ fn history(session: &Session<'_>, kinds: &[Kind]) -> Vec<usize> {
         kinds[*entry] == Kind::Other && session.log.fields(*entry).get(OUR_KEY).is_none()
     };
     session.path.iter().copied().filter(is_original).collect()
-}
-
-impl Session<'_> {
-    /// The first entry that a compaction keeps. Version 1 names it by its place in the file.
-    pub(super) fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
-        match has_ids(&self.header) {
-            true => self.tree.find(compaction.raw("firstKeptEntryId")?),
-            false => compaction.number("firstKeptEntryIndex"),
-        }
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -215,4 +250,8 @@ impl<'a> Reader<'a> {
             _ => {}
         }
     }
+}
+
+pub(super) fn has_ids(header: &Object<'_>) -> bool {
+    header.sum(&["version"]) >= 2
 }

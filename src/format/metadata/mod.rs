@@ -1,0 +1,5 @@
+//! What a row says beside its messages, in any dialect: times, the model, and token ids.
+
+pub(super) mod activity;
+pub(super) mod model_name;
+pub(crate) mod token_ids;

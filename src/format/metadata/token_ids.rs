@@ -1,0 +1,81 @@
+//! The token ids that a row may hold beside its text. A trainer that finds them never looks at the
+//! text, so those that an edit makes stale must go.
+
+use std::collections::BTreeSet;
+
+use crate::format::container::location::halves;
+use crate::format::container::parsed_row::ParsedRow;
+use crate::format::json::splice::Splices;
+use crate::format::json::{Json, Object};
+
+/// The lists that hold a conversation, or all of it up to a response. The ids of what a model
+/// generated stay right, since a response is not rewritten.
+const IDS: [&str; 4] = ["input_ids", "prompt_ids", "prompt_token_ids", "token_ids"];
+/// The lists with an entry for each of those tokens.
+const COMPANIONS: [&str; 8] = [
+    "labels",
+    "attention_mask",
+    "loss_mask",
+    "completion_mask",
+    "assistant_masks",
+    "prompt_mask",
+    "position_ids",
+    "token_type_ids",
+];
+
+/// Whether a row or a message with these `fields` has any.
+pub(in crate::format) fn are_in(fields: &Object<'_>) -> bool {
+    has_own(fields) || has_own(&fields.object("metrics"))
+}
+
+fn has_own(fields: &Object<'_>) -> bool {
+    fields.first_of(&IDS).is_some_and(Json::is_array)
+}
+
+/// The `edited` row without the ids that no longer fit it, and their keys. Messages before the
+/// first byte that differs from the `original` keep theirs.
+pub(crate) fn without_stale(
+    original: &[u8],
+    edited: &[u8],
+    messages_path: Option<&str>,
+) -> (Vec<u8>, BTreeSet<&'static str>) {
+    let same = original.iter().zip(edited).take_while(|(old, new)| old == new).count();
+    let (mut splices, mut dropped) = (Splices::new(edited), BTreeSet::new());
+    let mut holders = Vec::new();
+    match ParsedRow::parse_at(edited, messages_path).ok().zip(Json::parse(edited).ok()) {
+        Some((row, whole)) => {
+            holders.extend(row.items().unwrap_or_default().iter().map(|item| item.json));
+            if row.items().is_none() {
+                let (request, response) = halves(row.request());
+                holders.extend(
+                    [request.get("input"), response.get("output")]
+                        .into_iter()
+                        .flatten()
+                        .flat_map(Json::elements),
+                );
+            }
+            holders.push(whole);
+        }
+        None => holders
+            .extend(edited.split(|&byte| byte == b'\n').filter_map(|line| Json::parse(line).ok())),
+    }
+    holders.retain(|holder| splices.span(holder.0).end > same);
+    for holder in holders
+        .into_iter()
+        .flat_map(|holder| [Some(holder), holder.fields().get("metrics")])
+        .flatten()
+    {
+        let fields = holder.fields();
+        if has_own(&fields) {
+            let is_list = |key: &&str| fields.get(key).is_some_and(Json::is_array);
+            let keys = Vec::from_iter(IDS.into_iter().chain(COMPANIONS).filter(is_list));
+            splices.remove_members(holder, &keys);
+            dropped.extend(keys);
+        }
+    }
+    let mut clean = Vec::new();
+    match splices.write(&mut clean) {
+        Ok(()) => (clean, dropped),
+        Err(_) => (edited.to_vec(), BTreeSet::new()),
+    }
+}

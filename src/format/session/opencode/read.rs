@@ -1,0 +1,97 @@
+//! From an export to the messages that OpenCode would send, and to what a list shows of it.
+
+use jiff::Timestamp;
+
+use super::message;
+use crate::format::Reading;
+use crate::format::container::parsed_row::Item;
+use crate::format::json::{self, Json, Object};
+use crate::format::session::Extent;
+use crate::format::session::about::{About, prompt_in};
+use crate::format::session::shared::listed::Listed;
+use crate::text::overflow::is_overflow;
+use crate::text::time::day_of;
+use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
+
+pub(super) struct Session<'a> {
+    pub source: &'a [u8],
+    pub fields: Object<'a>,
+    pub items: Vec<Item<'a>>,
+    pub listed: Listed<'a>,
+    /// The items that only tell of an overflow.
+    pub overflows: Vec<usize>,
+}
+
+pub(super) fn read<'a>(source: &'a [u8], extent: Extent) -> Reading<'a> {
+    let fields: Object<'a> = json::parse(source).unwrap_or_default();
+    let items = fields.get("messages").map(Item::list).unwrap_or_default();
+    let (mut listed, mut recorded, mut overflows) = (Vec::new(), Recorded::default(), Vec::new());
+    let (mut messages, mut last_activity) = (Vec::new(), None);
+    let compaction = message::compaction(&items).filter(|_| extent == Extent::Live);
+    for index in message::sent(&items, extent) {
+        let (own, info) =
+            (message::locate(&items[index].fields), items[index].fields.object("info"));
+        if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
+            let is_current = compaction.as_ref().is_none_or(|it| index > it.summary);
+            recorded.note_model(info.raw("modelID"));
+            recorded.measure(
+                Usage::of(message::usage_of(&info), messages.len()).filter(|_| is_current),
+            );
+            last_activity = time_of(&info);
+            overflows.clear();
+        } else if info
+            .get("error")
+            .is_some_and(|it| it.0.contains("ContextOverflow") || is_overflow(it.0))
+        {
+            overflows.push(index);
+        }
+        for located in &own {
+            let mut message = located.message.clone();
+            message.day = time_of(&info).map(day_of);
+            messages.push(message);
+        }
+        listed.push((index, own));
+    }
+    recorded.has_overflowed = !overflows.is_empty();
+    mark_users_commands(&mut messages);
+    let id = fields.object("info").string("id").map(String::from);
+    let conversation = Conversation { messages, recorded, ..Conversation::default() };
+    let rules = Rules { is_session: true, ..Rules::default() };
+    let session = Session { source, fields, items, listed: Listed(listed), overflows };
+    Reading { id, last_activity, ..Reading::new(conversation, rules, session) }
+}
+
+pub(super) fn glance(export: &Object<'_>) -> About {
+    let info = export.object("info");
+    let [id, folder, name] =
+        ["id", "directory", "title"].map(|key| info.string(key).map(String::from));
+    let mut about = About { id, folder, name, ..About::default() };
+    for (_, item) in export.get("messages").into_iter().flat_map(Json::elements_with_fields) {
+        let info = item.object("info");
+        let tokens = info.get("tokens").map(|_| message::usage_of(&info));
+        let prompt =
+            about.prompt.is_none().then(|| prompt_in(message::locate(&item).pop())).flatten();
+        about.add(About { prompt, tokens, time: time_of(&info), ..About::default() });
+    }
+    about
+}
+
+fn time_of(info: &Object<'_>) -> Option<Timestamp> {
+    let time = info.object("time");
+    Timestamp::from_millisecond(
+        time.number("completed").or(time.number("created"))?.try_into().ok()?,
+    )
+    .ok()
+}
+
+/// OpenCode records a command that the user ran as a response with a call, after a note of its own.
+fn mark_users_commands(messages: &mut [Message<'_>]) {
+    for index in 1..messages.len() {
+        let note = messages[index - 1].parts.first().filter(|_| messages[index - 1].is_meta);
+        if note.is_some_and(|note| {
+            note.text.opening() == "The following tool was executed by the user"
+        }) {
+            messages[index].is_meta |= messages[index].role == Role::Assistant;
+        }
+    }
+}
