@@ -80,12 +80,9 @@ impl Entry {
     pub fn name(&self, json: &[u8]) -> String {
         let Self { id, output, .. } = self;
         let bytes = if self.has_records { output.bytes } else { 0 };
-        let [checksum, by_bytes, by_texts] = [
-            shortened(&hash(json), ID_DIGITS),
-            shortened(&output.hash, KEY_DIGITS),
-            shortened(&output.fingerprint, KEY_DIGITS),
-        ]
-        .map(str::to_owned);
+        let checksum = shortened(&hash(json), ID_DIGITS).to_owned();
+        let by_bytes = shortened(&output.hash, KEY_DIGITS);
+        let by_texts = shortened(&output.fingerprint, KEY_DIGITS);
         format!("{id}-{checksum}.{bytes}.{by_bytes}.{by_texts}{SUFFIX}")
     }
 }

@@ -17,7 +17,10 @@ impl Texts {
         let parts = reading.conversation.messages.iter().flat_map(|message| message.parts());
         let texts = parts.map(|part| part.text()).filter(|text| !text.trim().is_empty());
         Self {
-            row_id: reading.id.clone().filter(|_| shape == Shape::Row).unwrap_or_default(),
+            row_id: match &reading.id {
+                Some(id) if shape == Shape::Row => id.clone(),
+                _ => String::new(),
+            },
             hashes: texts.map(|text| blake3::hash(text.as_bytes())).collect(),
         }
     }
@@ -33,6 +36,6 @@ impl Texts {
     /// The texts after the first `count`, if those have this `fingerprint`.
     pub fn after(&self, count: usize, fingerprint: &str) -> Option<&[Hash]> {
         let found = self.fingerprints().nth(count.checked_sub(1)?)?;
-        self.hashes.get(count..).filter(|_| found == fingerprint)
+        if found == fingerprint { self.hashes.get(count..) } else { None }
     }
 }

@@ -65,13 +65,20 @@ impl Compaction<'_> {
         Output {
             hash: self.report.output_hash.clone(),
             bytes: self.output.len(),
-            fingerprint: texts.iter().flat_map(|it| it.fingerprints()).last().unwrap_or_default(),
+            fingerprint: texts
+                .iter()
+                .flat_map(|texts| texts.fingerprints())
+                .last()
+                .unwrap_or_default(),
             texts: texts.map_or(0, |texts| texts.hashes.len()),
             messages: match output.shape {
                 Shape::Row => MessageLists::of(self.output).count(),
                 Shape::Records => 0,
             },
-            blocks: blocks.iter().map(|it| (it.name(), it.header.turns.to_string())).collect(),
+            blocks: blocks
+                .iter()
+                .map(|block| (block.name(), block.header.turns.to_string()))
+                .collect(),
             path: self.destination.map(|path| path.to_string_lossy().into_owned()),
             line: output.line,
         }
@@ -82,7 +89,8 @@ impl Compaction<'_> {
 fn encoded_file(path: &Path) -> io::Result<Option<(String, File)>> {
     let mut file = File::open(path)?;
     let is_table = Table::is_in(&file)?;
-    let (mut stored, mut read) = (Vec::new(), Vec::new());
+    let mut stored = Vec::new();
+    let mut read = Vec::new();
     (&file).take(HEAD_BYTES).read_to_end(&mut stored)?;
     fs::decoded(File::open(path)?).take(HEAD_BYTES).read_to_end(&mut read)?;
     if stored == read && !fs::is_compressed(path) && !is_table {

@@ -31,7 +31,8 @@ impl RecallLine {
 
     /// The line for the compaction of `original`.
     pub fn of(&self, original: &[u8]) -> String {
-        let (folder, id) = (&self.folder, entry::id_of(&hash(original), &self.config_hash));
+        let folder = &self.folder;
+        let id = entry::id_of(&hash(original), &self.config_hash);
         block::recall_line(&format!("--archive {folder}{ID_FLAG}{id}"))
     }
 }

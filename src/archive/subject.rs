@@ -47,7 +47,8 @@ impl<'s> Subject<'s> {
         // A marker that names another turn is one that a tool has quoted.
         let is_cut = || {
             transcript.parts(0..transcript.messages().len()).any(|(at, part)| {
-                let (text, turn) = (part.text(), transcript.turn_number_of(at.message));
+                let text = part.text();
+                let turn = transcript.turn_number_of(at.message);
                 gaps::has_marker(&text) && text.contains(&format!("[turn {turn}: "))
             })
         };

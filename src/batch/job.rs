@@ -85,7 +85,9 @@ impl Batch {
         let own: Vec<&Path> =
             own.into_iter().flatten().chain(output).map(PathBuf::as_path).collect();
         let mut inputs = Inputs::find(&self.inputs, &self.exclude, &own, warn)?;
-        self.name_outputs(&mut inputs);
+        if self.rows.is_some() {
+            name_as_json_lines(&mut inputs);
+        }
 
         let wanted = self.destination(&inputs)?;
         let report = self.report.clone().or_else(|| {
@@ -94,13 +96,17 @@ impl Batch {
         });
         // Each shard has rejects of its own.
         let rejects = self.rejects.as_deref().map(|path| {
-            self.shard.filter(|_| !fs::is_stream(path)).map_or(path.to_owned(), |it| it.file(path))
+            self.shard
+                .filter(|_| !fs::is_stream(path))
+                .map_or(path.to_owned(), |shard| shard.file(path))
         });
         let others = [&report, &self.events, &rejects].into_iter().filter_map(Option::as_deref);
         self.check(&wanted, &inputs, others.collect())?;
         let is_dry_run = engine.config().is_dry_run;
         let destination = if is_dry_run { Destination::Nowhere } else { wanted };
-        self.shard.map(|shard| shard.select(&mut inputs)).transpose()?;
+        if let Some(shard) = self.shard {
+            shard.select(&mut inputs)?;
+        }
 
         let options = Options::of(&engine, self.threads);
         let files = inputs.files.len();
@@ -138,8 +144,9 @@ impl Batch {
     }
 
     fn validate(&self, engine: &Engine) -> Result<(), BatchError> {
-        let valid = self.rows.map(|rows| rows.validate(engine.config())).transpose();
-        valid.map_err(|error| BatchError(error.0))?;
+        if let Some(rows) = self.rows {
+            rows.validate(engine.config()).map_err(|error| BatchError(error.0))?;
+        }
         let keeps_rows = self.resume || matches!(self.output, Output::InPlace | Output::Fork);
         let problem = if self.rejects.as_deref() == Some(Path::new("-")) {
             "--rejects cannot go to stdout; give it a file"
@@ -151,17 +158,6 @@ impl Batch {
             return Ok(());
         };
         Err(BatchError(problem.to_owned()))
-    }
-
-    /// Converted rows are JSON lines, and loaders go by a file's name.
-    fn name_outputs(&self, inputs: &mut Inputs) {
-        for input in inputs.files.iter_mut().filter(|_| self.rows.is_some()) {
-            let mut name = fs::plain_name(&input.relative).with_extension("jsonl").into_os_string();
-            if let Some(ending) = fs::compression_ending(&input.relative) {
-                name.push(format!(".{ending}"));
-            }
-            input.relative = name.into();
-        }
     }
 
     fn destination(&self, inputs: &Inputs) -> Result<Destination, BatchError> {
@@ -235,5 +231,16 @@ impl<F: FnMut(&ChainReport)> Observer for Collector<F> {
 
     fn problem(&mut self, problem: &BatchError) {
         self.problems.push(problem.clone());
+    }
+}
+
+/// Converted rows are JSON lines, and loaders go by a file's name.
+fn name_as_json_lines(inputs: &mut Inputs) {
+    for input in &mut inputs.files {
+        let mut name = fs::plain_name(&input.relative).with_extension("jsonl").into_os_string();
+        if let Some(ending) = fs::compression_ending(&input.relative) {
+            name.push(format!(".{ending}"));
+        }
+        input.relative = name.into();
     }
 }

@@ -34,7 +34,8 @@ impl<T: Send + 'static> Feeder<T> {
         bytes: usize,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> ControlFlow<()> {
-        let (result, window) = (self.reserve(bytes)?, self.window.clone());
+        let result = self.reserve(bytes)?;
+        let window = self.window.clone();
         self.pool.spawn_fifo(move || {
             if window.is_open() {
                 let _ = result.send(work());

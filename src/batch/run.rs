@@ -47,8 +47,11 @@ impl Run {
             learnt: Learnt::default(),
         });
         let mut writer = Writer::new(&destination, journal, observer, engine.clone());
-        rows.map(|_| writer.start_converting(inputs)).transpose()?;
-        let (files, wanted) = (inputs.clone(), destination.clone());
+        if rows.is_some() {
+            writer.start_converting(inputs)?;
+        }
+        let files = inputs.clone();
+        let wanted = destination.clone();
         let work = move |row: &Row| {
             if let Some(options) = rows {
                 return work::convert_row(&engine, row, options, repeats.as_deref());

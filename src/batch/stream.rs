@@ -26,7 +26,8 @@ impl Options {
     /// Those for the rows that `engine` reads.
     pub fn of(engine: &Engine, threads: usize) -> Self {
         let Hints { format, messages_path } = engine.hints();
-        let (has_format, has_path) = (format.is_some(), messages_path.is_some());
+        let has_format = format.is_some();
+        let has_path = messages_path.is_some();
         Self { threads, has_format, has_path, max_bytes: engine.max_bytes() }
     }
 
@@ -74,7 +75,8 @@ pub(crate) fn stream<T: Send + 'static>(
     work: impl Fn(&Row) -> T + Send + Sync + 'static,
     mut sink: impl FnMut(usize, Event<T>) -> ControlFlow<()>,
 ) -> Result<(), BatchError> {
-    let (owned, work) = (inputs.to_vec(), Arc::new(work));
+    let owned = inputs.to_vec();
+    let work = Arc::new(work);
     let read = move |feeder: &Feeder<Event<T>>| {
         owned.iter().enumerate().try_for_each(|(index, input)| {
             let ending = read_input(index, input, options, feeder, &work);
@@ -101,7 +103,6 @@ fn read_input<T: Send + 'static>(
     work: &Arc<impl Fn(&Row) -> T + Send + Sync + 'static>,
 ) -> io::Result<ControlFlow<(), Ending>> {
     let (mut splitter, metadata) = Splitter::open_input(&input.path, options.max_bytes)?;
-    let refusal = |cause: &dyn std::fmt::Display| BatchError(format!("{}: {cause}", input.name()));
     let what = match &splitter.contents {
         Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,
         Contents::NoJson { .. } => input.is_optional.then_some(None),
@@ -113,7 +114,7 @@ fn read_input<T: Send + 'static>(
         Contents::Binary(name) => Some(Some(name.clone())),
     };
     if let Some(what) = what {
-        let problem = refusal(&ReadError::unsupported(what.clone()));
+        let problem = BatchError::at(&input.path, ReadError::unsupported(what.clone()));
         return Ok(ControlFlow::Continue(match input.is_optional {
             true => Ending::Skipped(what.map(|_| problem)),
             false => Ending::Failed(problem),
@@ -125,17 +126,18 @@ fn read_input<T: Send + 'static>(
     while flow.is_continue()
         && let Some(row) = splitter.next_row()?
     {
-        let (row, work) =
-            (Row { input: index, index: rows.next().unwrap_or(0), ..row }, work.clone());
+        let row = Row { input: index, index: rows.next().unwrap_or(0), ..row };
+        let work = work.clone();
         flow = feeder.spawn(row.bytes.len(), move || {
             let result = work(&row);
             Event::Row(row, result)
         });
     }
     Ok(flow.map_continue(|()| match splitter.is_cut_short() {
-        true => {
-            Ending::CutShort(refusal(&"the array of rows never closes; the file may be cut short"))
-        }
+        true => Ending::CutShort(BatchError::at(
+            &input.path,
+            "the array of rows never closes; the file may be cut short",
+        )),
         false => Ending::Complete,
     }))
 }

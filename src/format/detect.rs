@@ -42,8 +42,8 @@ pub(super) fn evidence(value: &[u8]) -> Evidence {
 
 /// Whether `value` is one message of a chat, and no record of an agent's.
 pub(super) fn is_bare_message(value: &[u8]) -> bool {
-    ParsedRow::parse(value).is_ok_and(|it| {
-        parsed_row::is_message(&it.fields) && registry::of_record(&it.fields).is_none()
+    ParsedRow::parse(value).is_ok_and(|row| {
+        parsed_row::is_message(&row.fields) && registry::of_record(&row.fields).is_none()
     })
 }
 
@@ -69,7 +69,8 @@ pub(super) fn opens_chat(value: &[u8]) -> bool {
         if key == r#""messages""# {
             let first = walk.enter(b'[').then(|| walk.value()).flatten();
             let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
-            return first.is_some_and(|it| it.get("role").and(it.get("content")).is_some());
+            return first
+                .is_some_and(|first| first.get("role").and(first.get("content")).is_some());
         }
         walk.value();
     }

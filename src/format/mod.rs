@@ -20,6 +20,7 @@ pub(crate) use container::continuation::continued;
 pub(crate) use container::limit::MaxBytes;
 pub(crate) use container::message_lists::MessageLists;
 pub(crate) use container::parquet::{Table, TableWriter};
+use container::parsed_row::{Item, ParsedRow};
 #[cfg(feature = "files")]
 pub(crate) use container::split::{Contents, Row, Splitter, row_at};
 pub(crate) use detect::{Shape, is_json, shape_of};

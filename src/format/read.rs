@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use super::container::limit;
 use super::container::parsed_row::{self, ParsedRow};
 use super::container::quoted::Opened;
-use super::container::records::Records;
+use super::container::records;
 use super::dialect::shared::{provider_items, text_tools};
 use super::registry::{self, Reader};
 use super::session::Extent;
@@ -37,7 +37,7 @@ pub(crate) fn read_as_stored<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
-    read_as_far_as(Extent::Live, bytes, shape, hints)
+    read_in_dialect(Extent::Live, bytes, shape, hints)
 }
 
 /// As [`read`], but with a session's whole main history, as if it had never been compacted in
@@ -47,25 +47,15 @@ pub(crate) fn read_history<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
-    read_as_far_as(Extent::History, bytes, shape, hints)
-}
-
-fn read_as_far_as<'a>(
-    extent: Extent,
-    bytes: &'a [u8],
-    shape: Shape,
-    hints: Hints<'_>,
-) -> Result<Reading<'a>, ReadError> {
-    let mut reading = read_in_dialect(extent, bytes, shape, hints)?;
-    if reading.conversation.recorded.model.as_deref().is_some_and(is_other_than_claude) {
-        keep_signed_reasoning(&mut reading.conversation);
-    }
-    Ok(reading)
+    read_in_dialect(Extent::History, bytes, shape, hints)
 }
 
 /// Only Claude's signatures cover what came before them. Other vendors borrow the format, and want
 /// their reasoning back as it was.
 fn keep_signed_reasoning(conversation: &mut Conversation<'_>) {
+    if !conversation.recorded.model.as_deref().is_some_and(is_other_than_claude) {
+        return;
+    }
     let parts = conversation.messages.iter_mut().flat_map(|message| &mut message.parts);
     for part in parts.filter(|part| part.seal == Seal::Signed) {
         part.seal = Seal::None;
@@ -80,7 +70,10 @@ fn read_in_dialect<'a>(
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
     let read_session = |format: Format| {
-        Some(Reading { format: format.name(), ..format.agent()?.read_file(bytes, extent) })
+        let mut reading = format.agent()?.read_file(bytes, extent);
+        reading.format = format.name();
+        keep_signed_reasoning(&mut reading.conversation);
+        Some(reading)
     };
     if shape == Shape::Row {
         let row = ParsedRow::parse_at(bytes, hints.messages_path)?;
@@ -101,8 +94,9 @@ fn read_in_dialect<'a>(
     {
         return Ok(session);
     }
-    let Records { records, warnings } = Records::parse(bytes);
-    let mut reading = read_row(&ParsedRow::of_records(bytes, records)?, hints.format)?;
+    let mut all = Vec::new();
+    let warnings = records::each(bytes, |record| all.push(record));
+    let mut reading = read_row(&ParsedRow::of_records(bytes, all)?, hints.format)?;
     reading.warnings.extend(warnings);
     Ok(reading)
 }
@@ -127,6 +121,7 @@ fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a
     let mut reading = dialect.read(row)?;
     reading.format = format.name();
     reading.conversation.recorded.model = model_name::of(row);
+    keep_signed_reasoning(&mut reading.conversation);
     reading.conversation.keep_decoded();
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
     reading.last_activity = activity::last(row, &reading.conversation.messages);

@@ -5,7 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::container::parsed_row::{self, ParsedRow};
-use super::container::records::Records;
+use super::container::records;
 use super::dialect::{self, Dialect};
 use super::json::Object;
 use super::session::{self, SessionDialect};
@@ -128,7 +128,7 @@ pub(super) fn of_record(fields: &Object<'_>) -> Option<Format> {
 /// The same for a file, unless a plain message comes before any record of an agent's.
 pub(super) fn of_file(bytes: &[u8]) -> Option<Format> {
     let mut format = None;
-    Records::until(bytes, |record| {
+    records::until(bytes, |record| {
         format = of_record(&record.fields);
         format.is_some() || parsed_row::is_message(&record.fields)
     });

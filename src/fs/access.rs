@@ -24,8 +24,9 @@ pub(crate) fn most_private(files: impl Iterator<Item = Metadata>) -> Option<Meta
 /// Makes the files of `builder` as open as `source`, and as the umask allows.
 pub(super) fn open_like(builder: &mut tempfile::Builder<'_, '_>, source: Option<&Metadata>) {
     #[cfg(unix)]
-    builder
-        .permissions(Permissions::from_mode(source.map_or(0o666, |it| it.mode() & 0o666 | 0o600)));
+    builder.permissions(Permissions::from_mode(
+        source.map_or(0o666, |source| source.mode() & 0o666 | 0o600),
+    ));
 }
 
 /// If `source` is open to its group alone, gives `file` to that group, or else closes it to its own.

@@ -70,9 +70,9 @@ pub(crate) fn is_same_file(written: &Path, read: &Path) -> bool {
             true => standard(),
             false => Handle::from_path(Some(path).filter(|path| path.is_file())?),
         };
-        handle.ok().filter(|it| it.as_file().metadata().is_ok_and(|it| it.is_file()))
+        handle.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|file| file.is_file()))
     };
-    open(written, Handle::stdout).is_some_and(|it| Some(it) == open(read, Handle::stdin))
+    open(written, Handle::stdout).is_some_and(|written| Some(written) == open(read, Handle::stdin))
 }
 
 /// Whether a new file can be made beside `path`, or in the nearest folder above it that exists.

@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tempfile::TempPath;
+use tempfile::{PathPersistError, TempPath};
 
 use super::compression::Encoder;
 use super::writers::{self, Writer};
@@ -55,11 +55,11 @@ pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
 /// A file that is written under a temporary name, and takes its own at [`commit`](Self::commit).
 pub(crate) struct OutputFile {
     writer: BufWriter<Encoder>,
-    /// Absent for a stream, which is written directly.
-    temporary: Option<Temporary>,
+    temporary: Temporary,
     path: PathBuf,
 }
 
+/// Empty for a stream, which is written directly.
 struct Temporary(Option<TempPath>);
 
 impl OutputFile {
@@ -82,12 +82,13 @@ impl OutputFile {
         let buffered = |file| encoder(file).map(|file| BufWriter::with_capacity(1 << 16, file));
         if is_stream(path) {
             let writer = buffered(File::options().append(true).open(path)?)?;
-            return Ok(Self { writer, temporary: None, path: path.to_owned() });
+            return Ok(Self { writer, temporary: Temporary(None), path: path.to_owned() });
         }
         let path = leftovers::target(path)?;
         let folder = path.parent().unwrap_or(Path::new("/"));
         fs::create_dir_all(folder)?;
-        let (mut builder, prefix) = (tempfile::Builder::new(), leftovers::prefix(&path));
+        let mut builder = tempfile::Builder::new();
+        let prefix = leftovers::prefix(&path);
         builder.prefix(&prefix).suffix(leftovers::SUFFIX);
         let source = access::most_private(path.metadata().into_iter().chain(source.cloned()));
         access::open_like(&mut builder, source.as_ref());
@@ -95,14 +96,16 @@ impl OutputFile {
         let (file, temporary) = builder.tempfile_in(folder)?.into_parts();
         registry.insert(temporary.to_path_buf());
         drop(registry);
-        let temporary = Some(Temporary(Some(temporary)));
-        source.map(|source| access::match_group(&file, &source)).transpose()?;
+        let temporary = Temporary(Some(temporary));
+        if let Some(source) = &source {
+            access::match_group(&file, source)?;
+        }
         Ok(Self { writer: buffered(file)?, temporary, path })
     }
 
     /// Whether it is written directly, with no later step that could fail.
     pub fn is_stream(&self) -> bool {
-        self.temporary.is_none()
+        self.temporary.0.is_none()
     }
 
     /// Passes on what has been written, if this is a stream, whose reader may be waiting for it.
@@ -119,33 +122,30 @@ impl OutputFile {
     /// Opens what has been written to a file that is not compressed. None for a stream.
     pub fn reopen(&mut self) -> io::Result<Option<File>> {
         self.writer.flush()?;
-        self.temporary
-            .as_ref()
-            .and_then(|temporary| temporary.0.as_ref())
-            .map(File::open)
-            .transpose()
+        self.temporary.0.as_ref().map(File::open).transpose()
     }
 
     /// Gives the file its name.
-    pub fn commit(mut self) -> io::Result<()> {
-        self.finish()?;
-        let Some(temporary) = self.temporary.as_mut().and_then(|temporary| temporary.0.take())
-        else {
-            return Ok(());
-        };
-        let name = temporary.to_path_buf();
-        let renamed = temporary.persist(&self.path).map_err(|failure| failure.error);
-        temporary_files().remove(&name);
-        renamed
+    pub fn commit(self) -> io::Result<()> {
+        self.rename(TempPath::persist)
     }
 
     /// Gives the file its name, unless another has it.
-    pub fn commit_new(mut self) -> io::Result<()> {
+    pub fn commit_new(self) -> io::Result<()> {
+        if self.is_stream() {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        self.rename(TempPath::persist_noclobber)
+    }
+
+    fn rename(
+        mut self,
+        persist: fn(TempPath, PathBuf) -> Result<(), PathPersistError>,
+    ) -> io::Result<()> {
         self.finish()?;
-        let temporary = self.temporary.as_mut().and_then(|temporary| temporary.0.take());
-        let temporary = temporary.ok_or(io::ErrorKind::AlreadyExists)?;
+        let Some(temporary) = self.temporary.0.take() else { return Ok(()) };
         let name = temporary.to_path_buf();
-        let renamed = temporary.persist_noclobber(&self.path).map_err(|failure| failure.error);
+        let renamed = persist(temporary, self.path).map_err(|failure| failure.error);
         temporary_files().remove(&name);
         renamed
     }

@@ -78,7 +78,7 @@ impl Census {
     }
 
     fn add_part(&mut self, transcript: &Transcript<'_>, message: &Message<'_>, part: &Part<'_>) {
-        let images = part.attachments.iter().filter(|it| it.kind() == PartKind::Image);
+        let images = part.attachments.iter().filter(|file| file.kind() == PartKind::Image);
         let images: usize = images.map(Part::tokens).sum();
         let mut own = part.tokens() - images;
         self.add(Kind::Images, images);
@@ -92,7 +92,8 @@ impl Census {
         if kind == Kind::Outputs {
             let name = tool_of(transcript, part).unwrap_or_else(|| "(unnamed)".to_owned());
             let tool = self.tools.entry(name).or_default();
-            (tool.outputs, tool.tokens) = (tool.outputs + 1, tool.tokens + own);
+            tool.outputs += 1;
+            tool.tokens += own;
         }
     }
 

@@ -28,7 +28,8 @@ pub(crate) fn diff<'t>(old: &'t str, new: &'t str) -> Vec<Run<'t>> {
         _ if lines.is_empty() => {}
         _ => runs.push((side, lines.to_vec())),
     };
-    let (mut next, mut added) = (0, Vec::new());
+    let mut next = 0;
+    let mut added = Vec::new();
     for &line in new {
         let found = places.get(line).and_then(|at| at.get(at.partition_point(|&at| at < next)));
         // A blank line of a block would otherwise pair with any later one, and cut all between.

@@ -35,17 +35,11 @@ impl Filling {
             let subject = part.call.and_then(|call| transcript.part(call)).unwrap_or(part);
             let tool = tool_of(transcript, part).unwrap_or_else(|| part.name.get().into_owned());
             let first = subject.arguments().into_iter().next().map(|argument| argument.value);
-            let what = one_line(
-                &format!("{tool} {}", first.unwrap_or_else(|| subject.text().into_owned())),
-                60,
-            );
+            let text = first.unwrap_or_else(|| subject.text().into_owned());
+            let what = one_line(&format!("{tool} {text}"), 60);
             let kind = Kind::of(&transcript.messages()[at.message], part);
-            LargePart {
-                turn: transcript.turn_number_of(at.message),
-                tokens: part.tokens(),
-                kind,
-                what,
-            }
+            let turn = transcript.turn_number_of(at.message);
+            LargePart { turn, tokens: part.tokens(), kind, what }
         });
         let meter = transcript.meter();
         Self {

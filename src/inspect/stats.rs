@@ -92,13 +92,15 @@ impl Stats {
         self.turns.push(turns);
         self.fixed_tokens.push(fixed_tokens);
         let group = self.formats.entry(format).or_default();
-        (group.transcripts, group.tokens) = (group.transcripts + 1, group.tokens + tokens);
+        group.transcripts += 1;
+        group.tokens += tokens;
         for (kind, tokens) in kinds {
             *self.kinds.entry(kind).or_default() += tokens;
         }
         for (name, more) in tools {
             let used = self.tools.entry(name).or_default();
-            (used.outputs, used.tokens) = (used.outputs + more.outputs, used.tokens + more.tokens);
+            used.outputs += more.outputs;
+            used.tokens += more.tokens;
         }
         let rank = self.largest.partition_point(|large| large.tokens >= tokens);
         if rank < self.most_largest {

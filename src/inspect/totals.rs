@@ -86,11 +86,13 @@ impl Totals {
             totals.position = totals.position.max(position);
             totals.milliseconds = totals.milliseconds.saturating_add(stage.duration_ms);
             let has_won = line.winning_stage.is_some() && position + 1 == line.stages.len();
-            *match stage.success {
-                true if has_won => &mut totals.won,
-                true => &mut totals.missed,
-                false => &mut totals.failed,
-            } += 1;
+            if !stage.success {
+                totals.failed += 1;
+            } else if has_won {
+                totals.won += 1;
+            } else {
+                totals.missed += 1;
+            }
             if let Some(error) = &stage.error {
                 self.stage_errors.add(&format!("{}: {error}", stage.name));
             }

@@ -66,12 +66,11 @@ impl<'t> View<'t, '_> {
             self.transcript.system.iter().for_each(|system| self.add(&mut turn, system, None));
         }
         for index in messages {
-            self.add(
-                &mut turn,
-                &self.transcript.messages()[index],
-                self.draft.messages.get(&index).map(AsRef::as_ref),
-            );
-            for (_, text) in self.transcript.recorded.asides.iter().filter(|it| it.0 == index + 1) {
+            let edit = self.draft.messages.get(&index).map(AsRef::as_ref);
+            self.add(&mut turn, &self.transcript.messages()[index], edit);
+            for (_, text) in
+                self.transcript.recorded.asides.iter().filter(|(before, _)| *before == index + 1)
+            {
                 let name = Some("(typed in mid-turn; always kept, and not counted)".to_owned());
                 turn.entries.push(Entry { name, ..Entry::kept(Kind::Prompts, text.into(), 0) });
             }
@@ -90,7 +89,8 @@ impl<'t> View<'t, '_> {
         message: &'t Message<'_>,
         edit: Option<&'t MessageEdit>,
     ) {
-        let (overhead, counter) = (self.transcript.overhead, self.transcript.counter());
+        let overhead = self.transcript.overhead;
+        let counter = self.transcript.counter();
         let is_removed = edit.is_some_and(|edit| edit.is_removed && !edit.is_moved);
         let added = |text: Option<&'t String>| {
             let text = text?;

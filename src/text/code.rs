@@ -38,7 +38,8 @@ const CONTROL: [&str; 9] =
 pub(crate) fn defined_name(line: &str) -> Option<&str> {
     // Most lines are told from a definition by their first word, which is short.
     let space = line.bytes().position(|byte| byte == b' ')?;
-    let (mut word, mut rest) = (&line[..space], &line[space + 1..]);
+    let mut word = &line[..space];
+    let mut rest = &line[space + 1..];
     let mut is_exported = false;
     while MODIFIERS.contains(&word) {
         (word, rest) = rest.split_once(' ')?;

@@ -36,7 +36,7 @@ impl Conversation<'_> {
             system: self.system.map(Message::into_owned),
             tools: self.tools.map(Text::into_owned),
             messages: owned(self.messages),
-            answers: self.answers.into_iter().map(|(name, it)| (name, owned(it))).collect(),
+            answers: self.answers.into_iter().map(|(name, answer)| (name, owned(answer))).collect(),
             recorded: self.recorded,
         }
     }

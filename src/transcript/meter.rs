@@ -27,9 +27,12 @@ impl Meter {
         let sample =
             Vec::from_iter(latest.iter().rev().step_by(latest.len().div_ceil(MOST_COMPARED)));
         let mut slopes = Vec::new();
-        for (nth, later) in sample.iter().enumerate() {
-            let apart = sample[nth..].iter().filter(|earlier| earlier.0 + LEAST_SPAN <= later.0);
-            slopes.extend(apart.map(|it| (later.1 as f64 - it.1 as f64) / (later.0 - it.0) as f64));
+        for (nth, (later_ours, later_theirs)) in sample.iter().enumerate() {
+            for (ours, theirs) in
+                sample[nth..].iter().filter(|(ours, _)| ours + LEAST_SPAN <= *later_ours)
+            {
+                slopes.push((*later_theirs as f64 - *theirs as f64) / (later_ours - ours) as f64);
+            }
         }
         slopes.sort_by(f64::total_cmp);
         let median = slopes.get(slopes.len() / 2).copied().filter(|slope| *slope > 0.1);
@@ -58,7 +61,8 @@ impl Transcript<'_> {
 
     /// Our count and the agent's, at each response for which it recorded one.
     pub(crate) fn readings(&self) -> Vec<(usize, usize)> {
-        let (mut ours, mut counted) = (self.outside_tokens, 0);
+        let mut ours = self.outside_tokens;
+        let mut counted = 0;
         let readings = self.recorded.usages.iter().filter_map(|&Usage { tokens, response }| {
             ours +=
                 self.messages.get(counted..=response)?.iter().map(Message::tokens).sum::<usize>();

@@ -87,7 +87,7 @@ impl<'a> Transcript<'a> {
         pairing::link_results(&mut messages);
         bonds::close_to_text(&mut messages);
         let answer_tokens =
-            answers.iter().map(|(_, it)| it.iter().map(Message::tokens).sum()).max();
+            answers.iter().map(|(_, answer)| answer.iter().map(Message::tokens).sum()).max();
         let own_tokens: usize = messages.iter().map(Message::tokens).sum();
         Self {
             answer_tokens,
@@ -216,7 +216,8 @@ impl<'a> Transcript<'a> {
             _ => {
                 // If these went only with their turn, a second run, to which they may be
                 // preamble, could fold that turn where the first could not.
-                let orphans = self.messages[prompt + 1..].iter().take_while(|it| it.is_answer());
+                let orphans =
+                    self.messages[prompt + 1..].iter().take_while(|message| message.is_answer());
                 prompt..prompt + 1 + orphans.count()
             }
         }

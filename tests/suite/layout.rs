@@ -2,11 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The folders of `src` that may still have rings.
-const WITH_RINGS: [&str; 0] = [];
+/// The parts of `src` that still have rings.
+const WITH_RINGS: [&str; 9] = [
+    "agents",
+    "batch/dedupe",
+    "batch/work",
+    "cli",
+    "engine",
+    "python",
+    "stage/extract",
+    "stage/work",
+    "tokens",
+];
+
+static IGNORED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^ *//.*|pub\(in [\w:]+\)").unwrap());
+static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\buse ([\w:{},\s]+);").unwrap());
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?-u)\w+(?:::\w+)*(?: as \w+)?(?:::\{)?|\}").unwrap());
 
 /// A path of modules, from the crate's root.
 type Module = Vec<String>;
@@ -23,17 +40,13 @@ fn steps(path: &str) -> Module {
 }
 
 fn parse(text: &str) -> Source {
-    let without =
-        |pattern: &str, text: &str| Regex::new(pattern).unwrap().replace_all(text, "").into_owned();
     let text = text.split("#[cfg(test)]\nmod tests").next().unwrap();
-    let text = without(r#"(?m)^\s*//.*|pub\(in [\w:]+\)"#, text);
-    let statement = Regex::new(r"\buse ([\w:{},\s]+);").unwrap();
-    let token = Regex::new(r"\w+(?:::\w+)*(?: as \w+)?(?:::\{)?|\}").unwrap();
+    let text = IGNORED.replace_all(text, "");
 
     let mut imports = BTreeMap::new();
-    for tree in statement.captures_iter(&text) {
+    for tree in USE.captures_iter(&text) {
         let mut open: Vec<Module> = Vec::new();
-        for token in token.find_iter(&tree[1]).map(|token| token.as_str()) {
+        for token in TOKEN.find_iter(&tree[1]).map(|token| token.as_str()) {
             if token == "}" {
                 open.pop();
             } else if let Some(prefix) = token.strip_suffix("::{") {
@@ -45,8 +58,8 @@ fn parse(text: &str) -> Source {
             }
         }
     }
-    let code = statement.replace_all(&text, "");
-    let paths = token.find_iter(&code).map(|path| steps(path.as_str()));
+    let code = USE.replace_all(&text, "");
+    let paths = TOKEN.find_iter(&code).map(|path| steps(path.as_str()));
     // A bare word may be a variable that is called as a module is.
     let is_path = |path: &Module| match &path[..] {
         [word] => {

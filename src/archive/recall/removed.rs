@@ -24,7 +24,7 @@ pub(crate) struct Piece {
     pub restarts: usize,
     /// Its message, counted from the response of its turn, and its part.
     place: (isize, usize),
-    /// With its turn and message, what a shortened copy of it still has.
+    /// Its kind and its call id. With its turn and message, they find a shortened copy of it.
     identity: (u8, Option<String>),
 }
 
@@ -44,7 +44,9 @@ impl Archive {
         let traces = subject.traces();
         let mut names = self.latest_of(subject, chosen);
         // An edit to what was kept hides the output, but not the id in its newest block.
-        if let Some(id) = traces.ids.last().filter(|_| names.is_empty()) {
+        if names.is_empty()
+            && let Some(id) = traces.ids.last()
+        {
             names = self.index.with_id(id);
         }
         let is_lost = traces.is_compacted && names.is_empty();
@@ -87,12 +89,18 @@ impl Removed {
         let before = last(history).saturating_sub(last(live));
         let mut pieces = pieces_of(history);
         for piece in &mut pieces {
-            let is_earlier = before > 0 && piece.turn <= before;
-            piece.restarts = restarts + usize::from(is_earlier);
-            piece.turn -= if is_earlier { 0 } else { before };
+            if before > 0 && piece.turn <= before {
+                piece.restarts = restarts + 1;
+            } else {
+                piece.restarts = restarts;
+                piece.turn -= before;
+            }
         }
-        let blocks = live.blocks.iter().filter(|_| restarts == 0);
-        self.blocks.extend(blocks.map(|block| (block.name(), block.header.turns.clone())));
+        if restarts == 0 {
+            for block in &live.blocks {
+                self.blocks.push((block.name(), block.header.turns.clone()));
+            }
+        }
         self.pieces = oldest_of_each(vec![std::mem::take(&mut self.pieces), pieces]);
         restarts + usize::from(before > 0)
     }
@@ -119,7 +127,7 @@ fn pieces_of(transcript: &Transcript<'_>) -> Vec<Piece> {
     parts.filter_map(|(at, part)| piece(transcript, at, part, 0)).chain(asides).collect()
 }
 
-/// Goes back through the steps.
+/// Collects the pieces that each compaction removed, from the newest compaction to the oldest.
 #[derive(Default)]
 struct Gatherer {
     by_step: Vec<Vec<Piece>>,
@@ -179,9 +187,9 @@ impl Gatherer {
         };
         let turns = transcript.turns();
         let is_back = |number| self.later_turns.contains(&number);
-        self.restarts += usize::from(
-            turns.iter().any(|turn| is_folded(turn.response) && is_back(turn.number())),
-        );
+        if turns.iter().any(|turn| is_folded(turn.response) && is_back(turn.number())) {
+            self.restarts += 1;
+        }
         self.later_turns = turns.iter().map(|turn| turn.number()).collect();
 
         if self.restarts == 0 {

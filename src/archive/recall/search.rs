@@ -80,14 +80,18 @@ impl Terms {
         let mut terms = Vec::new();
         for word in query.split(|letter: char| letter.is_whitespace() || is_unspaced(letter)) {
             let word = word.trim_matches(|letter: char| !letter.is_alphanumeric() && letter != '_');
-            terms.extend((word.len() >= SHORTEST_TERM).then(|| word.to_owned()));
+            if word.len() >= SHORTEST_TERM {
+                terms.push(word.to_owned());
+            }
         }
         // Chinese and Japanese have no spaces, so their terms are pairs of characters.
         let letters: Vec<char> = query.chars().collect();
         let pairs = letters.windows(2).filter(|pair| pair.iter().all(|&half| is_unspaced(half)));
         terms.extend(pairs.map(String::from_iter));
         let is_ascii = query.is_ascii();
-        terms.extend(Some(query).filter(|query| !query.is_empty()));
+        if !query.is_empty() {
+            terms.push(query);
+        }
         terms.sort_unstable();
         terms.dedup();
         let finder = AhoCorasick::builder().ascii_case_insensitive(true).build(&terms).ok()?;

@@ -72,11 +72,10 @@ impl Inputs {
             }
         }
         if inputs.files.is_empty() {
-            return Err(inputs
-                .problems
-                .pop()
-                .filter(|_| paths.len() == 1)
-                .unwrap_or_else(|| nothing_in(paths)));
+            return Err(match inputs.problems.pop() {
+                Some(problem) if paths.len() == 1 => problem,
+                _ => nothing_in(paths),
+            });
         }
         Ok(inputs)
     }
@@ -96,12 +95,8 @@ impl Inputs {
     }
 
     fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
-        self.files.push(Input {
-            path: path.to_owned(),
-            relative: relative.to_owned(),
-            is_optional,
-            size,
-        });
+        let [path, relative] = [path, relative].map(Path::to_owned);
+        self.files.push(Input { path, relative, is_optional, size });
     }
 
     fn walk(
@@ -143,12 +138,9 @@ impl Inputs {
             let may_read =
                 entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
             if may_read && (JSON_ENDINGS.contains(&extension) || extension == PARQUET_ENDING) {
-                self.add(
-                    entry.path(),
-                    &relative,
-                    extension == "json" || extension == PARQUET_ENDING,
-                    entry.metadata().ok().map(|found| found.len()),
-                );
+                let is_optional = extension == "json" || extension == PARQUET_ENDING;
+                let size = entry.metadata().ok().map(|found| found.len());
+                self.add(entry.path(), &relative, is_optional, size);
             } else {
                 self.skipped += 1;
                 if may_read && !name.starts_with('.') {

@@ -6,9 +6,8 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use crate::batch::BatchError;
 use crate::format::{self, ReadError};
-use crate::fs;
+use crate::fs::{self, BatchError};
 
 const BYTES_TO_SNIFF: u64 = 16 << 10;
 /// The endings of files that datasets come in.
@@ -21,16 +20,17 @@ pub(in crate::batch) fn lookalike(path: &Path) -> Option<BatchError> {
     text.take(BYTES_TO_SNIFF).read_to_end(&mut start).ok()?;
     let has = |word: &str| memmem::find(&start, word.as_bytes()).is_some();
     let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-    let is_dataset = name.split('.').skip(1).any(|it| DATASETS.contains(&it) || it == "jsonl");
+    let is_dataset =
+        name.split('.').skip(1).any(|ending| DATASETS.contains(&ending) || ending == "jsonl");
     let has_messages = has(r#""role""#) || has(r#""from""#) && has(r#""value""#);
     let cause = match format::name_of_binary(&start) {
         Some(kind) if is_dataset || has_messages => {
             ReadError::unsupported(Some(kind)).cause
         }
-        None if start.trim_ascii_start().first().is_some_and(|it| b"{[".contains(it)) && has_messages => {
+        None if start.trim_ascii_start().first().is_some_and(|first| b"{[".contains(first)) && has_messages => {
             "it looks like a transcript; name it on the command line, end its name in .jsonl, or --exclude it".to_owned()
         }
         _ => return None,
     };
-    Some(BatchError(format!("{}: {cause}", path.display())))
+    Some(BatchError::at(path, cause))
 }

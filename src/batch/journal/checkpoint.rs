@@ -107,7 +107,8 @@ fn index(checkpoint: impl BufRead) -> io::Result<HashMap<String, Range<u64>>> {
     let mut places: HashMap<String, Range<u64>> = HashMap::new();
     let mut end = 0;
     for line in checkpoint.split(b'\n') {
-        let (line, start) = (line?, end);
+        let line = line?;
+        let start = end;
         end += line.len() as u64 + 1;
         if let Ok(Heading { source }) = serde_json::from_slice(&line) {
             let place = places.entry(source).or_insert(start..start);

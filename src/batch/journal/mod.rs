@@ -76,15 +76,15 @@ impl Journal {
             && let Some(file) = self.finished.pop_front()
             && let Some(path) = self.checkpoint.as_ref().map(|checkpoint| checkpoint.path.clone())
         {
-            let replayed = checkpoint::reports_at(&path, &file.lines).and_then(|mut reports| {
-                reports.try_for_each(|report| {
-                    report.map(|report| {
-                        self.write(&report);
-                        observer.transcript(&report);
-                    })
-                })
-            });
-            if let Err(error) = replayed {
+            let mut replay = || -> io::Result<()> {
+                for report in checkpoint::reports_at(&path, &file.lines)? {
+                    let report = report?;
+                    self.write(&report);
+                    observer.transcript(&report);
+                }
+                Ok(())
+            };
+            if let Err(error) = replay() {
                 observer.problem(&unreadable(&path, &error));
             }
         }
@@ -124,8 +124,13 @@ impl Journal {
         };
         let mut problems: Vec<_> =
             [self.report, self.events].into_iter().flatten().filter_map(commit).collect();
-        problems.extend(is_complete.then(|| self.rejects.finish().err()).flatten());
-        if let Some(checkpoint) = self.checkpoint.filter(|_| is_complete && problems.is_empty()) {
+        if is_complete {
+            problems.extend(self.rejects.finish().err());
+        }
+        if is_complete
+            && problems.is_empty()
+            && let Some(checkpoint) = self.checkpoint
+        {
             problems.extend(checkpoint.remove().err());
         }
         problems

@@ -46,7 +46,8 @@ fn reports_of(folder: &Path) -> Result<Vec<PathBuf>, BatchError> {
     let mut reports = reports_in(WalkDir::new(folder), folder)?;
     let beside = Destination::Folder(folder.to_owned()).default_report(folder);
     if let Some(beside) = beside.filter(|_| reports.is_empty()) {
-        let parent = beside.parent().filter(|it| *it != Path::new("")).unwrap_or(Path::new("."));
+        let parent =
+            beside.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new("."));
         reports = reports_in(WalkDir::new(parent).max_depth(1), parent)?;
         reports.retain(|report| {
             let whole = Shard::of_report(report).map_or(fs::plain_name(report), |(whole, _)| whole);

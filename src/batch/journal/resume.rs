@@ -34,7 +34,9 @@ impl Start<'_> {
         self.remove_leftovers(inputs);
         let mut journal = Journal::create(self.report, self.events)?;
         journal.checkpoint = self.lasting_report().map(Checkpoint::beside);
-        journal.checkpoint.as_ref().map(Checkpoint::remove).transpose()?;
+        if let Some(checkpoint) = &journal.checkpoint {
+            checkpoint.remove()?;
+        }
         Ok(journal)
     }
 
@@ -114,7 +116,8 @@ impl Start<'_> {
         let Some(output) = output.filter(|output| input.size.is_some() && output.is_file()) else {
             return Ok(false);
         };
-        let (expected, limit) = (self.engine.new_report(), self.options.max_bytes);
+        let expected = self.engine.new_report();
+        let limit = self.options.max_bytes;
         let hashes = |pick: fn(ChainReport) -> String| -> io::Result<_> {
             let reports = checkpoint::reports_at(checkpoint, lines)?.map(Result::ok);
             let is_alike = |report: &ChainReport| {
@@ -197,7 +200,8 @@ fn surroundings(
                 return Ok(None);
             }
             between.update(&row.bytes[at..range.start]).update(b"\0");
-            (at, next) = (range.end, hashes.next());
+            at = range.end;
+            next = hashes.next();
         }
         between.update(&row.bytes[at..]);
     }

@@ -102,8 +102,11 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     config.target = args.target.map(Target::Tokens).or(config.target);
     config.meter = None;
     config.redact = Some(args.secrets || !args.redact_pattern.is_empty());
-    config.redact_patterns.get_or_insert_default().extend_from_slice(&args.redact_pattern);
-    config.redact_patterns.take_if(|_| config.redact == Some(false));
+    if config.redact == Some(true) {
+        config.redact_patterns.get_or_insert_default().extend_from_slice(&args.redact_pattern);
+    } else {
+        config.redact_patterns = None;
+    }
     let engine = args.sources.engine(config)?;
     let inputs = args.sources.find(&[])?;
     let mut totals = Totals { skipped: inputs.skipped, ..Totals::default() };
@@ -127,7 +130,9 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
                 vec![Finding::new(0, INVALID, Severity::Error, problem.cause_in(&source))]
             }
             Event::End(Ending::Skipped(lookalike)) => {
-                lookalike.iter().for_each(|it| print::note(&print::skipped(it)));
+                if let Some(problem) = &lookalike {
+                    print::note(&print::skipped(problem));
+                }
                 totals.skipped += 1;
                 Vec::new()
             }
@@ -162,10 +167,11 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         return Err(batch::nothing_in(&paths).into());
     }
     if !args.quiet {
-        for (rule, count) in totals.warnings.iter().filter(|it| *it.1 > MOST_WARNINGS && !args.json)
-        {
-            let more = figure(count - MOST_WARNINGS);
-            print::note(&format!("{rule}: {more} more not shown; --json lists every warning"));
+        for (rule, &count) in &totals.warnings {
+            if count > MOST_WARNINGS && !args.json {
+                let more = figure(count - MOST_WARNINGS);
+                print::note(&format!("{rule}: {more} more not shown; --json lists every warning"));
+            }
         }
         print::note(&totals.line());
     }
@@ -197,7 +203,7 @@ fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
             }
         };
     row.each_transcript(check, |findings: &Vec<Finding>| {
-        findings.iter().any(|it| it.rule == INVALID)
+        findings.iter().any(|finding| finding.rule == INVALID)
     })
 }
 
@@ -223,12 +229,8 @@ impl Finding {
             print::data(&(serde_json::to_string(self)? + "\n"))
         } else {
             let mark = if is_warning { "warning: " } else { "" };
-            let line = format!(
-                "{}: {}: {mark}{}\n",
-                place(&self.source, self.line),
-                self.rule,
-                self.problem
-            );
+            let Self { rule, problem, .. } = self;
+            let line = format!("{}: {rule}: {mark}{problem}\n", place(&self.source, self.line));
             // Only faults go to stdout, so that a passing check prints no data.
             if !is_warning {
                 return print::data(&print::inert(&line));
@@ -258,8 +260,8 @@ impl Totals {
         } else {
             String::new()
         };
-        let (errors, warnings) =
-            (plural(self.errors, "error"), plural(self.warnings.values().sum(), "warning"));
+        let errors = plural(self.errors, "error");
+        let warnings = plural(self.warnings.values().sum(), "warning");
         format!("{} checked: {errors}, {warnings}{skipped}", plural(self.transcripts, "transcript"))
     }
 }

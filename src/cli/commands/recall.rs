@@ -91,8 +91,14 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     };
     let recalled = recall.run_escaped(&*load_counter(&args.tokenizer)?, print::inert)?;
     print::data(&recalled.text)?;
-    recalled.next.iter().for_each(|next| print::note(&format!("there is more; add --from {next}")));
-    recalled.problem.map_or(Ok(()), Err)?;
-    recalled.advice.iter().for_each(|advice| print::note(advice));
+    if let Some(next) = recalled.next {
+        print::note(&format!("there is more; add --from {next}"));
+    }
+    if let Some(problem) = recalled.problem {
+        return Err(problem.into());
+    }
+    if let Some(advice) = &recalled.advice {
+        print::note(advice);
+    }
     Ok(if recalled.text.is_empty() { Verdict::Faults } else { Verdict::Fine })
 }

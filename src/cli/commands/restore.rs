@@ -72,7 +72,8 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     }
     .run()?;
 
-    let (summary, still_compacted) = (summary(&restored), restored.still_compacted);
+    let summary = summary(&restored);
+    let still_compacted = restored.still_compacted;
     match output {
         Some(path) => restored.save(path)?,
         None => match restored.copy_to(&mut std::io::stdout().lock()) {

@@ -1,6 +1,6 @@
 //! Which of a row's other fields its converted rows keep.
 
-use crate::format::container::parsed_row::ParsedRow;
+use crate::format::ParsedRow;
 use crate::format::dialect::shared::labels::ROW_LABELS;
 use crate::format::json::Json;
 use crate::text::escapes::{minify, unescape};
@@ -80,12 +80,15 @@ pub(crate) fn selection<'w>(name: &str, wanted: &'w [String]) -> Selection<'w> {
 /// The labels of `row` and the fields that are `wanted`. A session is no row, and has none.
 pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[String]) -> KeptFields {
     let named = Vec::from_iter(wanted.iter().map(String::as_str).filter(|name| *name != ALL));
-    let row = row.and_then(|row| ParsedRow::parse_at(row, path).ok());
+    let Some(row) = row.and_then(|row| ParsedRow::parse_at(row, path).ok()) else {
+        return KeptFields {
+            unmatched: named.into_iter().map(str::to_owned).collect(),
+            ..KeptFields::default()
+        };
+    };
     let mut kept = KeptFields::default();
     let mut matched = Vec::new();
-    for (row, (key, value)) in
-        row.iter().flat_map(|row| row.fields.members().map(move |member| (row, member)))
-    {
+    for (key, value) in row.fields.members() {
         let name = unescape(key);
         let is_label = ROW_LABELS.contains(&key);
         kept.has_label |= ["label", "kto_tag"].contains(&key) && value.0 != "null";
@@ -106,11 +109,9 @@ pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[Stri
         matched.extend(named.iter().copied().filter(gives_something));
         match json {
             Some(json) => kept.json += &format!(",\"{key}\":{json}"),
-            None => {
-                kept.dropped += usize::from(
-                    !READ_FIELDS.contains(&key) && !has_messages && !is_label && value.0 != "null",
-                )
+            None if READ_FIELDS.contains(&key) || has_messages || is_label || value.0 == "null" => {
             }
+            None => kept.dropped += 1,
         }
     }
     let unmatched = named.iter().filter(|name| !matched.contains(name));
@@ -133,11 +134,7 @@ fn selected(value: Json<'_>, selection: &Selection<'_>) -> Option<String> {
     };
     let fields = value.fields();
     let named = fields.members().map(|(key, member)| (key.to_owned(), member));
-    let numbered = value
-        .elements()
-        .into_iter()
-        .enumerate()
-        .map(|(index, element)| (index.to_string(), element));
+    let numbered = (0..).zip(value.elements()).map(|(index, element)| (index.to_string(), element));
     let members = named.chain(numbered).filter_map(|(key, member)| {
         let json = selected(member, &Selection::of(&unescape(&key), paths))?;
         Some(format!("\"{key}\":{json}"))

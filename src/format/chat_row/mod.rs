@@ -36,14 +36,16 @@ impl Layout {
     /// must have an id.
     pub fn write(&self, id: &str, messages: &[Message<'_>]) -> String {
         let list = |all: &[Message<'_>]| {
-            Vec::from_iter(all.iter().map(|it| write_message(it, self.has_objects))).join(",")
+            Vec::from_iter(all.iter().map(|message| write_message(message, self.has_objects)))
+                .join(",")
         };
         let lists = match &*self.answers {
             [] => format!(r#""messages":[{}]"#, list(messages)),
             [("completion", completion)] if !self.is_labelled => {
                 let mut all = messages.to_vec();
-                let responses =
-                    all.iter_mut().filter(|it| it.role() == Role::Assistant && it.mask().is_none());
+                let responses = all.iter_mut().filter(|message| {
+                    message.role() == Role::Assistant && message.mask().is_none()
+                });
                 responses.for_each(|response| response.set_mask(Some(labels::OFF)));
                 all.extend_from_slice(completion);
                 format!(r#""messages":[{}]"#, list(&all))
@@ -115,7 +117,8 @@ pub(crate) fn open_envelope(envelope: &str) -> Option<Vec<(String, String)>> {
     let open = |call: Json<'_>| {
         let fields = call.fields();
         let arguments = fields.get("arguments").or_else(|| fields.get("parameters"));
-        let arguments = arguments.map_or("{}".into(), |it| it.string().unwrap_or(it.0.into()));
+        let arguments =
+            arguments.map_or("{}".into(), |value| value.string().unwrap_or(value.0.into()));
         Some((fields.string("name")?.into_owned(), arguments.into_owned()))
     };
     calls.into_iter().map(open).collect::<Option<Vec<_>>>().filter(|calls| !calls.is_empty())
@@ -146,9 +149,10 @@ fn write_message(message: &Message<'_>, has_objects: bool) -> String {
 
 fn write_call(call: &Part<'_>, has_objects: bool) -> String {
     let id = quote(call.call_id().unwrap_or_default());
-    let (name, text) = (quote(&call.name.get()), call.text());
+    let name = quote(&call.name.get());
+    let text = call.text();
     let is_object =
-        has_objects && Json::parse(text.as_bytes()).is_ok_and(|it| it.0.starts_with('{'));
+        has_objects && Json::parse(text.as_bytes()).is_ok_and(|json| json.0.starts_with('{'));
     let arguments = if is_object { minify(&text) } else { quote(&text) };
     format!(
         r#"{{"id":{id},"type":"function","function":{{"name":{name},"arguments":{arguments}}}}}"#

@@ -28,7 +28,9 @@ fn function_tool(tool: Json<'_>) -> Option<String> {
         Some(function) => function.0.to_owned(),
         None => {
             let mut members = vec![format!(r#""name":{}"#, outer.first_of(&["name"])?.0)];
-            members.extend(outer.get("description").map(|it| format!(r#""description":{}"#, it.0)));
+            members.extend(
+                outer.get("description").map(|text| format!(r#""description":{}"#, text.0)),
+            );
             let schemas = [
                 "parameters",
                 "input_schema",

@@ -13,7 +13,7 @@ const KEYS: [(&str, &str); 5] = [
     ("completion", "completion"),
 ];
 
-pub(in crate::format) struct Answer<'a> {
+pub(crate) struct Answer<'a> {
     pub name: &'static str,
     /// Its messages, or one string.
     pub items: Vec<Json<'a>>,
@@ -52,20 +52,19 @@ impl<'a> Answers<'a> {
             && own.last().is_some_and(|last| last.fields().role() == "assistant");
         let length = found
             .iter()
-            .filter(|it| repeats(it))
+            .filter(|answer| repeats(answer))
             .map(|&(_, json)| shared(json).min(json.elements().len().saturating_sub(1)));
         let length = length.fold(own.len() - usize::from(holds_chosen), usize::min);
 
         let mut answers = Vec::new();
-        answers
-            .extend(holds_chosen.then(|| Answer { name: "chosen", items: own[length..].to_vec() }));
-        answers.extend(found.iter().map(|found @ &(name, json)| {
-            let start = if repeats(found) { length } else { 0 };
-            Answer {
-                name,
-                items: if json.is_array() { json.elements().split_off(start) } else { vec![json] },
-            }
-        }));
+        if holds_chosen {
+            answers.push(Answer { name: "chosen", items: own[length..].to_vec() });
+        }
+        for answer @ &(name, json) in &found {
+            let start = if repeats(answer) { length } else { 0 };
+            let items = if json.is_array() { json.elements().split_off(start) } else { vec![json] };
+            answers.push(Answer { name, items });
+        }
         let others = found.iter().map(|&(_, json)| json).chain(row.get("prompt"));
         let others = others.filter(|&json| !is_own(json) && shared(json) >= length.max(1));
         Self { prompt_length: Some(length), answers, repeats: others.map(Json::elements).collect() }

@@ -41,10 +41,10 @@ impl FromStr for MaxBytes {
 }
 
 /// The most messages, or records, of one transcript. Each takes memory however short it is.
-pub(in crate::format) const MOST_MESSAGES: usize = 1_000_000;
+pub(crate) const MOST_MESSAGES: usize = 1_000_000;
 
 /// Refuses a transcript with this many messages, if they are too many.
-pub(in crate::format) fn admit(messages: usize) -> Result<(), crate::format::ReadError> {
+pub(crate) fn admit(messages: usize) -> Result<(), crate::format::ReadError> {
     let cause =
         "the transcript has over 1,000,000 messages or records, which is the limit; split it";
     if messages > MOST_MESSAGES { Err(crate::format::ReadError::new(cause)) } else { Ok(()) }

@@ -11,7 +11,7 @@ const REQUEST_KEYS: [&str; 3] = ["body", "params", "request"];
 const MOST_DEPTH: usize = 6;
 
 /// Where the messages of a row are.
-pub(in crate::format) struct Location<'a> {
+pub(crate) struct Location<'a> {
     /// The object that has them, if that is not the row.
     pub holder: Option<Object<'a>>,
     /// A list, or a string of JSON that is one.
@@ -22,16 +22,17 @@ impl<'a> Location<'a> {
     pub fn known(row: &Object<'a>) -> Self {
         let within =
             |holder: Object<'a>| Some(Self { list: Some(list_in(&holder)?), holder: Some(holder) });
-        match list_in(row) {
-            None => REQUEST_KEYS.iter().find_map(|key| within(row.object(key))),
-            Some(_) => None,
+        let own = Self { holder: None, list: list_in(row) };
+        if own.list.is_some() {
+            return own;
         }
-        .unwrap_or(Self { holder: None, list: list_in(row) })
+        REQUEST_KEYS.iter().find_map(|key| within(row.object(key))).unwrap_or(own)
     }
 
     /// What is at `path`, whose steps are keys or indices between dots: a list, or a request.
     pub fn at(row: &Object<'a>, path: &str) -> Option<Self> {
-        let (mut holder, mut value) = (row.clone(), None::<Json<'a>>);
+        let mut holder = row.clone();
+        let mut value = None::<Json<'a>>;
         for step in path.trim_start_matches('.').split('.') {
             value = Some(match value {
                 Some(list) if list.is_array() => {
@@ -57,7 +58,8 @@ impl<'a> Location<'a> {
 pub(super) fn list_in<'a>(row: &Object<'a>) -> Option<Json<'a>> {
     let mut lists = LIST_KEYS.iter().filter_map(|key| row.get(key)).filter(|list| is_list(*list));
     // A request of the Responses API has its own way.
-    let loose = LOOSE_KEYS.iter().filter(|_| row.get("input").is_none_or(|it| !it.is_array()));
+    let loose =
+        LOOSE_KEYS.iter().filter(|_| row.get("input").is_none_or(|input| !input.is_array()));
     let mut loose = loose.filter_map(|key| row.get(key));
     (lists.clone().find(|list| !list.is_empty()))
         .or_else(|| loose.find(|list| opens_with_message(*list)))
@@ -76,18 +78,20 @@ fn opens_with_message(value: Json<'_>) -> bool {
             || (has("from") && has("value"))
             || matches!(fields.kind(), "human" | "system")
     };
-    let opens =
-        |list: Json<'_>| list.elements_with_fields().next().is_some_and(|(_, it)| is_message(&it));
+    let opens = |list: Json<'_>| {
+        list.elements_with_fields().next().is_some_and(|(_, first)| is_message(&first))
+    };
     match value.escaped() {
         Some(raw) => {
-            raw.trim_start().starts_with('[') && value.string().is_some_and(|it| opens(Json(&it)))
+            raw.trim_start().starts_with('[')
+                && value.string().is_some_and(|json| opens(Json(&json)))
         }
         None => opens(value),
     }
 }
 
 /// The path of the longest list of messages anywhere in `row`.
-pub(in crate::format) fn likely_path(row: &Object<'_>) -> Option<String> {
+pub(crate) fn likely_path(row: &Object<'_>) -> Option<String> {
     fn search(step: &str, value: Json<'_>, depth: usize) -> Option<(usize, String)> {
         // An error repeats the path, and must show nothing of the text.
         let is_plain = |letter: char| letter.is_alphanumeric() || "_-".contains(letter);
@@ -106,10 +110,16 @@ pub(in crate::format) fn likely_path(row: &Object<'_>) -> Option<String> {
 
 /// The request and the response of a row that holds an exchange. One that has neither as a field
 /// is both.
-pub(in crate::format) fn halves<'a>(row: &Object<'a>) -> (Object<'a>, Object<'a>) {
+pub(crate) fn halves<'a>(row: &Object<'a>) -> (Object<'a>, Object<'a>) {
     let half = |keys: &[&str]| {
         let object = row.first_of(keys).filter(|half| half.0.starts_with('{'));
         object.map_or_else(|| row.clone(), Json::fields)
     };
     (half(&["responses_create_params", "request", "body"]), half(&["response"]))
+}
+
+/// The `input` of that request and the `output` of that response.
+pub(crate) fn input_and_output<'a>(row: &Object<'a>) -> [Option<Json<'a>>; 2] {
+    let (request, response) = halves(row);
+    [request.get("input"), response.get("output")]
 }

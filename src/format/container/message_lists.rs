@@ -3,8 +3,7 @@
 
 use super::location;
 use super::parsed_row::ParsedRow;
-use crate::format::json::Json;
-use crate::format::json::splice::Splices;
+use crate::format::json::{Json, Splices};
 
 /// A row has one list, or with a request and a response two. Bytes that are no row have none.
 pub(crate) struct MessageLists<'a> {
@@ -24,9 +23,8 @@ impl<'a> MessageLists<'a> {
         } else if let Some(items) = row.items() {
             found.lists.push(items.iter().map(|item| item.json).collect());
         } else {
-            let (request, response) = location::halves(&row.fields);
-            let lists = [request.get("input"), response.get("output")];
-            found.prompt = lists[0].filter(|input| input.escaped().is_some());
+            let lists = location::input_and_output(&row.fields);
+            found.prompt = lists[0].filter(|input| input.is_string());
             found.lists.extend(lists.into_iter().flatten().map(Json::elements));
         }
         found.lists.retain(|list| !list.is_empty());

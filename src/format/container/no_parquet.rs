@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 
 /// What to do about a Parquet file that was not opened as a table.
-pub(in crate::format) const ADVICE: &str = "build tcompact with its parquet feature";
+pub(crate) const ADVICE: &str = "build tcompact with its parquet feature";
 
 #[derive(Clone, Debug)]
 pub(crate) enum Table {}

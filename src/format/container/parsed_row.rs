@@ -11,7 +11,7 @@ use crate::format::dialect::shared::provider_items::is_roleless_item;
 use crate::format::json::{self, Json, Object};
 use crate::format::{ReadError, Span};
 
-pub(in crate::format) struct ParsedRow<'a> {
+pub(crate) struct ParsedRow<'a> {
     pub source: &'a [u8],
     /// Empty for a bare list of messages.
     pub fields: Object<'a>,
@@ -24,7 +24,7 @@ pub(in crate::format) struct ParsedRow<'a> {
 
 /// One element of a list of messages.
 #[derive(Clone)]
-pub(in crate::format) struct Item<'a> {
+pub(crate) struct Item<'a> {
     pub json: Json<'a>,
     pub fields: Object<'a>,
 }
@@ -95,7 +95,8 @@ impl<'a> ParsedRow<'a> {
     /// A file with a message a line. Other records are not messages, and stay where they are.
     pub fn of_records(source: &'a [u8], mut records: Vec<Record<'a>>) -> Result<Self, ReadError> {
         let is_row = |Record { fields, .. }: &&Record<'a>| {
-            let first = location::list_in(fields).and_then(|it| it.elements_with_fields().next());
+            let first =
+                location::list_in(fields).and_then(|list| list.elements_with_fields().next());
             !is_message(fields) && first.is_some_and(|(_, first)| is_message(&first))
         };
         if let Some(row) = records.iter().find(is_row) {
@@ -169,7 +170,7 @@ impl<'a> ParsedRow<'a> {
 }
 
 /// Whether an object is a message of some dialect.
-pub(in crate::format) fn is_message(fields: &Object<'_>) -> bool {
+pub(crate) fn is_message(fields: &Object<'_>) -> bool {
     fields.string("role").is_some()
         || (fields.string("from").is_some() && fields.get("value").is_some())
         || is_roleless_item(fields)

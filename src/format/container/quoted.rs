@@ -9,7 +9,7 @@ use crate::format::{ReadError, Span};
 use crate::text::escapes;
 
 /// A row with one string replaced by the JSON that it holds.
-pub(in crate::format) struct Opened<'a> {
+pub(crate) struct Opened<'a> {
     pub row: Vec<u8>,
     source: &'a [u8],
     /// The bytes between the quotes.

@@ -2,9 +2,7 @@
 //! elements of their content.
 
 use super::{Dialect, openai};
-use crate::format::container::parsed_row::{Item, ParsedRow};
-use crate::format::json::Json;
-use crate::format::{ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 
 const OWN_TYPES: [&str; 10] = [
     "tool_use",
@@ -19,19 +17,15 @@ const OWN_TYPES: [&str; 10] = [
     "mcp_tool_use",
 ];
 
-pub(in crate::format) struct Anthropic;
+pub(crate) struct Anthropic;
 
 impl Dialect for Anthropic {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
-        let has_own_element = |item: &Item<'_>| {
-            let elements = item.fields.get("content").map(Json::elements).unwrap_or_default();
-            elements.iter().any(|element| OWN_TYPES.contains(&element.fields().kind()))
-        };
         row.any_item_has("role")
             && row.any_item_has("content")
             && !row.any_item_has("tool_calls")
             && (row.request().get("system").is_some()
-                || row.items().unwrap_or_default().iter().any(has_own_element))
+                || row.any_element_of("content", |element| OWN_TYPES.contains(&element.kind())))
     }
 
     fn is_imitated(&self) -> bool {

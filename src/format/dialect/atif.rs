@@ -2,15 +2,10 @@
 //! and the results of its calls.
 
 use super::Dialect;
-use super::shared::content::{read_content, read_output};
-use super::shared::list_reader::read_each;
-use super::shared::site::{Located, Site};
-use super::shared::style::{Place, Style};
-use crate::format::container::parsed_row::{Item, ParsedRow};
-use crate::format::json::splice::Splices;
-use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
-use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Text};
+use super::shared::{Located, Place, Site, Style, call_in, read_content, read_each, read_output};
+use crate::format::json::{Json, Object, Splices};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal};
 
 const STYLE: Style = Style {
     user_message: |message| format!(r#"{{"step_id":0,"source":"user","message":{message}}}"#),
@@ -18,7 +13,7 @@ const STYLE: Style = Style {
     ..Style::chat(|items| items.iter().flat_map(|step| read_step(&step.fields)).collect())
 };
 
-pub(in crate::format) struct Atif;
+pub(crate) struct Atif;
 
 impl Dialect for Atif {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -52,20 +47,22 @@ fn read_step<'a>(step: &Object<'a>) -> Vec<Located<'a>> {
         said.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
     }
     read_content(&mut said, step.get("message"));
-    for (_, call) in step.get("tool_calls").into_iter().flat_map(Json::elements_with_fields) {
-        let arguments = call.get("arguments").map_or(Text::Json("{}"), Json::text);
-        let (id, name) = (call.id(&["tool_call_id"]), call.text(&["function_name"]));
-        said.push(Part::call(id, name, arguments), Site::Fixed);
+    for call in step.objects("tool_calls") {
+        said.push(call_in(&call, ["tool_call_id", "function_name", "arguments"]), Site::Fixed);
     }
-    let results = step.object("observation").get("results").map(Json::elements).unwrap_or_default();
-    let results: Vec<Object<'a>> = results.into_iter().map(Json::fields).collect();
+    let results: Vec<_> = step.object("observation").objects("results").collect();
     if said.message.role != Role::Assistant {
         for content in results.iter().filter_map(|result| result.first_of(&["content"])) {
             said.push(Part::new(PartKind::Other, content.text()), Site::Fixed);
         }
     } else if !results.is_empty() {
         return with_results(said, &results);
-    } else if said.message.parts.iter().all(|it| it.kind == PartKind::Text && it.text.is_blank()) {
+    } else if said
+        .message
+        .parts
+        .iter()
+        .all(|part| part.kind == PartKind::Text && part.text.is_blank())
+    {
         // Some converters write a step for each event of a stream. No model was sent this one.
         said = Located::new(Role::Other);
         said.message.is_ignored = true;
@@ -79,7 +76,8 @@ fn with_results<'a>(mut response: Located<'a>, results: &[Object<'a>]) -> Vec<Lo
     if parts.iter().all(|part| part.kind != PartKind::Call)
         && let Some(text) = parts.iter_mut().rfind(|part| part.kind == PartKind::Text)
     {
-        (text.kind, text.syntax) = (PartKind::Call, CallSyntax::Prose);
+        text.kind = PartKind::Call;
+        text.syntax = CallSyntax::Prose;
     }
     let calls: Vec<_> = parts.iter().flat_map(|part| part.ids.iter().cloned()).collect();
     let read = |result: &Object<'a>| {

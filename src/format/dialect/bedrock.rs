@@ -4,14 +4,11 @@
 use std::borrow::Cow;
 
 use super::Dialect;
-use super::shared::content::{read_content_with, read_data, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::media;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::parsed_row::{Item, ParsedRow};
+use super::shared::{
+    Located, Site, Style, media, read_content_with, read_data, read_each, role_named,
+};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
 const STYLE: Style = Style { text_type: "", ..Style::chat(locate) };
@@ -29,12 +26,13 @@ const KEYS: [&str; 11] = [
     "searchResult",
 ];
 
-pub(in crate::format) struct Bedrock;
+pub(crate) struct Bedrock;
 
 impl Dialect for Bedrock {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
-        let is_own =
-            |it: &Object<'_>| it.kind().is_empty() && KEYS.iter().any(|key| it.get(key).is_some());
+        let is_own = |element: &Object<'_>| {
+            element.kind().is_empty() && KEYS.iter().any(|key| element.get(key).is_some())
+        };
         row.any_element_of("content", is_own)
             && row.any_item_has("role")
             && !row.any_item_has("tool_calls")
@@ -49,7 +47,8 @@ impl Dialect for Bedrock {
             ..Rules::default()
         };
         let mut reading = read_each(row, STYLE, rules)?;
-        let (request, conversation) = (row.request(), &mut reading.conversation);
+        let request = row.request();
+        let conversation = &mut reading.conversation;
         let system = request.first_of(&["system", "system_prompt"]);
         conversation.system = system.map(|system| read_message(Role::System, Some(system)).message);
         let tools = request.object("toolConfig").first_of(&["tools"]).map(Json::text);
@@ -73,7 +72,7 @@ fn read_message(role: Role, content: Option<Json<'_>>) -> Located<'_> {
 
 fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
     let fields = element.fields();
-    let string = fields.get("text").filter(|text| text.escaped().is_some());
+    let string = fields.get("text").filter(|text| text.is_string());
     let part = if let Some(string) = string {
         Part::new(PartKind::Text, string.text())
     } else if let Some((bond, id)) = server_work(&fields, located.message.role) {
@@ -94,9 +93,7 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
         return located.push_element(part, list, element, own.get("text"));
     } else if let Some(text) = wrapped_text(&fields) {
         // Its wrapper says how it is checked or what it cites, so it is neither cut nor moved.
-        let mut part = Part::new(PartKind::Text, text);
-        part.is_fixed = true;
-        part
+        Part::fixed(PartKind::Text, text)
     } else if fields.get("cachePoint").is_some() {
         return;
     } else {

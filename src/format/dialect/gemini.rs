@@ -2,14 +2,11 @@
 //! in snake case as the Python SDK saves them. A call without an id is paired by its order.
 
 use super::Dialect;
-use super::shared::content::{read_content_with, read_data, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::media;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::parsed_row::{Item, ParsedRow};
+use super::shared::{
+    Located, Site, Style, call_in, media, read_content_with, read_data, read_each, role_named,
+};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Text};
 
 const STYLE: Style = Style {
@@ -25,7 +22,7 @@ const CACHE: [&str; 2] = ["cachedContent", "cached_content"];
 const TRANSCRIPTION: [&str; 2] = ["audioTranscription", "audio_transcription"];
 const SYSTEM: [&str; 2] = ["systemInstruction", "system_instruction"];
 
-pub(in crate::format) struct Gemini;
+pub(crate) struct Gemini;
 
 impl Dialect for Gemini {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -64,17 +61,12 @@ fn read_message(role: Role, parts: Option<Json<'_>>) -> Located<'_> {
     located
 }
 
-pub(in crate::format) fn read_part<'a>(
-    located: &mut Located<'a>,
-    list: Json<'a>,
-    element: Json<'a>,
-) {
+pub(crate) fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
     let fields = element.fields();
-    let string = fields.get("text").or(Some(element)).filter(|text| text.escaped().is_some());
+    let string = fields.get("text").or(Some(element)).filter(|text| text.is_string());
     let is_signed = fields.first_of(&SIGNATURE).is_some();
     let mut part = if let Some(call) = fields.first_of(&CALL).map(Json::fields) {
-        let arguments = call.get("args").map_or(Text::Json("{}"), Json::text);
-        Part::call(call.id(&["id"]), call.text(&["name"]), arguments)
+        call_in(&call, ["id", "name", "args"])
     } else if let Some(result) = fields.first_of(&RESULT) {
         return read_result(located, &result.fields());
     } else if fields.is_true("thought") || (is_signed && string.is_some_and(Json::is_empty)) {
@@ -82,15 +74,14 @@ pub(in crate::format) fn read_part<'a>(
     } else if let Some(string) = string {
         Part::new(PartKind::Text, string.text())
     } else if let Some(spoken) = spoken_words(&fields) {
-        let mut part = Part::new(PartKind::Text, spoken.text());
-        part.is_fixed = true;
-        part
+        Part::fixed(PartKind::Text, spoken.text())
     } else {
         attachment(element)
     };
     // A signature belongs to its own part, and no edit elsewhere spoils it.
     if is_signed {
-        (part.seal, part.is_fixed) = (Seal::Encrypted, true);
+        part.seal = Seal::Encrypted;
+        part.is_fixed = true;
     }
     located.push_element(part, list, element, string);
 }
@@ -106,15 +97,15 @@ fn spoken_words<'a>(part: &Object<'a>) -> Option<Json<'a>> {
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     let response = fields.get("response");
     let members = response.map(Json::fields).unwrap_or_default();
-    let values = Vec::from_iter(members.members().map(|(_, it)| it).filter(|it| it.0 != "null"));
+    let values =
+        Vec::from_iter(members.members().map(|(_, value)| value).filter(|value| value.0 != "null"));
     let mut part = Part::result(fields.id(&["id"]), Text::default());
     part.is_error = members.first_of(&["error"]).is_some();
-    part.attachments =
-        fields.get("parts").into_iter().flat_map(Json::elements).map(attachment).collect();
+    part.attachments = fields.list("parts").into_iter().map(attachment).collect();
     // The response may refer to its media by name.
     part.is_fixed = !part.attachments.is_empty();
     match (&*values, response) {
-        (&[only], _) if only.escaped().is_some() => read_data(located, part, only),
+        (&[only], _) if only.is_string() => read_data(located, part, only),
         (_, Some(object)) => read_data(located, part, object),
         (_, None) => located.push(part, Site::Fixed),
     }

@@ -2,18 +2,18 @@
 //! function directly and a result has its `error` beside it.
 
 use super::Dialect;
-use super::shared::content::{read_content_with, read_element, read_result, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::parsed_row::ParsedRow;
-use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
-use crate::transcript::{Part, PartKind, Role, Rules, Text};
+use super::shared::{
+    Located, Site, Style, call_in, read_content_with, read_each, read_element, read_result,
+    role_named,
+};
+use crate::format::json::Object;
+use crate::format::{ParsedRow, ReadError, Reading};
+use crate::transcript::{Part, PartKind, Role, Rules};
 
-const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
+const STYLE: Style =
+    Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect());
 
-pub(in crate::format) struct Inspect;
+pub(crate) struct Inspect;
 
 impl Dialect for Inspect {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -51,10 +51,8 @@ fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
             _ => read_element(located, list, element),
         }
     });
-    for (_, call) in fields.get("tool_calls").into_iter().flat_map(Json::elements_with_fields) {
-        let arguments = call.get("arguments").map_or(Text::Json("{}"), Json::text);
-        located
-            .push(Part::call(call.id(&["id"]), call.text(&["function"]), arguments), Site::Fixed);
+    for call in fields.objects("tool_calls") {
+        located.push(call_in(&call, ["id", "function", "arguments"]), Site::Fixed);
     }
     located
 }

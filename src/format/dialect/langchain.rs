@@ -1,16 +1,15 @@
 //! LangChain's and LangGraph's messages, in each of the ways in which they are serialised.
 
-use super::shared::content::{read_content_with, read_element, read_result, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
+use super::shared::{
+    Located, Site, Style, read_content_with, read_each, read_element, read_result, role_named,
+};
 use super::{Dialect, openai};
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Standing};
 
-const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
+const STYLE: Style =
+    Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect());
 /// The elements of content in which providers repeat the calls of `tool_calls`.
 const CALL_ELEMENTS: [&str; 6] = [
     "tool_use",
@@ -33,7 +32,7 @@ enum Spelling {
     Role,
 }
 
-pub(in crate::format) struct LangChain;
+pub(crate) struct LangChain;
 
 impl Dialect for LangChain {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -93,7 +92,8 @@ fn role_of(message: &Object<'_>) -> Role {
 }
 
 fn read_message<'a>(message: &Object<'a>) -> Located<'a> {
-    let (mut located, body) = (Located::new(role_of(message)), body_of(message));
+    let mut located = Located::new(role_of(message));
+    let body = body_of(message);
     located.note_speaker(&body);
     let (content, id) = (body.get("content"), body.id(&["tool_call_id"]));
     let is_schema = |content: &Json<'_>| id.is_none() && content.fields().kind() == "function";
@@ -101,7 +101,8 @@ fn read_message<'a>(message: &Object<'a>) -> Located<'a> {
         // Langfuse lists a request's tools after its messages.
         (Role::Tool, Some(schema)) => {
             let mut part = Part::new(PartKind::Other, schema.text());
-            (part.standing, located.message.role) = (Standing::Needed, Role::Other);
+            part.standing = Standing::Needed;
+            located.message.role = Role::Other;
             located.push(part, Site::Fixed);
         }
         (Role::Tool, None) => {
@@ -118,11 +119,10 @@ fn read_said<'a>(located: &mut Located<'a>, body: &Object<'a>) {
     let lists = ["tool_calls", "invalid_tool_calls"].into_iter().filter_map(|key| body.get(key));
     let mut calls: Vec<Json<'a>> = lists.flat_map(Json::elements).collect();
     if calls.is_empty() {
-        calls.extend(extras.get("tool_calls").into_iter().flat_map(Json::elements));
+        calls.extend(extras.list("tool_calls"));
         calls.extend(extras.first_of(&["function_call"]));
     }
-    if let Some(reasoning) =
-        extras.first_of(&["reasoning_content"]).filter(|it| it.escaped().is_some())
+    if let Some(reasoning) = extras.first_of(&["reasoning_content"]).filter(|text| text.is_string())
     {
         located.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
     }

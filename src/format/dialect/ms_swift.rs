@@ -1,17 +1,14 @@
 //! ms-swift's agent rows: each call is a message in the role `tool_call`, and the calls that follow
 //! each other are one response with the text before them. Results are paired by position.
 
-use super::shared::list_reader::ListReader;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
+use super::shared::{ListReader, Located, Site, Style};
 use super::{Dialect, openai};
-use crate::format::container::parsed_row::{Item, ParsedRow};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
 const STYLE: Style = Style::chat(|items| vec![read_message(items)]);
 
-pub(in crate::format) struct MsSwift;
+pub(crate) struct MsSwift;
 
 impl Dialect for MsSwift {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {

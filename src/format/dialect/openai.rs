@@ -2,14 +2,11 @@
 //! call ids, legacy function calls, reasoning fields and a closing `exit` message.
 
 use super::Dialect;
-use super::shared::content::{read_content, read_output, role_named};
-use super::shared::list_reader::ListReader;
-use super::shared::media;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::parsed_row::{Item, ParsedRow};
+use super::shared::{
+    ListReader, Located, Site, Style, media, read_content, read_output, role_named,
+};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
 const STYLE: Style = Style::chat(locate);
@@ -17,7 +14,7 @@ const REASONING_KEYS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"]
 /// The lists in which gateways pass on another provider's reasoning.
 const REASONING_LISTS: [&str; 2] = ["thinking_blocks", "reasoning_details"];
 
-pub(in crate::format) struct OpenAi;
+pub(crate) struct OpenAi;
 
 impl Dialect for OpenAi {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -39,7 +36,7 @@ impl Dialect for OpenAi {
 }
 
 /// Reads a list of messages that each have a `role` and a `content`.
-pub(in crate::format) fn read_chat<'a>(row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
+pub(crate) fn read_chat<'a>(row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
     let items = row.required_items()?;
     let mut reader = ListReader::new(row, vec![items]);
     for (index, item) in items.iter().enumerate() {
@@ -65,12 +62,12 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
     located.note_speaker(fields);
     match role {
         Role::Tool => {
-            let listed = fields.get("tool_call_ids").map(Json::elements).unwrap_or_default();
+            let listed = fields.list("tool_call_ids");
             let ids = match fields.id(&["tool_call_id"]) {
                 Some(id) => vec![id],
                 None => listed.into_iter().filter_map(Json::scalar).collect(),
             };
-            let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
+            let copy = fields.object("extra").get("raw_output");
             read_output(&mut located, PartKind::Result, ids, content, copy);
             let has_failed = fields.is_true("is_error") || fields.raw("status") == Some("error");
             located.note_failure(has_failed);
@@ -83,7 +80,7 @@ pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<
         _ => {
             read_content(&mut located, content);
             // Where tools are written as text, this message may prove to be a result.
-            let copy = fields.get("extra").and_then(|extra| extra.fields().get("raw_output"));
+            let copy = fields.object("extra").get("raw_output");
             if let ([site @ Site::String(_)], Some(content), Some(_)) =
                 (&mut *located.site.parts, content, copy)
             {
@@ -107,26 +104,23 @@ fn read_system<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
 
 fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     // Gateways write the same reasoning under several keys; the model saw it once.
-    let reasoning = fields.first_of(&REASONING_KEYS);
-    if let Some(reasoning) = reasoning {
-        let site =
-            if reasoning.escaped().is_some() { Site::String(reasoning) } else { Site::Fixed };
-        let seal = if reasoning.escaped().is_some() { Seal::None } else { Seal::Encrypted };
-        located.push(Part::reasoning(reasoning.text(), seal), site);
+    if let Some(reasoning) = fields.first_of(&REASONING_KEYS) {
+        if reasoning.is_string() {
+            located.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
+        } else {
+            located.push(Part::reasoning(reasoning.text(), Seal::Encrypted), Site::Fixed);
+        }
     }
     read_content(located, fields.get("content"));
-    if let Some(refusal) = fields.get("refusal").filter(|refusal| refusal.escaped().is_some()) {
+    if let Some(refusal) = fields.get("refusal").filter(|refusal| refusal.is_string()) {
         located.push(Part::new(PartKind::Text, refusal.text()), Site::String(refusal));
     }
-    let calls = fields
-        .get("tool_calls")
-        .map(|calls| if calls.is_array() { calls.elements() } else { vec![calls] });
-    for call in calls
-        .into_iter()
-        .flatten()
-        .chain(fields.get("function_call"))
-        .filter(|call| !call.is_empty())
-    {
+    let mut calls = match fields.get("tool_calls") {
+        Some(call) if !call.is_array() => vec![call],
+        _ => fields.list("tool_calls"),
+    };
+    calls.extend(fields.get("function_call"));
+    for call in calls.into_iter().filter(|call| !call.is_empty()) {
         located.push(read_call(call), Site::Fixed);
     }
     if let Some(audio) = fields.first_of(&["audio"]).map(Json::fields) {

@@ -2,12 +2,12 @@
 //! `output`. The reasoning, messages and calls that follow each other are one response.
 
 use super::Dialect;
-use super::shared::content::{is_part_list, read_content, read_output, role_named};
-use super::shared::list_reader::ListReader;
 use super::shared::provider_items::{self, is_roleless_item};
-use super::shared::site::{Located, Site, streams};
-use super::shared::style::Style;
-use crate::format::container::location::halves;
+use super::shared::{
+    ListReader, Located, Site, Style, is_part_list, message_of, read_content, read_output,
+    role_named, streams,
+};
+use crate::format::container::location::{halves, input_and_output};
 use crate::format::container::parsed_row::{Item, ParsedRow, is_message};
 use crate::format::json::{Json, Object};
 use crate::format::{ReadError, Reading};
@@ -25,7 +25,7 @@ const STYLE: Style = Style {
 const MODELS_ITEMS: [&str; 5] =
     ["reasoning", "program", "program_output", "mcp_approval_request", "mcp_list_tools"];
 
-pub(in crate::format) struct Responses;
+pub(crate) struct Responses;
 
 impl Dialect for Responses {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -38,9 +38,8 @@ impl Dialect for Responses {
                         && fields.first_of(&["content"]).is_some_and(starts_with_own_element))
             });
         }
-        let (request, response) = halves(row.request());
-        let lists = [request.get("input"), response.get("output")];
-        let mut items = lists.into_iter().flatten().flat_map(Json::elements);
+        let mut items =
+            input_and_output(row.request()).into_iter().flatten().flat_map(Json::elements);
         items.any(|item| is_message(&item.fields()))
     }
 
@@ -50,21 +49,20 @@ impl Dialect for Responses {
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let (request, response) = halves(row.request());
-        let (input, output) = (request.get("input"), response.get("output"));
+        let input = request.get("input");
+        let output = response.get("output");
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
         let lists: Vec<_> = match row.items() {
             None if input.or(output).is_some() => split.iter().map(Vec::as_slice).collect(),
             _ => vec![row.required_items()?],
         };
         crate::format::container::limit::admit(lists.iter().map(|list| list.len()).sum())?;
-        let items = lists.iter().flat_map(|list| list.iter()).map(|item| (item.json, &item.fields));
+        let items = lists.iter().copied().flatten();
         let mut reader = ListReader::new(row, lists.clone());
-        if let Some(prompt) =
-            input.filter(|input| row.items().is_none() && input.escaped().is_some())
-        {
+        if let Some(prompt) = input.filter(|input| row.items().is_none() && input.is_string()) {
             reader.open_with(prompt, locate(&[Item::of(prompt)]));
         }
-        for (located, items) in read_items(items) {
+        for (located, items) in read_items(items.clone()) {
             reader.push(located, items);
         }
         let rules = Rules {
@@ -73,7 +71,7 @@ impl Dialect for Responses {
             continues_stored_history: request
                 .first_of(&["previous_response_id", "conversation"])
                 .is_some()
-                || lists.iter().flat_map(|list| list.iter()).any(|item| is_reference(&item.fields)),
+                || items.clone().any(|item| is_reference(&item.fields)),
             ..Rules::default()
         };
         Ok(reader.finish(&request, STYLE, rules))
@@ -82,14 +80,11 @@ impl Dialect for Responses {
 
 /// The message that `items` make, or that a string is.
 fn locate<'a>(items: &[Item<'a>]) -> Located<'a> {
-    let read = read_items(items.iter().map(|item| (item.json, &item.fields))).next();
-    read.filter(|_| items[0].json.escaped().is_none()).map(|(located, _)| located).unwrap_or_else(
-        || {
-            let mut located = Located::new(Role::User);
-            read_content(&mut located, items.first().map(|item| item.json));
-            located
-        },
-    )
+    let read = read_items(items.iter()).next();
+    match read {
+        Some((located, _)) if !items[0].json.is_string() => located,
+        _ => message_of(Role::User, items.first().map(|item| item.json)),
+    }
 }
 
 fn starts_with_own_element(content: Json<'_>) -> bool {
@@ -104,18 +99,17 @@ fn is_paired(fields: &Object<'_>) -> bool {
 }
 
 /// The messages that `items` make, each with the number of items in it.
-pub(in crate::format) fn read_items<'i, 'a: 'i>(
-    items: impl Iterator<Item = (Json<'a>, &'i Object<'a>)>,
+pub(crate) fn read_items<'i, 'a: 'i>(
+    items: impl Iterator<Item = &'i Item<'a>>,
 ) -> impl Iterator<Item = (Located<'a>, usize)> {
     let mut items = items.peekable();
     std::iter::from_fn(move || {
-        let (item, fields) = items.next()?;
-        let (mut located, mut count) = (Located::new(role_of(fields)), 1);
-        read_item(&mut located, item, fields);
-        while let Some((item, fields)) =
-            items.next_if(|(_, next)| continues(&located.message, next))
-        {
-            read_item(&mut located, item, fields);
+        let first = items.next()?;
+        let mut located = Located::new(role_of(&first.fields));
+        read_item(&mut located, first.json, &first.fields);
+        let mut count = 1;
+        while let Some(next) = items.next_if(|next| continues(&located.message, &next.fields)) {
+            read_item(&mut located, next.json, &next.fields);
             count += 1;
         }
         Some((located, count))
@@ -124,7 +118,7 @@ pub(in crate::format) fn read_items<'i, 'a: 'i>(
 
 fn continues(response: &Message<'_>, item: &Object<'_>) -> bool {
     // Whatever an unknown item is, it is what the reasoning before it led to.
-    let has_reasoned = response.parts.last().is_some_and(|it| it.kind == PartKind::Reasoning);
+    let has_reasoned = response.parts.last().is_some_and(|part| part.kind == PartKind::Reasoning);
     let role = role_of(item);
     response.role == Role::Assistant
         && (role == Role::Assistant || role == Role::Other && has_reasoned)
@@ -176,7 +170,8 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
         _ => {
             let mut part = provider_items::read(item, fields);
             if let Some(sealed) = fields.raw("encrypted_content") {
-                (part.text, part.allowance) = (Text::default(), sealed_tokens(sealed.len()));
+                part.text = Text::default();
+                part.allowance = sealed_tokens(sealed.len());
             }
             located.push(part, Site::Fixed);
         }
@@ -192,7 +187,7 @@ fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
         fields.kind(),
         "" | "message" | "function_call_output" | "custom_tool_call_output"
     );
-    let typed = output.filter(|output| !takes_text && output.escaped().is_none());
+    let typed = output.filter(|output| !takes_text && !output.is_string());
     let Some(typed) = typed.filter(|typed| !is_part_list(*typed) || fields.get("tools").is_some())
     else {
         return read_output(located, PartKind::Result, ids, output, None);

@@ -2,16 +2,12 @@
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
 use super::Dialect;
-use super::shared::content::{read_content, read_output, role_named};
-use super::shared::list_reader::ListReader;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::parsed_row::{Item, ParsedRow};
+use super::shared::{Located, Site, Style, read_content, read_each, read_output, role_named};
 use crate::format::json::Object;
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
-pub(in crate::format) struct ShareGpt;
+pub(crate) struct ShareGpt;
 
 impl Dialect for ShareGpt {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -25,11 +21,9 @@ impl Dialect for ShareGpt {
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let items = row.required_items()?;
-        let mut reader = ListReader::new(row, vec![items]);
         let mut style = Style::chat(locate);
         style.user_message = |content| format!(r#"{{"from":"human","value":{content}}}"#);
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in row.required_items()?.iter().enumerate() {
             let from = item.fields.string("from").ok_or_else(|| {
                 ReadError::new(format!(
                     "message {index} has no \"from\"; give it one, or remove the row"
@@ -38,10 +32,9 @@ impl Dialect for ShareGpt {
             if from == "user" {
                 style.user_message = |content| format!(r#"{{"from":"user","value":{content}}}"#);
             }
-            reader.push(read_message(&from, &item.fields), 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
-        Ok(reader.finish(row.request(), style, rules))
+        read_each(row, style, rules)
     }
 }
 

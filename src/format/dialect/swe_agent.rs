@@ -2,13 +2,8 @@
 //! the first has a `system_prompt` in its place. Calls are written in the text.
 
 use super::Dialect;
-use super::shared::content::{read_content, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::Located;
-use super::shared::style::Style;
-use super::shared::text_tools;
-use crate::format::container::parsed_row::{Item, ParsedRow};
-use crate::format::{ReadError, Reading};
+use super::shared::{Located, Style, message_of, read_each, role_named, text_tools};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::Rules;
 
 const STYLE: Style = Style {
@@ -16,7 +11,7 @@ const STYLE: Style = Style {
     ..Style::chat(locate)
 };
 
-pub(in crate::format) struct SweAgent;
+pub(crate) struct SweAgent;
 
 impl Dialect for SweAgent {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -42,12 +37,8 @@ impl Dialect for SweAgent {
 
 fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
     let read = |Item { fields, .. }: &Item<'a>| {
-        let mut located = Located::new(role_named(&fields.role()));
-        read_content(
-            &mut located,
-            fields.first_of(&["text", "system_prompt"]).or(fields.get("text")),
-        );
-        located
+        let text = fields.first_of(&["text", "system_prompt"]).or(fields.get("text"));
+        message_of(role_named(&fields.role()), text)
     };
     items.iter().map(read).collect()
 }

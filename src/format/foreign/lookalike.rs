@@ -2,10 +2,9 @@
 //! dialect looks. A fold would part those calls from their results, and a count would miss them.
 
 use super::names::{self, Foreign};
-use crate::format::ReadError;
-use crate::format::container::parsed_row::{Item, ParsedRow};
-use crate::format::dialect::shared::content::{is_known, role_named};
+use crate::format::dialect::shared::{is_known, role_named};
 use crate::format::json::{Json, Object};
+use crate::format::{Item, ParsedRow, ReadError};
 use crate::text::calls;
 use crate::transcript::Role;
 
@@ -16,27 +15,28 @@ const NAME_KEYS: [&str; 5] = ["name", "tool", "tool_name", "toolName", "function
 const ARGUMENT_KEYS: [&str; 5] = ["arguments", "args", "input", "parameters", "params"];
 
 /// The refusal of `row`, if it only resembles the dialect that detects it.
-pub(in crate::format) fn misfit(row: &ParsedRow<'_>) -> Option<ReadError> {
-    let items = row.items()?;
-    let (mut unread, mut first_unread) = (0, None);
-    let mut faults = items.iter().enumerate().filter_map(|(index, item)| {
-        let reading = look_at(item);
-        if reading == Err(UNKNOWN_CONTENT) {
-            unread += 1;
-            first_unread.get_or_insert(index);
-            return None;
-        }
-        Some((index, reading.err()?))
-    });
-    let fault = faults.next();
-    // A provider's new type is carried where it is the exception.
-    let is_usual = unread == items.len() || (unread > 1 && unread * 4 >= items.len());
-    let (index, fault) =
-        fault.or(first_unread.filter(|_| is_usual).map(|it| (it, UNKNOWN_CONTENT)))?;
+pub(crate) fn misfit(row: &ParsedRow<'_>) -> Option<ReadError> {
+    let (index, fault) = first_fault(row.items()?)?;
     let (name, advice) =
-        names::of(row).map(|it| (it.what + ", and ", it.advice)).unwrap_or_default();
+        names::of(row).map(|known| (known.what + ", and ", known.advice)).unwrap_or_default();
     let what = format!("{name}message {index} {fault}");
     Some(ReadError::unsupported(Some(Foreign { what, advice })))
+}
+
+/// The index of a message that we would misread, and what is wrong with it.
+fn first_fault(items: &[Item<'_>]) -> Option<(usize, &'static str)> {
+    let mut unread = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        match look_at(item) {
+            Ok(()) => {}
+            Err(UNKNOWN_CONTENT) => unread.push(index),
+            Err(fault) => return Some((index, fault)),
+        }
+    }
+    // Content of a new type is carried along, as long as few messages have it.
+    let is_usual =
+        unread.len() == items.len() || (unread.len() > 1 && unread.len() * 4 >= items.len());
+    if is_usual { Some((*unread.first()?, UNKNOWN_CONTENT)) } else { None }
 }
 
 const UNKNOWN_CONTENT: &str = "has no content of a known type";
@@ -53,8 +53,9 @@ fn look_at(Item { fields, .. }: &Item<'_>) -> Result<(), &'static str> {
         return Err("has a call in a form that is not known");
     }
     let content = fields.first_of(&["content", "value"]);
-    let (mut known, mut unknown, mut has_calls) =
-        (0, 0, calls.is_some() || role_name == "function_call");
+    let mut known = 0;
+    let mut unknown = 0;
+    let mut has_calls = calls.is_some() || role_name == "function_call";
     for (element, members) in content.into_iter().flat_map(Json::elements_with_fields) {
         has_calls |= members.kind() == "tool_use";
         if is_known(element, &members) {
@@ -69,9 +70,12 @@ fn look_at(Item { fields, .. }: &Item<'_>) -> Result<(), &'static str> {
     // A field may be a harness's parsed copy of a call that is written in the text.
     let is_written = |text: &str| calls::has_tagged_call(text) || calls::has_loose_call(text);
     let is_copy = |key: &str| {
-        !tells_of_tools(key) && content.and_then(Json::string).is_some_and(|it| is_written(&it))
+        !tells_of_tools(key) && content.and_then(Json::string).is_some_and(|text| is_written(&text))
     };
-    if role == Role::Assistant && !has_calls && others.any(|it| holds_calls(it) && !is_copy(it.0)) {
+    if role == Role::Assistant
+        && !has_calls
+        && others.any(|(key, value)| holds_calls(key, value) && !is_copy(key))
+    {
         return Err("has calls in a field that is not known");
     }
     let is_elsewhere = content.is_none() && !has_calls && fields.first_of(&["parts"]).is_some();
@@ -95,7 +99,7 @@ fn is_call_or_result(element: &Object<'_>, role: Role) -> bool {
     }
 }
 
-fn holds_calls((key, value): (&str, Json<'_>)) -> bool {
+fn holds_calls(key: &str, value: Json<'_>) -> bool {
     if !value.0.starts_with(['[', '{']) || value.is_empty() {
         return false;
     }

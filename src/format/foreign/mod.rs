@@ -14,8 +14,8 @@ use super::{ReadError, registry};
 impl ReadError {
     /// The refusal of a format that we do not read, saying what it is if that is known.
     pub(crate) fn unsupported(foreign: Option<Foreign>) -> Self {
-        let what = foreign.as_ref().map(|it| format!(": {}", it.what)).unwrap_or_default();
-        let advice = foreign.and_then(|it| it.advice).unwrap_or_else(registry::advice);
+        let what = foreign.as_ref().map(|known| format!(": {}", known.what)).unwrap_or_default();
+        let advice = foreign.and_then(|known| known.advice).unwrap_or_else(registry::advice);
         Self::new(format!("not a supported transcript format{what}; {advice}"))
     }
 }

@@ -1,9 +1,9 @@
 //! The names of formats that we do not read, by what only they have.
 
 use crate::format::container::parquet;
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
 use crate::format::registry;
+use crate::format::{Item, ParsedRow};
 
 /// What some input is, and the nearest way to read it, if there is a particular one.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -130,7 +130,7 @@ pub(super) fn of(row: &ParsedRow<'_>) -> Option<Foreign> {
         let elements =
             fields.first_of(&["content", "parts"]).map(Json::elements).unwrap_or_default();
         by(BY_MESSAGE, fields)
-            .or_else(|| elements.iter().find_map(|it| by(BY_MESSAGE, &it.fields())))
+            .or_else(|| elements.iter().find_map(|element| by(BY_MESSAGE, &element.fields())))
     };
     let of_element = || by(BY_ROW, &items.first().filter(|_| row.fields.is_empty())?.fields);
     let name = by(BY_ROW, &row.fields).or_else(|| items.iter().find_map(of_message));

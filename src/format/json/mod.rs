@@ -4,7 +4,9 @@
 pub(super) mod patch;
 pub(crate) mod settings;
 pub(super) mod span;
-pub(super) mod splice;
+mod splice;
+
+pub(super) use splice::{ElementEdit, Splices};
 
 use std::borrow::Cow;
 use std::{fmt, iter};
@@ -48,7 +50,11 @@ impl<'a> Json<'a> {
     /// A string's text or a number's digits.
     pub fn scalar(self) -> Option<Cow<'a, str>> {
         let is_number = self.0.starts_with(|first: char| first.is_ascii_digit() || first == '-');
-        self.string().or(is_number.then_some(Cow::Borrowed(self.0)))
+        if is_number { Some(Cow::Borrowed(self.0)) } else { self.string() }
+    }
+
+    pub fn is_string(self) -> bool {
+        self.escaped().is_some()
     }
 
     pub fn is_array(self) -> bool {
@@ -65,7 +71,11 @@ impl<'a> Json<'a> {
     pub fn elements(self) -> Vec<Self> {
         let mut walk = Walk::new(self.0);
         let is_array = walk.enter(b'[');
-        iter::from_fn(|| is_array.then(|| walk.value().map(Self))?).collect()
+        let mut elements = Vec::new();
+        while is_array && let Some(element) = walk.value() {
+            elements.push(Self(element));
+        }
+        elements
     }
 
     /// The elements of an array with the members of each, for the cost of only one of the two.
@@ -83,8 +93,14 @@ impl<'a> Json<'a> {
     pub fn entries(self) -> Vec<[Self; 2]> {
         let mut walk = Walk::new(self.0);
         let is_object = walk.enter(b'{');
-        iter::from_fn(|| is_object.then(|| Some([Self(walk.value()?), Self(walk.value()?)]))?)
-            .collect()
+        let mut entries = Vec::new();
+        while is_object
+            && let Some(key) = walk.value()
+            && let Some(value) = walk.value()
+        {
+            entries.push([Self(key), Self(value)]);
+        }
+        entries
     }
 
     /// The members of an object; none for any other value.
@@ -142,6 +158,21 @@ impl<'a> Object<'a> {
     /// The members of the object at `key`; none if there is no such object.
     pub fn object(&self, key: &str) -> Self {
         self.get(key).map(Json::fields).unwrap_or_default()
+    }
+
+    /// The elements of the array at `key`; none if there is no such array.
+    pub fn list(&self, key: &str) -> Vec<Json<'a>> {
+        self.get(key).map(Json::elements).unwrap_or_default()
+    }
+
+    /// The members of each of those elements.
+    pub fn objects(&self, key: &str) -> impl Iterator<Item = Self> + use<'a> {
+        self.get(key).into_iter().flat_map(Json::elements_with_fields).map(|(_, fields)| fields)
+    }
+
+    /// The JSON at `key`, or `null`.
+    pub fn json(&self, key: &str) -> &'a str {
+        self.get(key).map_or("null", |value| value.0)
     }
 
     pub fn is_true(&self, key: &str) -> bool {

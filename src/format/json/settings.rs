@@ -43,11 +43,7 @@ pub(crate) fn without(
     unwanted: impl Fn(&Value) -> bool,
 ) -> Result<Option<String>, String> {
     let holders = holders(text, path)?;
-    let mut elements =
-        holders.get(path.len()).map(|list| list.elements()).unwrap_or_default().into_iter();
-    let Some(element) =
-        elements.find(|it| serde_json::from_str(it.0).is_ok_and(|it| unwanted(&it)))
-    else {
+    let Some(element) = first_unwanted(holders.get(path.len()), &unwanted) else {
         return Ok(Some(text.to_owned()));
     };
     let made =
@@ -76,16 +72,20 @@ pub(crate) fn without_inner(
 ) -> Result<String, String> {
     let holders = holders(text, path)?;
     for outer in holders.get(path.len()).map(|list| list.elements()).unwrap_or_default() {
-        let Some((_, list)) = outer.fields().members().rfind(|(name, _)| *name == key) else {
-            continue;
-        };
-        for element in list.elements() {
-            if serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value)) {
-                return Ok(cut(text, Span::of(element.0, text).range()));
-            }
+        if let Some(element) = first_unwanted(outer.fields().get(key).as_ref(), &unwanted) {
+            return Ok(cut(text, Span::of(element.0, text).range()));
         }
     }
     Ok(text.to_owned())
+}
+
+fn first_unwanted<'t>(
+    list: Option<&Json<'t>>,
+    unwanted: impl Fn(&Value) -> bool,
+) -> Option<Json<'t>> {
+    let is_unwanted =
+        |element: &Json<'_>| serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value));
+    list?.elements().into_iter().find(is_unwanted)
 }
 
 /// `text` without the element or the member at `range`, and without the comma that set it apart.

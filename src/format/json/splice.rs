@@ -8,7 +8,7 @@ use super::span::Span;
 use crate::format::BYTE_ORDER_MARK;
 use crate::text::escapes;
 
-pub(in crate::format) struct Splices<'a> {
+pub(crate) struct Splices<'a> {
     source: &'a [u8],
     edits: Vec<(Range<usize>, String)>,
     /// The end of the last removal that leaves nothing before it on its line.
@@ -17,7 +17,7 @@ pub(in crate::format) struct Splices<'a> {
 
 /// What becomes of one element of a list.
 #[derive(Clone, Default)]
-pub(in crate::format) struct ElementEdit {
+pub(crate) struct ElementEdit {
     pub inserted_before: Option<String>,
     pub is_removed: bool,
 }

@@ -7,27 +7,22 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use crate::format::container::location;
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::Object;
+use crate::format::{Item, ParsedRow};
 use crate::text::time::{parse_day, parse_time};
 use crate::transcript::{Message, Role};
 
 /// The latest time on the last response and its results. An earlier turn's time would make a busy
 /// transcript look idle, so none is used.
-pub(in crate::format) fn last(row: &ParsedRow<'_>, messages: &[Message<'_>]) -> Option<Timestamp> {
+pub(crate) fn last(row: &ParsedRow<'_>, messages: &[Message<'_>]) -> Option<Timestamp> {
     let response = messages.iter().rposition(|message| message.role() == Role::Assistant)?;
-    let (split, of_response_object);
+    let mut of_response_object = None;
     let items = match row.items() {
-        Some(items) => {
-            of_response_object = None;
-            items
-        }
+        Some(items) => items,
         None => {
-            let (request, response) = location::halves(&row.fields);
-            let lists = [request.get("input"), response.get("output")];
-            split = lists.into_iter().flatten().flat_map(Item::list).collect::<Vec<_>>();
-            of_response_object = time_in(&response);
-            &split
+            of_response_object = time_in(&location::halves(&row.fields).1);
+            let lists = location::input_and_output(&row.fields).into_iter().flatten();
+            &Vec::from_iter(lists.flat_map(Item::list))
         }
     };
     // Only a response can span several items, so from the end the two lists keep step.
@@ -40,7 +35,7 @@ pub(in crate::format) fn last(row: &ParsedRow<'_>, messages: &[Message<'_>]) -> 
 }
 
 /// The day on which the message or the record with these `fields` was written.
-pub(in crate::format) fn day_in(fields: &Object<'_>) -> Option<Date> {
+pub(crate) fn day_in(fields: &Object<'_>) -> Option<Date> {
     parse_day(&stamp_in(fields)?)
 }
 

@@ -1,8 +1,8 @@
 //! The model that a dataset row names: the one that it is to be sent to, or else the one that wrote
 //! its last response.
 
+use crate::format::ParsedRow;
 use crate::format::container::location::halves;
-use crate::format::container::parsed_row::ParsedRow;
 use crate::format::json::{Json, Object};
 
 const KEYS: [&str; 7] =
@@ -26,7 +26,7 @@ const LAST_MESSAGES: usize = 8;
 /// A longer value is no name.
 const LONGEST: usize = 300;
 
-pub(in crate::format) fn of(row: &ParsedRow<'_>) -> Option<String> {
+pub(crate) fn of(row: &ParsedRow<'_>) -> Option<String> {
     let (request, _) = halves(row.request());
     let items = row.items().unwrap_or_default().iter().rev().take(LAST_MESSAGES);
     let mut places = [&request, &row.fields].into_iter().chain(items.map(|item| &item.fields));

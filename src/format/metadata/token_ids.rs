@@ -3,10 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use crate::format::container::location::halves;
-use crate::format::container::parsed_row::ParsedRow;
-use crate::format::json::splice::Splices;
-use crate::format::json::{Json, Object};
+use crate::format::ParsedRow;
+use crate::format::container::location::input_and_output;
+use crate::format::json::{Json, Object, Splices};
 
 /// The lists that hold a conversation, or all of it up to a response. The ids of what a model
 /// generated stay right, since a response is not rewritten.
@@ -40,19 +39,15 @@ pub(crate) fn without_stale(
     messages_path: Option<&str>,
 ) -> (Vec<u8>, BTreeSet<&'static str>) {
     let same = original.iter().zip(edited).take_while(|(old, new)| old == new).count();
-    let (mut splices, mut dropped) = (Splices::new(edited), BTreeSet::new());
+    let mut splices = Splices::new(edited);
+    let mut dropped = BTreeSet::new();
     let mut holders = Vec::new();
     match ParsedRow::parse_at(edited, messages_path).ok().zip(Json::parse(edited).ok()) {
         Some((row, whole)) => {
             holders.extend(row.items().unwrap_or_default().iter().map(|item| item.json));
             if row.items().is_none() {
-                let (request, response) = halves(row.request());
-                holders.extend(
-                    [request.get("input"), response.get("output")]
-                        .into_iter()
-                        .flatten()
-                        .flat_map(Json::elements),
-                );
+                let lists = input_and_output(row.request()).into_iter().flatten();
+                holders.extend(lists.flat_map(Json::elements));
             }
             holders.push(whole);
         }
@@ -60,11 +55,9 @@ pub(crate) fn without_stale(
             .extend(edited.split(|&byte| byte == b'\n').filter_map(|line| Json::parse(line).ok())),
     }
     holders.retain(|holder| splices.span(holder.0).end > same);
-    for holder in holders
-        .into_iter()
-        .flat_map(|holder| [Some(holder), holder.fields().get("metrics")])
-        .flatten()
-    {
+    let metrics =
+        Vec::from_iter(holders.iter().filter_map(|holder| holder.fields().get("metrics")));
+    for holder in holders.into_iter().chain(metrics) {
         let fields = holder.fields();
         if has_own(&fields) {
             let is_list = |key: &&str| fields.get(key).is_some_and(Json::is_array);

@@ -4,9 +4,8 @@
 use jiff::Timestamp;
 
 use super::Fork;
-use super::shared::editor::Editor;
-use super::shared::log::{Log, time_json};
-use crate::format::dialect::shared::site::Located;
+use super::shared::{Editor, Log, time_json};
+use crate::format::dialect::shared::Located;
 use crate::format::json::Object;
 use crate::text::escapes::quote;
 use crate::text::one_line;
@@ -54,10 +53,8 @@ impl About {
 
     /// Its name or else its first prompt, on one line.
     pub fn title(&self) -> String {
-        let title = one_line(
-            self.name.as_ref().or(self.prompt.as_ref()).map_or("", String::as_str),
-            TITLE_CHARACTERS,
-        );
+        let title = self.name.as_deref().or(self.prompt.as_deref()).unwrap_or_default();
+        let title = one_line(title, TITLE_CHARACTERS);
         if self.origin.is_some() && !title.starts_with(FORK_TITLE) {
             FORK_TITLE.to_owned() + &title
         } else {
@@ -91,15 +88,14 @@ impl Log<'_> {
 
 /// The text of `located`, if a person typed it.
 pub(super) fn prompt_in(located: Option<Located<'_>>) -> Option<String> {
-    located
-        .map(|it| it.message)
-        .filter(is_prompt)
-        .map(|message| one_line(&message.prompt_text(), TITLE_CHARACTERS))
+    let message = located?.message;
+    is_prompt(&message).then(|| one_line(&message.prompt_text(), TITLE_CHARACTERS))
 }
 
 /// Makes the first record of `fork` name its original, whose latest time is `until`.
 pub(super) fn mark(first: &mut Editor<'_>, fork: &Fork, until: Timestamp) {
-    let (origin, until) = (quote(&fork.origin), time_json(until));
+    let origin = quote(&fork.origin);
+    let until = time_json(until);
     let redacted = if fork.is_redacted { r#","redacted":true"# } else { "" };
     first.set(FORK_KEY, format!(r#"{{"version":1,"origin":{origin},"until":{until}{redacted}}}"#));
 }

@@ -13,8 +13,10 @@ const FIRST_TAIL: u64 = 16 << 10;
 impl About {
     /// That of the start of `file`, which is a session of `format`.
     pub fn of_head(format: Format, file: impl Read) -> io::Result<Self> {
-        let (mut about, mut lines) = (Self::default(), BufReader::new(file.take(MOST_BYTES)));
-        let (mut line, agent) = (Vec::new(), agent_of(format)?);
+        let mut about = Self::default();
+        let mut lines = BufReader::new(file.take(MOST_BYTES));
+        let mut line = Vec::new();
+        let agent = agent_of(format)?;
         while about.prompt.is_none() && lines.read_until(b'\n', &mut line)? > 0 {
             // A document that is laid out on many lines.
             if line.trim_ascii() == b"{" {
@@ -29,10 +31,12 @@ impl About {
 
     /// Takes in the end of that file.
     pub fn add_tail(&mut self, format: Format, mut file: impl Read + Seek) -> io::Result<()> {
-        let (size, agent) = (file.seek(SeekFrom::End(0))?, agent_of(format)?);
+        let size = file.seek(SeekFrom::End(0))?;
+        let agent = agent_of(format)?;
         let mut length = FIRST_TAIL;
         loop {
-            let (mut tail, mut about) = (Vec::new(), Self::default());
+            let mut tail = Vec::new();
+            let mut about = Self::default();
             file.seek(SeekFrom::Start(size.saturating_sub(length)))?;
             file.read_to_end(&mut tail)?;
             tail.split(|&byte| byte == b'\n').for_each(|line| about.add_line(agent, line));

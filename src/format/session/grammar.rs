@@ -3,7 +3,7 @@
 use crate::format::json::{Json, Object};
 
 /// What rebasing needs to know of an agent's records.
-pub(in crate::format) struct Grammar {
+pub(crate) struct Grammar {
     /// The key of a record's id.
     pub id: &'static str,
     /// The keys that name other records, the parent first.

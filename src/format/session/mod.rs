@@ -1,6 +1,6 @@
 //! The session files of coding agents. Each [`SessionDialect`] has a reader, which finds the context that
 //! a resume would send, a copy writer and an append writer. A reader indexes the file in a
-//! [`Log`](shared::log::Log) and notes in [`Slots`](shared::slots::Slots) which record holds which message. The
+//! [`Log`](shared::Log) and notes in [`Slots`](shared::Slots) which record holds which message. The
 //! writers parse again the few records that they change, so little is held for each.
 
 mod about;

@@ -5,9 +5,7 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::Grammar;
-use super::shared::editor::{Editor, id_json};
-use super::shared::log::Log;
-use super::shared::tree::Tree;
+use super::shared::{Editor, Log, Tree, id_json};
 use crate::format::json::Json;
 use crate::format::{Format, registry};
 
@@ -39,8 +37,11 @@ impl CompactedCopy<'_> {
         // Seldom needed, and perhaps hundreds of megabytes.
         let session = LazyCell::new(|| Index::of(self.session, grammar));
         let (log, _) = Log::read(new, |_, _| {});
-        let (mut added, mut astray) = (FxHashSet::default(), FxHashSet::default());
-        let (mut fits, mut last_ordinal, mut was_full) = (true, copy.last_ordinal, None);
+        let mut added = FxHashSet::default();
+        let mut astray = FxHashSet::default();
+        let mut fits = true;
+        let mut last_ordinal = copy.last_ordinal;
+        let mut was_full = None;
         let mut rebased = Vec::new();
         let written = log.rewrite(&mut rebased, |entry, out| {
             let mut editor = Editor::new(log.json(entry));
@@ -60,7 +61,9 @@ impl CompactedCopy<'_> {
             }
             fits &= !(is_astray && (grammar.is_sent)(&fields));
             added.extend(fields.raw(grammar.id));
-            astray.extend(fields.raw(grammar.id).filter(|_| is_astray));
+            if is_astray {
+                astray.extend(fields.raw(grammar.id));
+            }
 
             // An overflow is reported again until the next response, and has been dealt with.
             if let Some(is_full) = (grammar.is_full)(&fields) {
@@ -111,8 +114,10 @@ impl<'a> Index<'a> {
 
 /// Makes the counts in `usage`, which add up to `total`, add up to about `wanted`.
 fn scale<'a>(usage: Json<'a>, wanted: usize, total: usize, editor: &mut Editor<'a>) {
-    let fields = usage.fields();
-    for (_, count) in fields.members().filter(|_| wanted < total) {
+    if wanted >= total {
+        return;
+    }
+    for (_, count) in usage.fields().members() {
         if let Ok(old) = count.0.parse::<u64>() {
             let new = u128::from(old) * wanted as u128 / total as u128;
             editor.replace(Some(count), &new.to_string());

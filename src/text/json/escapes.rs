@@ -38,7 +38,8 @@ pub(crate) fn quote(text: &str) -> String {
 
 /// Where in `raw` the character at byte `offset` of its unescaped text is written.
 pub(crate) fn raw_offset(raw: &str, offset: usize) -> usize {
-    let (mut at, mut left) = (0, offset);
+    let mut at = 0;
+    let mut left = offset;
     while let Some(plain) = memchr(b'\\', &raw.as_bytes()[at..]).filter(|&plain| plain < left) {
         let (character, length) = leading_escape(&raw[at + plain..]);
         let decoded = character.unwrap_or(char::REPLACEMENT_CHARACTER).len_utf8();

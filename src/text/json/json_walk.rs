@@ -25,7 +25,8 @@ impl<'a> Walk<'a> {
     /// The next value or key. With none left in the array or object, it steps out of that.
     pub fn value(&mut self) -> Option<&'a str> {
         let first = self.peek()?;
-        let (bytes, start) = (self.text.as_bytes(), self.at);
+        let bytes = self.text.as_bytes();
+        let start = self.at;
         self.at = match first {
             b']' | b'}' => {
                 self.at += 1;
@@ -70,7 +71,8 @@ fn ends_scalar(byte: u8) -> bool {
 
 fn string_end(bytes: &[u8], quote: usize) -> usize {
     let inside = &bytes[quote + 1..];
-    let backslashes = |at: usize| inside[..at].iter().rev().take_while(|&&it| it == b'\\').count();
+    let backslashes =
+        |at: usize| inside[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
     let closing = memchr_iter(b'"', inside).find(|&at| backslashes(at) % 2 == 0);
     closing.map_or(bytes.len(), |at| quote + at + 2)
 }

@@ -178,8 +178,11 @@ fn is_bookkeeping(text: &str) -> bool {
 fn rated_lines(text: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::with_capacity(text.len() / 32);
     // Of the last line that was not blank: all of it, its code, and the file that a search gave.
-    let (mut previous, mut previous_code, mut previous_file) = ("", "", "");
-    let (mut follows_blank, mut is_in_docstring) = (false, false);
+    let mut previous = "";
+    let mut previous_code = "";
+    let mut previous_file = "";
+    let mut follows_blank = false;
+    let mut is_in_docstring = false;
     for range in segments(text) {
         let whole = &text[range.clone()];
         let is_inside_line = range.start > 0 && text.as_bytes()[range.start - 1] != b'\n';
@@ -228,7 +231,9 @@ fn rated_lines(text: &str) -> Vec<Line> {
             Break::Statement
         };
         is_in_docstring ^= code::toggles_docstring(code);
-        (previous, previous_code, previous_file) = (whole, code, file);
+        previous = whole;
+        previous_code = code;
+        previous_file = file;
         follows_blank = false;
         lines.push(line);
     }
@@ -317,7 +322,8 @@ fn set_failures_apart(text: &str, lines: &mut [Line]) {
         let is_detail = |line: &&Line| line.indent > lines[at].indent && !line.is_inside_line;
         let above = lines[..at].iter().rev().take(LINES_AROUND_ERROR).take_while(is_detail).count();
         let below = lines[at + 1..].iter().take(LINES_AROUND_ERROR).take_while(is_detail).count();
-        let (mut first, mut end) = (at - above, at + below + 1);
+        let mut first = at - above;
+        let mut end = at + below + 1;
         // A linter indents its findings under their file, and may explain one in a paragraph.
         let is_listed = first > 0
             && lines[first - 1].indent == Some(0)

@@ -111,7 +111,8 @@ impl Splitter<'_> {
         let outer = self.open_items.last().map(|item| item.piece);
         // The later of the two is the nearer.
         let needs = self.lead_in.max(outer).or(self.heading);
-        let (piece, lead_in) = (self.pieces.len(), self.lead_in);
+        let piece = self.pieces.len();
+        let lead_in = self.lead_in;
         self.read_sentences(range, Shape::Item, needs, Some(piece));
         if self.pieces.len() > piece {
             self.open_items.push(Item { indent: Some(indent), piece });
@@ -146,7 +147,8 @@ impl Splitter<'_> {
                 shape = Shape::Announcement;
             }
             self.push(range, shape, needs);
-            (shape, needs) = (Shape::Sentence, parent);
+            shape = Shape::Sentence;
+            needs = parent;
         }
         let last = self.pieces.len().saturating_sub(1);
         if last >= first
@@ -275,7 +277,7 @@ mod tests {
         ];
         assert_eq!(kept_with(text, "drift"), kept);
         let alone = of_prose(text).into_iter().filter(|piece| piece.stands_alone);
-        assert!(alone.map(|piece| &text[piece.range]).all(|it| !kept[..2].contains(&it)));
+        assert!(alone.map(|piece| &text[piece.range]).all(|piece| !kept[..2].contains(&piece)));
     }
 
     #[test]

@@ -90,10 +90,10 @@ pub(super) fn find(text: &str, key: &str) -> Vec<Secret> {
         let scheme = scheme_length(text);
         let value = text[scheme..].trim_end();
         let place = if scheme > 0 { Place::Credentials } else { Place::Quoted };
-        if !value.contains('\n') {
-            secrets.extend(
-                kind_of(meaning, value, place).map(|kind| (scheme..scheme + value.len(), kind)),
-            );
+        if !value.contains('\n')
+            && let Some(kind) = kind_of(meaning, value, place)
+        {
+            secrets.push((scheme..scheme + value.len(), kind));
         }
     }
     let mut at = 0;

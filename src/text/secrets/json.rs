@@ -51,7 +51,8 @@ fn in_json(json: &str, search: Search<'_>, depth: usize) -> Vec<Found> {
         at = (quote + raw.len() + 2).min(json.len());
         // The strings of a list share its key.
         if between.contains([']', '}', '{']) {
-            (key, name) = ("", "");
+            key = "";
+            name = "";
         }
         let text = unescape(raw);
         let within = if json[at..].trim_start().starts_with(':') {
@@ -62,14 +63,11 @@ fn in_json(json: &str, search: Search<'_>, depth: usize) -> Vec<Found> {
             if key.eq_ignore_ascii_case("name") {
                 name = raw;
             }
-            in_string(
-                &text,
-                if key.eq_ignore_ascii_case("value") { name } else { key },
-                search,
-                depth,
-            )
+            let key = if key.eq_ignore_ascii_case("value") { name } else { key };
+            in_string(&text, key, search, depth)
         };
-        let (mut decoded, mut written) = (0, 0);
+        let mut decoded = 0;
+        let mut written = 0;
         for one in within {
             written += raw_offset(&raw[written..], one.range.start - decoded);
             decoded = one.range.start;

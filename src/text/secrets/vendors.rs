@@ -120,26 +120,28 @@ fn private_keys(text: &str) -> Vec<Secret> {
     static DATA: LazyLock<Regex> =
         LazyLock::new(|| built_in(r"\\+[rnt]|([A-Za-z0-9+/=]+)|-----END"));
     let body = |start: usize| {
-        let (mut lines, mut last) = (None::<std::ops::Range<usize>>, None);
+        let mut lines = None::<std::ops::Range<usize>>;
+        let mut last = None;
         for piece in DATA.captures_iter(&text[start..]) {
-            let (whole, end) = (piece.get(0)?, lines.as_ref().map_or(0, |it| it.end));
+            let whole = piece.get(0)?;
+            let end = lines.as_ref().map_or(0, |lines| lines.end);
             match piece.get(1) {
                 _ if whole.start() > end + if lines.is_some() { 60 } else { 200 } => break,
                 Some(line) if line.len() >= 24 => {
-                    (lines, last) =
-                        (Some(lines.map_or(line.start(), |it| it.start)..line.end()), None);
+                    lines = Some(lines.map_or(line.start(), |lines| lines.start)..line.end());
+                    last = None;
                 }
-                Some(short) if !short.as_str().bytes().all(|it| it.is_ascii_digit()) => {
+                Some(short) if !short.as_str().bytes().all(|byte| byte.is_ascii_digit()) => {
                     last = Some(short.end())
                 }
                 None if whole.as_str() == "-----END" => {
-                    lines = lines.map(|it| it.start..last.unwrap_or(it.end));
+                    lines = lines.map(|lines| lines.start..last.unwrap_or(lines.end));
                     break;
                 }
                 _ => {}
             }
         }
-        lines.map(|it| (start + it.start..start + it.end, "private_key"))
+        lines.map(|lines| (start + lines.start..start + lines.end, "private_key"))
     };
-    OPENING.find_iter(text).filter_map(|it| body(it.end())).collect()
+    OPENING.find_iter(text).filter_map(|opening| body(opening.end())).collect()
 }

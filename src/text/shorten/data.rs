@@ -171,7 +171,8 @@ impl Writer<'_> {
 
 /// Where the longest string among the values of `json` is that may hold any text, without its quotes.
 fn longest_free_text(json: &str) -> Option<Range<usize>> {
-    let (mut longest, mut at) = (None::<Range<usize>>, 0);
+    let mut longest = None::<Range<usize>>;
+    let mut at = 0;
     while let Some(quote) = json.get(at..).and_then(|rest| rest.find('"')) {
         let start = at + quote + 1;
         let end = start + escapes::string_length(&json[start..]);

@@ -37,7 +37,8 @@ pub(crate) fn ranges(text: &str) -> Vec<Range<usize>> {
         return Vec::new();
     }
     let mut runs: Vec<Range<usize>> = Vec::new();
-    let (mut at, mut is_open) = (0, false);
+    let mut at = 0;
+    let mut is_open = false;
     let mut listed = 0;
     for (line, origin) in origins(text) {
         let end = at + line.len();
@@ -72,10 +73,12 @@ pub(crate) fn thinned(
     counter: &dyn TokenCounter,
 ) -> String {
     let share = (bytes / pasted.len().max(1)).max(LEAST_KEPT) / 3;
-    let (mut kept, mut at) = (Vec::new(), 0);
+    let mut kept = Vec::new();
+    let mut at = 0;
     for run in pasted {
         let pieces = segments(&text[run.clone()]);
-        let pieces: Vec<_> = pieces.map(|it| run.start + it.start..run.start + it.end).collect();
+        let pieces: Vec<_> =
+            pieces.map(|piece| run.start + piece.start..run.start + piece.end).collect();
         let mut seen = FxHashSet::default();
         let failures = pieces.iter().filter(|&piece| {
             let line = &text[piece.clone()];
@@ -180,7 +183,7 @@ fn opening(line: &str) -> String {
 /// Whether a person addresses someone in `line`.
 fn speaks(line: &str) -> bool {
     let words = ["i", "we", "you", "my", "please", "here", "this", "never", "always", "don't"];
-    line.split_whitespace().any(|word| words.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    line.split_whitespace().any(|word| words.iter().any(|known| known.eq_ignore_ascii_case(word)))
 }
 
 #[cfg(test)]

@@ -16,7 +16,8 @@ const PIECE: Range<usize> = 48..400;
 /// The pieces of `text`, which follow each other and each include their line end.
 pub(crate) fn segments(text: &str) -> impl Iterator<Item = Range<usize>> {
     let bytes = text.as_bytes();
-    let (mut at, mut line_end) = (0, 0);
+    let mut at = 0;
+    let mut line_end = 0;
     let mut is_long = false;
     std::iter::from_fn(move || {
         let start = at;

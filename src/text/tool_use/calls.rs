@@ -114,9 +114,11 @@ fn names_in_json(json: &str) -> Option<Vec<&str>> {
 /// What stands between each pair of `<tool_call>` tags.
 pub(crate) fn tool_call_bodies(text: &str) -> impl Iterator<Item = &str> {
     // `contains` is several times as quick as `split`.
-    let after_tags =
-        if text.contains("<tool_call>") { text } else { "" }.split("<tool_call>").skip(1);
-    after_tags.filter_map(|rest| Some(rest.split_once("</tool_call>")?.0.trim()))
+    let tagged = if text.contains("<tool_call>") { text } else { "" };
+    tagged
+        .split("<tool_call>")
+        .skip(1)
+        .filter_map(|rest| Some(rest.split_once("</tool_call>")?.0.trim()))
 }
 
 /// `text` divided into the prose before its first call, and the rest.

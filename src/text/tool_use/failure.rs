@@ -89,11 +89,13 @@ fn is_report(before: &str, word: &str, after: &str) -> bool {
     match word {
         "Error" | "Exception" => after.starts_with(": "),
         "error" | "fatal" | "panic" => {
-            let is_level =
-                ["[", "level=", "level\":\"", "level\": \""].iter().any(|it| before.ends_with(it));
+            let is_level = ["[", "level=", "level\":\"", "level\": \""]
+                .iter()
+                .any(|lead| before.ends_with(lead));
             let is_linted = before.ends_with("  ") && after.starts_with("  ");
-            let has_code =
-                [" TS", "[", "ked at", "\": \"", "\":\""].iter().any(|it| after.starts_with(it));
+            let has_code = [" TS", "[", "ked at", "\": \"", "\":\""]
+                .iter()
+                .any(|mark| after.starts_with(mark));
             let is_empty = after.starts_with("\": \"\"") || after.starts_with("\":\"\"");
             !is_inside_name
                 && !is_empty
@@ -107,8 +109,10 @@ fn is_report(before: &str, word: &str, after: &str) -> bool {
             None => false,
         },
         "ERR" | "FAIL" | "FATAL" | "CRITICAL" => {
-            let rest =
-                ["OR", "ED", "URE"].iter().find_map(|it| after.strip_prefix(it)).unwrap_or(after);
+            let rest = ["OR", "ED", "URE"]
+                .iter()
+                .find_map(|ending| after.strip_prefix(ending))
+                .unwrap_or(after);
             !is_inside_name
                 && !rest.starts_with(|next: char| next.is_alphanumeric() || "_(".contains(next))
         }

@@ -6,16 +6,18 @@ use crate::text::name_words;
 
 /// Each passage that `arguments` quote, as its lines without the space around them.
 pub(crate) fn passages(arguments: &[Argument]) -> Vec<Vec<&str>> {
-    let is_edit = arguments.iter().any(|it| has_word(&it.key, &["replace", "replacement", "new"]));
+    let is_edit = arguments
+        .iter()
+        .any(|argument| has_word(&argument.key, &["replace", "replacement", "new"]));
     let mut passages = Vec::new();
     for Argument { key, value } in arguments {
         if has_word(key, &["old"]) || (is_edit && has_word(key, &["search", "find", "original"])) {
             passages.push(value.lines().collect());
         } else if value.contains("<<<<<<< SEARCH") {
             let blocks = value.split("<<<<<<< SEARCH").skip(1);
-            passages.extend(
-                blocks.map(|it| it.lines().take_while(|it| !it.starts_with("=======")).collect()),
-            );
+            passages.extend(blocks.map(|block| {
+                block.lines().take_while(|line| !line.starts_with("=======")).collect()
+            }));
         } else if value.contains("*** Update File:") || value.contains("\n@@ -") {
             passages.extend(hunks(value));
         }
@@ -24,7 +26,7 @@ pub(crate) fn passages(arguments: &[Argument]) -> Vec<Vec<&str>> {
     passages
         .into_iter()
         .map(trimmed)
-        .filter(|lines| lines.iter().any(|it| !it.is_empty()))
+        .filter(|lines| lines.iter().any(|line| !line.is_empty()))
         .collect()
 }
 
@@ -35,7 +37,8 @@ fn has_word(key: &str, words: &[&str]) -> bool {
 }
 
 fn hunks(patch: &str) -> Vec<Vec<&str>> {
-    let (mut hunks, mut is_open) = (Vec::<Vec<&str>>::new(), false);
+    let mut hunks = Vec::<Vec<&str>>::new();
+    let mut is_open = false;
     for line in patch.lines() {
         if line.starts_with("@@") || line.starts_with("*** Update File:") {
             is_open = true;

@@ -65,7 +65,7 @@ pub(crate) fn is_wrapping(line: &str) -> bool {
     let is_heading = line.ends_with(':')
         && ["Output", "OBSERVATION", "Observation", "EXECUTION RESULT"]
             .iter()
-            .any(|it| line.starts_with(it));
+            .any(|opening| line.starts_with(opening));
     line.is_empty()
         || (is_tag && (!holds_value || is_status.iter().any(|tag| line.starts_with(tag))))
         || (is_heading && line.len() < 48)

@@ -40,8 +40,10 @@ fn class(byte: u8) -> u8 {
 #[inline]
 pub(crate) fn runs(text: &str, shortest: usize) -> impl Iterator<Item = &str> {
     let bytes = text.as_bytes();
-    let (mut window, mut next_window) = (0, 0);
-    let (mut inside, mut pending) = (0_u64, 0_u64);
+    let mut window = 0;
+    let mut next_window = 0;
+    let mut inside = 0_u64;
+    let mut pending = 0_u64;
     std::iter::from_fn(move || {
         while pending == 0 {
             window = next_window;
@@ -90,7 +92,8 @@ pub(crate) fn trimmed(run: &str) -> &str {
 
 /// Whether a run is an identifier, a path or a long number, and not a word of prose.
 pub(crate) fn is_name(run: &str) -> bool {
-    let (mut previous, mut digits) = (0, 0);
+    let mut previous = 0;
+    let mut digits = 0;
     (5..=160).contains(&run.len())
         && run.bytes().map(class).any(|class| {
             let telling_after = match class {

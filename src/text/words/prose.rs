@@ -180,7 +180,8 @@ pub(crate) fn is_wordy(line: &str) -> bool {
         tallies
     };
     let both = line.bytes().fold(0_u64, |sum, byte| sum.wrapping_add(TALLIES[usize::from(byte)]));
-    let (plain, breaks) = ((both % BREAK) as usize, both / BREAK);
+    let plain = (both % BREAK) as usize;
+    let breaks = both / BREAK;
     breaks >= 3 && plain * 100 >= line.len() * 85
 }
 
@@ -248,7 +249,9 @@ fn for_each_run<'t>(text: &'t str, mut visit: impl FnMut(&'t str)) {
             }
         }
     }
-    start.into_iter().for_each(|start| visit(&text[start..]));
+    if let Some(start) = start {
+        visit(&text[start..]);
+    }
 }
 
 #[cfg(test)]
@@ -262,8 +265,8 @@ mod tests {
             let (text, mut found) = (&text[length % 7..], Vec::new());
             for_each_word(text, |word| found.push(word));
             let words = text
-                .split(|it: char| !it.is_alphanumeric() && it != '_')
-                .filter(|it| !it.is_empty());
+                .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+                .filter(|word| !word.is_empty());
             assert_eq!(found, Vec::from_iter(words));
         }
     }

@@ -99,10 +99,10 @@ fn retracts(text: &str) -> bool {
 }
 
 fn finder_of<'w>(words: impl Iterator<Item = &'w &'w str>) -> Option<AhoCorasick> {
-    let mut builder = AhoCorasick::builder();
-    builder
+    let kind = Some(AhoCorasickKind::DFA);
+    AhoCorasick::builder()
         .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
+        .kind(kind)
         .prefilter(false)
         .build(words)
         .ok()
@@ -133,7 +133,8 @@ pub(crate) fn with_revisions(prompts: &[&str]) -> Vec<Vec<usize>> {
         let retracts = !rules.is_empty() && retracts(prompt);
         let may_change = prompt.len() <= SHORT_PROMPT && !prose::is_question(prompt);
         if !rules.is_empty() && (retracts || may_change || has_rule) {
-            let (mut changes, mut revised) = (false, Vec::new());
+            let mut changes = false;
+            let mut revised = Vec::new();
             prose::for_each_word(&prompt.to_ascii_lowercase(), |word| {
                 changes |= may_change && CHANGES.contains(&word);
                 revised.extend(subjects.get(&prose::stem(word)));

@@ -156,11 +156,14 @@ impl Body {
             } else if let Some(ids) = line.strip_prefix(IDS) {
                 body.ids.extend(ids.split(", ").map(str::to_owned));
             } else {
-                let open = body.sections.last_mut().map_or(&mut body.summary, |it| &mut it.text);
+                let open =
+                    body.sections.last_mut().map_or(&mut body.summary, |last| &mut last.text);
                 open.extend([line, "\n"]);
             }
         }
-        for text in body.sections.iter_mut().map(|it| &mut it.text).chain([&mut body.summary]) {
+        for text in
+            body.sections.iter_mut().map(|section| &mut section.text).chain([&mut body.summary])
+        {
             text.pop();
         }
         if !body.folder.is_empty() {
@@ -209,7 +212,8 @@ pub(super) fn push_defused(block: &mut String, text: &str) {
     for line in text.split('\n').filter(|_| !text.is_empty()) {
         let markers = [OURS, END, FOCUS, RECALL, IDS, FOLDER, DATE, PROMPT, STATE, OUTPUT];
         if line.starts_with('[')
-            && (markers.iter().any(|it| line.starts_with(it)) || Label::parse(line).is_some())
+            && (markers.iter().any(|marker| line.starts_with(marker))
+                || Label::parse(line).is_some())
         {
             block.push(' ');
         }

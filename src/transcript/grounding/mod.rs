@@ -127,8 +127,9 @@ impl Search {
             for run in runs.filter(|run| run.len() > 160 || is_name(run)) {
                 for found in self.finder.find_overlapping_iter(run) {
                     let used_at = &mut self.used_at[found.pattern().as_usize()];
-                    closed +=
-                        usize::from(used_at.take_if(|used_at| next_message <= *used_at).is_some());
+                    if used_at.take_if(|used_at| next_message <= *used_at).is_some() {
+                        closed += 1;
+                    }
                 }
             }
         }
@@ -141,11 +142,6 @@ impl Search {
 pub(crate) fn name_finder(
     names: impl IntoIterator<Item = impl AsRef<[u8]>>,
 ) -> Option<AhoCorasick> {
-    let mut builder = AhoCorasick::builder();
-    builder
-        .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-        .prefilter(false)
-        .dense_depth(2)
-        .build(names)
-        .ok()
+    let kind = Some(AhoCorasickKind::NoncontiguousNFA);
+    AhoCorasick::builder().kind(kind).prefilter(false).dense_depth(2).build(names).ok()
 }

@@ -68,12 +68,16 @@ impl<'t> Quotes<'t> {
                 }
                 is_source = true;
             }
-            quotes.texts.extend(is_source.then_some((at, (text, starts))));
+            if is_source {
+                quotes.texts.insert(at, (text, starts));
+            }
         }
         for (call, passages) in calls {
             let mut quote = Quote { call, excerpts: Vec::new(), lines: Vec::new() };
             passages.iter().for_each(|passage| quotes.cover(passage, &places, &mut quote));
-            quotes.all.extend((!quote.excerpts.is_empty()).then_some(quote));
+            if !quote.excerpts.is_empty() {
+                quotes.all.push(quote);
+            }
         }
         quotes
     }
@@ -102,7 +106,7 @@ impl<'t> Quotes<'t> {
                 &all[..all.partition_point(|(source, _)| source.message < quote.call.message)];
             let reach = |&(source, line): &(PartId, usize)| {
                 let has = |(index, line): &(usize, usize)| {
-                    self.line(source, *line).is_some_and(|it| it.contains(passage[*index]))
+                    self.line(source, *line).is_some_and(|shown| shown.contains(passage[*index]))
                 };
                 let above = (0..index).rev().zip((0..line).rev()).take_while(has).count();
                 let below = (index + 1..passage.len()).zip(line + 1..).take_while(has).count();

@@ -191,7 +191,7 @@ impl<'a> Message<'a> {
         self.parts.iter().any(|part| part.kind == kind)
     }
 
-    /// The most that later requests need any of its parts for.
+    /// The highest standing among its parts.
     pub(crate) fn standing(&self) -> Standing {
         self.parts.iter().map(|part| part.standing).max().unwrap_or_default()
     }

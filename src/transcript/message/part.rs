@@ -80,7 +80,7 @@ pub(crate) enum Bond {
     Interim,
 }
 
-/// What the requests after a part need it for. Such a part is never removed.
+/// Whether later requests depend on a part, and why. One that they depend on is never removed.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Standing {
     #[default]
@@ -139,7 +139,7 @@ pub struct Part<'a> {
     pub(crate) runs_on: bool,
     /// The format marks this result as a failure.
     pub(crate) is_error: bool,
-    /// Where in the text earlier compactions wrote.
+    /// The ranges of its text that are blocks or markers of earlier compactions.
     pub(crate) ours: Box<[Range<usize>]>,
     /// Narrow, since a transcript can have very many parts.
     tokens: u32,
@@ -167,6 +167,11 @@ impl<'a> Part<'a> {
             ours: Box::default(),
             tokens: 0,
         }
+    }
+
+    /// A part whose text must stay as it is.
+    pub(crate) fn fixed(kind: PartKind, text: Text<'a>) -> Self {
+        Self { is_fixed: true, ..Self::new(kind, text) }
     }
 
     pub(crate) fn call(id: Option<Cow<'a, str>>, name: Text<'a>, arguments: Text<'a>) -> Self {
@@ -324,7 +329,7 @@ pub(crate) fn sealed_tokens(bytes: usize) -> u16 {
 /// The size of `json`, in which each long string of base64 is sealed content and no text.
 fn count_without_blobs(json: &str, counter: &dyn TokenCounter) -> usize {
     let is_blob = |string: &&str| {
-        let data = string.strip_prefix("data:").and_then(|it| it.split_once(',')).map(|it| it.1);
+        let data = string.strip_prefix("data:").and_then(|url| Some(url.split_once(',')?.1));
         let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/=_-\\".contains(&byte);
         string.len() >= LEAST_BLOB && data.unwrap_or(string).bytes().all(is_digit)
     };

@@ -19,10 +19,7 @@ const REASON_LEADS: [&str; 6] = [
 ];
 
 /// What a person said in `result`, with what that answers.
-pub(in crate::transcript) fn answer_in(
-    result: &Part<'_>,
-    messages: &[Message<'_>],
-) -> Option<String> {
+pub(crate) fn answer_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<String> {
     if let Some(feedback) = feedback_in(result, messages) {
         return Some(feedback);
     }
@@ -49,7 +46,8 @@ pub(in crate::transcript) fn answer_in(
     }
     let answer = reply_in(&result.text()).filter(|_| !questions.is_empty())?;
     let unsaid = questions.iter().filter(|question| !answer.contains(&question.value));
-    let unsaid = unsaid.map(|it| format!("(asked: {}) ", one_line(&it.value, QUESTION_CHARS)));
+    let unsaid =
+        unsaid.map(|asked| format!("(asked: {}) ", one_line(&asked.value, QUESTION_CHARS)));
     Some(unsaid.chain([answer.clone()]).collect())
 }
 

@@ -22,7 +22,8 @@ impl Transcript<'_> {
         let Some(first_turn) = self.turns().first() else { return Vec::new() };
         let host = first_turn.messages().start.saturating_sub(1)..first_turn.messages().start;
         let mut joined = Vec::new();
-        let (mut has_task, mut has_passed_fold) = (false, false);
+        let mut has_task = false;
+        let mut has_passed_fold = false;
         if self.parts(host.clone()).all(|(_, part)| part.ours.is_empty()) {
             return joined;
         }

@@ -7,15 +7,16 @@ use super::violation::{Rule, Violation};
 use crate::transcript::{Bond, Host, Message, PartKind, Role};
 
 /// One piece of work, by the indices of the messages that tell of it.
-pub(in crate::transcript) struct ServerWork {
+pub(crate) struct ServerWork {
     pub opened: Option<usize>,
     pub closed: Option<usize>,
     /// The last that refers to it.
     pub last: usize,
 }
 
-pub(in crate::transcript) fn server_work<'m>(messages: &'m [Message<'m>]) -> Vec<ServerWork> {
-    let (mut all, mut by_id) = (Vec::<ServerWork>::new(), FxHashMap::default());
+pub(crate) fn server_work<'m>(messages: &'m [Message<'m>]) -> Vec<ServerWork> {
+    let mut all = Vec::<ServerWork>::new();
+    let mut by_id = FxHashMap::default();
     for (index, message) in messages.iter().enumerate() {
         for part in message.parts.iter().filter(|part| part.kind == PartKind::Other) {
             let Some(id) = part.call_id() else { continue };
@@ -47,7 +48,7 @@ fn waiting(all: &[ServerWork]) -> Vec<usize> {
 }
 
 /// A message that comes while work is under way may hold only results, so it can take no block.
-pub(in crate::transcript) fn close_to_text(messages: &mut [Message<'_>]) {
+pub(crate) fn close_to_text(messages: &mut [Message<'_>]) {
     for index in waiting(&server_work(messages)) {
         if messages[index].is_answer() {
             messages[index].host = Host::Closed;
@@ -59,7 +60,8 @@ pub(in crate::transcript) fn close_to_text(messages: &mut [Message<'_>]) {
 pub(super) fn violations(messages: &[Message<'_>], may_be_stored: bool) -> Vec<Violation> {
     let all = server_work(messages);
     // Work waits for as long as the responses after it only call the client's tools.
-    let last_word = messages.iter().rposition(|it| it.role == Role::User && !it.is_answer());
+    let last_word =
+        messages.iter().rposition(|message| message.role == Role::User && !message.is_answer());
     let unpaired = all.iter().filter_map(|work| match (work.opened, work.closed) {
         (None, _) => (!may_be_stored).then_some((Rule::OrphanResult, work.last)),
         (Some(opened), None) if last_word > Some(opened) => Some((Rule::UnansweredCall, opened)),

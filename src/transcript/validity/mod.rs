@@ -167,7 +167,8 @@ fn misplaced_system(
 
 /// Only Bedrock's documents have names, and it wants each once.
 fn duplicate_documents(messages: &[Message<'_>]) -> Vec<Violation> {
-    let (mut names, mut found) = (FxHashSet::default(), Vec::new());
+    let mut names = FxHashSet::default();
+    let mut found = Vec::new();
     for (index, message) in messages.iter().enumerate() {
         let parts = message.parts.iter().flat_map(|part| part.attachments.iter().chain([part]));
         for document in parts.filter(|part| part.kind == PartKind::Other && !part.name.is_blank()) {

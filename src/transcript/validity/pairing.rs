@@ -50,15 +50,19 @@ impl<'m> OpenCalls<'m> {
         for id in &result.ids {
             let call = self.by_id.get_mut(id.as_ref()).and_then(Vec::pop);
             let call = call.map(|call| self.close(call)).or(self.running.remove(id.as_ref()));
-            self.running
-                .extend(call.filter(|_| result.bond == Bond::Interim).map(|it| (&**id, it)));
+            if result.bond == Bond::Interim
+                && let Some(call) = call
+            {
+                self.running.insert(id, call);
+            }
             first = first.or(call);
         }
         first.or_else(|| self.answer_by_position(result))
     }
 
     fn answer_by_position(&mut self, result: &Part<'_>) -> Option<PartId> {
-        self.first_open += self.calls[self.first_open..].iter().take_while(|c| c.answered).count();
+        self.first_open +=
+            self.calls[self.first_open..].iter().take_while(|call| call.answered).count();
         let last = self.calls.len().checked_sub(1).filter(|&last| last >= self.latest_response)?;
         let index = self.first_open.min(last);
         let call = &self.calls[index];
@@ -75,7 +79,8 @@ impl<'m> OpenCalls<'m> {
     /// Forgets every call, and gives those that were never answered.
     pub fn drain(&mut self) -> impl Iterator<Item = PartId> {
         self.by_id.clear();
-        (self.first_open, self.latest_response) = (0, 0);
+        self.first_open = 0;
+        self.latest_response = 0;
         self.calls.drain(..).filter(|call| !call.answered).map(|call| call.at)
     }
 }
@@ -86,7 +91,7 @@ pub(super) fn answers_a_call(role: Role, part: &Part<'_>) -> bool {
 }
 
 /// Records in each result the call that it answers.
-pub(in crate::transcript) fn link_results(messages: &mut [Message<'_>]) {
+pub(crate) fn link_results(messages: &mut [Message<'_>]) {
     let mut open = OpenCalls::default();
     let mut links = Vec::new();
     for (index, message) in messages.iter().enumerate() {

@@ -52,7 +52,11 @@ impl<'c> Assembler<'c> {
         let first = field.columns.start;
         let is_absent =
             *self.columns[first].definitions.get(self.next[first].0)? <= levels.definition;
-        self.next[field.columns.clone()].iter_mut().for_each(|it| it.0 += usize::from(is_absent));
+        if is_absent {
+            for (levels, _) in &mut self.next[field.columns.clone()] {
+                *levels += 1;
+            }
+        }
         Some(is_absent)
     }
 
@@ -90,17 +94,22 @@ impl<'c> Assembler<'c> {
     }
 
     fn entries(&mut self, field: &Field, levels: Levels, brackets: [u8; 2]) -> Option<()> {
-        let (first, inside) = (field.columns.start, levels.inside_list());
+        let first = field.columns.start;
+        let inside = levels.inside_list();
         self.out.push(brackets[0]);
         let mut has_more = !self.skips(field, levels)?;
         while has_more {
             for (nth, child) in field.children().iter().enumerate() {
-                self.out.extend((nth > 0).then_some(b':'));
+                if nth > 0 {
+                    self.out.push(b':');
+                }
                 self.nullable(child, inside)?;
             }
             has_more =
                 self.columns[first].repetitions.get(self.next[first].0) == Some(&inside.depth);
-            self.out.extend(has_more.then_some(b','));
+            if has_more {
+                self.out.push(b',');
+            }
         }
         self.out.push(brackets[1]);
         Some(())

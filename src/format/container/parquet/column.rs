@@ -147,7 +147,8 @@ impl Column {
 
     /// Adds the value that `json` spells, or for none the empty one. None if it is of another type.
     pub fn push(&mut self, json: Option<Json<'_>>) -> Option<()> {
-        let (spelling, length) = (self.spelling, self.length);
+        let spelling = self.spelling;
+        let length = self.length;
         let digits = match json.map_or("0", |json| json.0) {
             "false" => "0",
             "true" => "1",

@@ -72,10 +72,11 @@ impl Converted {
                 continue;
             }
             match self.kept.get_mut(&*name) {
-                None => drop(self.kept.insert(name.into_owned(), offered.cloned())),
-                Some(kept) => {
-                    drop(kept.take_if(|kept| !offered.is_some_and(|own| own.is_as(kept))))
+                None => {
+                    self.kept.insert(name.into_owned(), offered.cloned());
                 }
+                Some(Some(kept)) if offered.is_some_and(|own| own.is_as(kept)) => {}
+                Some(kept) => *kept = None,
             }
         }
     }

@@ -29,7 +29,7 @@ use schema::Field;
 pub(crate) use writer::TableWriter;
 
 /// What to do about a Parquet file that was not opened as a table.
-pub(in crate::format) const ADVICE: &str =
+pub(crate) const ADVICE: &str =
     "that is read from its end, so name a plain file, with no pipe or compression around it";
 
 /// The schema and the settings of a Parquet file.

@@ -104,7 +104,9 @@ fn ordered_dictionaries(
     let mut ordered = Vec::new();
     if let Some(schema) = &table.arrow {
         arrow::edited(schema, &mut |field, place| {
-            ordered.extend((field.dict_is_ordered() == Some(true)).then_some(place.first_column));
+            if field.dict_is_ordered() == Some(true) {
+                ordered.push(place.first_column);
+            }
         });
     }
     let columns = file.metadata().file_metadata().schema_descr().columns();

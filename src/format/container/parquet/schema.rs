@@ -118,7 +118,7 @@ fn group(node: &Type, first: usize, depth: usize) -> Result<Kind, String> {
         [only] if only.get_basic_info().has_repetition() => Some(only),
         _ => None,
     };
-    let entry = entry.filter(|it| it.get_basic_info().repetition() == Repetition::REPEATED);
+    let entry = entry.filter(|entry| entry.get_basic_info().repetition() == Repetition::REPEATED);
     let Some(entry) = entry else { return fields_of(node).map(Kind::Object) };
     let inner = if entry.is_group() { entry.get_fields() } else { &[] };
     // Older writers repeat the element itself, which the format tells by these names.

@@ -98,7 +98,8 @@ impl TableWriter {
         let mut groups = match self.0 {
             State::Writing(groups) => *groups,
             State::Waiting(converted, file) => {
-                let (mut groups, mut file) = (Groups::new(converted.table()?)?, file.into_inner()?);
+                let mut groups = Groups::new(converted.table()?)?;
+                let mut file = file.into_inner()?;
                 file.rewind()?;
                 BufReader::new(file).split(b'\n').try_for_each(|row| groups.push(&row?, out))?;
                 groups

@@ -10,7 +10,8 @@ pub(super) fn samples_in(
     start: usize,
 ) -> io::Result<Option<usize>> {
     let is_gap = |byte: u8| byte.is_ascii_whitespace() || b",:".contains(&byte);
-    let (mut at, mut is_log) = (start + 1, false);
+    let mut at = start + 1;
+    let mut is_log = false;
     while input.seen()[start] == b'{'
         && let Some((key, b'"')) = input.skip(at, is_gap)?
         && let Some(key_end) = input.string_end(key + 1)?

@@ -47,7 +47,8 @@ impl<R: Read> Lookahead<R> {
             taken.truncate(self.start + length);
             taken.drain(..self.start);
             taken.shrink_to_fit();
-            (self.start, self.end) = (0, self.buffer.len());
+            self.start = 0;
+            self.end = self.buffer.len();
             return taken;
         }
         self.start += length;

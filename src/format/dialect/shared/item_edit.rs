@@ -1,12 +1,11 @@
 //! Splicing a draft's changes into the sites of a message's parts.
 
 use super::site::{MessageSite, Site, streams, text_element, text_of_element};
-use crate::format::json::Json;
-use crate::format::json::splice::{ElementEdit, Splices};
+use crate::format::json::{ElementEdit, Json, Splices};
 use crate::transcript::{Change, Message, MessageEdit, Part, Replacement};
 
 /// The changes to the messages that share some items. Each list among them is edited once.
-pub(in crate::format) struct ItemEdit<'e, 's, 'a> {
+pub(crate) struct ItemEdit<'e, 's, 'a> {
     /// The type of new text elements.
     kind: &'e str,
     splices: &'e mut Splices<'s>,
@@ -51,7 +50,8 @@ impl<'e, 's, 'a> ItemEdit<'e, 's, 'a> {
     }
 
     fn rewrite(&mut self, site: Site<'a>, part: &Part<'_>, new: &Replacement) {
-        let (kind, splices) = (self.kind, &mut *self.splices);
+        let kind = self.kind;
+        let splices = &mut *self.splices;
         match site {
             Site::String(string) | Site::Element { string: Some(string), .. } => {
                 splices.set_string(string, &new.text);
@@ -128,7 +128,7 @@ fn write_pieces(
 ) {
     let elements = list.elements();
     let strings: Vec<_> = elements.iter().map(|&element| text_of(element)).collect();
-    let first_text = strings.iter().position(|text| text.is_some_and(|it| it.escaped().is_some()));
+    let first_text = strings.iter().position(|text| text.is_some_and(|text| text.is_string()));
     let mut new_element = first_text.is_none().then(|| text_element(kind, &new.text));
     let edits = strings.iter().enumerate().map(|(index, string)| ElementEdit {
         inserted_before: new_element.take(),

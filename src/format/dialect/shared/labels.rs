@@ -6,13 +6,13 @@ use crate::transcript::{Message, Role};
 
 const MASKS: [&str; 8] =
     ["weight", "loss", "loss_scale", "loss_mask", "mask", "train", "training", "trainable"];
-pub(in crate::format) const ROW_LABELS: [&str; 5] =
+pub(crate) const ROW_LABELS: [&str; 5] =
     ["label", "kto_tag", "weight", "sample_weight", "loss_scale"];
 /// The mask that we give a response which is only there as context.
 pub(crate) const OFF: &str = r#","weight":0"#;
 
 /// The members of a message that mask it, each after a comma.
-pub(in crate::format) fn mask_of(message: &Object<'_>) -> Option<String> {
+pub(super) fn mask_of(message: &Object<'_>) -> Option<String> {
     if is_given(message) {
         return Some(OFF.to_owned());
     }
@@ -55,6 +55,10 @@ pub(crate) fn is_off(mask: &str) -> bool {
 /// A label judges the last response, so that must stay as it is.
 pub(super) fn fix_labelled_answer(row: &Object<'_>, messages: &mut [Message<'_>]) {
     let is_labelled = ["label", "kto_tag"].iter().any(|key| row.get(key).is_some());
-    let answer = messages.last_mut().filter(|last| is_labelled && last.role == Role::Assistant);
-    answer.into_iter().flat_map(|it| &mut it.parts).for_each(|part| part.is_fixed = true);
+    if is_labelled
+        && let Some(answer) = messages.last_mut()
+        && answer.role == Role::Assistant
+    {
+        answer.parts.iter_mut().for_each(|part| part.is_fixed = true);
+    }
 }

@@ -2,19 +2,18 @@
 
 use std::slice;
 
-use super::content::{read_content, system_message};
+use super::content::message_of;
 use super::labels;
 use super::list_writer::{ListWriter, items_of};
 use super::media_lists::MediaList;
 use super::site::Located;
 use super::style::Style;
 use crate::format::container::answers;
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading, activity, token_ids};
+use crate::format::{Item, ParsedRow, ReadError, Reading, activity, token_ids};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
 
-pub(in crate::format) struct ListReader<'r, 'a> {
+pub(crate) struct ListReader<'r, 'a> {
     row: &'r ParsedRow<'a>,
     lists: Vec<&'r [Item<'a>]>,
     messages: Vec<Message<'a>>,
@@ -23,7 +22,7 @@ pub(in crate::format) struct ListReader<'r, 'a> {
 }
 
 /// Reads a row in which each item is one message or several.
-pub(in crate::format) fn read_each<'a>(
+pub(crate) fn read_each<'a>(
     row: &ParsedRow<'a>,
     style: Style,
     rules: Rules,
@@ -84,7 +83,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let spans = |list: &[Item<'a>]| list.iter().map(|item| item.json).collect();
         let lines = (0..self.ends.len()).filter_map(line_of).collect();
         let conversation = Conversation {
-            system: system_message(system),
+            system: system.map(|content| message_of(Role::System, Some(content)).message),
             tools: request.first_of(&["tools", "functions"]).map(Json::text),
             messages: self.messages,
             answers: row.answers().iter().map(|answer| read_answer(answer, style)).collect(),
@@ -110,9 +109,9 @@ fn read_answer<'a>(answer: &answers::Answer<'a>, style: Style) -> Answer<'a> {
     let read = |&json: &Json<'a>| {
         let item = Item::of(json);
         let mut all = (style.locate)(slice::from_ref(&item));
-        if item.fields.is_empty() || all.iter().all(|it| it.message.parts.is_empty()) {
-            all = vec![Located::new(Role::Assistant)];
-            read_content(&mut all[0], item.fields.first_of(&["content", "value"]).or(Some(json)));
+        if item.fields.is_empty() || all.iter().all(|located| located.message.parts.is_empty()) {
+            let content = item.fields.first_of(&["content", "value"]).unwrap_or(json);
+            all = vec![message_of(Role::Assistant, Some(content))];
         }
         all.into_iter().map(|located| located.message)
     };

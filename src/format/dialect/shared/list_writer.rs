@@ -9,10 +9,8 @@ use super::media_lists::MediaList;
 use super::references::{self, Outcome};
 use super::site::text_element;
 use super::style::{Place, Style};
-use crate::format::WriteBack;
-use crate::format::container::parsed_row::Item;
-use crate::format::json::Json;
-use crate::format::json::splice::{ElementEdit, Splices};
+use crate::format::json::{ElementEdit, Json, Splices};
+use crate::format::{Item, WriteBack};
 use crate::text::escapes;
 use crate::transcript::{Draft, Host, Role, Transcript};
 
@@ -75,7 +73,9 @@ impl ListWriter<'_> {
         // Most rows are only spliced. In the others, each item is written out and then mended.
         let is_mended =
             has_moves || self.style.retouch.is_some() || references::may_be_in(self.source);
-        let (mut edits, mut outcomes, mut next) = (Vec::with_capacity(items.len()), Vec::new(), 0);
+        let mut edits = Vec::with_capacity(items.len());
+        let mut outcomes = Vec::new();
+        let mut next = 0;
         for sharers in self.ends.chunk_by(usize::eq) {
             let messages = next..next + sharers.len();
             let own = items.get(items_of(&self.ends, next)).unwrap_or_default();
@@ -83,10 +83,8 @@ impl ListWriter<'_> {
             let is_removed = messages.clone().all(|message| draft.removes(message));
             let is_edited = !is_removed && draft.messages.range(messages.clone()).next().is_some();
             let mut inserted = self.inserted_before(messages.clone(), transcript, draft)?;
-            let is_user = transcript
-                .messages()
-                .get(messages.start)
-                .is_some_and(|first| first.role() == Role::User);
+            let first = transcript.messages().get(messages.start);
+            let is_user = first.is_some_and(|first| first.role() == Role::User);
             let edit = |splices: &mut Splices<'_>| {
                 self.edit_messages(own, messages, transcript, draft, splices)
             };
@@ -100,15 +98,12 @@ impl ListWriter<'_> {
                 _ => {}
             }
             for item in own {
+                let inserted = inserted.take();
                 if is_mended {
                     let json = (!is_removed).then(|| item.0.to_owned());
-                    outcomes.push(Outcome {
-                        inserted: inserted.take(),
-                        json,
-                        may_hold_block: false,
-                    });
+                    outcomes.push(Outcome { inserted, json, may_hold_block: false });
                 } else {
-                    edits.push(ElementEdit { inserted_before: inserted.take(), is_removed });
+                    edits.push(ElementEdit { inserted_before: inserted, is_removed });
                 }
             }
         }
@@ -146,7 +141,9 @@ impl ListWriter<'_> {
         // A message that moves takes its own mark with it.
         let mut staying = items.to_vec();
         for (&message, _) in draft.messages.iter().filter(|(_, edit)| edit.is_moved) {
-            staying.get_mut(item_of(message)).into_iter().for_each(|item| *item = Json("{}"));
+            if let Some(item) = staying.get_mut(item_of(message)) {
+                *item = Json("{}");
+            }
         }
         references::mend(&staying, &mut outcomes, self.style.text_type);
 
@@ -171,10 +168,8 @@ impl ListWriter<'_> {
         let mut number = 0;
         let mut retouched = |json: String, is_edited: bool| {
             number += 1;
-            self.style
-                .retouch
-                .and_then(|retouch| retouch(&json, Place { number, is_edited }))
-                .unwrap_or(json)
+            let place = Place { number, is_edited };
+            self.style.retouch.and_then(|retouch| retouch(&json, place)).unwrap_or(json)
         };
         let mut edits = Vec::with_capacity(items.len());
         for (item, Outcome { inserted, json, .. }) in items.iter().zip(outcomes) {

@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use crate::format::json::splice::{ElementEdit, Splices};
-use crate::format::json::{Json, Object};
+use crate::format::json::{ElementEdit, Json, Object, Splices};
 use crate::text::media_marks::{IMAGE, KINDS, Kind};
 use crate::transcript::{Draft, Message, Part, PartKind, Standing};
 
 /// The lists of one kind of mark, and by message the entries that its marks stand for.
-pub(in crate::format) struct MediaList<'a> {
+pub(crate) struct MediaList<'a> {
     lists: Vec<Vec<Json<'a>>>,
     owners: Vec<(usize, Range<usize>)>,
 }
@@ -39,7 +38,9 @@ impl<'a> MediaList<'a> {
                         part.standing = Standing::Needed;
                     }
                 }
-                owners.extend((seen > first).then_some((index, first..seen)));
+                if seen > first {
+                    owners.push((index, first..seen));
+                }
             }
             if seen > 0 {
                 found.push(Self { lists: companions.chain([list]).collect(), owners });

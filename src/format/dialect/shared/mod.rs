@@ -1,15 +1,22 @@
 //! What the dialects share. A [`ListReader`](list_reader::ListReader) collects the messages of a
 //! row, each [`Located`](site::Located) in its JSON, and gives the writer that splices a draft in.
 
-pub(in crate::format) mod content;
-pub(in crate::format) mod item_edit;
+mod content;
+mod item_edit;
 pub(crate) mod labels;
-pub(in crate::format) mod list_reader;
+mod list_reader;
 mod list_writer;
 mod media_lists;
 mod references;
-pub(in crate::format) mod site;
-pub(in crate::format) mod style;
+mod site;
+mod style;
 pub(in crate::format) mod text_tools;
 
-pub(in crate::format) use content::{media, provider_items};
+pub(in crate::format) use content::{
+    call_in, is_known, is_part_list, media, message_of, provider_items, read_content,
+    read_content_with, read_data, read_element, read_output, read_result, role_named,
+};
+pub(in crate::format) use item_edit::ItemEdit;
+pub(in crate::format) use list_reader::{ListReader, read_each};
+pub(in crate::format) use site::{Located, Site, streams, text_element};
+pub(in crate::format) use style::{Place, Style};

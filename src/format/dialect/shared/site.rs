@@ -7,7 +7,7 @@ use crate::transcript::{Host, Message, Part, PartKind, Role};
 
 /// Where one part is written.
 #[derive(Clone, Copy)]
-pub(in crate::format) enum Site<'a> {
+pub(crate) enum Site<'a> {
     /// Nothing ever edits it.
     Fixed,
     String(Json<'a>),
@@ -34,7 +34,7 @@ pub(in crate::format) enum Site<'a> {
 }
 
 #[derive(Default)]
-pub(in crate::format) struct MessageSite<'a> {
+pub(crate) struct MessageSite<'a> {
     pub parts: Vec<Site<'a>>,
     /// The content, if it is a list.
     pub list: Option<Json<'a>>,
@@ -43,7 +43,7 @@ pub(in crate::format) struct MessageSite<'a> {
 }
 
 /// A message and the sites of its parts.
-pub(in crate::format) struct Located<'a> {
+pub(crate) struct Located<'a> {
     pub message: Message<'a>,
     pub site: MessageSite<'a>,
 }
@@ -87,7 +87,8 @@ impl<'a> Located<'a> {
 
     /// Says that the content is `list`, which can take more text.
     pub fn set_list(&mut self, list: Json<'a>) {
-        (self.message.host, self.site.list) = (Host::List, Some(list));
+        self.message.host = Host::List;
+        self.site.list = Some(list);
     }
 
     /// For reasoning that is written twice. A provider may read either copy, so neither is cut.
@@ -99,12 +100,14 @@ impl<'a> Located<'a> {
 
     /// Notes whether the result that was added last is marked as a failure.
     pub fn note_failure(&mut self, is_error: bool) {
-        self.message.parts.last_mut().into_iter().for_each(|result| result.is_error = is_error);
+        if let Some(result) = self.message.parts.last_mut() {
+            result.is_error = is_error;
+        }
     }
 }
 
 /// A content element with `text`, whose `type` is `kind` if that is not empty.
-pub(in crate::format) fn text_element(kind: &str, text: &str) -> String {
+pub(crate) fn text_element(kind: &str, text: &str) -> String {
     match kind {
         "" => format!(r#"{{"text":{}}}"#, escapes::quote(text)),
         _ => format!(r#"{{"type":"{kind}","text":{}}}"#, escapes::quote(text)),
@@ -112,19 +115,20 @@ pub(in crate::format) fn text_element(kind: &str, text: &str) -> String {
 }
 
 /// The strings in a shell's output that have any text.
-pub(in crate::format) fn streams(list: Json<'_>) -> Vec<Json<'_>> {
+pub(crate) fn streams(list: Json<'_>) -> Vec<Json<'_>> {
     let entries = list.elements_with_fields();
-    let all =
-        entries.flat_map(|(_, it)| ["stdout", "stderr"].map(|key| it.first_of(&[key]))).flatten();
-    all.filter(|stream| stream.escaped().is_some()).collect()
+    let all = entries
+        .flat_map(|(_, entry)| ["stdout", "stderr"].map(|key| entry.first_of(&[key])))
+        .flatten();
+    all.filter(|stream| stream.is_string()).collect()
 }
 
 /// The string that holds the text of a text element.
-pub(in crate::format) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
+pub(crate) fn text_of_element(element: Json<'_>) -> Option<Json<'_>> {
     text_in(element, &element.fields())
 }
 
-pub(in crate::format) fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
+pub(crate) fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> Option<Json<'a>> {
     let string = match fields.kind() {
         "text" | "input_text" | "output_text" | "summary_text" | "reasoning_text" => {
             fields.get("text")
@@ -132,5 +136,5 @@ pub(in crate::format) fn text_in<'a>(element: Json<'a>, fields: &Object<'a>) -> 
         "refusal" => fields.get("refusal"),
         _ => Some(element),
     };
-    string.filter(|string| string.escaped().is_some())
+    string.filter(|string| string.is_string())
 }

@@ -1,10 +1,10 @@
 //! How a dialect spells what we add, and finds what we change.
 
 use super::site::Located;
-use crate::format::container::parsed_row::Item;
+use crate::format::Item;
 
 #[derive(Clone, Copy)]
-pub(in crate::format) struct Style {
+pub(crate) struct Style {
     /// Reads the items of one message, or one item that holds several. Few messages are edited, so
     /// those are read again and no sites are kept for the others.
     pub locate: for<'a> fn(&[Item<'a>]) -> Vec<Located<'a>>,
@@ -18,7 +18,7 @@ pub(in crate::format) struct Style {
 
 /// Where an item of the output stands.
 #[derive(Clone, Copy)]
-pub(in crate::format) struct Place {
+pub(crate) struct Place {
     /// From 1.
     pub number: usize,
     /// It is new, or not as it was.

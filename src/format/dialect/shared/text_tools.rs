@@ -6,7 +6,7 @@ use crate::text::shorten::gaps;
 use crate::transcript::{CallSyntax, Message, PartKind, Role};
 
 /// Marks the calls and results that are written as text. Returns whether there are any.
-pub(in crate::format) fn recognise(messages: &mut [Message<'_>]) -> bool {
+pub(crate) fn recognise(messages: &mut [Message<'_>]) -> bool {
     if messages.iter().any(|message| message.has(PartKind::Call)) {
         return false;
     }
@@ -70,7 +70,7 @@ fn may_be_unwrapped_result(text: &str) -> bool {
 
 /// Marks as a call each text of a response that `is_call`, given the next message, and the user
 /// message after it as its result. Returns whether there are any.
-pub(in crate::format) fn mark(
+pub(crate) fn mark(
     messages: &mut [Message<'_>],
     is_call: impl Fn(&str, Option<&Message<'_>>) -> bool,
 ) -> bool {
@@ -84,7 +84,8 @@ pub(in crate::format) fn mark(
         let mut is_calling = false;
         for part in response.parts.iter_mut().filter(|part| part.kind == PartKind::Text) {
             if is_call(&part.text(), later.first()) {
-                (part.kind, part.syntax) = (PartKind::Call, CallSyntax::Prose);
+                part.kind = PartKind::Call;
+                part.syntax = CallSyntax::Prose;
                 is_calling = true;
             }
         }
@@ -93,11 +94,9 @@ pub(in crate::format) fn mark(
             later.first_mut().filter(|next| is_calling && next.role() == Role::User)
         {
             let kind = if index + 1 == last { PartKind::Submission } else { PartKind::Result };
-            result
-                .parts
-                .iter_mut()
-                .filter(|part| part.kind == PartKind::Text)
-                .for_each(|part| part.kind = kind);
+            for part in result.parts.iter_mut().filter(|part| part.kind == PartKind::Text) {
+                part.kind = kind;
+            }
         }
     }
     found

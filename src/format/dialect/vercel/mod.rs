@@ -5,5 +5,5 @@ mod model_message;
 mod ui_copies;
 mod ui_message;
 
-pub(in crate::format) use model_message::ModelMessages;
-pub(in crate::format) use ui_message::UiMessages;
+pub(crate) use model_message::ModelMessages;
+pub(crate) use ui_message::UiMessages;

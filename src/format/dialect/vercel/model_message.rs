@@ -2,21 +2,18 @@
 
 use std::borrow::Cow;
 
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::dialect::Dialect;
-use crate::format::dialect::shared::content::{
-    self, read_content_with, read_data, read_result, role_named,
+use crate::format::dialect::shared::{
+    Located, Site, Style, read_content_with, read_data, read_each, read_element, read_result,
+    role_named,
 };
-use crate::format::dialect::shared::list_reader::read_each;
-use crate::format::dialect::shared::site::{Located, Site};
-use crate::format::dialect::shared::style::Style;
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Text};
 
 const STYLE: Style = Style::chat(locate);
 
-pub(in crate::format) struct ModelMessages;
+pub(crate) struct ModelMessages;
 
 impl Dialect for ModelMessages {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -35,13 +32,13 @@ impl Dialect for ModelMessages {
 fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
     let read = |Item { fields, .. }: &Item<'a>| {
         let mut located = Located::new(role_named(&fields.role()));
-        read_content_with(&mut located, fields.get("content"), read_element);
+        read_content_with(&mut located, fields.get("content"), read_part);
         located
     };
     items.iter().map(read).collect()
 }
 
-fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
+fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
     let fields = element.fields();
     let id = fields.id(&["toolCallId"]);
     let bond = match fields.kind() {
@@ -53,10 +50,11 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
             return located.push(Part::call(id, fields.text(&["toolName"]), input), Site::Fixed);
         }
         "tool-result" => return read_output(located, &fields),
-        _ => return content::read_element(located, list, element),
+        _ => return read_element(located, list, element),
     };
     let mut part = Part::new(PartKind::Other, element.text());
-    (part.bond, part.ids) = (bond, id.into_iter().collect());
+    part.bond = bond;
+    part.ids = id.into_iter().collect();
     located.push(part, Site::Fixed);
 }
 

@@ -1,8 +1,7 @@
 //! Version 4 repeats a message's `parts` in older fields, which must follow an edit.
 
-use crate::format::dialect::shared::style::Place;
-use crate::format::json::splice::Splices;
-use crate::format::json::{Json, Object};
+use crate::format::dialect::shared::Place;
+use crate::format::json::{Json, Object, Splices};
 
 /// `message` with each of those fields that it has made again from its parts.
 pub(super) fn renewed(message: &str, place: Place) -> Option<String> {
@@ -14,7 +13,7 @@ pub(super) fn renewed(message: &str, place: Place) -> Option<String> {
     };
     let renew = |splices: &mut Splices<'_>| {
         for (copy, kind) in [("content", "text"), ("reasoning", "reasoning")] {
-            if let Some(copy) = fields.get(copy).filter(|copy| copy.escaped().is_some()) {
+            if let Some(copy) = fields.get(copy).filter(|copy| copy.is_string()) {
                 splices.set_string(
                     copy,
                     &String::from_iter(values(kind, kind).filter_map(Json::string)),
@@ -22,7 +21,8 @@ pub(super) fn renewed(message: &str, place: Place) -> Option<String> {
             }
         }
         if let Some(copy) = fields.first_of(&["toolInvocations"]) {
-            let calls = Vec::from_iter(values("tool-invocation", "toolInvocation").map(|it| it.0));
+            let calls =
+                Vec::from_iter(values("tool-invocation", "toolInvocation").map(|call| call.0));
             splices.replace(copy.0, format!("[{}]", calls.join(",")));
         }
     };

@@ -4,17 +4,13 @@
 
 use super::model_message::read_value;
 use super::ui_copies;
-use crate::format::container::parsed_row::ParsedRow;
 use crate::format::dialect::Dialect;
-use crate::format::dialect::shared::content::{
-    read_content, read_content_with, read_element, role_named,
+use crate::format::dialect::shared::{
+    Located, Site, Style, media, message_of, read_content, read_content_with, read_each,
+    read_element, role_named,
 };
-use crate::format::dialect::shared::list_reader::read_each;
-use crate::format::dialect::shared::media;
-use crate::format::dialect::shared::site::{Located, Site};
-use crate::format::dialect::shared::style::Style;
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{Form, Part, Role, Rules, Seal, Text};
 
 const STYLE: Style = Style {
@@ -26,7 +22,7 @@ const STYLE: Style = Style {
     ..Style::chat(|items| items.iter().flat_map(|item| read_message(&item.fields)).collect())
 };
 
-pub(in crate::format) struct UiMessages;
+pub(crate) struct UiMessages;
 
 impl Dialect for UiMessages {
     fn detects(&self, row: &ParsedRow<'_>) -> bool {
@@ -71,7 +67,8 @@ fn is_unsent(part: &Object<'_>) -> bool {
 }
 
 fn read_message<'a>(fields: &Object<'a>) -> Vec<Located<'a>> {
-    let (role, parts) = (role_named(&fields.role()), fields.first_of(&["parts"]));
+    let role = role_named(&fields.role());
+    let parts = fields.first_of(&["parts"]);
     if role == Role::Assistant {
         let mut steps = Steps::default();
         match parts {
@@ -86,9 +83,7 @@ fn read_message<'a>(fields: &Object<'a>) -> Vec<Located<'a>> {
             read_element(located, list, element);
         }
     });
-    for (_, file) in
-        fields.get("experimental_attachments").into_iter().flat_map(Json::elements_with_fields)
-    {
+    for file in fields.objects("experimental_attachments") {
         located.push(media::file(&file), Site::Fixed);
     }
     vec![located]
@@ -110,7 +105,8 @@ impl Default for Steps<'_> {
 
 impl<'a> Steps<'a> {
     fn read_parts(&mut self, list: Json<'a>) {
-        let (mut waiting, mut has_started) = (Vec::new(), false);
+        let mut waiting = Vec::new();
+        let mut has_started = false;
         for (element, part) in list.elements_with_fields() {
             waiting.push(Site::Element { list, element, string: None });
             if is_unsent(&part) {
@@ -143,8 +139,7 @@ impl<'a> Steps<'a> {
         if !self.response.message.parts.is_empty() {
             self.done.push(std::mem::replace(&mut self.response, Located::new(Role::Assistant)));
         }
-        let mut prompt = Located::new(Role::User);
-        read_content(&mut prompt, part.get("parts"));
+        let mut prompt = message_of(Role::User, part.get("parts"));
         prompt.site.own = own;
         self.done.push(prompt);
     }
@@ -163,11 +158,9 @@ impl<'a> Steps<'a> {
         {
             self.start_next();
             for &(element, ref call) in step {
-                self.response.site.own.extend(list.map(|list| Site::Element {
-                    list,
-                    element,
-                    string: None,
-                }));
+                if let Some(list) = list {
+                    self.response.site.own.push(Site::Element { list, element, string: None });
+                }
                 self.read_tool(call);
             }
         }
@@ -179,7 +172,7 @@ impl<'a> Steps<'a> {
 
     fn read_text(&mut self, fields: &Object<'a>) {
         let [reasoning, content] = ["reasoning", "content"]
-            .map(|key| fields.first_of(&[key]).filter(|text| text.escaped().is_some()));
+            .map(|key| fields.first_of(&[key]).filter(|text| text.is_string()));
         if let Some(reasoning) = reasoning {
             self.response
                 .push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
@@ -198,8 +191,8 @@ impl<'a> Steps<'a> {
         let output = ["output", "result", "errorText"].iter().find_map(|key| tool.get(key));
         let state = tool.raw("state").unwrap_or_default();
         let approval = tool.object("approval");
-        let is_denied =
-            state == "output-denied" || approval.get("approved").is_some_and(|it| it.0 == "false");
+        let is_denied = state == "output-denied"
+            || approval.get("approved").is_some_and(|flag| flag.0 == "false");
         if is_denied {
             read_value(&mut self.results, id, approval.get("reason"));
         } else if output.is_some() || state == "result" || state.starts_with("output-") {

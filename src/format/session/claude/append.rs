@@ -7,9 +7,7 @@ use super::read::Session;
 use super::record;
 use crate::format::json::Json;
 use crate::format::session::OUR_KEY;
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::ids;
-use crate::format::session::shared::log::time_json;
+use crate::format::session::shared::{Editor, id_json, ids, time_json};
 use crate::transcript::{Draft, Role, Transcript};
 
 struct Appender<'s, 'a> {
@@ -111,7 +109,7 @@ impl Appender<'_, '_> {
             editor.set("isVisibleInTranscriptOnly", "true".to_owned());
         }
         if becomes_summary || editor.fields.get(OUR_KEY).is_none() {
-            let time = editor.fields.get("timestamp").map_or("null", |time| time.0);
+            let time = editor.fields.json("timestamp");
             let typed = if becomes_summary { r#","typed":true"# } else { "" };
             editor.set(OUR_KEY, format!(r#"{{"version":1,"timestamp":{time}{typed}}}"#));
         }

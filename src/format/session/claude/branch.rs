@@ -5,8 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
-use crate::format::session::shared::log::Log;
-use crate::format::session::shared::tree::{Step, Tree};
+use crate::format::session::shared::{Log, Step, Tree};
 
 /// What is kept of each record in order to find the branch.
 #[derive(Clone, Copy, Default)]

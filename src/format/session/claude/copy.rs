@@ -5,10 +5,7 @@ use std::io::{self, Write};
 use super::read::Session;
 use super::record;
 use crate::format::json::Json;
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::ids;
-use crate::format::session::shared::slots::Fates;
-use crate::format::session::shared::tree::Relinks;
+use crate::format::session::shared::{Editor, Fates, Relinks, id_json, ids};
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 

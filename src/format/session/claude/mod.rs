@@ -17,7 +17,7 @@ use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
 use read::{Session, USAGE_KEYS};
 
-pub(in crate::format) struct ClaudeCode;
+pub(crate) struct ClaudeCode;
 
 impl SessionDialect for ClaudeCode {
     fn wrote_record(&self, fields: &Object<'_>) -> bool {

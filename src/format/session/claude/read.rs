@@ -6,10 +6,7 @@ use rustc_hash::FxHashMap;
 use super::branch::{Branch, Index, Kind, Node};
 use super::record;
 use crate::format::json::Object;
-use crate::format::session::shared::editor::Editor;
-use crate::format::session::shared::log::{Log, time_of};
-use crate::format::session::shared::slots::{Assembly, Fates, Slots};
-use crate::format::session::shared::tree::Tree;
+use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
@@ -68,7 +65,8 @@ impl<'a> Session<'a> {
 }
 
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
-    let (mut tree, mut nodes) = (Tree::default(), Vec::new());
+    let mut tree = Tree::default();
+    let mut nodes = Vec::new();
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
         tree.push(fields.raw("uuid"), fields.raw("parentUuid"));
         nodes.push(Node::of(fields));

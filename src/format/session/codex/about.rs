@@ -3,11 +3,12 @@
 use super::item::Item;
 use crate::format::json::Object;
 use crate::format::session::about::{About, prompt_in};
-use crate::format::session::shared::log::time_of;
+use crate::format::session::shared::time_of;
 
 pub(super) fn glance(record: &Object<'_>) -> About {
     let payload = record.object("payload");
-    let (info, is_item) = (payload.object("info"), record.kind() == "response_item");
+    let info = payload.object("info");
+    let is_item = record.kind() == "response_item";
     let typed = record.get("payload").filter(|_| is_item && payload.raw("role") == Some("user"));
     About {
         folder: payload.string("cwd").filter(|_| record.kind() == "session_meta").map(String::from),

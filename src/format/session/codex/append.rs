@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use super::item;
 use super::read::Session;
-use crate::format::session::shared::log::time_json;
+use crate::format::session::shared::time_json;
 use crate::transcript::Draft;
 
 pub(super) fn write(session: &Session<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
@@ -46,7 +46,7 @@ pub(super) fn write(session: &Session<'_>, draft: &Draft, out: &mut dyn Write) -
         r#"{{"type":"token_count","info":{{"total_token_usage":{},"last_token_usage":{},"model_context_window":{}}},"rate_limits":null}}}}"#,
         total.map_or(usage(0), |total| total.0.to_owned()),
         usage(draft.tokens),
-        info.get("model_context_window").map_or("null", |window| window.0),
+        info.json("model_context_window"),
     )?;
     log.end_line(out)
 }

@@ -7,10 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::item::{self, Item};
 use super::read::Session;
-use crate::format::json::splice::ElementEdit;
-use crate::format::json::{Json, Object};
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::slots::Fates;
+use crate::format::json::{ElementEdit, Json, Object};
+use crate::format::session::shared::{Editor, Fates, id_json};
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
@@ -106,10 +104,11 @@ impl<'s, 'a> Copier<'s, 'a> {
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let Some(text) = self.fates.inserted_before(item.slot) else { return Ok(()) };
-        let time = record.get("timestamp").map_or("null", |time| time.0);
+        let time = record.json("timestamp");
         let ordinal =
             record.number("ordinal").map(|_| format!(r#""ordinal":{},"#, self.take_ordinal(0)));
-        let (ordinal, payload) = (ordinal.unwrap_or_default(), item::user_message(text));
+        let ordinal = ordinal.unwrap_or_default();
+        let payload = item::user_message(text);
         write!(
             out,
             r#"{{"timestamp":{time},{ordinal}"type":"response_item","payload":{payload}}}"#

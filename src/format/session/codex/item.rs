@@ -2,12 +2,11 @@
 
 use std::io::{self, Write};
 
+use crate::format;
 use crate::format::dialect::responses::read_items;
-use crate::format::dialect::shared::content::read_content;
-use crate::format::dialect::shared::site::{Located, text_element};
-use crate::format::json::Json;
-use crate::format::json::splice::Splices;
-use crate::format::session::shared::slots::Fates;
+use crate::format::dialect::shared::{Located, message_of, text_element};
+use crate::format::json::{Json, Splices};
+use crate::format::session::shared::Fates;
 use crate::transcript::{Host, Role};
 
 const USER_OPENING: &str = r#"{"type":"message","role":"user","content":["#;
@@ -28,28 +27,27 @@ pub(super) struct Item<'a> {
 impl<'a> Item<'a> {
     /// Its message. There is none for what must stay and cannot be read, or is never sent.
     pub fn locate(&self) -> Option<Located<'a>> {
-        let fields = self.json.fields();
-        let with_content = |role, content| {
-            let mut located = Located::new(role);
-            read_content(&mut located, content);
-            located
-        };
+        let item = format::Item::of(self.json);
+        let fields = &item.fields;
         let mut located = match fields.kind() {
-            _ if self.is_summary() => with_content(Role::User, Some(self.json)),
+            _ if self.is_summary() => message_of(Role::User, Some(self.json)),
             "compaction" | "compaction_summary" | "context_compaction" | "ghost_snapshot" => {
                 return None;
             }
             "agent_message" => {
-                let mut located = with_content(Role::Other, fields.get("content"));
+                let mut located = message_of(Role::Other, fields.get("content"));
                 located.message.host = Host::Closed;
                 located
             }
-            _ => read_items([(self.json, &fields)].into_iter()).next()?.0,
+            _ => read_items([&item].into_iter()).next()?.0,
         };
         let message = &mut located.message;
         message.is_meta = message.role == Role::User
             && (self.is_summary()
-                || message.parts.first().is_some_and(|it| it.text().starts_with(SUMMARY_OPENING)));
+                || message
+                    .parts
+                    .first()
+                    .is_some_and(|part| part.text().starts_with(SUMMARY_OPENING)));
         // Codex records the findings of a review as a reply.
         message.is_meta |= fields.raw("id").is_some_and(|id| id.starts_with("review_rollout"));
         Some(located)
@@ -72,7 +70,7 @@ impl<'a> Item<'a> {
     }
 
     fn is_summary(&self) -> bool {
-        self.json.escaped().is_some()
+        self.json.is_string()
     }
 }
 

@@ -11,8 +11,7 @@ mod replay;
 
 use std::io::{self, Write};
 
-use super::shared::ids;
-use super::shared::log::time_of;
+use super::shared::{ids, time_of};
 use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
 use crate::format::json::{Json, Object};
@@ -22,7 +21,7 @@ use replay::fills_window;
 
 const NAME_OPENING: &str = "rollout-YYYY-MM-DDThh-mm-ss";
 
-pub(in crate::format) struct Codex;
+pub(crate) struct Codex;
 
 impl SessionDialect for Codex {
     fn wrote_record(&self, fields: &Object<'_>) -> bool {
@@ -70,7 +69,8 @@ impl SessionFile for Session<'_> {
     fn fork(&self, seed: &str, file_name: &str) -> Fork {
         let id = ids::uuid(seed);
         // The time in the name is local, and so cannot be had from the records.
-        let opening = file_name.get(..NAME_OPENING.len()).filter(|it| it.starts_with("rollout-2"));
+        let opening =
+            file_name.get(..NAME_OPENING.len()).filter(|name| name.starts_with("rollout-2"));
         let time = time_of(&self.replay.meta).unwrap_or_default();
         let by_time = time.strftime("rollout-%Y-%m-%dT%H-%M-%S").to_string();
         let file_name = format!("{}-{id}.jsonl", opening.unwrap_or(&by_time));

@@ -6,8 +6,7 @@ use super::item::Item;
 use super::replay::{Echo, Replay};
 use crate::format::Reading;
 use crate::format::session::Extent;
-use crate::format::session::shared::log::Log;
-use crate::format::session::shared::slots::{Assembly, Slots};
+use crate::format::session::shared::{Assembly, Log, Slots};
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
@@ -31,11 +30,12 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
 
     let mut system: Vec<Part<'_>> = base_instructions(&replay).into_iter().collect();
     let standing = standing_instructions(&replay);
-    let (mut assembly, mut entries) = (Assembly::default(), Vec::new());
+    let mut assembly = Assembly::default();
+    let mut entries = Vec::new();
     for item in &replay.items {
         let Some(mut message) = item.locate().map(|located| located.message) else { continue };
         message.day = item.day;
-        // One on a subject that is not the standing one has been replaced.
+        // A developer message in tags is on one subject, and a newer one on that subject replaces it.
         message.is_meta |= message.role == Role::System
             && message.parts.iter().all(|part| part.text.opening().starts_with('<'));
         let last = assembly.messages.last().map(Message::role);
@@ -55,14 +55,14 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut recorded = Recorded {
         has_overflowed,
         model: replay.model.map(str::to_owned),
-        window: replay.window.filter(|&it| it > 0),
+        window: replay.window.filter(|&size| size > 0),
         ..Recorded::default()
     };
     for &(entry, tokens) in &replay.reports {
         let earlier = &messages[..entries.partition_point(|&own| own < entry)];
         let response = earlier.iter().rposition(|message| message.role == Role::Assistant);
         // A count is repeated when the next prompt comes, and is then of an older response.
-        let is_repeat = |usage: Option<Usage>| usage.is_some_and(|it| it.tokens == tokens);
+        let is_repeat = |usage: Option<Usage>| usage.is_some_and(|last| last.tokens == tokens);
         if let Some(response) = response.filter(|_| !is_repeat(recorded.usage)) {
             recorded.measure(Usage::of(tokens, response));
         }
@@ -91,9 +91,10 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
 fn base_instructions<'a>(replay: &Replay<'a>) -> Option<Part<'a>> {
     let text = replay.meta.object("base_instructions").first_of(&["text"])?.text();
     let opening = replay.items.iter().map_while(|item| {
-        item.locate().map(|located| located.message).filter(|it| it.role == Role::System)
+        item.locate().map(|located| located.message).filter(|message| message.role == Role::System)
     });
-    let is_repeated = opening.flat_map(|message| message.parts).any(|it| it.text() == text.get());
+    let is_repeated =
+        opening.flat_map(|message| message.parts).any(|part| part.text() == text.get());
     (!is_repeated).then(|| Part::new(PartKind::Text, text))
 }
 
@@ -132,7 +133,8 @@ fn tie_echoes(echoes: &[Echo<'_>], entries: &[usize], assembly: &mut Assembly<'_
             Role::User => [next.wrapping_sub(1), next],
             _ => [next, next.wrapping_sub(1)],
         };
-        let has_role = |&index: &usize| messages.get(index).is_some_and(|it| it.role == echo.role);
+        let has_role =
+            |&index: &usize| messages.get(index).is_some_and(|message| message.role == echo.role);
         let own_result = echo.call.and_then(|call| results.get(call)).copied();
         if let Some(message) = own_result.or_else(|| neighbours.into_iter().find(has_role)) {
             slots.echo(echo.entry, message);

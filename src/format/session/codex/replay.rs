@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::item::Item;
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
-use crate::format::session::shared::log::time_of;
+use crate::format::session::shared::time_of;
 use crate::text::overflow::is_overflow;
 use crate::text::time::day_of;
 use crate::transcript::{Role, is_prompt};
@@ -112,7 +112,8 @@ impl<'a> Replay<'a> {
             self.items.extend(payload.first_of(&["message"]).map(item));
         }
         self.compaction = Some(entry);
-        (self.world_states, self.turn_context) = (Vec::new(), None);
+        self.world_states = Vec::new();
+        self.turn_context = None;
         self.echoes.clear();
         self.forget_size();
     }
@@ -175,7 +176,8 @@ impl<'a> Replay<'a> {
     }
 
     fn forget_size(&mut self) {
-        (self.reported, self.has_response) = (None, false);
+        self.reported = None;
+        self.has_response = false;
         self.reports.clear();
         self.overflows.clear();
     }

@@ -1,12 +1,10 @@
 //! What Gemini CLI sends for each of its messages.
 
 use crate::format::dialect::gemini::read_part;
-use crate::format::dialect::shared::content::{read_content_with, read_result};
-use crate::format::dialect::shared::site::{Located, Site};
+use crate::format::dialect::shared::{Located, Site, call_in, read_content_with, read_result};
 use crate::format::json::{Json, Object};
 use crate::format::session::about::{About, prompt_in};
-use crate::format::session::shared::listed::Listed;
-use crate::format::session::shared::log::time_of;
+use crate::format::session::shared::{Listed, time_of};
 use crate::transcript::{Part, PartKind, Role, Seal, Text};
 
 /// How the user messages start that are for the CLI itself.
@@ -16,32 +14,30 @@ const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
 pub(super) fn listed<'a>(items: &[Json<'a>]) -> Listed<'a> {
     let items = Vec::from_iter(items.iter().map(|item| item.fields()));
-    let located = items
-        .iter()
-        .enumerate()
-        .map(|(index, item)| (index, locate(item, &answers_after(&items, index))));
-    Listed(located.collect())
+    let located = |index| (index, locate(&items[index], &answers_after(&items, index)));
+    Listed((0..items.len()).map(located).collect())
 }
 
 /// The ids of the calls of a response whose results the messages after it hold.
 pub(super) fn answers_after<'a>(items: &[Object<'a>], response: usize) -> Vec<Option<&'a str>> {
     let later = items[response + 1..]
         .iter()
-        .take_while(|it| items[response].kind() == "gemini" && it.kind() != "gemini");
+        .take_while(|item| items[response].kind() == "gemini" && item.kind() != "gemini");
     let parts = later.filter_map(|item| item.get("content")).flat_map(Json::elements_with_fields);
     parts.filter_map(|(_, part)| Some(part.get("functionResponse")?.fields().raw("id"))).collect()
 }
 
 /// The message of an item, and that of the results which are not `answered` later.
 pub(super) fn locate<'a>(item: &Object<'a>, answered: &[Option<&str>]) -> Vec<Located<'a>> {
-    let (mut said, mut results) = (Located::new(Role::User), Located::new(Role::Tool));
+    let mut said = Located::new(Role::User);
+    let mut results = Located::new(Role::Tool);
     let content = item.first_of(&["content"]);
     match item.kind() {
         "user" => {
             read_content_with(&mut said, content, read_part);
             let first = said.message.parts.first().filter(|part| part.kind == PartKind::Text);
-            if first.is_some_and(|it| {
-                UNSENT.iter().any(|start| it.text.opening().trim_start().starts_with(start))
+            if first.is_some_and(|part| {
+                UNSENT.iter().any(|start| part.text.opening().trim_start().starts_with(start))
             }) {
                 return Vec::new();
             }
@@ -51,26 +47,22 @@ pub(super) fn locate<'a>(item: &Object<'a>, answered: &[Option<&str>]) -> Vec<Lo
         }
         "gemini" => {
             said.message.role = Role::Assistant;
-            let mut elements = content.into_iter().flat_map(Json::elements_with_fields);
-            let is_whole = elements
-                .any(|(_, part)| part.get("functionCall").is_some() || part.is_true("thought"));
-            let own = |key| item.get(key).into_iter().flat_map(Json::elements).map(Json::fields);
-            for thought in own("thoughts").filter(|_| !is_whole) {
-                let text = Text::Pieces(
-                    [thought.text(&["subject"]), thought.text(&["description"])].into(),
+            let is_whole = item
+                .objects("content")
+                .any(|part| part.get("functionCall").is_some() || part.is_true("thought"));
+            for thought in item.objects("thoughts").filter(|_| !is_whole) {
+                let pieces = [thought.text(&["subject"]), thought.text(&["description"])];
+                said.push(
+                    Part::reasoning(Text::Pieces(pieces.into()), Seal::Encrypted),
+                    Site::Fixed,
                 );
-                said.push(Part::reasoning(text, Seal::Encrypted), Site::Fixed);
             }
             read_content_with(&mut said, content, read_part);
             said.message.is_meta =
                 said.message.parts.first().is_some_and(|part| part.text() == ACKNOWLEDGEMENT);
-            for call in own("toolCalls") {
+            for call in item.objects("toolCalls") {
                 if !is_whole {
-                    let arguments = call.get("args").map_or(Text::Json("{}"), Json::text);
-                    said.push(
-                        Part::call(call.id(&["id"]), call.text(&["name"]), arguments),
-                        Site::Fixed,
-                    );
+                    said.push(call_in(&call, ["id", "name", "args"]), Site::Fixed);
                 }
                 if !answered.contains(&call.raw("id")) {
                     read_output(&call, &mut results);
@@ -88,13 +80,15 @@ fn read_output<'a>(call: &Object<'a>, results: &mut Located<'a>) {
         Some(list) if list.is_array() => {
             list.elements().into_iter().for_each(|part| read_part(results, list, part))
         }
-        Some(part) if part.escaped().is_none() => read_part(results, part, part),
+        Some(part) if !part.is_string() => read_part(results, part, part),
         text => read_result(results, call.id(&["id"]), text),
     }
     for part in &mut results.message.parts[before..] {
         part.is_error |= call.raw("status") == Some("error");
         // What a tool returns beside its response is no one's words.
-        part.kind = if part.kind == PartKind::Text { PartKind::Other } else { part.kind };
+        if part.kind == PartKind::Text {
+            part.kind = PartKind::Other;
+        }
     }
 }
 
@@ -109,13 +103,12 @@ pub(super) fn glance(record: &Object<'_>) -> About {
     let mut about = About {
         id: settings.string("sessionId").map(String::from),
         name: settings.string("summary").map(String::from),
-        prompt: is_user.then(|| prompt_in(locate(record, &[]).pop())).flatten(),
+        prompt: if is_user { prompt_in(locate(record, &[]).pop()) } else { None },
         tokens: record.object("tokens").number("total"),
         time: time_of(record),
         ..About::default()
     };
-    let messages = settings.get("messages").into_iter().flat_map(Json::elements_with_fields);
-    for (_, message) in messages {
+    for message in settings.objects("messages") {
         if message.get("messages").or(message.get("$set")).is_none() {
             about.add(glance(&message));
         }

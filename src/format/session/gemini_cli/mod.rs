@@ -11,16 +11,14 @@ use std::io::{self, Write};
 use message::is_header;
 use replay::Replay;
 
-use super::shared::ids;
-use super::shared::log::time_of;
+use super::shared::{ids, time_of};
 use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
-use crate::format::container::parsed_row::ParsedRow;
 use crate::format::json::Object;
+use crate::format::{ParsedRow, Reading};
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
-pub(in crate::format) struct GeminiCli;
+pub(crate) struct GeminiCli;
 
 impl SessionDialect for GeminiCli {
     fn wrote_record(&self, record: &Object<'_>) -> bool {
@@ -33,8 +31,9 @@ impl SessionDialect for GeminiCli {
 
     fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
         let (replay, warnings) = Replay::of(bytes, extent);
-        let (mut messages, mut recorded, mut last_activity) =
-            (Vec::new(), Recorded::default(), None);
+        let mut messages = Vec::new();
+        let mut recorded = Recorded::default();
+        let mut last_activity = None;
         let items = replay.items();
         for (index, own) in message::listed(&items).0 {
             let fields = items[index].fields();
@@ -88,11 +87,8 @@ impl SessionFile for Replay<'_> {
         let start =
             self.header().raw("startTime").and_then(|time| time.parse::<jiff::Timestamp>().ok());
         let ending = if self.is_document() { "json" } else { "jsonl" };
-        let file_name = format!(
-            "session-{}-{}.{ending}",
-            start.unwrap_or_default().strftime("%Y-%m-%dT%H-%M"),
-            &id[..8]
-        );
+        let start = start.unwrap_or_default().strftime("%Y-%m-%dT%H-%M");
+        let file_name = format!("session-{start}-{}.{ending}", &id[..8]);
         Fork::new(Some(Resume::ById("gemini --resume")), id, file_name)
     }
 }

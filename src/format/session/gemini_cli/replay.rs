@@ -6,8 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
-use crate::format::session::shared::editor::Editor;
-use crate::format::session::shared::log::Log;
+use crate::format::session::shared::{Editor, Log};
 
 pub(super) struct Replay<'a> {
     pub log: Log<'a>,
@@ -30,7 +29,8 @@ struct Slot<'a> {
 
 impl<'a> Replay<'a> {
     pub fn of(source: &'a [u8], extent: Extent) -> (Self, Vec<String>) {
-        let document = Json::parse(source).ok().filter(|it| it.fields().get("messages").is_some());
+        let document =
+            Json::parse(source).ok().filter(|json| json.fields().get("messages").is_some());
         let (log, warnings) = Log::read(if document.is_some() { &[] } else { source }, |_, _| {});
         let (slots, places, cuts_before) = Default::default();
         let mut replay = Self { log, source, document, slots, places, cuts: 0, cuts_before };
@@ -59,13 +59,16 @@ impl<'a> Replay<'a> {
     }
 
     fn add(&mut self, json: Json<'a>, extent: Extent) {
-        let (record, is_live) = (json.fields(), extent == Extent::Live);
+        let record = json.fields();
+        let is_live = extent == Extent::Live;
         if let Some(id) = record.raw("$rewindTo") {
             let end = self.places.get(id).copied().unwrap_or(0);
             self.slots.truncate(end);
             self.places.retain(|_, place| *place < end);
         } else if let Some(patch) = record.get("$patch") {
-            is_live.then(|| self.patch(&patch.fields()));
+            if is_live {
+                self.patch(&patch.fields());
+            }
         } else if record.raw("id").is_some() {
             self.put(json);
         } else if let Some(messages) = record.object("$set").get("messages") {
@@ -75,11 +78,7 @@ impl<'a> Replay<'a> {
                 messages.elements().into_iter().for_each(|message| self.put(message));
             }
         } else {
-            record
-                .get("messages")
-                .into_iter()
-                .flat_map(Json::elements)
-                .for_each(|message| self.put(message));
+            record.list("messages").into_iter().for_each(|message| self.put(message));
         }
     }
 
@@ -93,7 +92,7 @@ impl<'a> Replay<'a> {
     }
 
     fn patch(&mut self, patch: &Object<'a>) {
-        let updates = patch.get("updates").into_iter().flat_map(Json::elements).map(Json::fields);
+        let updates = patch.objects("updates");
         for update in [patch.clone()].into_iter().chain(updates) {
             let place = update.raw("id").and_then(|id| self.places.get(id));
             if let Some(slot) = place.and_then(|&place| self.slots[place].as_mut()) {
@@ -101,8 +100,7 @@ impl<'a> Replay<'a> {
                     updated(Json(&slot.json), &update).map_or(slot.json.clone(), Cow::Owned);
             }
         }
-        let ids =
-            |key| patch.get(key).into_iter().flat_map(Json::elements).filter_map(Json::escaped);
+        let ids = |key| patch.list(key).into_iter().filter_map(Json::escaped);
         for id in ids("removeIds") {
             self.cuts += usize::from(self.take(id).is_some());
         }
@@ -124,12 +122,14 @@ fn updated(message: Json<'_>, update: &Object<'_>) -> Option<String> {
     if let Some(content) = update.get("content") {
         editor.set("content", content.0.to_owned());
     }
-    let changes = update.get("toolCalls").map(Json::elements).unwrap_or_default();
+    let changes = update.list("toolCalls");
     for (call, fields) in
         editor.fields.get("toolCalls").into_iter().flat_map(Json::elements_with_fields)
     {
-        let change =
-            changes.iter().map(|it| it.fields()).find(|it| it.raw("id") == fields.raw("id"));
+        let change = changes
+            .iter()
+            .map(|change| change.fields())
+            .find(|change| change.raw("id") == fields.raw("id"));
         if let Some(result) = change.and_then(|change| change.get("result")) {
             let mut own = Editor::new(call);
             own.set("result", result.0.to_owned());

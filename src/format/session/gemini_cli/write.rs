@@ -4,10 +4,8 @@ use std::io::{self, Write};
 
 use super::message::{self, glance, is_header};
 use super::replay::Replay;
-use crate::format::json::Json;
-use crate::format::json::splice::ElementEdit;
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::ids;
+use crate::format::json::{ElementEdit, Json, Object};
+use crate::format::session::shared::{Editor, id_json, ids};
 use crate::format::session::{Fork, about};
 use crate::text::escapes::{minify, quote};
 use crate::transcript::Draft;
@@ -15,38 +13,36 @@ use crate::transcript::Draft;
 /// For each message: a new one that stands before it, and its own JSON if it stays.
 fn edited(replay: &Replay<'_>, draft: &Draft) -> io::Result<Vec<[Option<String>; 2]>> {
     let items = replay.items();
-    let (listed, fields) =
-        (message::listed(&items), Vec::from_iter(items.iter().map(|it| it.fields())));
-    let (shortened, mut all) = (listed.shortened(draft), Vec::new());
+    let listed = message::listed(&items);
+    let fields = Vec::from_iter(items.iter().map(|item| item.fields()));
+    let shortened = listed.shortened(draft);
+    let mut all = Vec::new();
     for (index, fate) in listed.fates(&items, draft, "").into_iter().enumerate() {
-        let inserted = fate.inserted.map(|text| {
-            let (id, time) =
-                (ids::uuid(text), fields[index].get("timestamp").map_or("null", |it| it.0));
-            format!(
-                r#"{{"id":"{id}","timestamp":{time},"type":"user","content":[{{"text":{}}}]}}"#,
-                quote(text)
-            )
-        });
+        let inserted = fate.inserted.map(|text| user_message(&fields[index], text));
         let own = fate.editor.map(|mut editor| {
             editor.reset(fields[index].get("tokens").filter(|_| fate.is_stale), &[]);
             let answered = message::answers_after(&fields, index);
-            for (_, call) in
-                fields[index].get("toolCalls").into_iter().flat_map(Json::elements_with_fields)
-            {
+            for call in fields[index].objects("toolCalls") {
                 let Some(output) = call.string("id").and_then(|id| shortened.get(&*id)) else {
                     continue;
                 };
                 output.shrink(call.get("resultDisplay"), &mut editor.splices);
-                output.shrink(
-                    call.get("result").filter(|_| answered.contains(&call.raw("id"))),
-                    &mut editor.splices,
-                );
+                if answered.contains(&call.raw("id")) {
+                    output.shrink(call.get("result"), &mut editor.splices);
+                }
             }
             editor.splices.into_string()
         });
         all.push([inserted, own.transpose()?]);
     }
     Ok(all)
+}
+
+fn user_message(neighbour: &Object<'_>, text: &str) -> String {
+    let id = ids::uuid(text);
+    let time = neighbour.json("timestamp");
+    let text = quote(text);
+    format!(r#"{{"id":"{id}","timestamp":{time},"type":"user","content":[{{"text":{text}}}]}}"#)
 }
 
 /// A log's copy has each message once, as it now is, where the first of them stood.
@@ -80,12 +76,8 @@ pub(super) fn copy(
     log.rewrite(out, |entry, out| {
         let mut editor = Editor::new(log.json(entry));
         let settings = editor.fields.object("$set");
-        if editor
-            .fields
-            .first_of(&["id", "$patch", "$rewindTo"])
-            .or(settings.get("messages"))
-            .is_some()
-        {
+        let changes_messages = editor.fields.first_of(&["id", "$patch", "$rewindTo"]).is_some();
+        if changes_messages || settings.get("messages").is_some() {
             for json in messages.drain(..).flatten().flatten() {
                 out.write_all(if json.contains('\n') { minify(&json) } else { json }.as_bytes())?;
                 log.end_line(out)?;
@@ -93,10 +85,8 @@ pub(super) fn copy(
             return Ok(false);
         }
         if let Some(fork) = fork {
-            editor.replace(
-                editor.fields.get("sessionId").or(settings.get("sessionId")),
-                &id_json(Some(&fork.id)),
-            );
+            let old = editor.fields.get("sessionId").or(settings.get("sessionId"));
+            editor.replace(old, &id_json(Some(&fork.id)));
             if is_header(&editor.fields) {
                 about::mark(&mut editor, fork, log.time_after(0));
             }
@@ -112,9 +102,8 @@ pub(super) fn copy(
 
 /// One record replaces all messages.
 pub(super) fn append(replay: &Replay<'_>, draft: &Draft, out: &mut dyn Write) -> io::Result<()> {
-    let messages = Vec::from_iter(
-        edited(replay, draft)?.into_iter().flatten().flatten().map(|it| minify(&it)),
-    );
+    let messages = edited(replay, draft)?.into_iter().flatten().flatten();
+    let messages = Vec::from_iter(messages.map(|json| minify(&json)));
     replay.log.write_whole(out)?;
     write!(out, r#"{{"$set":{{"messages":[{}]}}}}"#, messages.join(","))?;
     replay.log.end_line(out)

@@ -6,10 +6,8 @@ use rustc_hash::FxHashSet;
 
 use super::message;
 use super::read::{Session, glance};
-use crate::format::json::splice::ElementEdit;
-use crate::format::json::{Json, Object};
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::ids;
+use crate::format::json::{ElementEdit, Json, Object};
+use crate::format::session::shared::{Editor, id_json, ids};
 use crate::format::session::{Fork, about};
 use crate::text::escapes::quote;
 use crate::transcript::Draft;
@@ -32,8 +30,8 @@ pub(super) fn write(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let items = Vec::from_iter(session.items.iter().map(|item| item.json));
-    let (mut fates, shortened) =
-        (session.listed.fates(&items, draft, "text"), session.listed.shortened(draft));
+    let mut fates = session.listed.fates(&items, draft, "text");
+    let shortened = session.listed.shortened(draft);
     session.overflows.iter().for_each(|&index| fates[index].editor = None);
     let info_of = |index: usize| session.items[index].fields.object("info");
     let gone = (0..items.len()).filter(|&index| fates[index].editor.is_none());
@@ -45,16 +43,20 @@ pub(super) fn write(
             .map(|text| new_id(own, text))
             .or(fates[index].editor.as_ref().map(|_| own.to_owned()))
     };
-    let tail = message::compaction(&session.items).and_then(|it| {
-        let (start, id) = it.tail?;
-        Some((it.request, id, (start..=it.request).find_map(first_id)))
+    let tail = message::compaction(&session.items).and_then(|compaction| {
+        let (start, id) = compaction.tail?;
+        Some((compaction.request, id, (start..=compaction.request).find_map(first_id)))
     });
 
     let mut document = Editor::new(Json(str::from_utf8(session.source).map_err(io::Error::other)?));
-    let (mut edits, mut prompt, mut example) = (Vec::new(), None::<String>, Object::default());
+    let mut edits = Vec::new();
+    let mut prompt = None::<String>;
+    let mut example = Object::default();
     for (index, fate) in fates.into_iter().enumerate() {
         let info = info_of(index);
-        example = if info.role() == "user" { info.clone() } else { example };
+        if info.role() == "user" {
+            example = info.clone();
+        }
         let inserted = fate.inserted.map(|text| user_message(&info, &example, text));
         prompt = inserted.as_ref().map(|(id, _)| id.clone()).or(prompt);
         let inserted_before = inserted.map(|(_, json)| renamed(json, fork)).transpose()?;
@@ -69,7 +71,7 @@ pub(super) fn write(
             editor.replace(Some(*old), &id_json(new.as_deref()));
         }
         editor.reset(info.get("tokens").filter(|_| fate.is_stale), &[]);
-        for (_, part) in message::parts(&editor.fields) {
+        for part in editor.fields.objects("parts") {
             if let Some(output) = part.string("callID").and_then(|id| shortened.get(&*id)) {
                 output.shrink(part.object("state").get("metadata"), &mut editor.splices);
             }
@@ -78,7 +80,8 @@ pub(super) fn write(
     }
     document.splices.edit_array(&items, edits.into_iter());
     if let Some(fork) = fork {
-        let (about, info) = (glance(&session.fields), session.fields.object("info"));
+        let about = glance(&session.fields);
+        let info = session.fields.object("info");
         about::mark(&mut document, fork, about.time.unwrap_or_default());
         document.replace(info.get("id"), &id_json(Some(&fork.id)));
         document.replace(info.get("title"), &about.title_of_fork());
@@ -89,7 +92,7 @@ pub(super) fn write(
 /// The id and the JSON of a message that goes before `next`, with the agent and model of `example`.
 fn user_message(next: &Object<'_>, example: &Object<'_>, text: &str) -> (String, String) {
     let id = new_id(next.raw("id").unwrap_or("msg"), text);
-    let session = next.get("sessionID").map_or("null", |it| it.0);
+    let session = next.json("sessionID");
     let created = next.object("time").sum(&["created"]).saturating_sub(1);
     let shared = example.members().filter(|(key, _)| ["agent", "model"].contains(key));
     let shared = String::from_iter(shared.map(|(key, value)| format!(r#","{key}":{}"#, value.0)));
@@ -109,21 +112,15 @@ fn user_message(next: &Object<'_>, example: &Object<'_>, text: &str) -> (String,
 fn renamed(item: String, fork: Option<&Fork>) -> io::Result<String> {
     let Some(fork) = fork else { return Ok(item) };
     let mut editor = Editor::new(Json(&item));
-    let parts = message::parts(&editor.fields).map(|(_, part)| part);
+    let parts = editor.fields.objects("parts");
     let mut holders = Vec::from_iter(parts.chain([editor.fields.object("info")]));
-    let lists =
-        Vec::from_iter(holders.iter().filter_map(|part| part.object("state").get("attachments")));
-    holders.extend(lists.into_iter().flat_map(Json::elements).map(Json::fields));
+    let attachments = holders.iter().flat_map(|part| part.object("state").objects("attachments"));
+    holders.extend(Vec::from_iter(attachments));
     for holder in holders {
         editor.replace(holder.get("sessionID"), &id_json(Some(&fork.id)));
-        for old in ["id", "messageID", "parentID", "tail_start_id"]
-            .into_iter()
-            .filter_map(|key| holder.get(key))
-        {
-            editor.replace(
-                Some(old),
-                &id_json(old.escaped().map(|old| new_id(old, &fork.id)).as_deref()),
-            );
+        for key in ["id", "messageID", "parentID", "tail_start_id"] {
+            let new = holder.raw(key).map(|old| new_id(old, &fork.id));
+            editor.replace(holder.get(key), &id_json(new.as_deref()));
         }
     }
     editor.splices.into_string()

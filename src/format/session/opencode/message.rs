@@ -1,9 +1,7 @@
 //! Which messages OpenCode sends, and what it sends of each.
 
-use crate::format::container::parsed_row::Item;
-use crate::format::dialect::shared::content::read_result;
-use crate::format::dialect::shared::media;
-use crate::format::dialect::shared::site::{Located, Site};
+use crate::format::Item;
+use crate::format::dialect::shared::{Located, Site, media, read_result};
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
 use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
@@ -30,15 +28,9 @@ pub(super) fn compaction<'a>(items: &[Item<'a>]) -> Option<Compaction<'a>> {
         items[..summary].iter().rposition(|item| info(item).raw("id") == id.escaped())
     };
     let request = find(info(&items[summary]).get("parentID")?)?;
-    let tail_id = parts(&items[request].fields)
-        .find(|(_, part)| part.kind() == "compaction")?
-        .1
-        .get("tail_start_id");
-    Some(Compaction {
-        request,
-        summary,
-        tail: tail_id.and_then(|id| Some((find(id).filter(|&it| it < request)?, id))),
-    })
+    let part = items[request].fields.objects("parts").find(|part| part.kind() == "compaction")?;
+    let tail = part.get("tail_start_id").and_then(|id| Some((find(id)?, id)));
+    Some(Compaction { request, summary, tail: tail.filter(|&(start, _)| start < request) })
 }
 
 /// The indices of the items that are sent, in that order.
@@ -48,18 +40,10 @@ pub(super) fn sent(items: &[Item<'_>], extent: Extent) -> Vec<usize> {
         None => (0..items.len()).filter(is_original).collect(),
         Some(Compaction { request, summary, tail }) => {
             let tail = tail.map_or(request, |(start, _)| start)..request;
-            [summary]
-                .into_iter()
-                .chain(tail.chain(summary + 1..items.len()).filter(is_original))
-                .collect()
+            let later = tail.chain(summary + 1..items.len()).filter(is_original);
+            [summary].into_iter().chain(later).collect()
         }
     }
-}
-
-pub(super) fn parts<'a>(
-    item: &Object<'a>,
-) -> impl Iterator<Item = (Json<'a>, Object<'a>)> + use<'a> {
-    item.get("parts").into_iter().flat_map(Json::elements_with_fields)
 }
 
 pub(super) fn usage_of(info: &Object<'_>) -> usize {
@@ -77,9 +61,10 @@ pub(super) fn locate<'a>(item: &Object<'a>) -> Vec<Located<'a>> {
     // opening of the conversation, which always stays.
     let is_summary = info.is_true("summary");
     let role = if info.role() == "assistant" && !is_summary { Role::Assistant } else { Role::User };
-    let (mut said, mut results) = (Located::new(role), Located::new(Role::Tool));
+    let mut said = Located::new(role);
+    let mut results = Located::new(Role::Tool);
     let mut is_typed = false;
-    for (element, part) in parts(item) {
+    for (element, part) in list.elements_with_fields() {
         match (part.kind(), part.first_of(&["text"])) {
             ("text", Some(text)) if !part.is_true("ignored") => {
                 // A new part would need an id that sorts, so a block joins the text.
@@ -87,12 +72,8 @@ pub(super) fn locate<'a>(item: &Object<'a>) -> Vec<Located<'a>> {
                     said.message.host = Host::String;
                 }
                 is_typed |= !part.is_true("synthetic") && !is_summary;
-                said.push_element(
-                    Part::new(PartKind::Text, text.text()),
-                    list,
-                    element,
-                    Some(text),
-                );
+                let part = Part::new(PartKind::Text, text.text());
+                said.push_element(part, list, element, Some(text));
             }
             ("reasoning", text) if role == Role::Assistant => {
                 let reasoning =
@@ -117,7 +98,10 @@ pub(super) fn locate<'a>(item: &Object<'a>) -> Vec<Located<'a>> {
     if !has_spoken {
         said.message.parts.iter_mut().for_each(|part| part.seal = Seal::Encrypted);
     }
-    [said, results].into_iter().filter(|it| is_sent && !it.message.parts.is_empty()).collect()
+    [said, results]
+        .into_iter()
+        .filter(|located| is_sent && !located.message.parts.is_empty())
+        .collect()
 }
 
 fn seal_of(reasoning: &Object<'_>) -> Seal {
@@ -146,9 +130,9 @@ fn read_tool<'a>(part: &Object<'a>, response: &mut Located<'a>, results: &mut Lo
         }
         Some("completed") => {
             read_result(results, id, state.get("output"));
-            let attachments = state.get("attachments").into_iter().flat_map(Json::elements);
             if let Some(result) = results.message.parts.last_mut() {
-                result.attachments = attachments.map(|file| media::file(&file.fields())).collect();
+                result.attachments =
+                    state.objects("attachments").map(|file| media::file(&file)).collect();
                 result.is_fixed = !result.attachments.is_empty();
             }
         }

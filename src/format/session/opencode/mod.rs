@@ -11,12 +11,11 @@ use std::io::{self, Write};
 use read::Session;
 
 use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
-use crate::format::container::parsed_row::{Item, ParsedRow};
 use crate::format::json::Object;
+use crate::format::{Item, ParsedRow, Reading};
 use crate::transcript::{Draft, Transcript};
 
-pub(in crate::format) struct OpenCode;
+pub(crate) struct OpenCode;
 
 impl SessionDialect for OpenCode {
     fn wrote_document(&self, row: &ParsedRow<'_>) -> bool {
@@ -51,7 +50,8 @@ impl SessionFile for Session<'_> {
 
     fn fork(&self, seed: &str, _: &str) -> Fork {
         let id = copy::new_id(self.fields.object("info").raw("id").unwrap_or("ses"), seed);
-        let id: String = id.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '_').collect();
+        let id: String =
+            id.chars().filter(|letter| letter.is_ascii_alphanumeric() || *letter == '_').collect();
         let resume = Resume::Imported { import: "opencode import", command: "opencode --session" };
         Fork::new(Some(resume), id.clone(), format!("{id}.json"))
     }

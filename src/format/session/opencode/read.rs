@@ -3,12 +3,11 @@
 use jiff::Timestamp;
 
 use super::message;
-use crate::format::Reading;
-use crate::format::container::parsed_row::Item;
-use crate::format::json::{self, Json, Object};
+use crate::format::json::{self, Object};
 use crate::format::session::Extent;
 use crate::format::session::about::{About, prompt_in};
-use crate::format::session::shared::listed::Listed;
+use crate::format::session::shared::Listed;
+use crate::format::{Item, Reading};
 use crate::text::overflow::is_overflow;
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
@@ -25,23 +24,23 @@ pub(super) struct Session<'a> {
 pub(super) fn read<'a>(source: &'a [u8], extent: Extent) -> Reading<'a> {
     let fields: Object<'a> = json::parse(source).unwrap_or_default();
     let items = fields.get("messages").map(Item::list).unwrap_or_default();
-    let (mut listed, mut recorded, mut overflows) = (Vec::new(), Recorded::default(), Vec::new());
-    let (mut messages, mut last_activity) = (Vec::new(), None);
+    let mut listed = Vec::new();
+    let mut recorded = Recorded::default();
+    let mut overflows = Vec::new();
+    let mut messages = Vec::new();
+    let mut last_activity = None;
     let compaction = message::compaction(&items).filter(|_| extent == Extent::Live);
     for index in message::sent(&items, extent) {
-        let (own, info) =
-            (message::locate(&items[index].fields), items[index].fields.object("info"));
+        let own = message::locate(&items[index].fields);
+        let info = items[index].fields.object("info");
         if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
-            let is_current = compaction.as_ref().is_none_or(|it| index > it.summary);
+            let is_current = compaction.as_ref().is_none_or(|last| index > last.summary);
             recorded.note_model(info.raw("modelID"));
-            recorded.measure(
-                Usage::of(message::usage_of(&info), messages.len()).filter(|_| is_current),
-            );
+            let usage = Usage::of(message::usage_of(&info), messages.len());
+            recorded.measure(if is_current { usage } else { None });
             last_activity = time_of(&info);
             overflows.clear();
-        } else if info
-            .get("error")
-            .is_some_and(|it| it.0.contains("ContextOverflow") || is_overflow(it.0))
+        } else if info.json("error").contains("ContextOverflow") || is_overflow(info.json("error"))
         {
             overflows.push(index);
         }
@@ -66,7 +65,7 @@ pub(super) fn glance(export: &Object<'_>) -> About {
     let [id, folder, name] =
         ["id", "directory", "title"].map(|key| info.string(key).map(String::from));
     let mut about = About { id, folder, name, ..About::default() };
-    for (_, item) in export.get("messages").into_iter().flat_map(Json::elements_with_fields) {
+    for item in export.objects("messages") {
         let info = item.object("info");
         let tokens = info.get("tokens").map(|_| message::usage_of(&info));
         let prompt =
@@ -78,10 +77,8 @@ pub(super) fn glance(export: &Object<'_>) -> About {
 
 fn time_of(info: &Object<'_>) -> Option<Timestamp> {
     let time = info.object("time");
-    Timestamp::from_millisecond(
-        time.number("completed").or(time.number("created"))?.try_into().ok()?,
-    )
-    .ok()
+    let milliseconds = time.number("completed").or(time.number("created"))?;
+    Timestamp::from_millisecond(milliseconds.try_into().ok()?).ok()
 }
 
 /// OpenCode records a command that the user ran as a response with a call, after a note of its own.

@@ -9,9 +9,7 @@ use super::entry;
 use super::read::Session;
 use crate::format::json::Json;
 use crate::format::session::OUR_KEY;
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::log::time_json;
-use crate::format::session::shared::slots::Fates;
+use crate::format::session::shared::{Editor, Fates, id_json, time_json};
 use crate::text::escapes;
 use crate::transcript::{Change, Draft, PartKind, Role, Transcript};
 

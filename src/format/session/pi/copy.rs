@@ -5,10 +5,7 @@ use std::io::{self, Write};
 use super::entry;
 use super::read::{Session, has_ids};
 use crate::format::json::Json;
-use crate::format::session::shared::editor::{Editor, id_json};
-use crate::format::session::shared::log::time_json;
-use crate::format::session::shared::slots::Fates;
-use crate::format::session::shared::tree::{Relinks, Step};
+use crate::format::session::shared::{Editor, Fates, Relinks, Step, id_json, time_json};
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
@@ -50,7 +47,7 @@ pub(super) fn write(
         }
         Ok(stays)
     })?;
-    fork.map_or(Ok(()), |_| copier.write_title(out))
+    if fork.is_some() { copier.write_title(out) } else { Ok(()) }
 }
 
 impl Copier<'_, '_> {
@@ -100,8 +97,8 @@ impl Copier<'_, '_> {
         let links =
             format!(r#""id":"{}","parentId":{},"#, self.session.new_id("title"), id_json(leaf));
         let links = if has_ids(header) { &links } else { "" };
-        let (time, title) =
-            (time_json(log.time_after(0)), log.about(super::about::glance).title_of_fork());
+        let time = time_json(log.time_after(0));
+        let title = log.about(super::about::glance).title_of_fork();
         log.write_last(
             &format!(r#"{{"type":"session_info",{links}"timestamp":{time},"name":{title}}}"#),
             out,
@@ -123,10 +120,8 @@ impl Copier<'_, '_> {
             let before = 0..first.min(self.is_removed.len());
             let inserted = before.clone().filter_map(|at| self.fates.inserted_before(at)).count();
             let removed = before.filter(|&at| self.is_removed[at]).count();
-            return editor.set(
-                "firstKeptEntryIndex",
-                (first - removed).saturating_add(inserted).to_string(),
-            );
+            let index = (first - removed).saturating_add(inserted);
+            return editor.set("firstKeptEntryIndex", index.to_string());
         }
         if !path.contains(&compaction) {
             return self.mend_link("firstKeptEntryId", editor);

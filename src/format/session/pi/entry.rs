@@ -1,11 +1,12 @@
 //! One entry of pi: the message in it, and new ones like it.
 
-use crate::format::dialect::shared::content::{read_content, read_element, read_output};
-use crate::format::dialect::shared::site::{Located, Site, text_element};
+use crate::format::dialect::shared::{
+    Located, Site, call_in, message_of, read_element, read_result, text_element,
+};
 use crate::format::json::{Json, Object};
 use crate::format::session::OUR_KEY;
-use crate::format::session::shared::log::{time_json, time_of};
-use crate::transcript::{Host, Part, PartKind, Role, Seal, Text};
+use crate::format::session::shared::{time_json, time_of};
+use crate::transcript::{Part, PartKind, Role, Seal, Text};
 
 /// The message that pi sends for an entry, with the content of a `context_edit` if one is given.
 pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Option<Located<'a>> {
@@ -19,8 +20,7 @@ pub(super) fn locate<'a>(fields: &Object<'a>, edited: Option<Json<'a>>) -> Optio
         }
         ("message", "toolresult") => {
             let mut located = Located::new(Role::Tool);
-            let ids = message.id(&["toolCallId"]).into_iter().collect();
-            read_output(&mut located, PartKind::Result, ids, content, None);
+            read_result(&mut located, message.id(&["toolCallId"]), content);
             located.note_failure(message.is_true("isError"));
             Some(located)
         }
@@ -52,27 +52,21 @@ pub(super) fn has_failed(message: &Object<'_>) -> bool {
 }
 
 fn user(content: Option<Json<'_>>, is_meta: bool) -> Located<'_> {
-    let mut located = Located::new(Role::User);
-    read_content(&mut located, content);
+    let mut located = message_of(Role::User, content);
     located.message.is_meta = is_meta;
     located
 }
 
 fn response<'a>(message: &Object<'a>, list: Json<'a>) -> Located<'a> {
-    let mut located = Located::new(Role::Assistant);
     if !list.is_array() {
-        read_content(&mut located, Some(list));
-        return located;
+        return message_of(Role::Assistant, Some(list));
     }
-    (located.message.host, located.site.list) = (Host::List, Some(list));
+    let mut located = Located::new(Role::Assistant);
+    located.set_list(list);
     for element in list.elements() {
         let block = element.fields();
         match block.kind() {
-            "toolCall" => {
-                let arguments = block.get("arguments").map_or(Text::Json("{}"), Json::text);
-                let call = Part::call(block.id(&["id"]), block.text(&["name"]), arguments);
-                located.push(call, Site::Fixed);
-            }
+            "toolCall" => located.push(call_in(&block, ["id", "name", "arguments"]), Site::Fixed),
             "thinking" => {
                 let part = Part::reasoning(block.text(&["thinking"]), seal(message, &block));
                 located.push(part, Site::Element { list, element, string: block.get("thinking") });

@@ -10,15 +10,14 @@ mod system;
 
 use std::io::{self, Write};
 
-use super::shared::ids;
-use super::shared::log::time_of;
+use super::shared::{ids, time_of};
 use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::Reading;
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
 use read::{Session, has_ids};
 
-pub(in crate::format) struct Pi;
+pub(crate) struct Pi;
 
 impl SessionDialect for Pi {
     fn wrote_record(&self, fields: &Object<'_>) -> bool {

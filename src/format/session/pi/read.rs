@@ -6,11 +6,7 @@ use rustc_hash::FxHashMap;
 use super::entry;
 use super::system::SystemPrompt;
 use crate::format::json::Object;
-use crate::format::session::shared::editor::Editor;
-use crate::format::session::shared::ids;
-use crate::format::session::shared::log::{Log, time_of};
-use crate::format::session::shared::slots::{Assembly, Fates, Slots};
-use crate::format::session::shared::tree::Tree;
+use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, ids, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
@@ -85,7 +81,9 @@ impl<'a> Session<'a> {
 }
 
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
-    let (mut tree, mut kinds, mut header) = (Tree::default(), Vec::new(), None);
+    let mut tree = Tree::default();
+    let mut kinds = Vec::new();
+    let mut header = None;
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
         let kind = match fields.kind() {
             "session" => Kind::Header,
@@ -99,7 +97,8 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         tree.push(fields.raw("id").filter(|_| kind != Kind::Header), fields.raw("parentId"));
         kinds.push(kind);
     });
-    let (header, slots) = (header.unwrap_or_default(), Slots::default());
+    let header = header.unwrap_or_default();
+    let slots = Slots::default();
     let mut session = Session { log, tree, header, path: Vec::new(), context: Vec::new(), slots };
     session.path = path(&session, &kinds, &mut warnings);
     session.context = match extent {

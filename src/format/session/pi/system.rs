@@ -17,14 +17,15 @@ impl<'a> SystemPrompt<'a> {
         self.contents.extend(message.first_of(&["content"]));
         for (name, text) in message.object("sections").members() {
             self.sections.retain(|(known, _)| known != name);
-            self.sections.extend(text.escaped().map(|_| (name.to_owned(), text)));
+            if text.is_string() {
+                self.sections.push((name.to_owned(), text));
+            }
         }
-        let tools = |key| message.get(key).map(Json::elements).unwrap_or_default();
         let name = |tool: Json<'a>| tool.fields().raw("name").unwrap_or_default();
-        for tool in tools("toolsRemoved") {
+        for tool in message.list("toolsRemoved") {
             self.tools.remove(name(tool));
         }
-        self.tools.extend(tools("toolsAdded").into_iter().map(|tool| (name(tool), tool)));
+        self.tools.extend(message.list("toolsAdded").into_iter().map(|tool| (name(tool), tool)));
     }
 
     pub fn message(&self) -> Option<Message<'a>> {

@@ -2,8 +2,7 @@
 //! own for every tool, so it keeps that shape and loses the text that the output lost.
 
 use super::editor::DEEPEST;
-use crate::format::json::Json;
-use crate::format::json::splice::{ElementEdit, Splices};
+use crate::format::json::{ElementEdit, Json, Splices};
 use crate::text::escapes;
 
 /// A value of up to this many bytes is a name, a path or a status, and stays.
@@ -15,7 +14,7 @@ const INPUT_KEYS: [&str; 6] = ["command", "parsed_cmd", "invocation", "arguments
 const MARKER: &str = "[removed by tcompact]";
 
 /// The texts of a tool output that was shortened.
-pub(in crate::format) struct Shortened<'t> {
+pub(crate) struct Shortened<'t> {
     pub old: String,
     pub new: &'t str,
 }
@@ -32,8 +31,7 @@ impl Shortened<'_> {
                 if let Some(shorter) = self.shorter(&text) {
                     splices.replace(value.0, escapes::quote(shorter));
                 }
-            } else if elements.iter().all(|element| element.escaped().is_some()) && value.is_array()
-            {
+            } else if elements.iter().all(|element| element.is_string()) && value.is_array() {
                 self.shrink_list(&elements, splices);
             } else {
                 let fields = value.fields();

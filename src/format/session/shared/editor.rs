@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use crate::format::json::splice::Splices;
-use crate::format::json::{Json, Object};
+use crate::format::json::{Json, Object, Splices};
 
 /// How far into a value an edit looks. Each level parses its value again.
-pub(in crate::format) const DEEPEST: usize = 12;
+pub(crate) const DEEPEST: usize = 12;
 
-pub(in crate::format) struct Editor<'a> {
+pub(crate) struct Editor<'a> {
     pub json: Json<'a>,
     pub fields: Object<'a>,
     pub splices: Splices<'a>,
@@ -60,6 +59,6 @@ impl<'a> Editor<'a> {
 }
 
 /// An id as JSON. It is spelled as in the file, escapes and all.
-pub(in crate::format) fn id_json(id: Option<&str>) -> String {
+pub(crate) fn id_json(id: Option<&str>) -> String {
     id.map_or("null".to_owned(), |id| format!("\"{id}\""))
 }

@@ -6,7 +6,7 @@ use crate::format::json::Object;
 
 /// Finds the record at which a second session starts.
 #[derive(Default)]
-pub(in crate::format) struct Joints<'a> {
+pub(crate) struct Joints<'a> {
     /// The line of the first that was found.
     pub found: Option<usize>,
     /// The ids of the sessions that records so far have been part of.

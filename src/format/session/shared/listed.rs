@@ -4,16 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::echo::Shortened;
 use super::editor::Editor;
-use crate::format::dialect::shared::item_edit::ItemEdit;
-use crate::format::dialect::shared::site::Located;
+use crate::format::dialect::shared::{ItemEdit, Located};
 use crate::format::json::Json;
 use crate::transcript::{Change, Draft, PartKind, Role};
 
 /// The items that are sent, in that order, each with its index in the list and its messages.
-pub(in crate::format) struct Listed<'a>(pub Vec<(usize, Vec<Located<'a>>)>);
+pub(crate) struct Listed<'a>(pub Vec<(usize, Vec<Located<'a>>)>);
 
 /// What a draft does to one item.
-pub(in crate::format) struct Fate<'a, 'd> {
+pub(crate) struct Fate<'a, 'd> {
     /// The text of a new user message that stands before it.
     pub inserted: Option<&'d str>,
     /// None if it goes. It has the edits to its messages, and can take more.
@@ -35,25 +34,26 @@ impl<'a> Listed<'a> {
             is_stale: false,
         };
         let mut fates = Vec::from_iter(items.iter().map(untouched));
-        let responses =
-            self.messages().enumerate().filter(|(_, it)| it.message.role == Role::Assistant);
-        let first_stale = draft
-            .messages
-            .keys()
-            .next()
-            .copied()
-            .into_iter()
-            .chain(responses.last().map(|it| it.0))
-            .min();
+        let responses = self
+            .messages()
+            .enumerate()
+            .filter(|(_, located)| located.message.role == Role::Assistant);
+        let last_response = responses.last().map(|(index, _)| index);
+        let first_stale =
+            draft.messages.keys().next().copied().into_iter().chain(last_response).min();
         let mut first = 0;
         for (item, messages) in &self.0 {
-            let (fate, own) = (&mut fates[*item], first..first + messages.len());
+            let fate = &mut fates[*item];
+            let own = first..first + messages.len();
             first = own.end;
             fate.is_stale = first_stale.is_some_and(|stale| own.start >= stale);
-            fate.inserted =
-                draft.messages.range(own.clone()).find_map(|(_, it)| it.inserted_before.as_deref());
-            fate.editor
-                .take_if(|_| !own.is_empty() && own.clone().all(|message| draft.removes(message)));
+            fate.inserted = draft
+                .messages
+                .range(own.clone())
+                .find_map(|(_, edit)| edit.inserted_before.as_deref());
+            if !own.is_empty() && own.clone().all(|message| draft.removes(message)) {
+                fate.editor = None;
+            }
             let Some(editor) = &mut fate.editor else { continue };
             let mut item_edit = ItemEdit::new(kind, &mut editor.splices);
             for (&index, edit) in draft.messages.range(own.clone()) {
@@ -73,10 +73,8 @@ impl<'a> Listed<'a> {
                 if let (Some(old), Change::Rewrite(new)) = (message.parts.get(part), change)
                     && let Some(id) = old.call_id().filter(|_| old.kind == PartKind::Result)
                 {
-                    outputs.insert(
-                        id.to_owned(),
-                        Shortened { old: old.text().into_owned(), new: &new.text },
-                    );
+                    let old = old.text().into_owned();
+                    outputs.insert(id.to_owned(), Shortened { old, new: &new.text });
                 }
             }
         }

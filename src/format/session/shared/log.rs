@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::joined::Joints;
 use crate::format::Span;
-use crate::format::container::records::{Record, Records};
+use crate::format::container::records::{self, Record};
 use crate::format::json::{Json, Object};
 
-pub(in crate::format) struct Log<'a> {
+pub(crate) struct Log<'a> {
     source: &'a [u8],
     /// The line and the JSON of each record.
     records: Vec<(usize, Json<'a>)>,
@@ -36,7 +36,7 @@ impl<'a> Log<'a> {
             joint: None,
         };
         let mut joints = Joints::default();
-        let mut warnings = Records::each(source, |Record { line, json, fields }| {
+        let mut warnings = records::each(source, |Record { line, json, fields }| {
             visit(log.records.len(), &fields);
             joints.add(line, &fields);
             log.records.push((line, json));
@@ -116,11 +116,11 @@ impl<'a> Log<'a> {
     }
 }
 
-pub(in crate::format) fn time_of(fields: &Object<'_>) -> Option<Timestamp> {
+pub(crate) fn time_of(fields: &Object<'_>) -> Option<Timestamp> {
     fields.get("timestamp")?.escaped()?.parse().ok()
 }
 
 /// `time` as a JSON string, spelled as the agents spell it.
-pub(in crate::format) fn time_json(time: Timestamp) -> String {
+pub(crate) fn time_json(time: Timestamp) -> String {
     format!("\"{time:.3}\"")
 }

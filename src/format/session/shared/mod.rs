@@ -1,10 +1,16 @@
 //! What the formats of sessions share: indexing the records of a file, and editing one.
 
 pub(super) mod echo;
-pub(super) mod editor;
+mod editor;
 pub(super) mod ids;
 mod joined;
-pub(super) mod listed;
-pub(super) mod log;
-pub(super) mod slots;
-pub(super) mod tree;
+mod listed;
+mod log;
+mod slots;
+mod tree;
+
+pub(super) use editor::{Editor, id_json};
+pub(super) use listed::Listed;
+pub(super) use log::{Log, time_json, time_of};
+pub(super) use slots::{Assembly, Fates, Slots};
+pub(super) use tree::{Relinks, Step, Tree};

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::echo::Shortened;
-use crate::format::dialect::shared::item_edit::ItemEdit;
-use crate::format::dialect::shared::site::Located;
-use crate::format::json::splice::Splices;
+use crate::format::dialect::shared::{ItemEdit, Located};
+use crate::format::json::Splices;
 use crate::transcript::{Change, Draft, Message, MessageEdit, PartKind, Role};
 
 #[derive(Clone, Debug, Default)]
@@ -23,7 +22,7 @@ enum Slot {
 }
 
 #[derive(Default)]
-pub(in crate::format) struct Slots {
+pub(crate) struct Slots {
     by_entry: Vec<Slot>,
     /// The first entry of each message.
     anchors: Vec<usize>,
@@ -32,14 +31,14 @@ pub(in crate::format) struct Slots {
 
 /// The messages of a session while it is read.
 #[derive(Default)]
-pub(in crate::format) struct Assembly<'a> {
+pub(crate) struct Assembly<'a> {
     pub messages: Vec<Message<'a>>,
     pub slots: Slots,
 }
 
 /// What one draft does to the records.
 #[derive(Clone, Copy)]
-pub(in crate::format) struct Fates<'d> {
+pub(crate) struct Fates<'d> {
     slots: &'d Slots,
     draft: &'d Draft,
 }

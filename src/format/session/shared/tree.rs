@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::log::Log;
 
 /// An id as the file spells it, or none for a null link.
-pub(in crate::format) type Id<'a> = Option<Cow<'a, str>>;
+pub(crate) type Id<'a> = Option<Cow<'a, str>>;
 
 #[derive(Default)]
-pub(in crate::format) struct Tree<'a> {
+pub(crate) struct Tree<'a> {
     /// The id of each entry, and of its parent.
     links: Vec<[Option<&'a str>; 2]>,
     /// Of two records with one id, the last counts.
@@ -19,7 +19,7 @@ pub(in crate::format) struct Tree<'a> {
 
 /// One record of the live branch.
 #[derive(Clone, Copy)]
-pub(in crate::format) struct Step {
+pub(crate) struct Step {
     pub entry: usize,
     /// It hangs off the branch, and belongs with the step on the branch before it.
     pub is_aside: bool,
@@ -27,7 +27,7 @@ pub(in crate::format) struct Step {
 
 /// The links of a copy, where they differ from the original's.
 #[derive(Default)]
-pub(in crate::format) struct Relinks<'a> {
+pub(crate) struct Relinks<'a> {
     parents: FxHashMap<usize, Id<'a>>,
     /// The parents of new records, by the entry that each stands before.
     inserted: FxHashMap<usize, Id<'a>>,
@@ -96,15 +96,17 @@ impl<'a> Tree<'a> {
         let top = branch.first().map(|step| step.entry);
         let dangling = top.filter(|&top| self.parent(top).is_none());
         let mut previous: Id<'a> = dangling.and_then(|top| self.parent_id(top)).map(Cow::Borrowed);
-        let mut lost_its_hold = false;
+        let mut is_last_on_branch_removed = false;
         for &Step { entry, is_aside } in branch {
             if let Some(id) = inserted(entry) {
                 relinks.inserted.insert(entry, previous.replace(Cow::Owned(id)));
             }
-            lost_its_hold = if is_aside { lost_its_hold } else { removes(entry) };
+            if !is_aside {
+                is_last_on_branch_removed = removes(entry);
+            }
             if removes(entry) {
                 relinks.stand_ins.insert(entry, previous.clone());
-            } else if !is_aside || lost_its_hold {
+            } else if !is_aside || is_last_on_branch_removed {
                 let parent = std::mem::replace(&mut previous, self.id(entry).map(Cow::Borrowed));
                 if parent.as_deref() != self.parent_id(entry) {
                     relinks.parents.insert(entry, parent);

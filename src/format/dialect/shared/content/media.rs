@@ -30,12 +30,12 @@ const DEEPEST: usize = 3;
 /// Gemini's keys, which tell its parts from those of other vendors.
 const GEMINI_KEYS: [&str; 4] = ["inlineData", "inline_data", "fileData", "file_data"];
 
-pub(in crate::format) fn image<'a>(fields: &Object<'a>) -> Part<'a> {
+pub(crate) fn image<'a>(fields: &Object<'a>) -> Part<'a> {
     read(PartKind::Image, fields)
 }
 
 /// A document, a sound, a video, or a file of any type.
-pub(in crate::format) fn file<'a>(fields: &Object<'a>) -> Part<'a> {
+pub(crate) fn file<'a>(fields: &Object<'a>) -> Part<'a> {
     read(PartKind::Other, fields)
 }
 

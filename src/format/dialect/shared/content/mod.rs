@@ -2,18 +2,18 @@
 //! types differently but never use one name for two things, so one reader serves them all, and
 //! a count cannot depend on which dialect was detected.
 
-pub(in crate::format) mod media;
-pub(in crate::format) mod provider_items;
+pub(crate) mod media;
+pub(crate) mod provider_items;
 mod reasoning;
 
 use std::borrow::Cow;
 
 use super::site::{Located, Site, text_in};
 use crate::format::json::{Json, Object};
-use crate::transcript::{Bond, Form, Host, Message, Part, PartKind, Role, Seal, Standing, Text};
+use crate::transcript::{Bond, Form, Host, Part, PartKind, Role, Seal, Standing, Text};
 
 /// The role that `name` stands for, in any letter case.
-pub(in crate::format) fn role_named(name: &str) -> Role {
+pub(crate) fn role_named(name: &str) -> Role {
     match name.trim().to_ascii_lowercase().as_str() {
         "system" | "developer" => Role::System,
         "user" | "human" => Role::User,
@@ -24,13 +24,20 @@ pub(in crate::format) fn role_named(name: &str) -> Role {
     }
 }
 
+/// A message that has only `content`.
+pub(crate) fn message_of(role: Role, content: Option<Json<'_>>) -> Located<'_> {
+    let mut located = Located::new(role);
+    read_content(&mut located, content);
+    located
+}
+
 /// Adds the parts of `content` to a message.
-pub(in crate::format) fn read_content<'a>(located: &mut Located<'a>, content: Option<Json<'a>>) {
+pub(crate) fn read_content<'a>(located: &mut Located<'a>, content: Option<Json<'a>>) {
     read_content_with(located, content, read_element);
 }
 
 /// The same, for a dialect that reads the elements of a list in its own way.
-pub(in crate::format) fn read_content_with<'a>(
+pub(crate) fn read_content_with<'a>(
     located: &mut Located<'a>,
     content: Option<Json<'a>>,
     mut read_element: impl FnMut(&mut Located<'a>, Json<'a>, Json<'a>),
@@ -61,11 +68,7 @@ pub(in crate::format) fn read_content_with<'a>(
 }
 
 /// Adds one element of `list` to a message.
-pub(in crate::format) fn read_element<'a>(
-    located: &mut Located<'a>,
-    list: Json<'a>,
-    element: Json<'a>,
-) {
+pub(crate) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
     let fields = element.fields();
     let string = text_in(element, &fields);
     let part = match (string, fields.kind()) {
@@ -77,8 +80,10 @@ pub(in crate::format) fn read_element<'a>(
         (_, "tool_result") => {
             let ids = fields.id(&["tool_use_id"]).into_iter().collect();
             read_output(located, PartKind::Result, ids, fields.get("content"), None);
-            if fields.raw("status") == Some("running") {
-                located.message.parts.last_mut().into_iter().for_each(|it| it.bond = Bond::Interim);
+            if fields.raw("status") == Some("running")
+                && let Some(result) = located.message.parts.last_mut()
+            {
+                result.bond = Bond::Interim;
             }
             let has_failed = fields.is_true("is_error") || fields.raw("status") == Some("failed");
             return located.note_failure(has_failed);
@@ -103,7 +108,7 @@ pub(in crate::format) fn read_element<'a>(
 }
 
 /// Adds a tool's output to a message, as one part however many elements it has.
-pub(in crate::format) fn read_output<'a>(
+pub(crate) fn read_output<'a>(
     located: &mut Located<'a>,
     kind: PartKind,
     ids: Vec<Cow<'a, str>>,
@@ -114,7 +119,8 @@ pub(in crate::format) fn read_output<'a>(
     part.ids = ids.into();
     let Some(content) = content else { return located.push(part, Site::Fixed) };
     if is_part_list(content) {
-        let (mut pieces, mut attachments) = (Vec::new(), Vec::new());
+        let mut pieces = Vec::new();
+        let mut attachments = Vec::new();
         for element in content.elements() {
             let fields = element.fields();
             match text_in(element, &fields) {
@@ -122,11 +128,13 @@ pub(in crate::format) fn read_output<'a>(
                 None => attachments.push(provider_items::read(element, &fields)),
             }
         }
-        (part.text, part.attachments) = (Text::Pieces(pieces.into()), attachments.into());
+        part.text = Text::Pieces(pieces.into());
+        part.attachments = attachments.into();
         if part.attachments.iter().any(|attached| attached.standing != Standing::None) {
-            (part.standing, part.is_fixed) = (Standing::Needed, true);
+            part.standing = Standing::Needed;
+            part.is_fixed = true;
         }
-    } else if content.escaped().is_none() {
+    } else if !content.is_string() {
         return read_data(located, part, content);
     } else {
         part.text = content.text();
@@ -135,21 +143,23 @@ pub(in crate::format) fn read_output<'a>(
 }
 
 /// Adds `result`, whose output is the JSON `value`, whatever that resembles.
-pub(in crate::format) fn read_data<'a>(
-    located: &mut Located<'a>,
-    mut result: Part<'a>,
-    value: Json<'a>,
-) {
+pub(crate) fn read_data<'a>(located: &mut Located<'a>, mut result: Part<'a>, value: Json<'a>) {
     result.text = value.text();
-    if value.escaped().is_some() {
+    if value.is_string() {
         return located.push(result, Site::String(value));
     }
     result.form = Form::Data;
     located.push(result, Site::Data(value));
 }
 
+/// The call whose id, name and arguments `fields` have under these keys.
+pub(crate) fn call_in<'a>(fields: &Object<'a>, [id, name, arguments]: [&str; 3]) -> Part<'a> {
+    let arguments = fields.get(arguments).map_or(Text::Json("{}"), Json::text);
+    Part::call(fields.id(&[id]), fields.text(&[name]), arguments)
+}
+
 /// Adds the output of the call with this `id`, if it has one.
-pub(in crate::format) fn read_result<'a>(
+pub(crate) fn read_result<'a>(
     located: &mut Located<'a>,
     id: Option<Cow<'a, str>>,
     content: Option<Json<'a>>,
@@ -157,15 +167,8 @@ pub(in crate::format) fn read_result<'a>(
     read_output(located, PartKind::Result, id.into_iter().collect(), content, None);
 }
 
-/// A system prompt that stands outside the messages.
-pub(in crate::format) fn system_message(content: Option<Json<'_>>) -> Option<Message<'_>> {
-    let mut located = Located::new(Role::System);
-    read_content(&mut located, Some(content?));
-    Some(located.message)
-}
-
 /// Whether an output is a list of content elements, and not just data that is an array.
-pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
+pub(crate) fn is_part_list(content: Json<'_>) -> bool {
     content.elements_with_fields().any(|(element, fields)| match fields.kind() {
         "" => false,
         // A listing has entries of these types too.
@@ -177,7 +180,7 @@ pub(in crate::format) fn is_part_list(content: Json<'_>) -> bool {
 }
 
 /// Whether this reader knows what `element` is.
-pub(in crate::format) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
+pub(crate) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
     matches!(
         fields.kind(),
         "tool_use"

@@ -61,7 +61,7 @@ const ITEMS: [&str; 7] = [
 ];
 
 /// The part for an element or an item whose members are `fields`.
-pub(in crate::format) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'a> {
+pub(crate) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'a> {
     let kind = fields.kind();
     if IMAGES.contains(&kind) {
         return media::image(fields);
@@ -75,7 +75,8 @@ pub(in crate::format) fn read<'a>(json: Json<'a>, fields: &Object<'a>) -> Part<'
     if let Some((bond, id)) =
         bond_of(fields).and_then(|(bond, key)| Some((bond, fields.id(&[key])?)))
     {
-        (part.bond, part.ids) = (bond, [id].into());
+        part.bond = bond;
+        part.ids = [id].into();
     }
     match (kind, fields.first_of(&["content"])) {
         ("compaction", Some(_)) => part.standing = Standing::Summary,
@@ -94,7 +95,7 @@ pub(crate) fn summary_in(part: &Part<'_>) -> String {
 
 /// Empties the messages before the provider's latest summary, which it does not read. They keep
 /// their bytes and their indices.
-pub(in crate::format) fn start_at_summary(messages: &mut [Message<'_>]) {
+pub(crate) fn start_at_summary(messages: &mut [Message<'_>]) {
     let start = messages.iter().rposition(|message| message.standing() == Standing::Summary);
     let earlier = messages[..start.unwrap_or(0)].iter_mut();
     for message in earlier.filter(|message| message.role != Role::System) {
@@ -104,14 +105,14 @@ pub(in crate::format) fn start_at_summary(messages: &mut [Message<'_>]) {
 }
 
 /// Whether a provider's own types have an element such as this.
-pub(in crate::format) fn is_known(fields: &Object<'_>) -> bool {
+pub(crate) fn is_known(fields: &Object<'_>) -> bool {
     let lists = [&IMAGES[..], &MEDIA, &NEEDED, &PLAIN];
     lists.iter().any(|list| list.contains(&fields.kind()))
         || bond_of(fields).is_some_and(|(_, key)| fields.get(key).is_some())
 }
 
 /// Whether an object is an item of Responses that has no role, such as a call, an output or reasoning.
-pub(in crate::format) fn is_roleless_item(fields: &Object<'_>) -> bool {
+pub(crate) fn is_roleless_item(fields: &Object<'_>) -> bool {
     let kind = fields.kind();
     let is_call = kind.strip_suffix("_output").unwrap_or(kind).ends_with("_call");
     fields.get("role").is_none()

@@ -22,7 +22,7 @@ pub(super) fn read<'a>(fields: &Object<'a>) -> (Part<'a>, Option<Json<'a>>) {
     let mut holders: Vec<Object<'a>> = extras.chain([fields.clone()]).collect();
     let by_provider = holders.iter().flat_map(Object::members).map(|(_, value)| value.fields());
     holders.extend(Vec::from_iter(by_provider));
-    holders.extend(fields.get("details").into_iter().flat_map(Json::elements).map(Json::fields));
+    holders.extend(fields.objects("details"));
     let has = |keys: &[&str]| holders.iter().any(|holder| holder.first_of(keys).is_some());
     // Inspect keeps the sealed data where the text would be.
     let is_redacted = fields.is_true("redacted");
@@ -34,6 +34,6 @@ pub(super) fn read<'a>(fields: &Object<'a>) -> (Part<'a>, Option<Json<'a>>) {
         Seal::None
     };
     let string = fields.first_of(if is_redacted { &["summary"] } else { &["text", "reasoning"] });
-    let string = string.filter(|string| string.escaped().is_some());
+    let string = string.filter(|string| string.is_string());
     (Part::reasoning(string.map(Json::text).unwrap_or_default(), seal), string)
 }

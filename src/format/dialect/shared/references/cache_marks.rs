@@ -3,9 +3,8 @@
 
 use memchr::memmem;
 
-use crate::format::dialect::shared::site::text_element;
-use crate::format::json::splice::Splices;
-use crate::format::json::{Json, Object};
+use crate::format::dialect::shared::text_element;
+use crate::format::json::{Json, Object, Splices};
 
 /// Anthropic's key and OpenAI's.
 const KEYS: [&str; 2] = ["cache_control", "prompt_cache_breakpoint"];
@@ -66,11 +65,8 @@ impl CacheMark {
                 None => {
                     let takes_mark =
                         |element: &Json<'_>| !element.fields().kind().ends_with("thinking");
-                    splices.add_member(
-                        content?.elements().into_iter().rfind(takes_mark)?,
-                        key,
-                        value,
-                    )?;
+                    let last = content?.elements().into_iter().rfind(takes_mark)?;
+                    splices.add_member(last, key, value)?;
                 }
             },
         }

@@ -3,8 +3,7 @@
 
 use memchr::memmem;
 
-use crate::format::json::splice::{ElementEdit, Splices};
-use crate::format::json::{Json, Object};
+use crate::format::json::{ElementEdit, Json, Object, Splices};
 
 /// One way of numbering sources, as Anthropic and as Bedrock spell it.
 struct Numbering {
@@ -44,14 +43,18 @@ impl Sources {
     /// Notes the sources of the next message, and which of them it still has once it is `edited`.
     pub fn add(&mut self, message: Json<'_>, edited: Option<Json<'_>>) {
         for (nth, numbering) in NUMBERINGS.iter().enumerate() {
-            let (mut before, mut after) = (Vec::new(), Vec::new());
+            let mut before = Vec::new();
+            let mut after = Vec::new();
             numbering.find(&message.fields(), DEEPEST, &mut before);
             numbering.find(&edited.map(Json::fields).unwrap_or_default(), DEEPEST, &mut after);
             let mut after = after.into_iter().peekable();
             for source in before {
-                let stays = after.next_if(|kept| kept.0 == source.0).is_some();
-                self.new_indices[nth].push(stays.then_some(self.kept[nth]));
-                self.kept[nth] += usize::from(stays);
+                if after.next_if(|kept| kept.0 == source.0).is_some() {
+                    self.new_indices[nth].push(Some(self.kept[nth]));
+                    self.kept[nth] += 1;
+                } else {
+                    self.new_indices[nth].push(None);
+                }
             }
         }
     }
