@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::BatchError;
-use super::input::files::unreadable;
-use crate::fs::{self, OutputFile};
+use crate::fs::{self, BatchError, OutputFile, unreadable};
 use crate::policy::nudge;
 use crate::transcript::Block;
 
@@ -84,7 +82,6 @@ impl Marks {
     }
 
     /// Makes `blocks` the marked blocks of the transcript that starts on `line`.
-    #[cfg(feature = "cli")]
     pub fn set<'b>(&mut self, line: usize, blocks: impl IntoIterator<Item = &'b Block>) {
         self.0.retain(|mark| mark.line != line);
         self.add(line, blocks);

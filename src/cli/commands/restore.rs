@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 
-use crate::batch::{BatchError, Restore, RestoredFile};
 use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
 use crate::cli::flags::session::SessionFlag;
 use crate::cli::term::print;
 use crate::text::plural;
+use crate::{BatchError, Restore, RestoredFile};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,7 +72,8 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     }
     .run()?;
 
-    let (summary, still_compacted) = (summary(&restored), restored.still_compacted);
+    let summary = summary(&restored);
+    let still_compacted = restored.still_compacted;
     match output {
         Some(path) => restored.save(path)?,
         None => match restored.copy_to(&mut std::io::stdout().lock()) {

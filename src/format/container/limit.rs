@@ -9,9 +9,13 @@ pub(crate) struct MaxBytes(pub usize);
 impl MaxBytes {
     /// How far to read for the end of a row. One that is over the limit but ends within this
     /// is cheap to copy through, and so costs only itself and not its file.
-    #[cfg(feature = "files")]
     pub fn for_reading(self) -> Self {
         self.max(Self(64_000_000))
+    }
+
+    /// What to say of the transcript on `line`, which is over the limit.
+    pub fn complaint_at(self, line: usize) -> String {
+        format!("the transcript on line {line} {}", self.complaint())
     }
 
     /// What to say of a transcript that is over the limit, after naming it.
@@ -37,10 +41,10 @@ impl FromStr for MaxBytes {
 }
 
 /// The most messages, or records, of one transcript. Each takes memory however short it is.
-pub(in crate::format) const MOST_MESSAGES: usize = 1_000_000;
+pub(crate) const MOST_MESSAGES: usize = 1_000_000;
 
 /// Refuses a transcript with this many messages, if they are too many.
-pub(in crate::format) fn admit(messages: usize) -> Result<(), crate::format::ReadError> {
+pub(crate) fn admit(messages: usize) -> Result<(), crate::format::ReadError> {
     let cause =
         "the transcript has over 1,000,000 messages or records, which is the limit; split it";
     if messages > MOST_MESSAGES { Err(crate::format::ReadError::new(cause)) } else { Ok(()) }

@@ -2,9 +2,7 @@
 //! elements of their content.
 
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
-use crate::format::json::Json;
-use crate::format::{ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 
 const OWN_TYPES: [&str; 10] = [
     "tool_use",
@@ -19,35 +17,23 @@ const OWN_TYPES: [&str; 10] = [
     "mcp_tool_use",
 ];
 
-pub(in crate::format) struct Anthropic;
+pub(crate) struct Anthropic;
 
 impl Dialect for Anthropic {
-    fn name(&self) -> &'static str {
-        "anthropic"
-    }
-
-    fn title(&self) -> &'static str {
-        "Anthropic Messages"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
-        let has_own_element = |item: &Item<'_>| {
-            let elements = item.fields.get("content").map(Json::elements).unwrap_or_default();
-            elements.iter().any(|element| OWN_TYPES.contains(&element.fields().kind()))
-        };
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_item_has("role")
             && row.any_item_has("content")
             && !row.any_item_has("tool_calls")
             && (row.request().get("system").is_some()
-                || row.items().unwrap_or_default().iter().any(has_own_element))
+                || row.any_element_of("content", |element| OWN_TYPES.contains(&element.kind())))
     }
 
     fn is_imitated(&self) -> bool {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = openai::read_chat(self.name(), row)?;
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
+        let mut reading = openai::read_chat(row)?;
         reading.rules.places_system = true;
         Ok(reading)
     }

@@ -2,29 +2,21 @@
 //! function directly and a result has its `error` beside it.
 
 use super::Dialect;
-use super::shared::content::{read_content_with, read_element, read_result, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::row::Row;
-use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
-use crate::transcript::{Part, PartKind, Role, Rules, Text};
+use super::shared::{
+    Located, Site, Style, call_in, read_content_with, read_each, read_element, read_result,
+    role_named,
+};
+use crate::format::json::Object;
+use crate::format::{ParsedRow, ReadError, Reading};
+use crate::transcript::{Part, PartKind, Role, Rules};
 
-const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
+const STYLE: Style =
+    Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect());
 
-pub(in crate::format) struct Inspect;
+pub(crate) struct Inspect;
 
 impl Dialect for Inspect {
-    fn name(&self) -> &'static str {
-        "inspect"
-    }
-
-    fn title(&self) -> &'static str {
-        "Inspect"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own =
             |call: &Object<'_>| call.raw("function").is_some() && call.get("arguments").is_some();
         let is_sample =
@@ -32,8 +24,8 @@ impl Dialect for Inspect {
         (is_sample && row.items().is_some()) || row.any_element_of("tool_calls", is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
+        let mut reading = read_each(row, STYLE, Rules::default())?;
         // A sample has the same id in each epoch.
         let epoch = row.fields.number("epoch").filter(|&epoch| epoch > 1);
         if let Some((id, epoch)) = reading.id.as_mut().zip(epoch) {
@@ -59,10 +51,8 @@ fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
             _ => read_element(located, list, element),
         }
     });
-    for (_, call) in fields.get("tool_calls").into_iter().flat_map(Json::elements_with_fields) {
-        let arguments = call.get("arguments").map_or(Text::Json("{}"), Json::text);
-        located
-            .push(Part::call(call.id(&["id"]), call.text(&["function"]), arguments), Site::Fixed);
+    for call in fields.objects("tool_calls") {
+        located.push(call_in(&call, ["id", "function", "arguments"]), Site::Fixed);
     }
     located
 }

@@ -1,16 +1,15 @@
 //! LangChain's and LangGraph's messages, in each of the ways in which they are serialised.
 
-use super::shared::content::{read_content_with, read_element, read_result, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
+use super::shared::{
+    Located, Site, Style, read_content_with, read_each, read_element, read_result, role_named,
+};
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Standing};
 
-const STYLE: Style = Style::chat(|items| items.iter().map(|it| read_message(&it.fields)).collect());
+const STYLE: Style =
+    Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect());
 /// The elements of content in which providers repeat the calls of `tool_calls`.
 const CALL_ELEMENTS: [&str; 6] = [
     "tool_use",
@@ -33,18 +32,10 @@ enum Spelling {
     Role,
 }
 
-pub(in crate::format) struct LangChain;
+pub(crate) struct LangChain;
 
 impl Dialect for LangChain {
-    fn name(&self) -> &'static str {
-        "langchain"
-    }
-
-    fn title(&self) -> &'static str {
-        "LangChain"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |Item { fields, .. }: &Item<'_>| match Spelling::of(fields) {
             Spelling::Role => fields.get("additional_kwargs").is_some(),
             Spelling::Constructor => role_of(fields) != Role::Other,
@@ -55,7 +46,7 @@ impl Dialect for LangChain {
         row.items().unwrap_or_default().iter().any(is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let first = row.required_items()?.first().map(|first| Spelling::of(&first.fields));
         let user_message: fn(&str) -> String = match first {
             Some(Spelling::Constructor) => |content| {
@@ -70,7 +61,7 @@ impl Dialect for LangChain {
             Some(Spelling::Flat) => |content| format!(r#"{{"type":"human","content":{content}}}"#),
             Some(Spelling::Role) | None => STYLE.user_message,
         };
-        read_each(self.name(), row, Style { user_message, ..STYLE }, Rules::default())
+        read_each(row, Style { user_message, ..STYLE }, Rules::default())
     }
 }
 
@@ -101,7 +92,8 @@ fn role_of(message: &Object<'_>) -> Role {
 }
 
 fn read_message<'a>(message: &Object<'a>) -> Located<'a> {
-    let (mut located, body) = (Located::new(role_of(message)), body_of(message));
+    let mut located = Located::new(role_of(message));
+    let body = body_of(message);
     located.note_speaker(&body);
     let (content, id) = (body.get("content"), body.id(&["tool_call_id"]));
     let is_schema = |content: &Json<'_>| id.is_none() && content.fields().kind() == "function";
@@ -109,7 +101,8 @@ fn read_message<'a>(message: &Object<'a>) -> Located<'a> {
         // Langfuse lists a request's tools after its messages.
         (Role::Tool, Some(schema)) => {
             let mut part = Part::new(PartKind::Other, schema.text());
-            (part.standing, located.message.role) = (Standing::Needed, Role::Other);
+            part.standing = Standing::Needed;
+            located.message.role = Role::Other;
             located.push(part, Site::Fixed);
         }
         (Role::Tool, None) => {
@@ -126,11 +119,10 @@ fn read_said<'a>(located: &mut Located<'a>, body: &Object<'a>) {
     let lists = ["tool_calls", "invalid_tool_calls"].into_iter().filter_map(|key| body.get(key));
     let mut calls: Vec<Json<'a>> = lists.flat_map(Json::elements).collect();
     if calls.is_empty() {
-        calls.extend(extras.get("tool_calls").into_iter().flat_map(Json::elements));
+        calls.extend(extras.list("tool_calls"));
         calls.extend(extras.first_of(&["function_call"]));
     }
-    if let Some(reasoning) =
-        extras.first_of(&["reasoning_content"]).filter(|it| it.escaped().is_some())
+    if let Some(reasoning) = extras.first_of(&["reasoning_content"]).filter(|text| text.is_string())
     {
         located.push(Part::reasoning(reasoning.text(), Seal::None), Site::String(reasoning));
     }

@@ -1,33 +1,22 @@
 //! ms-swift's agent rows: each call is a message in the role `tool_call`, and the calls that follow
 //! each other are one response with the text before them. Results are paired by position.
 
-use super::shared::list_reader::ListReader;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
+use super::shared::{ListReader, Located, Site, Style};
 use super::{Dialect, openai};
-use crate::format::container::row::{Item, Row};
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
 const STYLE: Style = Style::chat(|items| vec![read_message(items)]);
 
-pub(in crate::format) struct MsSwift;
+pub(crate) struct MsSwift;
 
 impl Dialect for MsSwift {
-    fn name(&self) -> &'static str {
-        "ms-swift"
-    }
-
-    fn title(&self) -> &'static str {
-        "ms-swift"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_own = |item: &Item<'_>| is_call(item) && item.fields.get("content").is_some();
         row.items().unwrap_or_default().iter().any(is_own)
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let items = row.required_items()?;
         let mut reader = ListReader::new(row, vec![items]);
         let responds =
@@ -36,7 +25,7 @@ impl Dialect for MsSwift {
             reader.push(read_message(message), message.len());
         }
         let rules = Rules { alternates: true, ..Rules::default() };
-        Ok(reader.finish(self.name(), row.request(), STYLE, rules))
+        Ok(reader.finish(row.request(), STYLE, rules))
     }
 }
 

@@ -2,27 +2,15 @@
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
 use super::Dialect;
-use super::shared::content::{read_content, read_output, role_named};
-use super::shared::list_reader::ListReader;
-use super::shared::site::{Located, Site};
-use super::shared::style::Style;
-use crate::format::container::row::{Item, Row};
+use super::shared::{Located, Site, Style, read_content, read_each, read_output, role_named};
 use crate::format::json::Object;
-use crate::format::{ReadError, Reading};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
 
-pub(in crate::format) struct ShareGpt;
+pub(crate) struct ShareGpt;
 
 impl Dialect for ShareGpt {
-    fn name(&self) -> &'static str {
-        "sharegpt"
-    }
-
-    fn title(&self) -> &'static str {
-        "ShareGPT"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         let is_empty_chat =
             row.fields.get("conversations").is_some() && row.items().is_some_and(<[_]>::is_empty);
         is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
@@ -32,12 +20,10 @@ impl Dialect for ShareGpt {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let items = row.required_items()?;
-        let mut reader = ListReader::new(row, vec![items]);
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut style = Style::chat(locate);
         style.user_message = |content| format!(r#"{{"from":"human","value":{content}}}"#);
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in row.required_items()?.iter().enumerate() {
             let from = item.fields.string("from").ok_or_else(|| {
                 ReadError::new(format!(
                     "message {index} has no \"from\"; give it one, or remove the row"
@@ -46,10 +32,9 @@ impl Dialect for ShareGpt {
             if from == "user" {
                 style.user_message = |content| format!(r#"{{"from":"user","value":{content}}}"#);
             }
-            reader.push(read_message(&from, &item.fields), 1);
         }
         let rules = Rules { alternates: true, one_result_message: true, ..Rules::default() };
-        Ok(reader.finish(self.name(), row.request(), style, rules))
+        read_each(row, style, rules)
     }
 }
 

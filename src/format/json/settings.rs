@@ -7,6 +7,7 @@ use std::ops::Range;
 use serde_json::Value;
 
 use super::Json;
+use super::span::Span;
 
 /// The elements of the list at `path`.
 pub(crate) fn elements(text: &str, path: &[&str]) -> Result<Vec<Value>, String> {
@@ -30,7 +31,7 @@ pub(crate) fn with(text: Option<&str>, path: &[&str], element: &str) -> Result<S
     let inside = &holder.0[1..holder.0.len() - 1];
     let lead = &inside[..inside.len() - inside.trim_start().len()];
     let separator = if holder.is_empty() { String::new() } else { format!(",{lead}") };
-    let at = offset(text, inside) + inside.trim_end().len();
+    let at = Span::of(inside, text).start + inside.trim_end().len();
     Ok([&text[..at], &separator, &new, &text[at..]].concat())
 }
 
@@ -42,11 +43,7 @@ pub(crate) fn without(
     unwanted: impl Fn(&Value) -> bool,
 ) -> Result<Option<String>, String> {
     let holders = holders(text, path)?;
-    let mut elements =
-        holders.get(path.len()).map(|list| list.elements()).unwrap_or_default().into_iter();
-    let Some(element) =
-        elements.find(|it| serde_json::from_str(it.0).is_ok_and(|it| unwanted(&it)))
-    else {
+    let Some(element) = first_unwanted(holders.get(path.len()), &unwanted) else {
         return Ok(Some(text.to_owned()));
     };
     let made =
@@ -55,13 +52,14 @@ pub(crate) fn without(
         Some(0) if text.len() == holders[0].0.len() + 1 => return Ok(None),
         Some(0) => return Ok(Some(text.replacen(holders[0].0, "", 1).replacen('\n', "", 1))),
         Some(depth) => (
-            text[..offset(text, holders[depth].0)].rfind(&format!("\"{}\"", path[depth - 1])),
+            text[..Span::of(holders[depth].0, text).start]
+                .rfind(&format!("\"{}\"", path[depth - 1])),
             holders[depth],
         ),
         None => (None, element),
     };
-    let at = offset(text, gone.0);
-    Ok(Some(cut(text, start.unwrap_or(at)..at + gone.0.len())))
+    let gone = Span::of(gone.0, text);
+    Ok(Some(cut(text, start.unwrap_or(gone.start)..gone.end)))
 }
 
 /// `text` without the first `unwanted` element of the lists that the elements at `path` have
@@ -74,17 +72,20 @@ pub(crate) fn without_inner(
 ) -> Result<String, String> {
     let holders = holders(text, path)?;
     for outer in holders.get(path.len()).map(|list| list.elements()).unwrap_or_default() {
-        let Some((_, list)) = outer.fields().members().rfind(|(name, _)| *name == key) else {
-            continue;
-        };
-        for element in list.elements() {
-            if serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value)) {
-                let at = offset(text, element.0);
-                return Ok(cut(text, at..at + element.0.len()));
-            }
+        if let Some(element) = first_unwanted(outer.fields().get(key).as_ref(), &unwanted) {
+            return Ok(cut(text, Span::of(element.0, text).range()));
         }
     }
     Ok(text.to_owned())
+}
+
+fn first_unwanted<'t>(
+    list: Option<&Json<'t>>,
+    unwanted: impl Fn(&Value) -> bool,
+) -> Option<Json<'t>> {
+    let is_unwanted =
+        |element: &Json<'_>| serde_json::from_str(element.0).is_ok_and(|value| unwanted(&value));
+    list?.elements().into_iter().find(is_unwanted)
 }
 
 /// `text` without the element or the member at `range`, and without the comma that set it apart.
@@ -123,8 +124,4 @@ fn holders<'t>(text: &'t str, path: &[&str]) -> Result<Vec<Json<'t>>, String> {
 
 fn wrapped(path: &[&str], element: &str) -> String {
     path.iter().rfold(format!("[ {element} ]"), |inner, key| format!("{{ \"{key}\": {inner} }}"))
-}
-
-fn offset(text: &str, part: &str) -> usize {
-    part.as_ptr().addr() - text.as_ptr().addr()
 }

@@ -4,11 +4,8 @@
 use jiff::Timestamp;
 
 use super::Fork;
-use super::editor::Editor;
-use super::log::{Log, time_json};
-use crate::format::dialect::SessionDialect;
-use crate::format::dialect::shared::site::Located;
-#[cfg(feature = "files")]
+use super::shared::{Editor, Log, time_json};
+use crate::format::dialect::shared::Located;
 use crate::format::json::Object;
 use crate::text::escapes::quote;
 use crate::text::one_line;
@@ -56,10 +53,8 @@ impl About {
 
     /// Its name or else its first prompt, on one line.
     pub fn title(&self) -> String {
-        let title = one_line(
-            self.name.as_ref().or(self.prompt.as_ref()).map_or("", String::as_str),
-            TITLE_CHARACTERS,
-        );
+        let title = self.name.as_deref().or(self.prompt.as_deref()).unwrap_or_default();
+        let title = one_line(title, TITLE_CHARACTERS);
         if self.origin.is_some() && !title.starts_with(FORK_TITLE) {
             FORK_TITLE.to_owned() + &title
         } else {
@@ -67,15 +62,12 @@ impl About {
         }
     }
 
-    /// What any `record` of `agent` says.
-    #[cfg(feature = "files")]
-    pub(in crate::format) fn of(agent: &dyn SessionDialect, record: &Object<'_>) -> Self {
+    /// This, and what `record` says of the original if it is the first of a fork.
+    pub(super) fn with_origin_in(self, record: &Object<'_>) -> Self {
         let mark = record.object(FORK_KEY);
-        let origin = mark
-            .string("origin")
-            .map(String::from)
-            .zip(mark.raw("until").and_then(|it| it.parse().ok()));
-        Self { origin, is_redacted: mark.is_true("redacted"), ..agent.glance(record) }
+        let until = mark.raw("until").and_then(|time| time.parse().ok());
+        let origin = mark.string("origin").map(String::from).zip(until);
+        Self { origin, is_redacted: mark.is_true("redacted"), ..self }
     }
 
     /// The title of a fork of this session, as JSON.
@@ -86,24 +78,24 @@ impl About {
 }
 
 impl Log<'_> {
-    pub fn about(&self, agent: &dyn SessionDialect) -> About {
+    /// What all the records say, by an agent's way to `glance` at one.
+    pub fn about(&self, glance: fn(&Object<'_>) -> About) -> About {
         let mut about = About::default();
-        (0..self.len()).for_each(|entry| about.add(agent.glance(&self.fields(entry))));
+        (0..self.len()).for_each(|entry| about.add(glance(&self.fields(entry))));
         about
     }
 }
 
 /// The text of `located`, if a person typed it.
 pub(super) fn prompt_in(located: Option<Located<'_>>) -> Option<String> {
-    located
-        .map(|it| it.message)
-        .filter(is_prompt)
-        .map(|message| one_line(&message.prompt_text(), TITLE_CHARACTERS))
+    let message = located?.message;
+    is_prompt(&message).then(|| one_line(&message.prompt_text(), TITLE_CHARACTERS))
 }
 
 /// Makes the first record of `fork` name its original, whose latest time is `until`.
 pub(super) fn mark(first: &mut Editor<'_>, fork: &Fork, until: Timestamp) {
-    let (origin, until) = (quote(&fork.origin), time_json(until));
+    let origin = quote(&fork.origin);
+    let until = time_json(until);
     let redacted = if fork.is_redacted { r#","redacted":true"# } else { "" };
     first.set(FORK_KEY, format!(r#"{{"version":1,"origin":{origin},"until":{until}{redacted}}}"#));
 }

@@ -2,8 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 
-use super::About;
-use crate::format::dialect::{Dialect, SessionDialect};
+use super::{About, SessionDialect};
 use crate::format::json::{self, Object};
 use crate::format::{BYTE_ORDER_MARK, Format};
 
@@ -14,8 +13,10 @@ const FIRST_TAIL: u64 = 16 << 10;
 impl About {
     /// That of the start of `file`, which is a session of `format`.
     pub fn of_head(format: Format, file: impl Read) -> io::Result<Self> {
-        let (mut about, mut lines) = (Self::default(), BufReader::new(file.take(MOST_BYTES)));
-        let (mut line, agent) = (Vec::new(), agent_of(format)?);
+        let mut about = Self::default();
+        let mut lines = BufReader::new(file.take(MOST_BYTES));
+        let mut line = Vec::new();
+        let agent = agent_of(format)?;
         while about.prompt.is_none() && lines.read_until(b'\n', &mut line)? > 0 {
             // A document that is laid out on many lines.
             if line.trim_ascii() == b"{" {
@@ -30,10 +31,12 @@ impl About {
 
     /// Takes in the end of that file.
     pub fn add_tail(&mut self, format: Format, mut file: impl Read + Seek) -> io::Result<()> {
-        let (size, agent) = (file.seek(SeekFrom::End(0))?, agent_of(format)?);
+        let size = file.seek(SeekFrom::End(0))?;
+        let agent = agent_of(format)?;
         let mut length = FIRST_TAIL;
         loop {
-            let (mut tail, mut about) = (Vec::new(), Self::default());
+            let mut tail = Vec::new();
+            let mut about = Self::default();
             file.seek(SeekFrom::Start(size.saturating_sub(length)))?;
             file.read_to_end(&mut tail)?;
             tail.split(|&byte| byte == b'\n').for_each(|line| about.add_line(agent, line));
@@ -48,11 +51,11 @@ impl About {
     fn add_line(&mut self, agent: &dyn SessionDialect, line: &[u8]) {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if let Ok(record) = json::parse::<Object<'_>>(line) {
-            self.add(Self::of(agent, &record));
+            self.add(agent.glance(&record).with_origin_in(&record));
         }
     }
 }
 
 fn agent_of(format: Format) -> io::Result<&'static dyn SessionDialect> {
-    format.dialect().and_then(Dialect::session).ok_or_else(|| io::Error::other("it is no session"))
+    format.agent().ok_or_else(|| io::Error::other("it is no session"))
 }

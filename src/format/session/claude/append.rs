@@ -3,11 +3,11 @@
 
 use std::io::{self, Write};
 
-use super::{Session, record};
+use super::read::Session;
+use super::record;
 use crate::format::json::Json;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::log::time_json;
-use crate::format::session::{OUR_KEY, ids};
+use crate::format::session::OUR_KEY;
+use crate::format::session::shared::{Editor, id_json, ids, time_json};
 use crate::transcript::{Draft, Role, Transcript};
 
 struct Appender<'s, 'a> {
@@ -56,7 +56,7 @@ pub(super) fn write(
         if !fates.removes(entry) {
             // Claude Code resumes from the message with the latest time.
             let delay = if position + 1 == entries.len() { 3 } else { 2 };
-            appender.add(record::edited(session, fates, entry), id, delay, out)?;
+            appender.add(session.edited(fates, entry), id, delay, out)?;
         }
     }
     Ok(())
@@ -109,7 +109,7 @@ impl Appender<'_, '_> {
             editor.set("isVisibleInTranscriptOnly", "true".to_owned());
         }
         if becomes_summary || editor.fields.get(OUR_KEY).is_none() {
-            let time = editor.fields.get("timestamp").map_or("null", |time| time.0);
+            let time = editor.fields.json("timestamp");
             let typed = if becomes_summary { r#","typed":true"# } else { "" };
             editor.set(OUR_KEY, format!(r#"{{"version":1,"timestamp":{time}{typed}}}"#));
         }

@@ -2,12 +2,10 @@
 
 use std::io::{self, Write};
 
-use super::{Session, entry, has_ids};
+use super::entry;
+use super::read::{Session, has_ids};
 use crate::format::json::Json;
-use crate::format::session::editor::{Editor, id_json};
-use crate::format::session::log::time_json;
-use crate::format::session::slots::Fates;
-use crate::format::session::tree::{Relinks, Step};
+use crate::format::session::shared::{Editor, Fates, Relinks, Step, id_json, time_json};
 use crate::format::session::{Fork, about};
 use crate::transcript::Draft;
 
@@ -49,7 +47,7 @@ pub(super) fn write(
         }
         Ok(stays)
     })?;
-    fork.map_or(Ok(()), |_| copier.write_title(out))
+    if fork.is_some() { copier.write_title(out) } else { Ok(()) }
 }
 
 impl Copier<'_, '_> {
@@ -72,7 +70,7 @@ impl Copier<'_, '_> {
 
     fn keep(&self, entry: usize, fork: Option<&Fork>, out: &mut dyn Write) -> io::Result<()> {
         let tree = &self.session.tree;
-        let mut editor = entry::edited(self.session, self.fates, entry);
+        let mut editor = self.session.edited(self.fates, entry);
         if let Some(parent) = self.relinks.parent(tree, entry) {
             editor.set("parentId", id_json(parent.as_deref()));
         }
@@ -99,7 +97,8 @@ impl Copier<'_, '_> {
         let links =
             format!(r#""id":"{}","parentId":{},"#, self.session.new_id("title"), id_json(leaf));
         let links = if has_ids(header) { &links } else { "" };
-        let (time, title) = (time_json(log.time_after(0)), log.about(&super::Pi).title_of_fork());
+        let time = time_json(log.time_after(0));
+        let title = log.about(super::about::glance).title_of_fork();
         log.write_last(
             &format!(r#"{{"type":"session_info",{links}"timestamp":{time},"name":{title}}}"#),
             out,
@@ -121,10 +120,8 @@ impl Copier<'_, '_> {
             let before = 0..first.min(self.is_removed.len());
             let inserted = before.clone().filter_map(|at| self.fates.inserted_before(at)).count();
             let removed = before.filter(|&at| self.is_removed[at]).count();
-            return editor.set(
-                "firstKeptEntryIndex",
-                (first - removed).saturating_add(inserted).to_string(),
-            );
+            let index = (first - removed).saturating_add(inserted);
+            return editor.set("firstKeptEntryIndex", index.to_string());
         }
         if !path.contains(&compaction) {
             return self.mend_link("firstKeptEntryId", editor);

@@ -3,13 +3,10 @@
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
+use super::entry;
 use super::system::SystemPrompt;
-use super::{Session, entry, has_ids};
-use crate::format::dialect::Dialect;
 use crate::format::json::Object;
-use crate::format::session::log::{Log, time_of};
-use crate::format::session::slots::{Assembly, Slots};
-use crate::format::session::tree::Tree;
+use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, ids, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
@@ -37,8 +34,56 @@ struct Reader<'a> {
     last_activity: Option<Timestamp>,
 }
 
+/// A file as it was read, for its writers.
+pub(super) struct Session<'a> {
+    pub log: Log<'a>,
+    pub tree: Tree<'a>,
+    pub header: Object<'a>,
+    /// The entries from the root to the leaf.
+    pub path: Vec<usize>,
+    /// Those that the last compaction leaves, in the order in which they are sent.
+    pub context: Vec<usize>,
+    pub slots: Slots,
+}
+
+impl<'a> Session<'a> {
+    /// The first entry that a compaction keeps. Version 1 names it by its place in the file.
+    pub fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
+        match has_ids(&self.header) {
+            true => self.tree.find(compaction.raw("firstKeptEntryId")?),
+            false => compaction.number("firstKeptEntryIndex"),
+        }
+    }
+
+    /// The record of `entry`, with the changes to its content and to its copy of a tool's output.
+    pub fn edited(&self, fates: Fates<'_>, entry: usize) -> Editor<'a> {
+        let mut editor = Editor::new(self.log.json(entry));
+        let fields = &editor.fields;
+        let read = || match fields.object("replacement").get("content") {
+            Some(content) => {
+                let target = self.tree.find(fields.raw("targetId")?)?;
+                entry::locate(&self.log.fields(target), Some(content))
+            }
+            None => entry::locate(fields, None),
+        };
+        fates.splice(entry, read, "text", &mut editor.splices);
+        if let Some(output) = fates.shortened(entry, |_| entry::locate(fields, None)) {
+            output.shrink(fields.object("message").get("details"), &mut editor.splices);
+        }
+        editor
+    }
+
+    /// An id that no entry has.
+    pub fn new_id(&self, seed: &str) -> String {
+        // Longer than pi's own, so that thousands of new ones do not meet each other either.
+        ids::hex(&format!("{} {seed}", self.log.len()), 16)
+    }
+}
+
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
-    let (mut tree, mut kinds, mut header) = (Tree::default(), Vec::new(), None);
+    let mut tree = Tree::default();
+    let mut kinds = Vec::new();
+    let mut header = None;
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
         let kind = match fields.kind() {
             "session" => Kind::Header,
@@ -52,7 +97,8 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         tree.push(fields.raw("id").filter(|_| kind != Kind::Header), fields.raw("parentId"));
         kinds.push(kind);
     });
-    let (header, slots) = (header.unwrap_or_default(), Slots::default());
+    let header = header.unwrap_or_default();
+    let slots = Slots::default();
     let mut session = Session { log, tree, header, path: Vec::new(), context: Vec::new(), slots };
     session.path = path(&session, &kinds, &mut warnings);
     session.context = match extent {
@@ -66,23 +112,21 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let Reader { assembly, system, recorded, overflows, last_activity, .. } = reader;
     session.slots = assembly.slots;
     overflows.iter().for_each(|&entry| session.slots.spend(entry));
+    let conversation = Conversation {
+        system: system.message(),
+        tools: system.tools(),
+        messages: assembly.messages,
+        answers: Vec::new(),
+        recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
+    };
+    let rules = Rules { is_session: true, ..Rules::default() };
     Reading {
-        format: super::Pi.name(),
         id: session.header.string("id").map(String::from),
-        conversation: Conversation {
-            system: system.message(),
-            tools: system.tools(),
-            messages: assembly.messages,
-            answers: Vec::new(),
-            recorded: Recorded { has_overflowed: !overflows.is_empty(), ..recorded },
-        },
-        rules: Rules { is_session: true, ..Rules::default() },
         warnings,
         joint: session.log.joint,
-        has_token_ids: false,
         lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
         last_activity,
-        write_back: Box::new(session),
+        ..Reading::new(conversation, rules, session)
     }
 }
 
@@ -131,16 +175,6 @@ fn history(session: &Session<'_>, kinds: &[Kind]) -> Vec<usize> {
         kinds[*entry] == Kind::Other && session.log.fields(*entry).get(OUR_KEY).is_none()
     };
     session.path.iter().copied().filter(is_original).collect()
-}
-
-impl Session<'_> {
-    /// The first entry that a compaction keeps. Version 1 names it by its place in the file.
-    pub(super) fn first_kept(&self, compaction: &Object<'_>) -> Option<usize> {
-        match has_ids(&self.header) {
-            true => self.tree.find(compaction.raw("firstKeptEntryId")?),
-            false => compaction.number("firstKeptEntryIndex"),
-        }
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -215,4 +249,8 @@ impl<'a> Reader<'a> {
             _ => {}
         }
     }
+}
+
+pub(super) fn has_ids(header: &Object<'_>) -> bool {
+    header.sum(&["version"]) >= 2
 }
