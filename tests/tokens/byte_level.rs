@@ -120,7 +120,7 @@ fn random_text_counts_as_in_the_crate() {
 }
 
 #[test]
-#[ignore = "run by .ci/real.d/tokenizer.sh, which sets TCOMPACT_TOKENIZER_FILES"]
+#[ignore = "run by `.ci/real tokenizer`, which sets TCOMPACT_TOKENIZER_FILES"]
 fn real_files_count_as_in_the_crate() {
     let paths = env::var_os("TCOMPACT_TOKENIZER_FILES").expect("set TCOMPACT_TOKENIZER_FILES");
     let read = |path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap();

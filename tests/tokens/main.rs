@@ -373,7 +373,7 @@ mod tokenizer_json {
     }
 
     #[test]
-    #[ignore = "run by .ci/real.d/tokenizer.sh, which sets TCOMPACT_PYTHON_COUNTS"]
+    #[ignore = "run by `.ci/real tokenizer`, which sets TCOMPACT_PYTHON_COUNTS"]
     fn real_tokenizers_count_as_in_python() {
         let Some(file) = env::var_os("TCOMPACT_PYTHON_COUNTS") else {
             eprintln!("skipped: TCOMPACT_PYTHON_COUNTS is not set");
