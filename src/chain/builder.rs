@@ -23,7 +23,7 @@ impl FallbackConfig {
 
 impl Default for FallbackConfig {
     fn default() -> Self {
-        Self::new(4)
+        Self::new(crate::config::DEFAULTS.terminal_min_recent)
     }
 }
 

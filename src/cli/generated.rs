@@ -1,19 +1,19 @@
 //! The man pages come from the flags, and the JSON Schemas from the types. These tests fail when
 //! either is stale, and `REGENERATE=1 cargo test --lib generated` writes them again.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use clap::CommandFactory;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+
 use serde_json::{Value, json};
 use textwrap::Options;
 use textwrap::WordSplitter::NoHyphenation;
 
-use crate::{ChainReport, CompactionConfig, Scope, Target};
+use crate::config::SETTINGS;
+use crate::{ChainReport, CompactionConfig};
 
 /// A page must have a date, and one from the clock would make the pages stale overnight.
 const MANUAL_DATE: &str = "2026-12-26";
@@ -79,6 +79,9 @@ fn tidied(name: &str, page: &str) -> String {
 fn schemas_are_current() {
     let mut config = schemars::schema_for!(CompactionConfig).to_value();
     config["description"] = json!("The config file of tcompact. Every key may be left out.");
+    for setting in SETTINGS {
+        config["properties"][setting.key]["description"] = json!(setting.full_help());
+    }
     for (key, property) in config["properties"].as_object_mut().unwrap() {
         property.as_object_mut().unwrap().remove("default");
         // The parser says which numbers may be spelled as "32k", "90%" or "30m".
@@ -95,29 +98,4 @@ fn schemas_are_current() {
     let files = [("config.json", config), ("report.json", report)];
     let files = files.map(|(name, schema)| (name.to_owned(), format!("{schema:#}\n")));
     assert_current("docs/schemas", &files.into());
-}
-
-impl JsonSchema for Target {
-    fn schema_name() -> Cow<'static, str> {
-        "Target".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": ["integer", "string"], "minimum": 1, "examples": [16000, "16k", "25%"]})
-    }
-}
-
-impl JsonSchema for Scope {
-    fn schema_name() -> Cow<'static, str> {
-        "Scope".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let loops = json!({"type": "integer", "minimum": 0});
-        json_schema!({"anyOf": [
-            loops,
-            {"type": "string", "pattern": "^([Aa]ll|token-budget|TokenBudget|[0-9]+)$"},
-            {"type": "object", "properties": {"FixedCount": loops}, "required": ["FixedCount"]},
-        ]})
-    }
 }

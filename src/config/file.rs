@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::table::{SETTINGS, Setting};
+use super::table::{DEFAULTS, SETTINGS, Setting};
 use super::{CompactionConfig, ConfigError};
+use crate::text::figure;
 
 impl CompactionConfig {
     /// Reads a config from TOML, or from JSON with the same keys.
@@ -19,36 +20,54 @@ impl CompactionConfig {
         config.map_err(|cause| ConfigError(cause.trim_end().to_owned()))
     }
 
-    /// This config with `settings`, which have the keys of the file, in place of its own.
-    #[cfg(feature = "python")]
-    pub(crate) fn overlaid(
-        mut self,
-        settings: serde_json::Map<String, serde_json::Value>,
-    ) -> Result<Self, ConfigError> {
-        if settings.contains_key("target") || settings.contains_key("meter") {
-            (self.target, self.meter) = (None, None);
-        }
-        let mut all = serde_json::to_value(self).map_err(|error| ConfigError(error.to_string()))?;
-        settings.into_iter().for_each(|(key, value)| all[key] = value);
-        serde_path_to_error::deserialize(all).map_err(|error| ConfigError(error.to_string()))
-    }
-
     /// The config as a commented TOML file. What is not set is commented out, so that the file
     /// loads to an equal config.
-    pub fn to_toml(&self) -> String {
+    pub(crate) fn to_toml(&self) -> String {
         let set = toml::Table::try_from(self).unwrap_or_default();
         let mut file = String::from(
             "# tcompact settings. A value that is set is exact; a default that is commented out\n\
              # gives way when the target needs it to. Flags win over this file.\n\nversion = 1\n",
         );
-        for Setting { key, help, example, .. } in SETTINGS {
-            let help = help.join("\n#");
-            let _ = match set.get(*key) {
-                Some(value) => write!(file, "\n#{help}\n{key} = {value}\n"),
-                None => write!(file, "\n#{help}\n# {key} = {example}\n"),
+        for setting in SETTINGS {
+            let key = setting.key;
+            let help = setting.full_help().replace('\n', "\n# ");
+            let _ = match set.get(key) {
+                Some(value) => write!(file, "\n# {help}\n{key} = {value}\n"),
+                None => write!(file, "\n# {help}\n# {key} = {}\n", setting.sample()),
             };
         }
         file
+    }
+}
+
+impl Setting {
+    /// Its help, and then its default if it has one.
+    pub fn full_help(&self) -> String {
+        let help = Vec::from_iter(self.help.iter().map(|line| line.trim_start())).join("\n");
+        match self.default() {
+            Some(default) => format!("{help} Default: {}.", spelled(&default)),
+            None => help,
+        }
+    }
+
+    /// Its default, or else its example, as TOML.
+    fn sample(&self) -> String {
+        self.default().map_or(self.example.to_owned(), |default| default.to_string())
+    }
+
+    fn default(&self) -> Option<toml::Value> {
+        toml::Table::try_from(&*DEFAULTS).ok()?.remove(self.key)
+    }
+}
+
+/// A setting's value as help shows it, with no quotes or brackets.
+pub(crate) fn spelled(value: &impl serde::Serialize) -> String {
+    match toml::Value::try_from(value) {
+        Ok(toml::Value::String(text)) => text,
+        Ok(toml::Value::Integer(number)) => figure(number as usize),
+        Ok(toml::Value::Array(list)) => Vec::from_iter(list.iter().map(spelled)).join(","),
+        Ok(other) => other.to_string(),
+        Err(_) => String::new(),
     }
 }
 
@@ -58,7 +77,7 @@ mod tests {
 
     #[test]
     fn the_printed_file_has_every_key() {
-        let uncommented = SETTINGS.iter().map(|it| format!("{} = {}\n", it.key, it.example));
+        let uncommented = SETTINGS.iter().map(|row| format!("{} = {}\n", row.key, row.sample()));
         let full = CompactionConfig::parse(&uncommented.collect::<String>()).unwrap();
         let reloaded = CompactionConfig::parse(&full.to_toml()).unwrap();
         let values = serde_json::to_value(&reloaded).unwrap();

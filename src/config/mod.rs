@@ -1,7 +1,6 @@
 //! What the user can set. A [`CompactionConfig`] is plain data: it is read from a file or filled in
 //! by a program, has a default for each setting, and knows the range of each.
 
-mod arguments;
 mod file;
 mod model;
 mod scope;
@@ -12,11 +11,13 @@ mod trigger;
 mod units;
 mod values;
 
-pub use arguments::Arguments;
+pub(crate) use file::spelled;
 pub use scope::Scope;
 pub use table::CompactionConfig;
+pub(crate) use table::DEFAULTS;
+#[cfg(test)]
+pub(crate) use table::SETTINGS;
 pub use trigger::Trigger;
-pub use units::Target;
-#[cfg(feature = "cli")]
+pub use units::{Arguments, Target};
 pub(crate) use units::{parse_share, parse_size};
 pub use values::ConfigError;

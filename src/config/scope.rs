@@ -65,3 +65,19 @@ impl<'de> Deserialize<'de> for Scope {
         }
     }
 }
+
+#[cfg(test)]
+impl schemars::JsonSchema for Scope {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Scope".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let loops = serde_json::json!({"type": "integer", "minimum": 0});
+        schemars::json_schema!({"anyOf": [
+            loops,
+            {"type": "string", "pattern": "^([Aa]ll|token-budget|TokenBudget|[0-9]+)$"},
+            {"type": "object", "properties": {"FixedCount": loops}, "required": ["FixedCount"]},
+        ]})
+    }
+}

@@ -1,6 +1,6 @@
 //! Setting `enabled` in the text of a config file, and changing nothing else in it.
 
-use std::collections::BTreeMap;
+use std::ops::Range;
 
 use serde_json::value::RawValue;
 use toml_edit::{DocumentMut, Item, Value};
@@ -14,15 +14,14 @@ impl CompactionConfig {
     pub(crate) fn switched(text: &str, enabled: bool) -> Result<String, ConfigError> {
         Self::parse(text)?;
         match text.trim_start().strip_prefix('{') {
-            Some(members) => in_json(text, text.len() - members.len(), enabled),
-            None => in_toml(text, enabled),
+            Some(members) => Ok(in_json(text, text.len() - members.len(), enabled)),
+            None => in_toml(text, enabled).map_err(|error| ConfigError(error.to_string())),
         }
-        .map_err(ConfigError)
     }
 }
 
-fn in_toml(text: &str, enabled: bool) -> Result<String, String> {
-    let mut document = text.parse::<DocumentMut>().map_err(|error| error.to_string())?;
+fn in_toml(text: &str, enabled: bool) -> Result<String, toml_edit::TomlError> {
+    let mut document = text.parse::<DocumentMut>()?;
     let mut value = Value::from(enabled);
     if let Some(old) = document.get(KEY).and_then(Item::as_value) {
         value.decor_mut().clone_from(old.decor());
@@ -32,19 +31,36 @@ fn in_toml(text: &str, enabled: bool) -> Result<String, String> {
 }
 
 /// The members of the object start at `inside`.
-fn in_json(text: &str, inside: usize, enabled: bool) -> Result<String, String> {
-    let members: BTreeMap<String, &RawValue> =
-        serde_json::from_str(text).map_err(|error| error.to_string())?;
+fn in_json(text: &str, inside: usize, enabled: bool) -> String {
     let mut switched = text.to_owned();
-    if let Some(old) = members.get(KEY).map(|value| value.get()) {
-        let start = old.as_ptr().addr() - text.as_ptr().addr();
-        switched.replace_range(start..start + old.len(), &enabled.to_string());
+    if let Some(old) = place_of_switch(text, inside) {
+        switched.replace_range(old, &enabled.to_string());
     } else {
-        let indent = &text[inside..text.len() - text[inside..].trim_start().len()];
-        let comma = if members.is_empty() { "" } else { "," };
+        let members = text[inside..].trim_start();
+        let indent = &text[inside..text.len() - members.len()];
+        let comma = if members.starts_with('}') { "" } else { "," };
         switched.insert_str(inside, &format!("{indent}\"{KEY}\": {enabled}{comma}"));
     }
-    Ok(switched)
+    switched
+}
+
+/// Where the value of `enabled` is, among the members from `start` on.
+fn place_of_switch(text: &str, mut start: usize) -> Option<Range<usize>> {
+    loop {
+        let key = next_value(text, start)?;
+        let value = next_value(text, key.end + text[key.end..].find(':')? + 1)?;
+        if serde_json::from_str::<String>(&text[key]).ok()? == KEY {
+            return Some(value);
+        }
+        start = value.end + text[value.end..].find(',')? + 1;
+    }
+}
+
+fn next_value(text: &str, start: usize) -> Option<Range<usize>> {
+    let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<&RawValue>();
+    let length = values.next()?.ok()?.get().len();
+    let end = start + values.byte_offset();
+    Some(end - length..end)
 }
 
 #[cfg(test)]
@@ -57,6 +73,10 @@ mod tests {
             ("", "enabled = false\n"),
             ("# Why.\nenabled  = true # for now\n", "# Why.\nenabled  = false # for now\n"),
             ("target = '8k' # small\n# End.\n", "target = '8k' # small\nenabled = false\n# End.\n"),
+            (
+                r#"{"pin":["enabled",","],"enabled":true}"#,
+                r#"{"pin":["enabled",","],"enabled":false}"#,
+            ),
             ("{}", "{\"enabled\": false}"),
             ("{ \"enabled\" : null }", "{ \"enabled\" : false }"),
             ("{\n  \"target\": 9\n}", "{\n  \"enabled\": false,\n  \"target\": 9\n}"),

@@ -1,4 +1,4 @@
-//! How sizes, shares and targets are written.
+//! How sizes, shares, targets and the form of arguments are written.
 
 use std::fmt;
 use std::str::FromStr;
@@ -59,6 +59,29 @@ impl<'de> Deserialize<'de> for Target {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Spelling::deserialize(deserializer)?.0.parse().map_err(de::Error::custom)
     }
+}
+
+#[cfg(test)]
+impl schemars::JsonSchema for Target {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "Target".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({"type": ["integer", "string"], "minimum": 1, "examples": [16000, "16k", "25%"]})
+    }
+}
+
+/// How a converted row holds the arguments of a call.
+#[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Arguments {
+    /// A string of JSON, as OpenAI has them.
+    String,
+    /// An object, as most chat templates expect.
+    Object,
 }
 
 /// Reads `32000`, `32_000`, `32k` or `1.5m`.

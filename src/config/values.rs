@@ -1,11 +1,11 @@
-//! What each setting is when it is not set, and which values it may have. Each is optional,
-//! because a value that the user set is exact while a default may give way.
+//! Each setting as code reads it, with its default filled in, and which values it may have. The
+//! fields are optional because a value that the user set is exact, while a default may give way.
 
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::table::{Effect, SETTINGS};
+use super::table::{DEFAULTS, Effect, SETTINGS};
 use super::{CompactionConfig, Target};
 
 /// A setting that cannot be used.
@@ -17,6 +17,11 @@ impl ConfigError {
     pub(crate) fn value(key: &str, flag: &str, problem: impl std::fmt::Display) -> Self {
         Self(format!("{key} ({flag}) {problem}"))
     }
+}
+
+/// Refuses the setting with this `key` and `flag` unless a condition `holds`.
+pub(super) fn require(holds: bool, key: &str, flag: &str, rule: &str) -> Result<(), ConfigError> {
+    if holds { Ok(()) } else { Err(ConfigError::value(key, flag, rule)) }
 }
 
 impl CompactionConfig {
@@ -38,30 +43,33 @@ impl CompactionConfig {
     }
 
     pub(crate) fn window(&self) -> usize {
-        self.max_context_tokens.or(self.recorded_window).unwrap_or(100_000)
+        self.max_context_tokens.or(self.recorded_window).unwrap_or(DEFAULTS.max_context_tokens)
     }
 
     pub(crate) fn reserve(&self) -> usize {
-        const USUAL: usize = 4_000;
-        // In a tiny window, the usual room alone would fire the threshold.
-        self.system_prompt_tokens.unwrap_or(if self.threshold() > USUAL {
-            USUAL
-        } else {
-            self.threshold() / 2
-        })
+        match self.system_prompt_tokens {
+            Some(tokens) => tokens,
+            None if self.threshold() > DEFAULTS.system_prompt_tokens => {
+                DEFAULTS.system_prompt_tokens
+            }
+            // In a tiny window, the usual room alone would fire the threshold.
+            None => self.threshold() / 2,
+        }
     }
 
     pub(crate) fn compact_at(&self) -> f64 {
-        self.compact_at_pct.unwrap_or(0.90)
+        self.compact_at_pct.unwrap_or(DEFAULTS.compact_at_pct)
     }
 
     pub(crate) fn headroom(&self) -> f64 {
-        self.compact_budget_threshold_pct.unwrap_or(0.05)
+        self.compact_budget_threshold_pct.unwrap_or(DEFAULTS.compact_budget_threshold_pct)
     }
 
     pub(crate) fn idle_after(&self) -> Option<SignedDuration> {
-        let seconds = self.idle_compact_after_seconds.filter(|&seconds| seconds > 0)?;
-        Some(SignedDuration::from_secs(seconds.try_into().unwrap_or(i64::MAX)))
+        match self.idle_compact_after_seconds.unwrap_or(DEFAULTS.idle_compact_after_seconds) {
+            0 => None,
+            seconds => Some(SignedDuration::from_secs(seconds.try_into().unwrap_or(i64::MAX))),
+        }
     }
 
     pub(crate) fn sets_a_tier(&self) -> bool {
@@ -70,9 +78,8 @@ impl CompactionConfig {
             .any(Option::is_some)
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn is_enabled(&self) -> bool {
-        self.enabled.unwrap_or(true)
+        self.enabled.unwrap_or(DEFAULTS.enabled)
     }
 
     /// The time now, unless the clock is fixed.
@@ -81,23 +88,23 @@ impl CompactionConfig {
     }
 
     pub(crate) fn keep_first(&self) -> usize {
-        self.keep_first_turns.unwrap_or(2)
+        self.keep_first_turns.unwrap_or(DEFAULTS.keep_first_turns)
     }
 
     pub(crate) fn keep_recent(&self) -> usize {
-        self.keep_recent_turns.unwrap_or(10)
+        self.keep_recent_turns.unwrap_or(DEFAULTS.keep_recent_turns)
     }
 
     pub(crate) fn tool_lines(&self) -> usize {
-        self.tool_output_max_lines.unwrap_or(50)
+        self.tool_output_max_lines.unwrap_or(DEFAULTS.tool_output_max_lines)
     }
 
     pub(crate) fn tool_tokens(&self) -> usize {
-        self.tool_output_max_tokens.unwrap_or(4_000)
+        self.tool_output_max_tokens.unwrap_or(DEFAULTS.tool_output_max_tokens)
     }
 
     pub(crate) fn summary_tokens(&self) -> usize {
-        self.max_summary_tokens.unwrap_or(2_000)
+        self.max_summary_tokens.unwrap_or(DEFAULTS.max_summary_tokens)
     }
 
     pub(crate) fn focus(&self) -> Option<&str> {
@@ -105,79 +112,54 @@ impl CompactionConfig {
     }
 
     pub(crate) fn min_recent(&self) -> usize {
-        self.terminal_min_recent.unwrap_or(4).max(1)
+        self.terminal_min_recent.unwrap_or(DEFAULTS.terminal_min_recent).max(1)
     }
 
     pub(crate) fn tokenizer(&self) -> &str {
-        self.tokenizer.as_deref().unwrap_or(crate::tokens::AUTO)
+        self.tokenizer.as_deref().unwrap_or(&DEFAULTS.tokenizer)
     }
 
     pub(crate) fn overhead(&self) -> usize {
-        self.message_overhead.unwrap_or(3)
+        self.message_overhead.unwrap_or(DEFAULTS.message_overhead)
     }
 
     /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
     pub(crate) fn hash(&self) -> String {
         let mut set = toml::Table::try_from(self).unwrap_or_default();
-        set.retain(|key, _| SETTINGS.iter().any(|it| it.key == key && it.effect == Effect::Output));
+        set.retain(|key, _| {
+            SETTINGS.iter().any(|row| row.key == key && row.effect == Effect::Output)
+        });
         let settings = format!("{set}force = {}", self.force);
         blake3::hash(settings.as_bytes()).to_hex()[..16].to_owned()
     }
 
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
+        let is_known = self.version.unwrap_or(1) == 1;
+        require(is_known, "version", "in the file", "must be 1; a newer tcompact wrote this")?;
+
         let is_sound = |target| match target {
             Some(Target::Percent(percent)) => percent > 0.0 && percent <= 100.0,
             target => target != Some(Target::Tokens(0)),
         };
-        let at = self.compact_at();
-        let checks = [
-            (
-                self.version.unwrap_or(1) == 1,
-                "version",
-                "in the file",
-                "must be 1; a newer tcompact wrote this",
-            ),
-            (is_sound(self.meter), "meter", "--meter", "must be above 0, and at most 100%"),
-            (is_sound(self.target), "target", "--target", "must be above 0, and at most 100%"),
-            (
-                self.meter.is_none() || self.target.is_none_or(|target| Some(target) == self.meter),
-                "meter",
-                "--meter",
-                "takes the place of target; set only one",
-            ),
-            (self.window() > 0, "max_context_tokens", "--window", "must be above 0"),
-            (
-                self.system_prompt_tokens.is_none_or(|reserve| reserve < self.window()),
-                "system_prompt_tokens",
-                "--reserve",
-                "must be less than the window",
-            ),
-            (
-                at > 0.0 && at <= 1.0,
-                "compact_at_pct",
-                "--compact-at",
-                "must be above 0 and at most 1, as in 0.9 or 90%",
-            ),
-            (
-                (0.0..at).contains(&self.headroom()),
-                "compact_budget_threshold_pct",
-                "--headroom",
-                "must be at least 0 and less than compact_at_pct",
-            ),
-            (
-                self.when.as_ref().is_none_or(|when| !when.is_empty()),
-                "when",
-                "--when",
-                "must name a trigger",
-            ),
-            (
-                self.overhead() <= 10_000,
-                "message_overhead",
-                "--message-overhead",
-                "must be at most 10000",
-            ),
-        ];
-        let broken = checks.into_iter().find(|(holds, ..)| !holds);
-        broken.map_or(Ok(()), |(_, key, flag, problem)| Err(ConfigError::value(key, flag, problem)))
+        require(is_sound(self.meter), "meter", "--meter", "must be above 0, and at most 100%")?;
+        require(is_sound(self.target), "target", "--target", "must be above 0, and at most 100%")?;
+        let agree = self.meter.is_none() || self.target.is_none() || self.target == self.meter;
+        require(agree, "meter", "--meter", "takes the place of target; set only one")?;
+
+        require(self.window() > 0, "max_context_tokens", "--window", "must be above 0")?;
+        let fits = self.system_prompt_tokens.is_none_or(|reserve| reserve < self.window());
+        require(fits, "system_prompt_tokens", "--reserve", "must be less than the window")?;
+
+        let share = self.compact_at();
+        let rule = "must be above 0 and at most 1, as in 0.9 or 90%";
+        require(share > 0.0 && share <= 1.0, "compact_at_pct", "--compact-at", rule)?;
+        let is_below = (0.0..share).contains(&self.headroom());
+        let rule = "must be at least 0 and less than compact_at_pct";
+        require(is_below, "compact_budget_threshold_pct", "--headroom", rule)?;
+
+        let has_trigger = self.when.as_ref().is_none_or(|when| !when.is_empty());
+        require(has_trigger, "when", "--when", "must name a trigger")?;
+        let is_small = self.overhead() <= 10_000;
+        require(is_small, "message_overhead", "--message-overhead", "must be at most 10000")
     }
 }

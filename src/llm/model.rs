@@ -17,16 +17,16 @@ use super::{ModelClient, ModelError, ModelReply, ModelRequest};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ModelOptions {
-    /// The model's context window. More than fits is read in chunks. Default: 100,000.
+    /// The model's context window. More than fits is read in chunks.
     pub window: usize,
     /// The cap on one reply, reasoning included. Default: twice the text that is asked for, and
     /// 4,096 more.
     pub max_output_tokens: Option<usize>,
-    /// The most requests in flight. Default: 8.
+    /// The most requests in flight.
     pub concurrency: usize,
-    /// How often a transient failure is tried again. Default: 2.
+    /// How often a transient failure is tried again.
     pub retries: usize,
-    /// How long requests wait for an outage to end. Default: 30 seconds.
+    /// How long requests wait for an outage to end.
     pub outage_wait: Duration,
     /// The tokens, in and out, after which no more is sent. Default: no limit.
     pub budget: Option<usize>,
@@ -35,23 +35,6 @@ pub struct ModelOptions {
     pub(crate) endpoint: String,
     pub(crate) scripts: Option<String>,
     pub(crate) is_dry_run: bool,
-}
-
-impl Default for ModelOptions {
-    fn default() -> Self {
-        Self {
-            window: 100_000,
-            max_output_tokens: None,
-            concurrency: 8,
-            retries: 2,
-            outage_wait: Duration::from_secs(30),
-            budget: None,
-            cache: None,
-            endpoint: String::new(),
-            scripts: None,
-            is_dry_run: false,
-        }
-    }
 }
 
 /// A [`ModelClient`] with retries, a cache, a budget and a limit on concurrency. Clones share them.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{CallOptions, arming};
-use crate::config::{CompactionConfig, ConfigError, Trigger};
+use crate::config::{CompactionConfig, ConfigError, DEFAULTS, Trigger};
 use crate::transcript::{Block, Transcript};
 
 /// What is done to earlier blocks, by how full the window is.
@@ -35,12 +35,17 @@ impl Tier {
     /// The config key of the tier's threshold, and the threshold as a share of the window.
     pub(crate) fn threshold(self, config: &CompactionConfig) -> (&'static str, f64) {
         match self {
-            Self::Nudge => ("nudge_at_pct", config.nudge_at_pct.unwrap_or(0.60)),
-            Self::MergeMarked => {
-                ("merge_marked_at_pct", config.merge_marked_at_pct.unwrap_or(0.75))
+            Self::Nudge => ("nudge_at_pct", config.nudge_at_pct.unwrap_or(DEFAULTS.nudge_at_pct)),
+            Self::MergeMarked => (
+                "merge_marked_at_pct",
+                config.merge_marked_at_pct.unwrap_or(DEFAULTS.merge_marked_at_pct),
+            ),
+            Self::MergeAll => {
+                ("merge_all_at_pct", config.merge_all_at_pct.unwrap_or(DEFAULTS.merge_all_at_pct))
             }
-            Self::MergeAll => ("merge_all_at_pct", config.merge_all_at_pct.unwrap_or(0.90)),
-            Self::Shrink => ("shrink_at_pct", config.shrink_at_pct.unwrap_or(1.0)),
+            Self::Shrink => {
+                ("shrink_at_pct", config.shrink_at_pct.unwrap_or(DEFAULTS.shrink_at_pct))
+            }
         }
     }
 

@@ -1,12 +1,12 @@
 //! An [`Engine`] for Python: JSON in, and JSON out.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 
 use super::summarizer::{self, PythonSummarizer};
 use super::workers::{Pending, Workers};
@@ -22,16 +22,34 @@ pub(super) type Outcome = (Option<Vec<u8>>, String);
 #[pyfunction]
 pub(super) fn resolve_settings(path: Option<PathBuf>, settings: &str) -> PyResult<String> {
     contained(|| {
-        let load = |path: PathBuf| {
-            CompactionConfig::parse(&crate::fs::read_setting(&path)?)
-                .map_err(|error| format!("{}: {error}", path.display()))
+        let file = match path {
+            Some(path) => load(&path).map_err(|error| value_error(format!("config: {error}")))?,
+            None => CompactionConfig::default(),
         };
-        let file =
-            path.map(load).transpose().map_err(|error| value_error(format!("config: {error}")))?;
-        let settings = serde_json::from_str(settings).map_err(value_error)?;
-        let config = file.unwrap_or_default().overlaid(settings).map_err(value_error)?;
+        let config = overlaid(file, serde_json::from_str(settings).map_err(value_error)?)?;
         serde_json::to_string(&config).map_err(value_error)
     })
+}
+
+fn load(path: &Path) -> Result<CompactionConfig, String> {
+    CompactionConfig::parse(&crate::fs::read_setting(path)?)
+        .map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// `config` with `settings`, which have the keys of the file, in place of its own.
+fn overlaid(
+    mut config: CompactionConfig,
+    settings: Map<String, Value>,
+) -> PyResult<CompactionConfig> {
+    if settings.contains_key("target") || settings.contains_key("meter") {
+        config.target = None;
+        config.meter = None;
+    }
+    let mut all = serde_json::to_value(config).map_err(value_error)?;
+    for (key, value) in settings {
+        all[key] = value;
+    }
+    serde_path_to_error::deserialize(all).map_err(value_error)
 }
 
 #[pyclass(frozen, name = "Engine", module = "tcompact._native")]

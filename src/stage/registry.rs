@@ -7,10 +7,9 @@ use super::{
     SummaryStage,
 };
 use crate::chain::{ChainBuilder, FallbackCompactor, FallbackConfig, TruncatingCompactor};
-use crate::config::{CompactionConfig, ConfigError};
+use crate::config::{CompactionConfig, ConfigError, DEFAULTS};
 use crate::llm::{Model, ModelClient, ModelOptions};
 
-const DEFAULT_CHAIN: [&str; 2] = ["extract", "truncate"];
 /// With a model, these come before the default chain.
 const MODEL_STAGES: [&str; 2] = ["qa", "structured"];
 const NAMES: &str = "qa, structured, extract, outline, mask, truncate";
@@ -35,13 +34,13 @@ fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<C
 
 /// The names of the stages that `config` asks for.
 pub(crate) fn chain_names(config: &CompactionConfig, has_model: bool) -> Vec<&str> {
-    match &config.chain {
-        Some(names) => {
-            names.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect()
-        }
-        None if has_model => [&MODEL_STAGES[..], &DEFAULT_CHAIN].concat(),
-        None => DEFAULT_CHAIN.to_vec(),
+    let mut names = Vec::new();
+    if has_model && config.chain.is_none() {
+        names.extend(MODEL_STAGES);
     }
+    let given = config.chain.as_ref().unwrap_or(&DEFAULTS.chain);
+    names.extend(given.iter().map(|name| name.trim()).filter(|name| !name.is_empty()));
+    names
 }
 
 /// The chain that `config` names. Several chains can share one `model`.

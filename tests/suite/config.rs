@@ -93,3 +93,39 @@ fn a_model_newer_than_the_tokenizer_crate_has_the_newest_encoding() {
     assert_eq!(tcompact::load_counter("gpt-6.2-sol").unwrap().name(), "o200k_base");
     assert!(tcompact::load_counter("gpt-six").is_err());
 }
+
+#[test]
+fn the_manual_gives_the_defaults_that_the_code_has() {
+    let file = Scratch::new().run(&["config"]).exits(0).stdout;
+    let default = |key: &str| {
+        let start = format!("# {key} = ");
+        let value = file.lines().find_map(|line| line.strip_prefix(&start)).unwrap();
+        value.replace(['"', '[', ']', ' '], "")
+    };
+    let number = |key: &str| default(key).parse::<f64>().unwrap();
+    let share = |key: &str| format!("{:.2}", number(key));
+    let percent = |key: &str| format!("{:.0}%", number(key) * 100.0);
+    let thousands = |key: &str| format!("{},000", number(key) / 1e3);
+    let phrases = [
+        ("settings", "`--compact-at` ({})", share("compact_at_pct")),
+        ("settings", "`--headroom` ({})", share("compact_budget_threshold_pct")),
+        ("settings", "adds {} tokens (`--reserve`)", thousands("system_prompt_tokens")),
+        ("settings", "default window of {},", thousands("max_context_tokens")),
+        ("settings", "first {} turns (`--keep-first`)", default("keep_first_turns")),
+        ("settings", "last {} turns (`--keep-recent`)", default("keep_recent_turns")),
+        ("settings", "last {} messages (`--min-recent`", default("terminal_min_recent")),
+        ("settings", "The default of {} applies", default("tool_output_max_lines")),
+        ("settings", "The default is `--chain {}`", default("chain")),
+        ("growing", "| {} full | `nudge`", percent("nudge_at_pct")),
+        ("growing", "| {} | `merge_marked`", percent("merge_marked_at_pct")),
+        ("growing", "| {} | `merge_all`", percent("merge_all_at_pct")),
+        ("growing", "| {} | `shrink`", percent("shrink_at_pct")),
+        ("formats", "| {} more tokens (`--message-overhead`)", default("message_overhead")),
+        ("formats", "By default (`--tokenizer {}`)", default("tokenizer")),
+    ];
+    for (page, phrase, value) in phrases {
+        let path = format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"));
+        let phrase = phrase.replace("{}", &value);
+        assert!(std::fs::read_to_string(path).unwrap().contains(&phrase), "{page}.md: {phrase}");
+    }
+}

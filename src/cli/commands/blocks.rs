@@ -6,11 +6,12 @@ use anyhow::{Context as _, anyhow, bail};
 use serde::Serialize;
 
 use crate::batch::{self, Marks, Row};
-use crate::cli::Verdict;
 use crate::cli::flags::limit::Limit;
 use crate::cli::flags::session::SessionFlag;
 use crate::cli::flags::settings::Counting;
 use crate::cli::term::print::{self, figure, place};
+use crate::cli::{Verdict, flags};
+use crate::config::DEFAULTS;
 use crate::config::{Trigger, parse_size};
 use crate::engine::Opened;
 use crate::format::Shape;
@@ -52,11 +53,11 @@ struct List {
     #[arg(long, conflicts_with = "json")]
     nudge: bool,
 
-    /// The model's context window [default: the session's own, or 100k]
+    #[arg(help = format!("The model's context window [default: the session's own, or {}]", flags::size(DEFAULTS.max_context_tokens)))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     window: Option<usize>,
 
-    /// Room assumed for the system prompt and tools [default: 4k]
+    #[arg(help = format!("Room assumed for the system prompt and tools [default: {}]", flags::size(DEFAULTS.system_prompt_tokens)))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     reserve: Option<usize>,
 

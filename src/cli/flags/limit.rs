@@ -4,7 +4,7 @@ use crate::format::MaxBytes;
 
 #[derive(clap::Args)]
 pub(in crate::cli) struct Limit {
-    /// Refuse a transcript that is larger than this, after decompression [default: 1GB]
+    #[arg(help = format!("Refuse a transcript that is larger than this, after decompression [default: {}GB]", MaxBytes::default().0 as f64 / 1e9))]
     #[arg(long, value_name = "SIZE", help_heading = "Input")]
     max_bytes: Option<MaxBytes>,
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::overlay;
-use crate::config::parse_size;
+use super::{overlay, size};
+use crate::config::{DEFAULTS, parse_size, spelled};
 use crate::{CompactionConfig, Provider};
 
 #[derive(clap::Args)]
@@ -13,7 +13,7 @@ pub(in crate::cli) struct ModelFlags {
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
 
-    /// The wire format: openai (also vLLM, Ollama, llama.cpp, gateways) or anthropic [default: openai]
+    #[arg(help = format!("The wire format: openai (also vLLM, Ollama, llama.cpp, gateways) or anthropic [default: {}]", spelled(&DEFAULTS.provider)))]
     #[arg(long, value_name = "NAME")]
     provider: Option<Provider>,
 
@@ -29,7 +29,7 @@ pub(in crate::cli) struct ModelFlags {
     #[arg(long, value_name = "CMD", conflicts_with_all = ["provider", "base_url", "api_key_env"])]
     llm_command: Option<String>,
 
-    /// The window of the model that summarises; more than fits is read in chunks [default: 100k]
+    #[arg(help = format!("The window of the model that summarises; more than fits is read in chunks [default: {}]", size(DEFAULTS.model_window)))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     model_window: Option<usize>,
 
@@ -37,19 +37,19 @@ pub(in crate::cli) struct ModelFlags {
     #[arg(long, value_name = "N", value_parser = parse_size)]
     llm_max_output: Option<usize>,
 
-    /// The most requests in flight, whatever the number of cores [default: 8]
+    #[arg(help = format!("The most requests in flight, whatever the number of cores [default: {}]", DEFAULTS.llm_concurrency))]
     #[arg(long, value_name = "N")]
     llm_concurrency: Option<usize>,
 
-    /// How long one request may take, as in 90, 90s or 2m [default: 5m]
+    #[arg(help = format!("How long one request may take, as in 90, 90s or 2m [default: {}]", time(DEFAULTS.llm_timeout_seconds)))]
     #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
     llm_timeout: Option<f64>,
 
-    /// How often to try again after a rate limit, a time-out or a server's fault [default: 2]
+    #[arg(help = format!("How often to try again after a rate limit, a time-out or a server's fault [default: {}]", DEFAULTS.llm_retries))]
     #[arg(long, value_name = "N")]
     llm_retries: Option<usize>,
 
-    /// How long to wait for an outage to end before rows fall to the offline stages [default: 30s]
+    #[arg(help = format!("How long to wait for an outage to end before rows fall to the offline stages [default: {}]", time(DEFAULTS.llm_outage_wait_seconds)))]
     #[arg(long, value_name = "TIME", value_parser = parse_seconds)]
     llm_outage_wait: Option<f64>,
 
@@ -93,4 +93,9 @@ impl ModelFlags {
 fn parse_seconds(text: &str) -> Result<f64, &'static str> {
     let with_unit = || text.parse().ok().map(|time: jiff::SignedDuration| time.as_secs_f64());
     text.parse().ok().or_else(with_unit).ok_or("write it as 90, 90s or 2m")
+}
+
+/// `seconds` as a flag takes them: `5m`.
+fn time(seconds: f64) -> String {
+    format!("{:#}", jiff::SignedDuration::from_secs_f64(seconds))
 }

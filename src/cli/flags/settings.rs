@@ -7,8 +7,8 @@ use anyhow::Context as _;
 use etcetera::BaseStrategy;
 
 use super::model::ModelFlags;
-use super::overlay;
-use crate::config::{parse_share, parse_size};
+use super::{overlay, size};
+use crate::config::{DEFAULTS, parse_share, parse_size, spelled};
 use crate::text::time::{parse_seconds, parse_time};
 use crate::{CompactionConfig, Purpose, Scope, Target, Trigger};
 
@@ -32,15 +32,15 @@ pub(in crate::cli) struct ConfigFile {
 /// The settings of every command that measures transcripts.
 #[derive(clap::Args)]
 pub(in crate::cli) struct Counting {
-    /// What the transcripts are for: replay (a provider) or training [default: replay]
+    #[arg(help = format!("What the transcripts are for: replay (a provider) or training [default: {}]", spelled(&DEFAULTS.purpose)))]
     #[arg(long = "for", value_name = "PURPOSE", value_parser = parse_purpose, help_heading = COUNTING)]
     purpose: Option<Purpose>,
 
-    /// An encoding, an OpenAI or Claude model, a tokenizer.json, or a saved model's folder with its chat template [default: auto, the transcript's own model]
+    #[arg(help = format!("An encoding, an OpenAI or Claude model, a tokenizer.json, or a saved model's folder with its chat template [default: {}, the transcript's own model]", DEFAULTS.tokenizer))]
     #[arg(long, value_name = "NAME|PATH", help_heading = COUNTING)]
     tokenizer: Option<String>,
 
-    /// Tokens that the chat template adds to each message [default: 3]
+    #[arg(help = format!("Tokens that the chat template adds to each message [default: {}]", DEFAULTS.message_overhead))]
     #[arg(long, value_name = "N", help_heading = COUNTING)]
     message_overhead: Option<usize>,
 
@@ -75,19 +75,19 @@ pub(in crate::cli) struct When {
     #[arg(long)]
     force: bool,
 
-    /// The model's context window [default: the session's own, or 100k]
+    #[arg(help = format!("The model's context window [default: the session's own, or {}]", size(DEFAULTS.max_context_tokens)))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     window: Option<usize>,
 
-    /// Room assumed for the system prompt and tools, in judging how full the window is [default: 4k]
+    #[arg(help = format!("Room assumed for the system prompt and tools, in judging how full the window is [default: {}]", size(DEFAULTS.system_prompt_tokens)))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     reserve: Option<usize>,
 
-    /// The share of the window at which to have compacted [default: 0.90]
+    #[arg(help = format!("The share of the window at which to have compacted [default: {:.2}]", DEFAULTS.compact_at_pct))]
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     compact_at: Option<f64>,
 
-    /// How far below that share to start [default: 0.05]
+    #[arg(help = format!("How far below that share to start [default: {}]", DEFAULTS.compact_budget_threshold_pct))]
     #[arg(long, value_name = "SHARE", value_parser = parse_share)]
     headroom: Option<f64>,
 
@@ -108,28 +108,27 @@ pub(in crate::cli) struct When {
 #[derive(clap::Args)]
 #[command(next_help_heading = KEEP)]
 pub(in crate::cli) struct Keep {
-    /// Turns kept verbatim from the start [default: 2]
+    #[arg(help = format!("Turns kept verbatim from the start [default: {}]", DEFAULTS.keep_first_turns))]
     #[arg(long, value_name = "N")]
     keep_first: Option<usize>,
 
-    /// Turns kept from the end [default: 10]
+    #[arg(help = format!("Turns kept from the end [default: {}]", DEFAULTS.keep_recent_turns))]
     #[arg(long, value_name = "N")]
     keep_recent: Option<usize>,
 
-    /// The floor: newest messages, widened to whole turns, that survive every stage [default: 4]
+    #[arg(help = format!("The floor: newest messages, widened to whole turns, that survive every stage [default: {}]", DEFAULTS.terminal_min_recent))]
     #[arg(long, value_name = "N")]
     min_recent: Option<usize>,
 
-    /// Most lines in a tool output after the first turns; 0 is no limit [default: 50, as needed]
+    #[arg(help = format!("Most lines in a tool output after the first turns; 0 is no limit [default: {}, as needed]", DEFAULTS.tool_output_max_lines))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     tool_lines: Option<usize>,
 
-    /// Most tokens in such an output; 0 is no limit [default: 4000, as needed]
+    #[arg(help = format!("Most tokens in such an output; 0 is no limit [default: {}, as needed]", DEFAULTS.tool_output_max_tokens))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     tool_tokens: Option<usize>,
 
-    /// The budget for a whole block, quoted prompts aside [default: 2000; under a target,
-    /// extract takes what keeps most]
+    #[arg(help = format!("The budget for a whole block, quoted prompts aside [default: {}; under a target, extract takes what keeps most]", DEFAULTS.max_summary_tokens))]
     #[arg(long, value_name = "N", value_parser = parse_size)]
     summary_tokens: Option<usize>,
 
@@ -137,7 +136,7 @@ pub(in crate::cli) struct Keep {
     #[arg(long, value_name = "TEXT")]
     focus: Option<String>,
 
-    /// all; or keep the latest loop, fold N before it (or token-budget) and drop the rest [default: all]
+    #[arg(help = format!("all; or keep the latest loop, fold N before it (or token-budget) and drop the rest [default: {}]", spelled(&DEFAULTS.compaction_scope)))]
     #[arg(long, value_name = "SCOPE")]
     scope: Option<Scope>,
 
@@ -156,7 +155,7 @@ pub(in crate::cli) struct Settings {
     #[command(flatten)]
     when: When,
 
-    /// The stages to try, best first: qa, structured, extract, outline, mask, truncate [default: extract,truncate, after qa,structured with a model]
+    #[arg(help = format!("The stages to try, best first: qa, structured, extract, outline, mask, truncate [default: {}, after qa,structured with a model]", spelled(&DEFAULTS.chain)))]
     #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = KEEP)]
     chain: Option<Vec<String>>,
 
@@ -182,17 +181,15 @@ impl ConfigFile {
     /// The file to read, and whether it must exist. None is ever taken from the working folder,
     /// since a checkout could then choose settings for whoever runs in it.
     pub fn path(&self) -> Option<(PathBuf, bool)> {
-        let from_environment = || {
-            std::env::var_os("TCOMPACT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from)
-        };
-        let named = self.config.clone().or_else(from_environment).map(|path| (path, true));
-        let usual = || {
-            Some((
-                etcetera::choose_base_strategy().ok()?.config_dir().join("tcompact/config.toml"),
-                false,
-            ))
-        };
-        named.or_else(usual).filter(|_| !self.no_config)
+        if self.no_config {
+            return None;
+        }
+        let variable = std::env::var_os("TCOMPACT_CONFIG").filter(|path| !path.is_empty());
+        if let Some(named) = self.config.clone().or(variable.map(PathBuf::from)) {
+            return Some((named, true));
+        }
+        let folder = etcetera::choose_base_strategy().ok()?.config_dir();
+        Some((folder.join("tcompact/config.toml"), false))
     }
 
     pub fn load(&self) -> anyhow::Result<CompactionConfig> {
@@ -227,7 +224,8 @@ impl When {
     pub fn overlay(&self, config: &mut CompactionConfig) {
         config.force = self.force;
         if self.target.or(self.meter).is_some() {
-            (config.target, config.meter) = (self.target, self.meter);
+            config.target = self.target;
+            config.meter = self.meter;
         }
         overlay(&mut config.max_context_tokens, &self.window);
         overlay(&mut config.system_prompt_tokens, &self.reserve);
@@ -259,7 +257,9 @@ impl Settings {
     pub fn config(&self) -> anyhow::Result<CompactionConfig> {
         let mut config = self.counting.config()?;
         self.overlay(&mut config);
-        overlay(&mut config.redact, &self.redact.then_some(true));
+        if self.redact {
+            config.redact = Some(true);
+        }
         overlay(&mut config.redact_patterns, &self.redact_pattern);
         Ok(config)
     }

@@ -3,6 +3,7 @@
 use clap::{ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::settings::Settings;
+use crate::config::spelled;
 use crate::{CompactionConfig, Target};
 
 const USUAL_TARGETS: [Target; 3] =
@@ -43,7 +44,8 @@ impl Args for Sweep {
     fn augment_args(command: Command) -> Command {
         Settings::augment_args(command)
             .mut_arg("target", |target| {
-                let help = "A size to compact each past to; may be repeated [default: 50%,25%,10%]";
+                let usual = spelled(&USUAL_TARGETS);
+                let help = format!("A size to compact each past to; may be repeated [default: {usual}]");
                 target.action(ArgAction::Append).value_delimiter(',').help(help)
             })
             .mut_arg("chain", |chain| chain.help("A chain to measure; may be repeated [default: the chain that compact would use]"))
