@@ -58,6 +58,9 @@ mod policy;
 #[cfg(feature = "python")]
 mod python;
 mod stage;
+#[cfg(all(test, feature = "studies"))]
+#[path = "../benches/studies/mod.rs"]
+mod studies;
 mod text;
 mod tokens;
 mod transcript;

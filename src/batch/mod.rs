@@ -7,8 +7,7 @@ mod error;
 mod input;
 mod job;
 mod journal;
-#[cfg(all(test, feature = "studies"))]
-mod lost_names;
+
 mod marks;
 mod observer;
 mod output;

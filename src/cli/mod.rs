@@ -9,18 +9,20 @@ mod signals;
 mod summary;
 mod survey;
 mod term;
+mod verdict;
 
 use std::ffi::OsString;
 use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
     auto, blocks, check, compact, completions, config, eval, hook, install, recall, report,
     restore, schema, sessions, show, stats, watch,
 };
 use term::print;
+use verdict::Verdict;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -64,17 +66,6 @@ enum Command {
     Hook(hook::Args),
 }
 
-/// How a run ended, from best to worst. Each is its own exit code.
-#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
-enum Verdict {
-    #[default]
-    Fine = 0,
-    /// The run finished, and a transcript is not as it should be.
-    Faults = 1,
-    /// Something could not be read, written or understood.
-    Trouble = 2,
-}
-
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     ExitCode::from(run(std::env::args_os(), std::env::current_exe()))
@@ -102,7 +93,7 @@ pub(crate) fn run(arguments: impl Iterator<Item = OsString>, program: io::Result
         Command::Eval(args) => eval::run(&args),
         Command::Config(args) => config::run(&args),
         Command::Schema(args) => schema::run(&args),
-        Command::Completions(args) => completions::run(&args),
+        Command::Completions(args) => completions::run(&args, Cli::command()),
     };
     let verdict = verdict.unwrap_or_else(|error| {
         print::note(&format!("error: {error:#}"));

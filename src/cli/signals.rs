@@ -16,8 +16,10 @@ pub(super) fn handle() {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 
     // Once it is caught, a write past the limit on a file's size is an error like a full disk.
-    let wanted = [SIGINT, SIGTERM, SIGXFSZ].into_iter();
-    let wanted = wanted.chain(is_heeded(SIGHUP).then_some(SIGHUP));
+    let mut wanted = vec![SIGINT, SIGTERM, SIGXFSZ];
+    if is_heeded(SIGHUP) {
+        wanted.push(SIGHUP);
+    }
     let Ok(mut signals) = signal_hook::iterator::Signals::new(wanted) else { return };
     let wait = move || signals.forever().filter(|&signal| signal != SIGXFSZ).for_each(|_| stop());
     let _ = std::thread::Builder::new().spawn(wait);

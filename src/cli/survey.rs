@@ -57,7 +57,9 @@ pub(super) fn run<T: Send + 'static>(
             }
             Event::End(Ending::Skipped(lookalike)) => {
                 survey.skipped += 1;
-                lookalike.iter().for_each(|it| progress.note(&print::skipped(it)));
+                if let Some(problem) = &lookalike {
+                    progress.note(&print::skipped(problem));
+                }
             }
             _ => {}
         }

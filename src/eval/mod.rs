@@ -4,9 +4,8 @@
 //! share of the key that one compaction of the past leaves.
 
 mod case;
-#[cfg(all(test, feature = "studies"))]
-mod fit;
-mod probes;
+
+pub(crate) mod probes;
 mod score;
 
 pub(crate) use case::Case;

@@ -48,6 +48,6 @@ impl Probe {
 }
 
 /// `text` with each run of white space made one space.
-pub(super) fn single_spaced(text: &str) -> String {
+pub(crate) fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -57,10 +57,12 @@ impl Model {
         let retrying = Retrying { inner: gated, retries: options.retries };
         let inner = Limited::new(Budgeted::new(retrying, options.budget), options.concurrency);
         let client: Arc<dyn ModelClient> = match options.cache {
-            Some(folder) => {
-                let (endpoint, is_read_only) = (options.endpoint, options.is_dry_run);
-                Arc::new(Cached { inner, folder, endpoint, is_read_only })
-            }
+            Some(folder) => Arc::new(Cached {
+                inner,
+                folder,
+                endpoint: options.endpoint,
+                is_read_only: options.is_dry_run,
+            }),
             None => Arc::new(inner),
         };
         Self {

@@ -8,14 +8,11 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use serde_json::{Map, Value, json};
 
+use super::errors::{contained, value_error};
 use super::summarizer::{self, PythonSummarizer};
-use super::workers::{Pending, Workers};
-use super::{contained, value_error};
+use super::workers::{Outcome, Pending, Workers};
 use crate::batch::Options;
 use crate::{CompactionConfig, CompactionOutcome, Engine, FatalError, RowOptions, SummaryStage};
-
-/// The output, unless it is the input, and the report as JSON.
-pub(super) type Outcome = (Option<Vec<u8>>, String);
 
 /// The settings of the config file at `path`, overlaid with `settings`. Both are JSON, and equal
 /// configs give equal text.
@@ -125,10 +122,10 @@ impl NativeEngine {
     /// The findings, as JSON.
     fn check(&self, py: Python<'_>, row: &[u8]) -> PyResult<String> {
         let findings = py.detach(|| contained(|| self.0.check(row).map_err(value_error)))?;
-        let findings = findings.into_iter().map(|it| {
+        let findings = findings.into_iter().map(|finding| {
             json!({
-                "rule": it.rule, "is_error": it.is_error, "problem": it.problem,
-                "message": it.message, "line": it.line, "id": it.id,
+                "rule": finding.rule, "is_error": finding.is_error, "problem": finding.problem,
+                "message": finding.message, "line": finding.line, "id": finding.id,
             })
         });
         Ok(serde_json::Value::from_iter(findings).to_string())

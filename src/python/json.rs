@@ -5,7 +5,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
 
-use super::{contained, value_error};
+use super::errors::{contained, value_error};
 
 /// The one key of an object that stands for a held value.
 pub(super) const HELD: &str = "tcompact:held";
@@ -46,7 +46,8 @@ impl<'py> Writer<'py> {
             && number.value().is_finite()
         {
             self.scalar(&number.value())
-        } else if self.ancestors.len() < MOST_DEPTH && !self.ancestors.iter().any(|it| it.is(value))
+        } else if self.ancestors.len() < MOST_DEPTH
+            && !self.ancestors.iter().any(|outer| outer.is(value))
         {
             self.ancestors.push(value.clone());
             self.collection(value)?;
@@ -63,7 +64,9 @@ impl<'py> Writer<'py> {
         if let Some(fields) = fields_of(value).filter(is_plain) {
             self.json.push(b'{');
             for (index, (key, field)) in fields.iter().enumerate() {
-                self.json.extend((index > 0).then_some(b','));
+                if index > 0 {
+                    self.json.push(b',');
+                }
                 self.string(key)?;
                 self.json.push(b':');
                 self.value(field)?;
@@ -72,7 +75,9 @@ impl<'py> Writer<'py> {
         } else if let Some(elements) = elements_of(value) {
             self.json.push(b'[');
             for (index, element) in elements.iter().enumerate() {
-                self.json.extend((index > 0).then_some(b','));
+                if index > 0 {
+                    self.json.push(b',');
+                }
                 self.value(element)?;
             }
             self.json.push(b']');
@@ -122,7 +127,10 @@ fn elements_of<'py>(value: &Value<'py>) -> Option<Vec<Value<'py>>> {
         tuple.get_item(0).is_ok_and(|first| first.is_instance_of::<PyDict>())
     } else {
         value.is_instance_of::<PyList>()
-            || value.getattr(intern!(value.py(), "dtype")).and_then(|it| it.eq("object")).ok()?
+            || value
+                .getattr(intern!(value.py(), "dtype"))
+                .and_then(|dtype| dtype.eq("object"))
+                .ok()?
     };
-    is_list.then(|| value.try_iter().ok()?.collect::<PyResult<_>>().ok())?
+    if is_list { value.try_iter().ok()?.collect::<PyResult<_>>().ok() } else { None }
 }

@@ -3,15 +3,15 @@
 //! the GIL. `tcompact/_native.pyi` gives its types.
 
 mod engine;
+mod errors;
 mod json;
 mod shutdown;
 mod summarizer;
 mod workers;
 
 use std::ffi::OsString;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use errors::contained;
 use pyo3::prelude::*;
 
 /// What a Rust program exits with after a panic.
@@ -41,17 +41,4 @@ fn main(py: Python<'_>) -> PyResult<()> {
     let code = py.detach(|| contained(|| Ok(crate::cli::run(arguments.into_iter(), script))));
     // Python's own exit would not flush Rust's standard output.
     std::process::exit(code.unwrap_or(CRASHED).into())
-}
-
-/// Makes a panic an ordinary error. PyO3's own exception for one passes `except Exception`.
-fn contained<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(crashed()))
-}
-
-fn crashed() -> PyErr {
-    PyRuntimeError::new_err("tcompact crashed, which is a bug in it; no row was changed")
-}
-
-fn value_error(error: impl ToString) -> PyErr {
-    PyValueError::new_err(error.to_string())
 }

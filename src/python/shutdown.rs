@@ -19,8 +19,8 @@ struct Calls {
 
 /// The calls of this process. A fork inherits the count without the threads.
 fn calls() -> MutexGuard<'static, Calls> {
-    let (mut calls, process) =
-        (CALLS.lock().unwrap_or_else(PoisonError::into_inner), std::process::id());
+    let mut calls = CALLS.lock().unwrap_or_else(PoisonError::into_inner);
+    let process = std::process::id();
     if calls.process != process {
         *calls = Calls { process, running: 0, is_exiting: false };
     }
@@ -32,10 +32,11 @@ struct Running;
 impl Running {
     fn begin() -> Option<Self> {
         let mut calls = calls();
-        (!calls.is_exiting).then(|| {
-            calls.running += 1;
-            Self
-        })
+        if calls.is_exiting {
+            return None;
+        }
+        calls.running += 1;
+        Some(Self)
     }
 }
 

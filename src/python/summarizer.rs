@@ -6,6 +6,7 @@ use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 
 use super::shutdown::unless_exiting;
+use crate::stage::model::passage::Passage;
 use crate::{Excerpt, StageError, Summarizer};
 
 thread_local! {
@@ -23,10 +24,12 @@ impl Summarizer for PythonSummarizer {
         budget: usize,
         _focus: Option<&str>,
     ) -> Result<String, StageError> {
-        let text = excerpt.labelled_text();
+        let passages = Passage::all_of(excerpt);
+        let text: String =
+            passages.iter().flat_map(|passage| [&passage.label, &passage.text, "\n"]).collect();
         let call = |py: Python<'_>| {
             let summary = self.0.bind(py).call1((text, budget));
-            summary.and_then(|it| it.extract()).map_err(|error| stage_error(py, error))
+            summary.and_then(|summary| summary.extract()).map_err(|error| stage_error(py, error))
         };
         unless_exiting(call).unwrap_or_else(|| Err(StageError::new("Python is exiting")))
     }

@@ -10,8 +10,10 @@ use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use super::engine::Outcome;
-use super::{contained, crashed};
+use super::errors::{contained, crashed};
+
+/// The output, unless it is the input, and the report as JSON.
+pub(super) type Outcome = (Option<Vec<u8>>, String);
 
 const BETWEEN_LOOKS_FOR_SIGNALS: Duration = Duration::from_millis(50);
 

@@ -25,19 +25,19 @@ pub(super) fn of_prose(prose: &str, width: usize) -> String {
         .rsplit_once("</think>")
         .map(|(_, after)| after)
         .filter(|after| !after.trim().is_empty());
-    one_line(&telling_lines(spoken.unwrap_or(prose)).take(4).collect::<Vec<_>>().join(" "), width)
+    one_line(&content_lines(spoken.unwrap_or(prose)).take(4).collect::<Vec<_>>().join(" "), width)
 }
 
 /// The first line of an output that says anything, or its last if it ends in an error.
 pub(super) fn of_output(output: &str, width: usize) -> String {
-    let last = telling_lines(output)
+    let last = content_lines(output)
         .next_back()
         .filter(|line| line.contains("Error") || line.contains("failed"));
-    one_line(last.or_else(|| telling_lines(output).next()).unwrap_or(""), width)
+    one_line(last.or_else(|| content_lines(output).next()).unwrap_or(""), width)
 }
 
 /// The lines that are more than a harness's wrapping.
-fn telling_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+fn content_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.lines()
         .map(str::trim)
         .filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line))

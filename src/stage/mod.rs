@@ -6,11 +6,11 @@ mod excerpt;
 pub(crate) mod extract;
 mod gist;
 mod mask;
-mod model;
+pub(crate) mod model;
 mod outline;
 mod registry;
 mod summarizer;
-mod work;
+pub(crate) mod work;
 
 pub(crate) use block::carry::trim;
 pub(crate) use block::losses::lost_prompts;
@@ -21,7 +21,5 @@ pub use mask::MaskingCompactor;
 pub use model::qa::QaSummarizer;
 pub use model::structured::StructuredSummarizer;
 pub use outline::OutlineSummarizer;
-#[cfg(feature = "cli")]
-pub(crate) use registry::chain_names;
-pub(crate) use registry::chain_with;
+pub(crate) use registry::{chain_names, chain_with};
 pub use summarizer::{Summarizer, SummaryStage};

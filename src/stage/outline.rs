@@ -72,26 +72,18 @@ fn render(entries: &[Entry], chars: usize) -> String {
         let gets_own_line = |entry: &Entry| spare > 0 && entry.is_in_focus;
         let length = rest.iter().take(group_size).take_while(|entry| !gets_own_line(entry)).count();
         let (group, later) = rest.split_at(length.max(1));
-        let _ = match group {
-            _ if length == 0 => writeln!(outline, "turn {}: {}", first.number, first.line(WIDEST)),
+        let (turns, text) = match group {
+            _ if length == 0 => (format!("turn {}", first.number), first.line(WIDEST)),
             [_, .., last] => {
                 let width = (chars * length / entries.len()).min(WIDEST).saturating_sub(16);
-                writeln!(
-                    outline,
-                    "turns {}-{}: {}",
-                    first.number,
-                    last.number,
-                    group_line(group, width)
-                )
+                (format!("turns {}-{}", first.number, last.number), group_line(group, width))
             }
-            _ => writeln!(
-                outline,
-                "turn {}: {}",
-                first.number,
-                first.line((share * group_size).min(WIDEST))
-            ),
+            _ => (format!("turn {}", first.number), first.line((share * group_size).min(WIDEST))),
         };
-        spare -= usize::from(length == 0);
+        let _ = writeln!(outline, "{turns}: {text}");
+        if length == 0 {
+            spare -= 1;
+        }
         rest = later;
     }
     outline
@@ -113,8 +105,10 @@ fn group_line(group: &[Entry], width: usize) -> String {
 
 impl Entry {
     fn new(number: usize, messages: &[Message<'_>], focus: &Focus) -> Self {
-        let (mut said, mut calls, mut tools, mut output) =
-            (String::new(), Vec::new(), Vec::new(), String::new());
+        let mut said = String::new();
+        let mut calls = Vec::new();
+        let mut tools = Vec::new();
+        let mut output = String::new();
         let mut focused_line = None;
         for message in messages {
             for part in message.parts() {
@@ -128,12 +122,10 @@ impl Entry {
                     output = gist::of_output(&part.text(), WIDEST);
                 }
                 if focused_line.is_none() && !focus.is_empty() {
-                    let line = part
-                        .own_text()
-                        .lines()
-                        .find(|line| focus.matches(line))
-                        .map(|line| one_line(line, WIDEST));
-                    focused_line = line.map(|line| (part.kind(), message.role(), line));
+                    let text = part.own_text();
+                    if let Some(line) = text.lines().find(|line| focus.matches(line)) {
+                        focused_line = Some((part.kind(), message.role(), one_line(line, WIDEST)));
+                    }
                 }
             }
         }

@@ -88,7 +88,8 @@ impl<S: Summarizer> SummaryStage<S> {
         &self,
         context: &Context<'_>,
         plan: &mut Plan,
-        (steps, turns): (&[Step], Vec<usize>),
+        steps: &[Step],
+        turns: Vec<usize>,
         mut room: usize,
     ) -> Result<(), StageError> {
         if carry::body_budget(context) < LEAST_SUMMARY || turns.is_empty() {
@@ -101,7 +102,7 @@ impl<S: Summarizer> SummaryStage<S> {
         room -= carry::open_with_focus(context, plan, room - LEAST_SUMMARY);
         let for_ids = (room / 3).min(room - LEAST_SUMMARY);
         let state = plan.block.sections.last().map(|state| state.text.clone()).unwrap_or_default();
-        let spent = carry::carry_work_ids(context, plan, (steps, &turns), &state, for_ids);
+        let spent = carry::carry_work_ids(context, plan, steps, &turns, &state, for_ids);
         room -= spent + carry::carry_used_ids(context, plan, &turns, for_ids - spent);
         let preface = if room >= 4 * PREFACE_TOKENS { PREFACE } else { "" };
         let budget = room - preface.len().min(PREFACE_TOKENS);
@@ -140,7 +141,8 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         let whole = Fold::of(transcript, &whole, budget.rules);
         let state = carry::state_section(context, &steps, &whole, for_state);
         let state_size = state.map_or(0, |(_, tokens)| tokens);
-        let reminder = prompts::reminder(transcript, &whole, false).map_or(0, |it| it.tokens);
+        let reminder =
+            prompts::reminder(transcript, &whole, false).map_or(0, |prompt| prompt.tokens);
         let (mut folded, mut quoted) = (0, 0);
         let mut block_sizes = vec![0];
         for turn in middle.iter().map(|&turn| &transcript.turns()[turn]) {
@@ -168,7 +170,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
                 fold.turns.into_iter().filter(|&turn| turn >= budget.zones.in_scope).collect();
             let tokens = turns.iter().map(|&turn| transcript.turns()[turn].tokens()).sum();
             let room = room.min(self.body_size(context, turns.len(), tokens));
-            self.write_block(context, &mut plan, (&steps, turns), room)?;
+            self.write_block(context, &mut plan, &steps, turns, room)?;
             carry::trim_block(context, &mut plan);
         }
         Ok(context.give_back(plan))

@@ -3,7 +3,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use tokenizers::{ModelWrapper, Tokenizer};
 
@@ -14,21 +14,20 @@ use super::{TokenCounter, TokenizerError};
 /// bytes are counted in parts, which may be off by a few tokens at each cut.
 const LONGEST_RUN: usize = 1 << 17;
 
-pub(super) struct HuggingFaceCounter {
+struct HuggingFaceCounter {
     name: String,
     tokenizer: Tokenizer,
     /// The same, but it finds special tokens.
     for_rendered: OnceLock<Tokenizer>,
 }
 
-impl HuggingFaceCounter {
-    pub(super) fn new(path: &Path, json: &[u8]) -> Result<Self, TokenizerError> {
-        let tokenizer =
-            contain_panic(|| for_counting(Tokenizer::from_bytes(json)?)).map_err(|cause| {
-                TokenizerError::Invalid { path: path.to_owned(), cause: cause.to_string() }
-            })?;
-        Ok(Self { name: path.display().to_string(), tokenizer, for_rendered: OnceLock::new() })
-    }
+pub(super) fn load(path: &Path, json: &[u8]) -> Result<Arc<dyn TokenCounter>, TokenizerError> {
+    let tokenizer =
+        contain_panic(|| for_counting(Tokenizer::from_bytes(json)?)).map_err(|cause| {
+            TokenizerError::Invalid { path: path.to_owned(), cause: cause.to_string() }
+        })?;
+    let name = path.display().to_string();
+    Ok(Arc::new(HuggingFaceCounter { name, tokenizer, for_rendered: OnceLock::new() }))
 }
 
 impl TokenCounter for HuggingFaceCounter {
@@ -59,7 +58,8 @@ fn count_with(tokenizer: &Tokenizer, text: &str) -> usize {
     // Encoding fails if, say, a word is unknown and the file has no token for that. A token a
     // byte errs on the side of the budget.
     let count_section = |section: &str| {
-        contain_panic(|| tokenizer.encode_fast(section, false)).map_or(section.len(), |it| it.len())
+        contain_panic(|| tokenizer.encode_fast(section, false))
+            .map_or(section.len(), |encoding| encoding.len())
     };
     let (mut tokens, mut rest) = (0, text);
     while let Some(cut) = cut_in_long_run(rest) {
@@ -89,7 +89,8 @@ fn cut_in_long_run(text: &str) -> Option<usize> {
     let (mut run_start, mut in_whitespace) = (0, false);
     for (at, character) in text.char_indices() {
         if character.is_whitespace() != in_whitespace {
-            (run_start, in_whitespace) = (at, !in_whitespace);
+            run_start = at;
+            in_whitespace = !in_whitespace;
         } else if at - run_start >= LONGEST_RUN {
             return Some(at);
         }

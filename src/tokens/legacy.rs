@@ -55,7 +55,8 @@ fn last_of_long_whitespace(text: &str) -> Option<usize> {
     let (mut run, mut last) = (0, 0);
     for (at, character) in text.char_indices() {
         if character.is_whitespace() {
-            (run, last) = (run + 1, at);
+            run += 1;
+            last = at;
         } else if run >= LONG_RUN {
             return Some(last);
         } else {

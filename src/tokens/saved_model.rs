@@ -12,7 +12,7 @@ use crate::fs::read_setting;
 const QWEN_2: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 const QWEN_3_5: &str = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+";
 
-/// How the types of the language models start whose file is used as it is, whatever their class.
+/// A model whose `model_type` starts with one of these has its file used as it is, whatever its class.
 const AS_SAVED: &str = "arctic aria chatlm ernie4_5 flex_olmo fuyu glm gpt_bigcode granite h2ovl hyperclovax internlm \
     iquestcoder jamba kimi llava mimo minicpm minimax_m2 ministral mistral mixtral molmo olmo2 olmo3 olmo_hybrid \
     persimmon phi3 phimoe pixtral smolvlm stablelm step3 voxtral";
@@ -35,11 +35,11 @@ pub(super) fn rebuilt(folder: &Path, saved: &[u8]) -> Option<Vec<u8>> {
         changes.extend([("normalizer", normalizer), ("pre_tokenizer", pre_tokenizer)]);
         vocabulary.remove("ignore_merges");
     }
-    let mut changes = Vec::from_iter(
-        changes.iter().filter_map(|(key, value)| Some((*key, to_raw_value(value).ok()?))),
-    );
-    changes.push(("model", to_raw_value(&vocabulary).ok()?));
-    file.extend(changes.iter().map(|(key, value)| ((*key).to_owned(), &**value)));
+    let mut replacements = vec![("model", to_raw_value(&vocabulary).ok()?)];
+    for (key, value) in changes {
+        replacements.push((key, to_raw_value(&value).ok()?));
+    }
+    file.extend(replacements.iter().map(|(key, value)| ((*key).to_owned(), &**value)));
     serde_json::to_vec(&file).ok()
 }
 
@@ -50,18 +50,13 @@ fn class_of<'c>(config: &'c Value, model: &'c Value) -> Option<&'c str> {
         kind if kind.starts_with("qwen3_5") || kind.starts_with("qwen4") => {
             Some("Qwen3_5Tokenizer")
         }
-        kind if kind == "nemotron"
-            || AS_SAVED.split_whitespace().any(|start| kind.starts_with(start)) =>
-        {
-            None
-        }
+        "nemotron" => None,
+        kind if AS_SAVED.split_whitespace().any(|start| kind.starts_with(start)) => None,
         _ if config.get("auto_map").is_some() => None,
-        _ => Some(
-            config["tokenizer_class"]
-                .as_str()
-                .or(model["tokenizer_class"].as_str())?
-                .trim_end_matches("Fast"),
-        ),
+        _ => {
+            let class = config["tokenizer_class"].as_str().or(model["tokenizer_class"].as_str())?;
+            Some(class.trim_end_matches("Fast"))
+        }
     }
 }
 

@@ -4,8 +4,7 @@
 set -euo pipefail
 
 export TCOMPACT_PROBES="${TCOMPACT_PROBES:-$PWD/../shared/probes}"
-cargo test --locked --features studies --lib -- --include-ignored --nocapture \
-    fit:: lost_names:: metering::
+cargo test --locked --features studies --lib -- --include-ignored --nocapture studies::
 
 # The estimate of Claude's tokens, against the usage of sessions that it was not fitted on.
 cache=$PWD/.ci/cache/fit

@@ -112,14 +112,12 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         shard: args.shard,
     };
     let run = batch.prepare(engine.clone(), |skipped| print::note(&print::skipped(&skipped)))?;
-    let (destination, report, resumed) = (run.destination.clone(), run.report.clone(), run.resumed);
+    let destination = run.destination.clone();
+    let report = run.report.clone();
+    let resumed = run.resumed;
     let (files, is_single) = (resumed + run.inputs.files.len(), run.inputs.is_single);
-    let mut summary = Summary::new(
-        Progress::new(run.inputs.size(), args.quiet),
-        args.quiet,
-        run.inputs.skipped,
-        &engine,
-    );
+    let progress = Progress::new(run.inputs.size(), args.quiet);
+    let mut summary = Summary::new(progress, args.quiet, run.inputs.skipped, &engine);
     let ran = run.complete(&mut summary);
     let tally = summary.finish();
     ran?;
@@ -127,7 +125,6 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         return Err(batch::nothing_in(&batch.inputs).into());
     }
 
-    let lost_first_stage = args.fail_on_fallback && tally.fell_back > 0;
     if !args.quiet {
         let mut lines = tally.lines();
         if args.resume {
@@ -149,13 +146,12 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     if ![&report, &args.events].into_iter().flatten().any(|path| path == Path::new("-")) {
         print::data(&print::inert(&tally.sessions.resume_commands))?;
     }
-    if lost_first_stage {
-        print::note(&format!(
-            "error: the first stage lost on {} (--fail-on-fallback)",
-            crate::text::plural(tally.fell_back, "transcript")
-        ));
+    if args.fail_on_fallback && tally.fell_back > 0 {
+        let lost = crate::text::plural(tally.fell_back, "transcript");
+        print::note(&format!("error: the first stage lost on {lost} (--fail-on-fallback)"));
+        return Ok(tally.verdict().max(Verdict::Faults));
     }
-    Ok(tally.verdict().max(if lost_first_stage { Verdict::Faults } else { Verdict::Fine }))
+    Ok(tally.verdict())
 }
 
 impl Args {

@@ -1,10 +1,9 @@
 //! `tcompact completions`.
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
+use crate::cli::Verdict;
 use crate::cli::term::print;
-use crate::cli::{Cli, Verdict};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -20,10 +19,10 @@ pub(in crate::cli) struct Args {
     shell: Shell,
 }
 
-pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
+pub(in crate::cli) fn run(args: &Args, mut command: clap::Command) -> anyhow::Result<Verdict> {
     // Into memory first, since the generator panics on a closed pipe.
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "tcompact", &mut script);
+    clap_complete::generate(args.shell, &mut command, "tcompact", &mut script);
     print::data(&String::from_utf8_lossy(&script))?;
     Ok(Verdict::Fine)
 }

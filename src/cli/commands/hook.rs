@@ -23,12 +23,15 @@ pub(in crate::cli) struct Args {
 }
 
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
+    if args.probe {
+        return Ok(Verdict::Fine);
+    }
     let answer = || {
         let mut input = Vec::new();
         std::io::stdin().read_to_end(&mut input)?;
         hooks::answer(args.agent, &input)
     };
-    match if args.probe { Ok(None) } else { answer() } {
+    match answer() {
         Ok(answer) => print::data(&answer.unwrap_or_default()).map(|()| Verdict::Fine),
         Err(error) => {
             print::note(&format!("tcompact: {error}"));

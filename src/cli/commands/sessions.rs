@@ -67,11 +67,13 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 }
 
 fn table(sessions: &[Listed], has_project: bool, width: usize) -> String {
-    let header = &["agent", "id", "age", "tokens", "full", "title", "project"]
-        [..6 + usize::from(has_project)];
+    let mut header = vec!["agent", "id", "age", "tokens", "full", "title"];
+    if has_project {
+        header.push("project");
+    }
     let draw = |title_characters| {
         let row = |session| cells(session, title_characters).into_iter().take(header.len());
-        Section::new("", header, sessions.iter().map(|session| row(session).collect())).table()
+        Section::new("", &header, sessions.iter().map(|session| row(session).collect())).table()
     };
     let (least, most) = TITLE_CHARACTERS.into_inner();
     let widest = draw(least).lines().map(textwrap::core::display_width).max().unwrap_or_default();

@@ -57,7 +57,9 @@ impl Sources {
     }
 
     pub fn find_in(&self, paths: &[PathBuf], own: &[&Path]) -> anyhow::Result<Inputs> {
-        Ok(Inputs::find(paths, &self.exclude, own, |it| print::note(&print::skipped(&it)))?)
+        Ok(Inputs::find(paths, &self.exclude, own, |problem| {
+            print::note(&print::skipped(&problem))
+        })?)
     }
 
     pub fn options(&self) -> Options {
@@ -73,13 +75,14 @@ impl Sources {
         Ok(self.reading_with(Engine::new(config)?))
     }
 
-    fn reading_with(&self, engine: Engine) -> Engine {
-        let engine =
-            self.messages_path.as_deref().into_iter().fold(engine, Engine::with_messages_path);
-        self.format
-            .into_iter()
-            .fold(engine, Engine::with_format)
-            .with_max_bytes(self.limit.max_bytes())
+    fn reading_with(&self, mut engine: Engine) -> Engine {
+        if let Some(path) = &self.messages_path {
+            engine = engine.with_messages_path(path);
+        }
+        if let Some(format) = self.format {
+            engine = engine.with_format(format);
+        }
+        engine.with_max_bytes(self.limit.max_bytes())
     }
 
     /// Engines that share the first config's model, and so one budget and one limit on requests.

@@ -1,9 +1,10 @@
 //! The end of the closing summary: why nothing happened, or why a setting had no effect, and
 //! which flag would change that.
 
-use super::{Tally, growth_hints};
+use super::Tally;
 use crate::cli::term::print::figure;
 use crate::policy::arming::is_armed;
+use crate::text::plural;
 use crate::{CompactionConfig, Status, Trigger};
 
 pub(in crate::cli) fn of(
@@ -18,16 +19,21 @@ pub(in crate::cli) fn of(
     if tally.count(Status::OverBudget) > tally.training.rejected(Status::OverBudget) {
         hints.push(over_budget(config, is_in_place));
     }
-    let is_idle =
+    let did_nothing =
         tally.count(Status::Unchanged) + tally.count(Status::Invalid) == tally.transcripts();
-    if is_idle && !tally.training.has_converted {
+    if did_nothing && !tally.training.has_converted {
         hints.push(nothing_changed(config, tally));
     } else {
-        hints.extend(idle_settings(config, tally));
+        hints.extend(unused_settings(config, tally));
     }
-    hints.extend(idle_triggers(config));
-    hints.extend(growth_hints::unused_settings(config, tally));
-    hints.extend(super::model::idle_endpoint(config));
+    hints.extend(unused_threshold(config));
+    hints.extend(unused_idle_after(config, tally));
+    if config.sets_a_tier() && !is_armed(config, Trigger::Pressure) {
+        let remedy =
+            if config.when.is_some() { "add pressure to --when" } else { "give --window too" };
+        hints.push(format!("the tiers had no effect, since the pressure trigger is off; {remedy}"));
+    }
+    hints.extend(super::model::unused_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 
@@ -49,11 +55,10 @@ pub(in crate::cli) fn of_split(config: &CompactionConfig, tally: &Tally) -> Vec<
         ("--when", config.when.is_some()),
         ("--force", config.force),
     ]);
-    hints
-        .extend(unused.map(|flags| {
-            format!("{flags} had no effect, since --split keeps every turn as it is")
-        }));
-    hints.extend(super::model::idle_endpoint(config));
+    if let Some(flags) = unused {
+        hints.push(format!("{flags} had no effect, since --split keeps every turn as it is"));
+    }
+    hints.extend(super::model::unused_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 
@@ -102,14 +107,17 @@ fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {
         format!(
             "no conversation is over the threshold of {limit} tokens (the largest has {largest}); lower --window or --target, or use --force"
         )
-    } else if let Some(hint) = growth_hints::nothing_fired(config) {
-        hint
+    } else if is_armed(config, Trigger::Idle) {
+        "nothing is both idle and over the target".to_owned()
+    } else if is_armed(config, Trigger::Pressure) {
+        "no tier has blocks to merge or shrink; see `tcompact blocks list`, or lower --window"
+            .to_owned()
     } else {
         "no trigger in --when can fire; give a --target, or use --force".to_owned()
     }
 }
 
-fn idle_settings(config: &CompactionConfig, tally: &Tally) -> impl Iterator<Item = String> {
+fn unused_settings(config: &CompactionConfig, tally: &Tally) -> Vec<String> {
     let for_blocks = given(&[
         ("--focus", config.focus().is_some()),
         ("--summary-tokens", config.max_summary_tokens.is_some()),
@@ -120,36 +128,71 @@ fn idle_settings(config: &CompactionConfig, tally: &Tally) -> impl Iterator<Item
     ]);
     let pins =
         given(&[("--pin", config.pin.is_some()), ("--pin-tool", config.pin_tools.is_some())]);
-    [
-        for_blocks.filter(|_| tally.folded == 0).map(|flags| {
-            format!("no turn was folded, so no block shows {flags}; lower --target, or use --force")
-        }),
-        limits.filter(|_| tally.shortened == 0).map(|flags| {
-            format!("{flags} had no effect: no kept output after the first turns is that long")
-        }),
-        pins.filter(|_| tally.pinned == 0).map(|flags| {
-            format!("{flags} had no effect: no turn of a compacted transcript matches")
-        }),
-    ]
-    .into_iter()
-    .flatten()
+    let mut hints = Vec::new();
+    if tally.folded == 0
+        && let Some(flags) = for_blocks
+    {
+        hints.push(format!(
+            "no turn was folded, so no block shows {flags}; lower --target, or use --force"
+        ));
+    }
+    if tally.shortened == 0
+        && let Some(flags) = limits
+    {
+        hints.push(format!(
+            "{flags} had no effect: no kept output after the first turns is that long"
+        ));
+    }
+    if tally.pinned == 0
+        && let Some(flags) = pins
+    {
+        hints.push(format!("{flags} had no effect: no turn of a compacted transcript matches"));
+    }
+    hints
 }
 
-fn idle_triggers(config: &CompactionConfig) -> Option<String> {
+fn unused_threshold(config: &CompactionConfig) -> Option<String> {
     let flags = given(&[
         ("--reserve", config.system_prompt_tokens.is_some()),
         ("--compact-at", config.compact_at_pct.is_some()),
         ("--headroom", config.compact_budget_threshold_pct.is_some()),
     ])?;
     if is_armed(config, Trigger::Forced) {
-        return Some(format!(
-            "{flags} had no effect, since the compaction is forced; drop --force"
-        ));
+        Some(format!("{flags} had no effect, since the compaction is forced; drop --force"))
+    } else if is_armed(config, Trigger::Threshold) {
+        None
+    } else {
+        let remedy =
+            if config.when.is_some() { "add threshold to --when" } else { "give --window too" };
+        Some(format!("{flags} had no effect, since the threshold trigger is off; {remedy}"))
     }
-    let remedy =
-        if config.when.is_some() { "add threshold to --when" } else { "give --window too" };
-    (!is_armed(config, Trigger::Threshold))
-        .then(|| format!("{flags} had no effect, since the threshold trigger is off; {remedy}"))
+}
+
+fn unused_idle_after(config: &CompactionConfig, tally: &Tally) -> Option<String> {
+    let Some(after) = config.idle_after() else {
+        let is_named = config.when.as_ref().is_some_and(|when| when.contains(&Trigger::Idle));
+        if is_named || config.now.is_some() {
+            return Some("the idle trigger is off; give --idle-after, as in 30m".to_owned());
+        }
+        return None;
+    };
+    if !is_armed(config, Trigger::Idle) {
+        Some("--idle-after had no effect, since the idle trigger is off; add idle to --when".into())
+    } else if tally.undated > 0 {
+        Some(format!(
+            "{} had no timestamp on the last response or tool result, and can never be idle",
+            plural(tally.undated, "transcript")
+        ))
+    } else if tally.idle > 0 {
+        None
+    } else if tally.triggered > 0 {
+        Some("--idle-after had no effect, since another trigger fired; use --when idle".to_owned())
+    } else {
+        Some(format!(
+            "no transcript over the target of {} has been idle for {after:#}; lower --idle-after or --target",
+            config.target()
+        ))
+    }
 }
 
 /// The flags that were given, as a list.

@@ -1,19 +1,18 @@
 //! What a compaction run tells its user: problems as they are met, and a closing summary.
 
-pub(super) mod growth_hints;
 pub(super) mod hints;
-pub(super) mod model;
-pub(super) mod sessions;
-pub(super) mod training;
+mod model;
+mod sessions;
+mod training;
 
 use std::collections::BTreeMap;
 
 use model::ModelTally;
 use sessions::SessionTally;
-use training::TrainingTally;
+use training::{TrainingTally, listing};
 
 use super::Verdict;
-use super::term::print::{figure, place};
+use super::term::print::{figure, place, skipped};
 use super::term::progress::Progress;
 use crate::batch::{BatchError, Observer};
 use crate::text::plural;
@@ -61,7 +60,8 @@ pub(super) struct Summary {
 
 impl Summary {
     pub fn new(progress: Progress, is_quiet: bool, skipped: usize, engine: &Engine) -> Self {
-        let standing = engine.standing_warnings().into_iter().map(|it| (it, false)).collect();
+        let standing =
+            engine.standing_warnings().into_iter().map(|warning| (warning, false)).collect();
         let tally = Tally { skipped, ..Tally::default() };
         Self { tally, progress, is_quiet, standing, meter: engine.config().meter }
     }
@@ -84,29 +84,32 @@ impl Summary {
     fn warn(&mut self, report: &ChainReport, warning: &str) {
         self.tally.warnings += 1;
         if !self.is_quiet && self.tally.warnings <= MOST_WARNINGS {
-            self.progress
-                .note(&format!("warning: {}: {warning}", place(&report.source, report.line)));
+            self.note("warning", report, warning);
         }
+    }
+
+    fn note(&self, kind: &str, report: &ChainReport, message: &str) {
+        self.progress.note(&format!("{kind}: {}: {message}", place(&report.source, report.line)));
     }
 }
 
 impl Observer for Summary {
     fn transcript(&mut self, report: &ChainReport) {
         self.tally.add(report);
-        if let Some(error) = report.error.as_ref().filter(|_| report.rejected) {
+        if report.rejected
+            && let Some(error) = &report.error
+        {
             self.warn(report, &format!("rejected: {error}"));
         } else if let Some(error) = &report.error {
             self.tally.errors += 1;
-            let causes = report
-                .stages
-                .iter()
-                .filter_map(|stage| Some(format!("; {}: {}", stage.name, stage.error.as_ref()?)));
             if self.tally.errors <= MOST_ERRORS {
-                let causes: String = causes.collect();
-                self.progress.note(&format!(
-                    "error: {}: {error}{causes}",
-                    place(&report.source, report.line)
-                ));
+                let mut message = error.clone();
+                for stage in &report.stages {
+                    if let Some(cause) = &stage.error {
+                        message += &format!("; {}: {cause}", stage.name);
+                    }
+                }
+                self.note("error", report, &message);
             }
         }
         if report.status == Status::OverBudget {
@@ -116,7 +119,7 @@ impl Observer for Summary {
             && !self.is_quiet
             && self.tally.nudges <= MOST_WARNINGS
         {
-            self.progress.note(&format!("nudge: {}: {nudge}", place(&report.source, report.line)));
+            self.note("nudge", report, nudge);
         }
         for warning in &report.warnings {
             match self.standing.iter_mut().find(|(standing, _)| standing == warning) {
@@ -139,7 +142,9 @@ impl Observer for Summary {
     }
 
     fn skipped(&mut self, lookalike: Option<&BatchError>) {
-        lookalike.iter().for_each(|it| self.progress.note(&super::term::print::skipped(it)));
+        if let Some(problem) = lookalike {
+            self.progress.note(&skipped(problem));
+        }
         self.tally.skipped += 1;
     }
 
@@ -170,36 +175,23 @@ impl Tally {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        let statuses = self
-            .statuses
-            .iter()
-            .map(|(status, &count)| format!("{} {}", figure(count), status.name()));
         let mut first = plural(self.transcripts(), "transcript");
-        if self.transcripts() > 0 {
-            first = format!("{first}: {}", statuses.collect::<Vec<_>>().join(", "));
-        }
+        let statuses = self.statuses.iter().map(|(status, &count)| (status.name(), count));
+        first = listing(&first, statuses).unwrap_or(first);
         if self.skipped > 0 {
             first = format!("{first}; {} skipped", plural(self.skipped, "other file"));
         }
         let mut lines = vec![first];
-        if let Some(percent) =
-            (self.tokens_after * 100 + self.tokens_before / 2).checked_div(self.tokens_before)
-        {
-            lines.push(format!(
-                "tokens: {} -> {} ({percent}%)",
-                figure(self.tokens_before),
-                figure(self.tokens_after)
-            ));
+        let rounded = self.tokens_after * 100 + self.tokens_before / 2;
+        if let Some(percent) = rounded.checked_div(self.tokens_before) {
+            let (before, after) = (figure(self.tokens_before), figure(self.tokens_after));
+            lines.push(format!("tokens: {before} -> {after} ({percent}%)"));
         }
         lines.extend(self.training.lines());
         lines.extend(self.sessions.figures());
         if !self.wins.is_empty() {
-            let wins: Vec<_> = self
-                .wins
-                .iter()
-                .map(|(stage, &count)| format!("{stage} {}", figure(count)))
-                .collect();
-            lines.push(format!("wins: {}", wins.join(", ")));
+            let wins = self.wins.iter().map(|(stage, &count)| format!("{stage} {}", figure(count)));
+            lines.push(format!("wins: {}", Vec::from_iter(wins).join(", ")));
         }
         if self.raised > 0 {
             lines.push(format!(

@@ -41,7 +41,7 @@ impl ModelTally {
 }
 
 /// The note for an endpoint that was described, but never used.
-pub(in crate::cli) fn idle_endpoint(config: &CompactionConfig) -> Option<String> {
+pub(in crate::cli) fn unused_endpoint(config: &CompactionConfig) -> Option<String> {
     let has_endpoint = config.base_url.is_some() || config.provider.is_some();
     (has_endpoint && config.model_name().is_none())
         .then(|| "no model was asked, since none is named; give --model too".to_owned())

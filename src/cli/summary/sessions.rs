@@ -15,7 +15,8 @@ pub(in crate::cli) struct SessionTally {
     changed: usize,
     /// The sessions with a figure of their agent's, and its sums before and after.
     measured: usize,
-    agent_tokens: [usize; 2],
+    agent_tokens_before: usize,
+    agent_tokens_after: usize,
 }
 
 impl SessionTally {
@@ -33,15 +34,14 @@ impl SessionTally {
         }
         if let Some((before, after)) = report.agent_tokens_before.zip(report.agent_tokens_after) {
             self.measured += 1;
-            let [all_before, all_after] = self.agent_tokens;
-            self.agent_tokens =
-                [all_before.saturating_add(before), all_after.saturating_add(after)];
+            self.agent_tokens_before = self.agent_tokens_before.saturating_add(before);
+            self.agent_tokens_after = self.agent_tokens_after.saturating_add(after);
         }
     }
 
     /// The agents' own figures, where they recorded any.
     pub fn figures(&self) -> Option<String> {
-        let [before, after] = self.agent_tokens.map(figure);
+        let [before, after] = [self.agent_tokens_before, self.agent_tokens_after].map(figure);
         let of = match self.sessions {
             1 => String::new(),
             _ => format!(", for {}", plural(self.measured, "session")),
@@ -50,17 +50,19 @@ impl SessionTally {
     }
 
     pub fn notes(&self, destination: &Destination) -> Vec<String> {
-        let is_fork = *destination == Destination::Fork;
-        let notes = [
-            (self.has_claude_fork, "resume a Claude Code session from its project's folder"),
-            (is_fork && self.changed < self.sessions, "a session that did not change gets no fork"),
-            (
-                *destination == Destination::InPlace && self.changed > 0,
+        let mut notes = self.forks.clone();
+        let mut note = |text: &str| notes.push(format!("note: {text}"));
+        if self.has_claude_fork {
+            note("resume a Claude Code session from its project's folder");
+        }
+        if *destination == Destination::Fork && self.changed < self.sessions {
+            note("a session that did not change gets no fork");
+        }
+        if *destination == Destination::InPlace && self.changed > 0 {
+            note(
                 "an append takes effect at the next resume; an agent that is still open will not see it",
-            ),
-        ];
-        let due =
-            notes.iter().filter(|(is_due, _)| *is_due).map(|(_, note)| format!("note: {note}"));
-        self.forks.iter().cloned().chain(due).collect()
+            );
+        }
+        notes
     }
 }

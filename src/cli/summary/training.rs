@@ -26,9 +26,7 @@ impl TrainingTally {
     pub fn add(&mut self, report: &ChainReport) {
         self.has_converted |= report.conversion.is_some();
         self.ungrounded += report.ungrounded_quotes;
-        for (kind, count) in &report.redacted {
-            *self.redacted.entry(kind.clone()).or_default() += count;
-        }
+        add_counts(&mut self.redacted, &report.redacted);
         if report.rejected {
             *self.rejected.entry(report.status).or_default() += 1;
         } else if let Some(conversion) = &report.conversion {
@@ -42,13 +40,8 @@ impl TrainingTally {
             self.responses += conversion.rows.iter().map(|row| row.responses).sum::<usize>();
             self.repeated += conversion.repeated_turns.len();
             self.left_out += conversion.left_out_turns.len();
-            for (totals, counts) in
-                [(&mut self.dropped, &conversion.dropped), (&mut self.repairs, &conversion.repairs)]
-            {
-                for (kind, count) in counts {
-                    *totals.entry(kind.clone()).or_default() += count;
-                }
-            }
+            add_counts(&mut self.dropped, &conversion.dropped);
+            add_counts(&mut self.repairs, &conversion.repairs);
         }
     }
 
@@ -72,10 +65,13 @@ impl TrainingTally {
             let calls = plural(self.ungrounded, "call");
             lines.push(format!("ungrounded: {calls} with quoted text that the row does not show"));
         }
-        lines.extend(listing("redacted", self.redacted.iter().map(|(kind, n)| (&**kind, *n))));
-        lines.extend(listing("repairs", self.repairs.iter().map(|(kind, n)| (&**kind, *n))));
-        lines.extend(listing("dropped", self.dropped.iter().map(|(kind, n)| (&**kind, *n))));
-        lines.extend(listing("rejected", self.rejected.iter().map(|(it, n)| (it.name(), *n))));
+        for (title, counts) in
+            [("redacted", &self.redacted), ("repairs", &self.repairs), ("dropped", &self.dropped)]
+        {
+            lines.extend(listing(title, counts.iter().map(|(kind, &count)| (&**kind, count))));
+        }
+        let rejected = self.rejected.iter().map(|(status, &count)| (status.name(), count));
+        lines.extend(listing("rejected", rejected));
         for name in self.unmatched_fields.iter().flatten() {
             lines.push(format!(
                 "warning: --keep-field {name} matches no field of any row; check its spelling, and write a nested one as info.reward"
@@ -85,7 +81,17 @@ impl TrainingTally {
     }
 }
 
-fn listing<'k>(title: &str, counts: impl Iterator<Item = (&'k str, usize)>) -> Option<String> {
+fn add_counts(totals: &mut BTreeMap<String, usize>, counts: &BTreeMap<String, usize>) {
+    for (kind, count) in counts {
+        *totals.entry(kind.clone()).or_default() += count;
+    }
+}
+
+/// `title: 3 of this, 1 of that`, unless there are no `counts`.
+pub(super) fn listing<'k>(
+    title: &str,
+    counts: impl Iterator<Item = (&'k str, usize)>,
+) -> Option<String> {
     let counts: Vec<_> = counts.map(|(kind, count)| format!("{} {kind}", figure(count))).collect();
     (!counts.is_empty()).then(|| format!("{title}: {}", counts.join(", ")))
 }

@@ -6,7 +6,7 @@ use super::http::{Dialect, Http};
 use super::http_error::{malformed, stopped};
 use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
-pub(in crate::llm) static DIALECT: Dialect = Dialect {
+pub(super) static DIALECT: Dialect = Dialect {
     base_url: "https://api.anthropic.com",
     base_url_env: "ANTHROPIC_BASE_URL",
     // Anthropic's SDKs take the base URL without /v1, and OpenAI's with it.
@@ -19,7 +19,7 @@ pub(in crate::llm) static DIALECT: Dialect = Dialect {
     token_env: Some("ANTHROPIC_AUTH_TOKEN"),
 };
 
-pub(in crate::llm) struct Anthropic {
+pub(super) struct Anthropic {
     pub model: String,
     pub http: Http,
 }

@@ -8,9 +8,8 @@ use std::time::{Duration, Instant};
 
 use subprocess::{Exec, ExitStatus, Job, Process, Redirection};
 
-use crate::llm::{
-    MOST_REPLY_BYTES, ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest, lock,
-};
+use super::MOST_REPLY_BYTES;
+use crate::llm::{ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest, lock};
 
 /// How a shell says that it cannot run a program, or cannot find it.
 const NOT_RUN: [u32; 2] = [126, 127];
@@ -21,12 +20,11 @@ const SCRIPT_ENDINGS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "rb", "pl", "p
 static RUNNING: Mutex<Option<Vec<Process>>> = Mutex::new(Some(Vec::new()));
 
 /// Ends every command that is running, and lets no other start.
-#[cfg(feature = "cli")]
 pub(crate) fn end_commands() {
     lock(&RUNNING).take().iter().flatten().for_each(kill);
 }
 
-pub(in crate::llm) struct Command {
+pub(super) struct Command {
     pub model: String,
     /// It may hold a key, so no message repeats it.
     pub line: String,
@@ -45,10 +43,10 @@ impl Command {
         let mut job = shell.start()?;
         running.extend(job.processes.iter().cloned());
         // A command may exit without reading, which `communicate` would report as a time-out.
-        let (stdin, prompt) =
-            (job.stdin.take(), format!("{}\n\n{}\n", request.system, request.user));
+        let stdin = job.stdin.take();
+        let prompt = format!("{}\n\n{}\n", request.system, request.user);
         std::thread::Builder::new()
-            .spawn(move || stdin.map(|mut it| it.write_all(prompt.as_bytes())))?;
+            .spawn(move || stdin.map(|mut pipe| pipe.write_all(prompt.as_bytes())))?;
         Ok(job)
     }
 
@@ -76,7 +74,7 @@ impl ModelClient for Command {
         })?;
         let finished = self.finish(&mut job).inspect_err(|_| job.processes.iter().for_each(kill));
         if let Some(running) = lock(&RUNNING).as_mut() {
-            running.retain(|it| job.processes.iter().all(|own| own.pid() != it.pid()));
+            running.retain(|other| job.processes.iter().all(|own| own.pid() != other.pid()));
         }
         let (output, status) = finished.map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => {
@@ -118,7 +116,7 @@ fn as_displayed(output: &str) -> String {
 
 /// A hash of the scripts that the command `line` names, if it names any. They change its replies
 /// while its text stays the same.
-pub(in crate::llm) fn hash_of_scripts(line: &str) -> Option<String> {
+pub(super) fn hash_of_scripts(line: &str) -> Option<String> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let mut hasher = blake3::Hasher::new();
     for word in shlex::split(line)? {

@@ -11,17 +11,16 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Proxy, Timeout};
 
 use super::response::Response;
-use crate::llm::{
-    Endpoint, MOST_REPLY_BYTES, ModelError, ModelErrorKind, ModelReply, ModelRequest, Tokens,
-};
+use super::{Endpoint, MOST_REPLY_BYTES};
+use crate::llm::{ModelError, ModelErrorKind, ModelReply, ModelRequest, Tokens};
 
-pub(in crate::llm) const BEARER: (&str, &str) = ("authorization", "Bearer ");
+pub(super) const BEARER: (&str, &str) = ("authorization", "Bearer ");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A shorter key is a placeholder such as `ollama`, which a summary may hold by chance.
 const SHORTEST_SECRET: usize = 12;
 
 /// What differs between providers, apart from the bodies.
-pub(in crate::llm) struct Dialect {
+pub(super) struct Dialect {
     pub base_url: &'static str,
     pub base_url_env: &'static str,
     /// The path of requests, given that of the base URL.
@@ -34,13 +33,13 @@ pub(in crate::llm) struct Dialect {
     pub token_env: Option<&'static str>,
 }
 
-pub(in crate::llm) struct Http {
+pub(super) struct Http {
     pub url: String,
     /// The host and port. Messages show no more, since a path or a query may hold a secret.
     pub host: String,
     pub dialect: &'static Dialect,
     /// Where the key comes from, worded for a message.
-    pub key_source: String,
+    pub key_source: &'static str,
     key: Option<String>,
     token: Option<String>,
     needs_key: bool,
@@ -65,21 +64,22 @@ impl Http {
         let path = (dialect.path)(uri.path().trim_end_matches('/'));
         let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
         let key = env(endpoint.api_key_env.unwrap_or(dialect.key_env));
-        let token_env = dialect.token_env.filter(|_| endpoint.api_key_env.is_none());
-        let token = token_env.and_then(env);
-        let usual_source = token_env.filter(|_| key.is_none() && token.is_some());
+        let mut token = None;
+        let mut key_source = dialect.key_env;
+        if endpoint.api_key_env.is_some() {
+            // What was given as a name may be the key itself, by mistake.
+            key_source = "the variable that --api-key-env names";
+        } else if let Some(name) = dialect.token_env {
+            token = env(name);
+            if key.is_none() && token.is_some() {
+                key_source = name;
+            }
+        }
         Ok(Self {
             url: format!("{scheme}://{host}{path}{query}"),
             host: host.to_string(),
             dialect,
-            // What was given as a name may be the key itself, by mistake.
-            key_source: endpoint
-                .api_key_env
-                .map_or(
-                    usual_source.unwrap_or(dialect.key_env),
-                    |_| "the variable that --api-key-env names",
-                )
-                .to_owned(),
+            key_source,
             key,
             token,
             needs_key: base_url.is_none() || endpoint.api_key_env.is_some(),
@@ -142,16 +142,19 @@ impl Http {
         if self.needs_key && self.secrets().next().is_none() {
             return Err(fatal("is not set"));
         }
-        let header = |(key, (name, opening)): (&String, (&'static str, &str))| {
-            let mut value = HeaderValue::try_from([opening, key].concat())
-                .ok()
-                .filter(|_| key.is_ascii())
-                .ok_or_else(|| fatal("has a character that no header may hold"))?;
+        let mut headers = Vec::new();
+        for (secret, (name, opening)) in
+            [(&self.key, self.dialect.key_header), (&self.token, BEARER)]
+        {
+            let Some(secret) = secret else { continue };
+            let mut value = match HeaderValue::try_from([opening, secret].concat()) {
+                Ok(value) if secret.is_ascii() => value,
+                _ => return Err(fatal("has a character that no header may hold")),
+            };
             value.set_sensitive(true);
-            Ok((name, value))
-        };
-        let key = self.key.iter().zip([self.dialect.key_header]);
-        key.chain(self.token.iter().zip([BEARER])).map(header).collect()
+            headers.push((name, value));
+        }
+        Ok(headers)
     }
 
     /// The error for an exchange that gave no whole response.

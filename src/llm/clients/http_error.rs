@@ -12,7 +12,6 @@ use super::response::Response;
 use crate::llm::{ModelError, ModelErrorKind, ModelRequest};
 use crate::text::overflow::is_overflow;
 
-const A_DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const NO_CREDIT: &[&str] = &[
     "insufficient_quota",
     "billing_error",
@@ -55,8 +54,10 @@ impl Response {
     /// The error that this response stands for, if it is one.
     pub fn error(&self, http: &Http, request: &ModelRequest<'_>) -> Option<ModelError> {
         self.complaint.as_ref()?;
-        let status =
-            self.inner_status().filter(|_| self.status < 300).unwrap_or(self.status.into());
+        let status = match self.inner_status() {
+            Some(inner) if self.status < 300 => inner,
+            _ => self.status.into(),
+        };
         let title = match self.code(http, request) {
             Some(code) => format!("HTTP {status} ({code})"),
             None => format!("HTTP {status}"),
@@ -76,8 +77,11 @@ impl Response {
         if !should_retry.unwrap_or(matches!(status, 200..300 | 408 | 409 | 429 | 500..)) {
             return Some(ModelError::new(ModelErrorKind::Failed, title));
         }
-        let retry_after = self.retry_after().map(|wait| wait.min(A_DAY));
-        Some(ModelError { retry_after, ..ModelError::new(ModelErrorKind::Transient, title) })
+        let error = ModelError::new(ModelErrorKind::Transient, title);
+        Some(match self.retry_after() {
+            Some(wait) => error.with_retry_after(wait),
+            None => error,
+        })
     }
 
     /// The HTTP status that a gateway got, and passes on inside its error.
@@ -160,13 +164,13 @@ impl Response {
 }
 
 /// For a 200 whose body is not of the wire format.
-pub(in crate::llm) fn malformed() -> ModelError {
+pub(super) fn malformed() -> ModelError {
     let cause = "the reply is not in the provider's format (check --base-url and --provider)";
     ModelError::new(ModelErrorKind::Transient, cause)
 }
 
 /// For a reply that ended for `reason`, in either provider's words, which is not a natural end.
-pub(in crate::llm) fn stopped(reason: &str, request: &ModelRequest<'_>) -> ModelError {
+pub(super) fn stopped(reason: &str, request: &ModelRequest<'_>) -> ModelError {
     let failed = |cause: &str| ModelError::new(ModelErrorKind::Failed, cause);
     match reason {
         "length" | "max_tokens" => failed(&format!(

@@ -1,15 +1,16 @@
-//! A file for each kind of endpoint.
+//! A file for each kind of endpoint, and what opens the one that the settings name.
 
-#[cfg(feature = "llm")]
-pub(super) mod anthropic;
-#[cfg(feature = "llm")]
-pub(super) mod command;
-#[cfg(feature = "llm")]
-pub(super) mod http;
-#[cfg(feature = "llm")]
-pub(super) mod http_error;
-#[cfg(feature = "llm")]
-pub(super) mod openai;
-
-#[cfg(feature = "llm")]
+mod anthropic;
+mod command;
+mod endpoint;
+mod http;
+mod http_error;
+mod open;
+mod openai;
 mod response;
+
+pub(crate) use command::end_commands;
+pub(crate) use endpoint::Endpoint;
+
+/// No reply comes near this, and an endless one must not fill the memory.
+const MOST_REPLY_BYTES: usize = 16 << 20;

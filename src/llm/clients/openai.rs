@@ -10,7 +10,7 @@ use super::http_error::{malformed, stopped};
 use super::response::Response;
 use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
-pub(in crate::llm) static DIALECT: Dialect = Dialect {
+pub(super) static DIALECT: Dialect = Dialect {
     base_url: "https://api.openai.com/v1",
     base_url_env: "OPENAI_BASE_URL",
     path: |base| match base.trim_end_matches("/chat/completions") {
@@ -23,7 +23,7 @@ pub(in crate::llm) static DIALECT: Dialect = Dialect {
     token_env: None,
 };
 
-pub(in crate::llm) struct OpenAi {
+pub(super) struct OpenAi {
     model: String,
     http: Http,
     /// Compatible servers may lack any of these fields, and some, such as Ollama, ignore the new
@@ -51,12 +51,11 @@ impl OpenAi {
                     {"role": "user", "content": request.user},
                 ],
             });
-            for (cap, is_sent) in
-                [("max_completion_tokens", has_new_cap), ("max_tokens", has_old_cap)]
-            {
-                if is_sent {
-                    body[cap] = request.max_tokens.into();
-                }
+            if has_new_cap {
+                body["max_completion_tokens"] = request.max_tokens.into();
+            }
+            if has_old_cap {
+                body["max_tokens"] = request.max_tokens.into();
             }
             if let Some(schema) = schema {
                 body["response_format"] = json!({
@@ -97,7 +96,8 @@ impl ModelClient for OpenAi {
             return Err(error);
         }
         let choice = &response.body["choices"][0];
-        let message = Some(&choice["message"]).filter(|it| it.is_object()).ok_or_else(malformed)?;
+        let message =
+            Some(&choice["message"]).filter(|message| message.is_object()).ok_or_else(malformed)?;
         let text = match choice["finish_reason"].as_str().unwrap_or("") {
             _ if message["refusal"].as_str().is_some_and(|refusal| !refusal.is_empty()) => {
                 Err(stopped("refusal", request))

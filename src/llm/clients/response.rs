@@ -3,7 +3,7 @@
 use serde_json::Value;
 use ureq::http::HeaderMap;
 
-pub(in crate::llm) struct Response {
+pub(super) struct Response {
     pub(super) status: u16,
     pub(super) headers: HeaderMap,
     /// Null if the body is not JSON.

@@ -96,7 +96,10 @@ impl Health {
                 error.kind = Transient;
                 self.fail(error, was_probe);
             }
-            _ => (self.failures, self.outage) = (0, None),
+            _ => {
+                self.failures = 0;
+                self.outage = None;
+            }
         }
         self.has_answered = true;
     }

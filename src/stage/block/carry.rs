@@ -34,12 +34,13 @@ pub(in crate::stage) fn quote_prompts(
     middle: &[Prompt],
     room: usize,
 ) -> usize {
-    let removed: Vec<&Prompt> = middle.iter().filter(|it| fold.removes(it.at.message)).collect();
+    let removed: Vec<&Prompt> =
+        middle.iter().filter(|prompt| fold.removes(prompt.at.message)).collect();
     let mut quoted: Vec<&Prompt> =
         prompts::choose(&removed, room).into_iter().map(|at| removed[at]).collect();
     let cost = |quoted: &[&Prompt]| quoted.iter().map(|prompt| prompt.tokens).sum::<usize>();
     let reminder = prompts::reminder(context.transcript(), fold, false);
-    quoted.extend(reminder.as_ref().filter(|it| cost(&quoted) + it.tokens <= room));
+    quoted.extend(reminder.as_ref().filter(|reminder| cost(&quoted) + reminder.tokens <= room));
     plan.block.add_prompts(quoted.iter().map(|prompt| prompt.section()));
     cost(&quoted)
 }
@@ -51,8 +52,8 @@ pub(in crate::stage) fn state_after(
     fold: &Fold,
     definitions: &dyn Fn(&Step) -> Vec<String>,
 ) -> State {
-    let scope = (context.budget.zones.in_scope, context.purpose());
-    State::after(context.transcript(), steps, fold, scope, definitions)
+    let in_scope = context.budget.zones.in_scope;
+    State::after(context.transcript(), steps, fold, in_scope, context.purpose(), definitions)
 }
 
 /// The section for the state where `fold` ends and what it costs, within `room`.
@@ -62,11 +63,8 @@ pub(in crate::stage) fn state_section(
     fold: &Fold,
     room: usize,
 ) -> Option<(Section, usize)> {
-    let section = state_after(context, steps, fold, &|_| Vec::new()).section(
-        room,
-        room,
-        context.transcript().counter(),
-    );
+    let state = state_after(context, steps, fold, &|_| Vec::new());
+    let section = state.section(room, room, context.transcript().counter());
     section.filter(|(_, tokens)| *tokens <= room + room / 8)
 }
 
@@ -88,21 +86,23 @@ pub(in crate::stage) fn open_with_focus(
 pub(in crate::stage) fn carry_work_ids(
     context: &Context<'_>,
     plan: &mut Plan,
-    (steps, turns): (&[Step], &[usize]),
+    steps: &[Step],
+    turns: &[usize],
     state: &str,
     room: usize,
 ) -> usize {
     let transcript = context.transcript();
-    let absorbed = transcript.blocks.iter().filter(|_| plan.absorbs_blocks);
-    let mut found: Vec<String> =
-        absorbed.flat_map(|block| block.body().ids).filter(|id| ids::names_work(id)).collect();
+    let mut found = Vec::new();
+    if plan.absorbs_blocks {
+        found.extend(transcript.blocks.iter().flat_map(|block| block.body().ids));
+        found.retain(|id| ids::names_work(id));
+    }
     let results =
         turns.iter().flat_map(|&turn| transcript.parts(transcript.turns()[turn].messages()));
     for (_, result) in results {
-        let step = result
-            .call
-            .and_then(|call| steps.get(steps.binary_search_by_key(&call, |step| step.at).ok()?));
-        let Some(step) = step else { continue };
+        let Some(call) = result.call else { continue };
+        let Ok(index) = steps.binary_search_by_key(&call, |step| step.at) else { continue };
+        let step = &steps[index];
         for id in ids::of_work(&result.text(), step.may_start_work())
             .take(MOST_IDS)
             .filter(|id| !state.contains(id.value))
@@ -186,7 +186,8 @@ pub(crate) fn trim(body: &mut Body, excess: usize, counter: &dyn TokenCounter) -
         let room = counter.count(text).saturating_sub(excess);
         text.truncate(cut::head(text, room, counter).len());
     };
-    let oldest = |is_it: fn(Label) -> bool| body.sections.iter().position(|it| is_it(it.label));
+    let oldest =
+        |has: fn(Label) -> bool| body.sections.iter().position(|section| has(section.label));
     let lines = oldest(|label| matches!(label, Label::Turns(..)));
     if lines.is_none() && !body.summary.is_empty() {
         shorten(&mut body.summary);

@@ -44,9 +44,11 @@ pub(crate) fn lost_prompts(
         transcript.blocks.iter().filter(|old| blocks.iter().all(|new| new.text != old.text))
     {
         let body = block.body();
-        lost.extend(
-            body.prompts().filter(|(_, it)| !kept.contains(&flat(&it.text))).map(|(turn, _)| turn),
-        );
+        for (turn, prompt) in body.prompts() {
+            if !kept.contains(&flat(&prompt.text)) {
+                lost.push(turn);
+            }
+        }
     }
     // The latest prompt only moves, and the warning on its pastes is another.
     let first = transcript.messages().iter().position(Message::is_prompt);
@@ -67,17 +69,18 @@ pub(crate) fn lost_prompts(
                     && part.is_typed()
                     && matches!(change, Change::Rewrite(new) if !is_there(&new.text))
             };
-            lost.extend(
-                edit.parts.iter().any(cuts_text).then(|| transcript.turn_number_of(message)),
-            );
+            if edit.parts.iter().any(cuts_text) {
+                lost.push(transcript.turn_number_of(message));
+            }
         }
+    }
+    if lost.is_empty() {
+        return None;
     }
     let turns = TurnSet::of(lost.iter().copied().take(MOST_NAMED));
     let more = if lost.len() > MOST_NAMED { ", …" } else { "" };
-    (!lost.is_empty()).then(|| {
-        format!(
-            "lost all or part of {} (turn {turns}{more}); raise the target, or pin what must stay",
-            plural(lost.len(), "prompt")
-        )
-    })
+    let prompts = plural(lost.len(), "prompt");
+    Some(format!(
+        "lost all or part of {prompts} (turn {turns}{more}); raise the target, or pin what must stay"
+    ))
 }

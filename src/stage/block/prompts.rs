@@ -16,8 +16,9 @@ use crate::transcript::{Block, Fold, PartId, Transcript};
 const PASTE_BYTES: usize = 600;
 /// Where room is short, a prompt with more tokens makes way for several with fewer.
 pub(in crate::stage) const LONG_PROMPT: usize = 400;
+
 #[derive(Clone)]
-pub(in crate::stage) struct Prompt {
+pub(crate) struct Prompt {
     pub at: PartId,
     /// The original number of its turn.
     pub turn: usize,
@@ -63,17 +64,15 @@ pub(in crate::stage) fn words_in(
     for index in messages {
         let message = &transcript.messages()[index];
         for (at, _) in transcript.parts(index..index + 1) {
-            let answer = transcript.answer_at(at);
-            words.extend(
-                answer.map(|answer| (at, transcript.turn_number_of(index), answer.to_owned())),
-            );
+            if let Some(answer) = transcript.answer_at(at) {
+                words.push((at, transcript.turn_number_of(index), answer.to_owned()));
+            }
         }
         let at = PartId { message: index, part: message.parts().len().saturating_sub(1) };
         let mut text = if message.is_prompt() { message.prompt_text() } else { String::new() };
-        if let Some(start) = joined
-            .first()
-            .filter(|_| index + 1 == first_response)
-            .and_then(|it| text.rfind(&it.text))
+        if index + 1 == first_response
+            && let Some(first) = joined.first()
+            && let Some(start) = text.rfind(&first.text)
         {
             text.truncate(text[..start].trim_end().len());
         }
@@ -117,7 +116,8 @@ pub(in crate::stage) fn room_for_pastes(context: &Context<'_>) -> usize {
     if context.budget.block_limit().is_some() { 0 } else { context.target() / 5 / long.max(1) }
 }
 
-/// A prompt that outlived its turn has the block which tells of that turn after it.
+/// The original number of the turn of the prompt in `message`. If that turn was folded and the prompt
+/// stayed, the block that follows it in the message has the number.
 fn turn_of(transcript: &Transcript<'_>, message: usize) -> usize {
     let follows = |block: &&Block| {
         let mut before = transcript.parts(message..message + 1).take(block.at.part + 1);

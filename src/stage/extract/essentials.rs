@@ -68,18 +68,17 @@ pub(super) fn of(
         let work = prompt + 1..prompts.get(number + 1).copied().unwrap_or(sources.len());
         let said =
             work.clone().rev().filter(is_said).find(|&at| conclusion(material, at).is_some());
-        let weight =
+        let has_effect =
             |at: usize| sources[at].call.is_some_and(|call| call.action >= Action::Changed);
         let did = work
             .filter(|&at| sources[at].voice == Voice::Call)
-            .max_by_key(|&at| (Some(at) > said, weight(at)));
-        sets.extend(
-            said.filter(is_recorded)
-                .and_then(|said| conclusion(material, said))
-                .map(|passage| vec![passage]),
-        );
+            .max_by_key(|&at| (Some(at) > said, has_effect(at)));
+        if let Some(passage) = said.filter(is_recorded).and_then(|said| conclusion(material, said))
+        {
+            sets.push(vec![passage]);
+        }
         let did = did.filter(|&did| {
-            is_recorded(&did) && Some(did) > said && (said.is_none() || weight(did))
+            is_recorded(&did) && Some(did) > said && (said.is_none() || has_effect(did))
         });
         sets.extend(did.map(|did| material.passages_of(did).collect()));
     }

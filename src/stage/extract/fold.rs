@@ -3,7 +3,7 @@
 use super::material::Material;
 use super::sources::Voice;
 use super::thinning::Thinnings;
-use super::worth::Setting;
+use super::weights::Setting;
 use crate::chain::Context;
 use crate::stage::block::carry;
 
@@ -61,7 +61,8 @@ impl FoldChoice {
         // A turn is better than its record, so the newest stay while folding them gains little.
         let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
         let enough = (sizes[order.len()] + spared).max(*room);
-        let count = (least..order.len()).find(|&it| sizes[it] <= enough).unwrap_or(order.len());
+        let count =
+            (least..order.len()).find(|&count| sizes[count] <= enough).unwrap_or(order.len());
         Self { order, count }
     }
 
@@ -89,8 +90,10 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
             claim.prompts += prompt.tokens + prompt.tokens / 4;
             claim.record += OUTCOME_TOKENS;
             continue;
+        } else if !source.is_quotable {
+            continue;
         }
-        for passage in material.passages_of(index).filter(|_| source.is_quotable) {
+        for passage in material.passages_of(index) {
             let tokens = material.guessed_tokens(passage) + 3;
             if source.is_earlier
                 || material.passages[passage].worth >= least_density * tokens as f32

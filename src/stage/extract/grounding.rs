@@ -10,6 +10,7 @@ use crate::text::quoted;
 use crate::transcript::grounding::{name_finder, readable};
 use crate::transcript::{Fold, PartKind, Transcript};
 
+#[derive(Default)]
 struct Name {
     text: String,
     /// The first message whose call uses it.
@@ -53,13 +54,7 @@ impl NeededNames {
                 first_uses.entry(text.to_owned()).or_insert((at.message, is_line));
             }
         }
-        let name = |(text, (used_at, is_line))| Name {
-            text,
-            used_at,
-            is_line,
-            is_in_original: false,
-            is_introduced: false,
-        };
+        let name = |(text, (used_at, is_line))| Name { text, used_at, is_line, ..Name::default() };
         let mut needed = Self {
             names: first_uses.into_iter().map(name).collect(),
             record_at,
@@ -73,7 +68,7 @@ impl NeededNames {
         };
         let found_in = |text: &str| -> Vec<usize> {
             let mut found: Vec<usize> =
-                finder.find_overlapping_iter(text).map(|it| it.pattern().as_usize()).collect();
+                finder.find_overlapping_iter(text).map(|hit| hit.pattern().as_usize()).collect();
             found.sort_unstable();
             found.dedup();
             found
@@ -104,7 +99,9 @@ impl NeededNames {
             };
             let mut found = found_in(material.text(index));
             found.retain(|&name| position < needed.names[name].used_at && needed.is_open(name));
-            needed.in_passages.extend((!found.is_empty()).then_some((index, found)));
+            if !found.is_empty() {
+                needed.in_passages.insert(index, found);
+            }
             if places[passage.source] == Place::Quoted {
                 needed.introduce(index);
             }
@@ -114,12 +111,8 @@ impl NeededNames {
 
     /// How many names `passage` would introduce. A quoted line counts for less than one.
     pub fn count_in(&self, passage: usize) -> f32 {
-        let own = self
-            .in_passages
-            .get(&passage)
-            .into_iter()
-            .flatten()
-            .filter(|&&name| self.is_open(name));
+        let own = self.in_passages.get(&passage).into_iter().flatten();
+        let own = own.filter(|&&name| self.is_open(name));
         own.map(|&name| if self.names[name].is_line { 0.2 } else { 1.0 }).sum()
     }
 

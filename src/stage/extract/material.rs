@@ -4,16 +4,20 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::sources::{Source, Voice};
-use super::worth::{Setting, Terms, Weights};
+use super::terms::Terms;
+use super::weights::{Setting, Weights};
 use crate::stage::work::{Action, Origin, Step};
+use crate::text::names::without_line_number;
 use crate::text::passages::{self, Piece, Shape};
 use crate::text::prose;
 use crate::transcript::block::BlockCounter;
 
 /// In a chat, calls and outputs are less than one part in this many.
 const CHAT_SHARE: usize = 10;
+/// A shorter line, such as a closing bracket, is found everywhere.
+const LEAST_LINE: usize = 16;
 
-pub(super) struct Passage {
+pub(crate) struct Passage {
     pub source: usize,
     /// Where it is in the text of its source.
     pub range: Range<usize>,
@@ -29,7 +33,7 @@ pub(super) struct Passage {
     pub quoted_tokens: OnceCell<u32>,
 }
 
-pub(super) struct Material<'m> {
+pub(crate) struct Material<'m> {
     pub sources: &'m [Source<'m>],
     pub passages: Vec<Passage>,
     pub terms: Terms,
@@ -98,6 +102,12 @@ impl<'m> Material<'m> {
         source.call.map(|call| self.starts[call.source])
     }
 
+    /// 1 for a source in the latest turn, and less with age.
+    pub fn recency(&self, source: &Source<'_>) -> f32 {
+        let age = self.last_turn().saturating_sub(source.turns.0.midpoint(source.turns.1));
+        1.0 / (1.0 + age as f32 / self.weights.setting(Setting::HalfLifeTurns))
+    }
+
     /// The original number of the latest turn.
     pub fn last_turn(&self) -> usize {
         self.sources.last().map_or(0, |last| last.turns.1)
@@ -158,7 +168,10 @@ impl<'m> Material<'m> {
         {
             self.passages[own.start].needs = Some(own.start - 1);
         }
-        for passage in own.clone().filter(|_| source.voice.is_prose()) {
+        if !source.voice.is_prose() {
+            return;
+        }
+        for passage in own.clone() {
             if self.passages[passage].shape == Shape::Announcement && source.voice != Voice::User {
                 let call = source.call.filter(|call| call.action > Action::Planned);
                 let is_last = passage + 1 == own.end;
@@ -186,13 +199,11 @@ impl<'m> Material<'m> {
         if asks_itself {
             return Some(passage + 1);
         }
-        let next = self
-            .sources
-            .get(index + 1)
-            .filter(|next| next.voice.is_prose() && next.voice != source.voice);
-        let reply = next.map(|_| self.passages_of(index + 1))?;
-        reply
-            .into_iter()
+        let next = self.sources.get(index + 1)?;
+        if !next.voice.is_prose() || next.voice == source.voice {
+            return None;
+        }
+        self.passages_of(index + 1)
             .find(|&at| self.passages[at].stands_alone && !prose::is_question(self.text(at)))
     }
 }
@@ -208,7 +219,7 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
             let step = source.step();
             let is_log = |path: &str| {
                 !path.contains('.')
-                    || [".log", ".txt", ".out", ".err"].iter().any(|it| path.contains(it))
+                    || [".log", ".txt", ".out", ".err"].iter().any(|ending| path.contains(ending))
             };
             let is_code = step.is_some_and(|step| {
                 step.effect.origin == Origin::File
@@ -217,11 +228,12 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
             });
             let mut pieces =
                 passages::of_output(text, !is_code && !step.is_some_and(Step::has_passed));
-            // A call that failed in words that no list knows says why at its end.
+            // If no line of a failed call reads as an error, its last passage most likely says why.
             if step.is_some_and(Step::has_failed)
                 && pieces.iter().all(|piece| piece.shape != Shape::Failure)
+                && let Some(last) = pieces.last_mut()
             {
-                pieces.iter_mut().rev().take(1).for_each(|last| last.shape = Shape::Failure);
+                last.shape = Shape::Failure;
             }
             // Another agent often opens its report by announcing it.
             if let [first, _, ..] = &mut pieces[..]
@@ -237,4 +249,18 @@ fn pieces_of(source: &Source<'_>) -> Vec<Piece> {
             pieces
         }
     }
+}
+
+/// The lines of `text` that are long enough to be recognised elsewhere, without line numbers.
+pub(super) fn distinctive_lines(text: &str) -> impl Iterator<Item = &str> {
+    // On one long line of JSON, each member is a line.
+    let is_data = text.len() > 160 && !text.trim_ascii_end().contains('\n') && text.contains("\":");
+    let ends = memchr::memchr_iter(if is_data { b',' } else { b'\n' }, text.as_bytes())
+        .chain([text.len()]);
+    let mut start = 0;
+    let lines = ends.map(move |end| &text[std::mem::replace(&mut start, end + 1)..end]);
+    let lines = lines.filter(|line| line.len() >= LEAST_LINE);
+    lines
+        .map(|line| without_line_number(line.trim_ascii()).trim_ascii_start())
+        .filter(|line| line.len() >= LEAST_LINE)
 }

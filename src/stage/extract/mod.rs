@@ -9,12 +9,14 @@ mod earlier;
 mod essentials;
 mod fold;
 mod grounding;
-mod material;
+pub(crate) mod material;
 mod record;
 mod select;
-mod sources;
+pub(crate) mod sources;
+mod terms;
 mod thin;
 mod thinning;
+pub(crate) mod weights;
 pub(crate) mod worth;
 
 use grounding::NeededNames;
@@ -24,7 +26,7 @@ use rustc_hash::FxHashMap;
 use select::{Room, Selection};
 use sources::{Place, Source, Voice};
 use thinning::Thinnings;
-use worth::{Setting, Weights};
+use weights::{Setting, Weights};
 
 use super::block::carry;
 use super::block::prompts::{self, LONG_PROMPT, Prompt};
@@ -79,7 +81,8 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         transcript,
         &steps,
         |turn| budget.zones.is_middle(turn),
-        (context.target(), prompts::room_for_pastes(context)),
+        context.target(),
+        prompts::room_for_pastes(context),
     );
     // A focus, or a name that a kept call needs, may be anywhere.
     if context.focus().is_none() && context.purpose() == Purpose::Replay {
@@ -150,7 +153,13 @@ pub(super) fn condense(
     let mut selection = Selection::new(&material, &thinnings, sources.iter().map(place).collect());
     let essentials = essentials::of(&material, &selection.places, &rules);
     selection.fill(Room { all: room, record: room }, essentials);
-    record::sections(&selection)
+    thin::sections(&selection)
+}
+
+/// How much of a block's `room` its list of ids may take: a sixteenth, and about 50 tokens more, so
+/// that a small block still has room for a few.
+fn room_for_ids(room: usize) -> usize {
+    room / 16 + room.min(160) / 3
 }
 
 struct Stage<'s> {
@@ -171,9 +180,9 @@ impl<'s> Stage<'s> {
         let (budget, transcript) = (&context.budget, context.transcript());
         plan.fold(folded.iter().copied());
         let fold = Fold::of(transcript, &plan, budget.rules);
-        let assured = thinnings.blank_all(context, material, &fold, &mut plan);
+        let reserved = thinnings.blank_all(context, material, &fold, &mut plan);
         let room = context.target().checked_sub(budget.size_of(&plan))?;
-        let spare = room.saturating_sub(assured);
+        let spare = room.saturating_sub(reserved);
         let mut places: Vec<Place> =
             (0..material.sources.len()).map(|source| self.place(source, &fold)).collect();
         let has_block = !fold.turns.is_empty() || self.reopens;
@@ -277,9 +286,9 @@ impl<'s> Stage<'s> {
                 spent += tokens;
             }
         }
-        let for_ids = (room / 16 + room.min(160) / 3).min(left(spent));
+        let for_ids = room_for_ids(room).min(left(spent));
         let state = selection.state.as_ref().map_or("", |state| &state.text);
-        spent += carry::carry_work_ids(context, plan, (self.steps, &turns), state, for_ids);
+        spent += carry::carry_work_ids(context, plan, self.steps, &turns, state, for_ids);
         spent += record::open(&mut plan.block, left(spent));
         if !counter.folder.is_empty() {
             spent += counter.counter.count(counter.folder) + 6;

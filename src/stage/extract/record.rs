@@ -5,14 +5,14 @@
 use std::borrow::Cow;
 
 use super::material::Material;
-use super::select::Selection;
+
 use super::sources::{Place, Source, Voice};
 use crate::text::escapes::unescape;
 use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
-use crate::transcript::block::{Body, Label, Section};
+use crate::transcript::block::Body;
 
-/// The label of an output that is there whole is the last.
+/// An output has two labels: the first if only passages of it are quoted, the second if all of it is.
 const LABELS: [(&str, Voice); 9] = [
     ("user:", Voice::User),
     ("said:", Voice::Assistant),
@@ -65,7 +65,9 @@ pub(super) fn label_tokens(source: &Source<'_>) -> usize {
 
 /// By source, the section that it falls in. A prompt that is there whole opens one, as does a day.
 pub(super) fn section_numbers(material: &Material<'_>, places: &[Place]) -> Vec<usize> {
-    let (mut section, mut length, mut day) = (0, 0, None);
+    let mut section = 0;
+    let mut length = 0;
+    let mut day = None;
     let number = |(source, place): (&Source<'_>, &Place)| {
         let is_new_day = source.voice.is_prose()
             && source.day.is_some()
@@ -117,93 +119,27 @@ fn without_listing_number(line: &str) -> &str {
     if is_listed { code } else { line }
 }
 
-/// The sections for what `selection` has picked, and its state.
-pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
-    let Selection { material, places, .. } = selection;
-    let mut picked: Vec<Vec<usize>> = vec![Vec::new(); places.len()];
-    for &passage in selection.picks.iter().flat_map(|pick| &pick.passages) {
-        picked[material.passages[passage].source].push(passage);
-    }
-    let is_reminded = |source: &Source<'_>| {
-        selection
-            .reminder
-            .as_ref()
-            .zip(source.prompt.as_ref())
-            .is_some_and(|(one, other)| (one.at, one.turn) == (other.at, other.turn))
-    };
-    let is_told = |&index: &usize| match places[index] {
-        Place::Recorded => !picked[index].is_empty(),
-        Place::Stays => is_reminded(&material.sources[index]),
-        place => place == Place::Quoted,
-    };
-    let mut order: Vec<usize> = (0..places.len()).filter(is_told).collect();
-    // The output of one of several calls goes under its own.
-    let leader = |index: usize| {
-        let source = &material.sources[index];
-        source.call.filter(|_| source.voice.is_of_call()).map_or(index, |call| call.source)
-    };
-    order.sort_by_key(|&index| leader(index));
-
-    let numbers = section_numbers(material, places);
-    let mut sections: Vec<Section> = Vec::new();
-    let (mut open, mut last_call) = (None, None);
-    for index in order {
-        let source = &material.sources[index];
-        if let Some(prompt) = source.prompt.as_deref().filter(|_| places[index] != Place::Recorded)
-        {
-            let reminder = selection.reminder.as_ref().filter(|_| places[index] == Place::Stays);
-            sections.push(reminder.unwrap_or(prompt).section());
-            open = None;
-            continue;
-        }
-        if open.replace(numbers[leader(index)]) != Some(numbers[leader(index)]) {
-            let label = Label::Turns(source.turns.0, source.turns.1);
-            sections.push(Section { label, text: String::new(), day: source.day });
-            last_call = None;
-        }
-        let Some(Section { label: Label::Turns(_, last), text, .. }) = sections.last_mut() else {
-            continue;
-        };
-        *last = source.turns.1.max(*last);
-        // Edits of one file in a row stand under one line.
-        if source.voice == Voice::Call
-            && last_call.replace(&source.text) == Some(&source.text)
-            && !source.text.starts_with('`')
-        {
-            continue;
-        } else if source.voice.is_prose() {
-            last_call = None;
-        }
-        picked[index].sort_unstable();
-        text.extend([
-            if text.is_empty() { "" } else { "\n" },
-            &entry(material, index, &picked[index]),
-        ]);
-    }
-    sections.extend(selection.state.clone());
-    sections
-}
-
 /// The label of a source, and its `picked` passages, which ascend.
-fn entry(material: &Material<'_>, index: usize, picked: &[usize]) -> String {
+pub(super) fn entry(material: &Material<'_>, index: usize, picked: &[usize]) -> String {
     let source = &material.sources[index];
     let mut text = String::new();
     let mut end = None;
     for &passage in picked {
         let range = &material.passages[passage].range;
         if let Some(end) = end.replace(range.end) {
-            let has_gap = source.text[end..range.start]
-                .contains(|it: char| it.is_alphanumeric() || it == '…');
+            let between = &source.text[end..range.start];
+            let has_gap =
+                between.contains(|character: char| character.is_alphanumeric() || character == '…');
             let before = &source.text[..range.start];
             let starts_line =
                 before.ends_with('\n') || (is_json(source) && before.ends_with("\\n"));
             text.push_str(match (has_gap, starts_line) {
                 (true, true) if !source.voice.is_prose() => "\n …\n ",
                 (true, true) => " …\n ",
-                (true, false) if source.text[end..range.start].contains('\n') => " …\n ",
+                (true, false) if between.contains('\n') => " …\n ",
                 (true, false) => " … ",
                 (false, true) => "\n ",
-                (false, false) if source.text[..range.start].ends_with(' ') => " ",
+                (false, false) if before.ends_with(' ') => " ",
                 (false, false) => "",
             });
         }

@@ -7,11 +7,12 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::grounding::NeededNames;
-use super::material::Material;
+use super::material::{Material, distinctive_lines};
 use super::record;
 use super::sources::{Place, Voice, verdict_in};
 use super::thinning::Thinnings;
-use super::worth::{self, Setting};
+use super::weights::Setting;
+use super::worth;
 use crate::stage::block::prompts::Prompt;
 use crate::text::failure;
 use crate::text::passages::Shape;
@@ -112,12 +113,12 @@ impl<'m> Selection<'m> {
     pub fn fill(&mut self, room: Room, essentials: Vec<Vec<usize>>) {
         let material = self.material;
         self.room = room;
-        let is_assured = |passage: &usize| {
+        let has_reservation = |passage: &usize| {
             let thinning = self.thinnings.of(material.passages[*passage].source);
             self.place_of(*passage) == Place::Thinned
-                && thinning.is_some_and(|thinning| thinning.assured > 0)
+                && thinning.is_some_and(|thinning| thinning.reserved > 0)
         };
-        self.fill_with((0..material.passages.len()).filter(is_assured).collect(), true);
+        self.fill_with((0..material.passages.len()).filter(has_reservation).collect(), true);
 
         let for_the_rest = self.room.record.min(self.room.all) / 3;
         for set in essentials {
@@ -139,7 +140,7 @@ impl<'m> Selection<'m> {
         for (_, line) in told {
             let line = line.split_once(" (turn ").map_or(line, |(line, _)| line);
             self.covered_lines.extend(
-                worth::telling_lines(gist_of_call(line)).map(|line| FxBuildHasher.hash_one(line)),
+                distinctive_lines(gist_of_call(line)).map(|line| FxBuildHasher.hash_one(line)),
             );
         }
         self.state = Some(state);
@@ -150,33 +151,30 @@ impl<'m> Selection<'m> {
     }
 
     fn is_candidate(&self, passage: usize) -> bool {
-        !self.is_picked[passage]
-            && match self.place_of(passage) {
-                Place::Thinned => self.material.passages[passage].stands_alone,
-                Place::Recorded => {
-                    let (own, source) =
-                        (&self.material.passages[passage], self.material.source_of(passage));
-                    own.stands_alone
-                        && source.is_quotable
-                        && !source.is_out_of_reach
-                        && source.voice != Voice::Opaque
-                }
-                _ => false,
+        let source = self.material.source_of(passage);
+        let may_be_kept = match self.place_of(passage) {
+            Place::Thinned => true,
+            Place::Recorded => {
+                source.is_quotable && !source.is_out_of_reach && source.voice != Voice::Opaque
             }
+            _ => false,
+        };
+        may_be_kept && !self.is_picked[passage] && self.material.passages[passage].stands_alone
     }
 
-    /// With `is_assured`, each output takes only what its zone assures it of.
-    fn fill_with(&mut self, candidates: Vec<usize>, is_assured: bool) {
+    /// With `only_reserved`, each output takes no more than the tokens that are reserved for it.
+    fn fill_with(&mut self, candidates: Vec<usize>, only_reserved: bool) {
         // A rank's bits stand above the passage's index: positive floats sort as their bits do.
         let entry = |rank: f32, passage: usize| u64::from(rank.to_bits()) << 32 | passage as u64;
         let candidates = candidates.into_iter().filter(|&passage| self.is_candidate(passage));
         let mut heap: BinaryHeap<u64> =
-            candidates.map(|passage| entry(self.hope(passage), passage)).collect();
+            candidates.map(|passage| entry(self.optimistic_rank(passage), passage)).collect();
         // The last little of the room is not worth a search through all that is left.
         let spare = LEAST_PICK.max(self.room.all / 200);
         let mut misfits = 0;
-        while let Some(best) =
-            heap.pop().filter(|_| self.room.all >= spare && misfits < MOST_MISFITS)
+        while self.room.all >= spare
+            && misfits < MOST_MISFITS
+            && let Some(best) = heap.pop()
         {
             let passage = best as u32 as usize;
             let is_recorded = self.place_of(passage) == Place::Recorded;
@@ -189,7 +187,9 @@ impl<'m> Selection<'m> {
             let bundle = self.bundle(passage);
             let guessed_cost = self.cost(&bundle, false);
             if guessed_cost * 3 / 4 > room {
-                misfits += usize::from(room == self.room.all && room < 4 * spare);
+                if room == self.room.all && room < 4 * spare {
+                    misfits += 1;
+                }
                 continue;
             }
             // Looking for its lines among those that are there already is slow, so that comes last.
@@ -201,7 +201,7 @@ impl<'m> Selection<'m> {
                     .iter()
                     .map(|&passage| self.gain(passage) * self.new_share(passage))
                     .collect();
-                // Lines that say nothing new do not ride on the call above them.
+                // Lines that add nothing are not picked for the worth of the call that they come with.
                 let is_idle =
                     gains[0] <= 0.0 && self.material.source_of(passage).voice.is_of_call();
                 rank = if is_idle { 0.0 } else { gains.iter().sum::<f32>() / price };
@@ -213,7 +213,7 @@ impl<'m> Selection<'m> {
                 continue;
             }
             let cost = self.cost(&bundle, true);
-            if cost <= room && self.is_within_limits(&bundle, is_assured) {
+            if cost <= room && self.is_within_limits(&bundle, only_reserved) {
                 // The passages beside it no longer cost a gap, a label or a heading.
                 let own = self.material.passages_of(self.material.passages[passage].source);
                 let near = passage.saturating_sub(1).max(own.start)
@@ -222,7 +222,7 @@ impl<'m> Selection<'m> {
                 for other in near.filter(|&other| self.is_candidate(other)) {
                     if other.abs_diff(passage) == 1 || self.material.passages[other].needs.is_some()
                     {
-                        heap.push(entry(self.hope(other), other));
+                        heap.push(entry(self.optimistic_rank(other), other));
                     }
                 }
             }
@@ -230,12 +230,11 @@ impl<'m> Selection<'m> {
     }
 
     /// A rank that is quick to find and errs high, so that a candidate is looked at in time.
-    fn hope(&self, passage: usize) -> f32 {
+    fn optimistic_rank(&self, passage: usize) -> f32 {
         let material = self.material;
+        let overhead = material.weights.setting(Setting::PickTokens);
         let density = |passage: usize| {
-            self.worth(passage)
-                / (material.guessed_tokens(passage) as f32
-                    + material.weights.setting(Setting::PickTokens))
+            self.worth(passage) / (material.guessed_tokens(passage) as f32 + overhead)
         };
         let needed = material.passages[passage]
             .needs
@@ -305,10 +304,10 @@ impl<'m> Selection<'m> {
         }
     }
 
-    /// The lines by which `passage` is known again.
-    fn telling_lines(&self, passage: usize) -> impl Iterator<Item = &'m str> + use<'m> {
+    /// The lines by which a repeat of `passage` is recognised.
+    fn distinctive_lines(&self, passage: usize) -> impl Iterator<Item = &'m str> + use<'m> {
         let (source, text) = (self.material.source_of(passage), self.material.text(passage));
-        worth::telling_lines(match source.voice {
+        distinctive_lines(match source.voice {
             _ if source.is_out_of_reach => "",
             Voice::Call => gist_of_call(text),
             _ => text,
@@ -319,29 +318,24 @@ impl<'m> Selection<'m> {
     fn new_share(&self, passage: usize) -> f32 {
         let (mut bytes, mut new_bytes) = (1, 1);
         let source = self.material.source_of(passage);
-        // In a record, an output stands under its verdict.
-        let call = self
-            .material
-            .call_of(source)
-            .filter(|_| source.voice == Voice::Output && self.place_of(passage) == Place::Recorded);
-        let verdict = call
-            .map(|call| self.material.source_of(call).verdict())
-            .filter(|verdict| !verdict.is_empty());
-        for line in self.telling_lines(passage) {
+        let is_recorded = self.place_of(passage) == Place::Recorded;
+        // In a record, an output stands under the verdict of its call.
+        let verdict = match self.material.call_of(source) {
+            Some(call) if is_recorded && source.voice == Voice::Output => {
+                self.material.source_of(call).verdict()
+            }
+            _ => "",
+        };
+        for line in self.distinctive_lines(passage) {
             bytes += line.len();
-            let is_told = verdict.is_some_and(|verdict| {
-                verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::sums_up(line)
-            });
+            let is_told = !verdict.is_empty()
+                && (verdict.contains(line.trim_matches(['=', ' ', '-'])) || failure::sums_up(line));
             if !is_told && !self.covered_lines.contains(&FxBuildHasher.hash_one(line)) {
                 new_bytes += line.len();
             }
         }
         let share = new_bytes as f32 / bytes as f32;
-        if share < LEAST_NEW && self.place_of(passage) == Place::Recorded {
-            0.0
-        } else {
-            share * share
-        }
+        if share < LEAST_NEW && is_recorded { 0.0 } else { share * share }
     }
 
     /// What `bundle` adds, with its labels and its gaps. Unless `is_exact`, nothing is counted.
@@ -355,11 +349,10 @@ impl<'m> Selection<'m> {
             cost +=
                 if is_exact { self.tokens(passage) } else { self.material.guessed_tokens(passage) };
             if self.place_of(passage) == Place::Recorded {
-                cost += 1 + if is_first {
-                    record::label_tokens(&self.material.sources[source])
-                } else {
-                    0
-                };
+                cost += 1;
+                if is_first {
+                    cost += record::label_tokens(&self.material.sources[source]);
+                }
             } else if is_first {
                 cost += self.thinnings.of(source).map_or(0, |thinning| thinning.wrapping_tokens);
             }
@@ -373,11 +366,10 @@ impl<'m> Selection<'m> {
         // An output that is whole again has no marker at all.
         let is_whole =
             self.given[source].passages + bundle.len() == self.material.passages_of(source).len();
-        let marker = self
-            .thinnings
-            .of(source)
-            .filter(|_| is_whole)
-            .map_or(0, |it| it.blank_tokens.saturating_sub(GAP_TOKENS));
+        let marker = match self.thinnings.of(source) {
+            Some(thinning) if is_whole => thinning.blank_tokens.saturating_sub(GAP_TOKENS),
+            _ => 0,
+        };
         cost.saturating_add_signed(self.gaps_added(source, bundle) * GAP_TOKENS as isize)
             .saturating_sub(marker)
     }
@@ -401,15 +393,14 @@ impl<'m> Selection<'m> {
             let is_cut = |other: &usize| {
                 own.contains(other) && !self.is_picked[*other] && !bundle[..nth].contains(other)
             };
-            added += [passage.wrapping_sub(1), passage + 1].into_iter().filter(is_cut).count()
-                as isize
-                - 1;
+            let neighbours = [passage.wrapping_sub(1), passage + 1];
+            added += neighbours.into_iter().filter(is_cut).count() as isize - 1;
         }
         added
     }
 
     /// Whether the output that `bundle` is from would still have few gaps, and meet its limits.
-    fn is_within_limits(&self, bundle: &[usize], is_assured: bool) -> bool {
+    fn is_within_limits(&self, bundle: &[usize], only_reserved: bool) -> bool {
         let source = self.material.passages[bundle[0]].source;
         if self.material.sources[source].voice.is_prose() {
             return true;
@@ -421,7 +412,7 @@ impl<'m> Selection<'m> {
         let is_allowed = thinning.is_none_or(|thinning| {
             let marks = if is_whole { 0 } else { thinning.blank_tokens + gaps * GAP_TOKENS };
             let tokens = given.tokens + thinning.wrapping_tokens;
-            (!is_assured || tokens + gaps.saturating_sub(1) * GAP_TOKENS <= thinning.assured)
+            (!only_reserved || tokens + gaps.saturating_sub(1) * GAP_TOKENS <= thinning.reserved)
                 && tokens + marks <= thinning.limits.tokens
                 && given.lines + gaps + thinning.wrapping_lines <= thinning.limits.lines
         });
@@ -454,18 +445,21 @@ impl<'m> Selection<'m> {
             self.needed.introduce(passage);
         }
         self.room.all = self.room.all.saturating_sub(cost);
-        self.room.record = self.room.record.saturating_sub(if is_recorded { cost } else { 0 });
+        if is_recorded {
+            self.room.record = self.room.record.saturating_sub(cost);
+        }
         self.picks.push(Pick { passages: bundle, cost });
     }
 
     fn cover(&mut self, passage: usize) {
-        let lines = self.telling_lines(passage);
+        let lines = self.distinctive_lines(passage);
         self.covered_lines.extend(lines.map(|line| FxBuildHasher.hash_one(line)));
         self.material.terms.in_passage(passage).for_each(|term| self.is_term_covered[term] = true);
     }
 }
 
-/// What `told` says of a call that is worth saying once: the cause of its failure, or else all of it.
+/// The part of the line `told` by which a repeat of its call is recognised: the cause of its failure,
+/// or else all of it.
 fn gist_of_call(told: &str) -> &str {
     let mut parts = verdict_in(told).rsplit('…').map(str::trim_ascii);
     let cause = parts.find(|part| failure::is_told_by(part) && !failure::sums_up(part));

@@ -29,7 +29,7 @@ const SHORT_CHANGE: usize = 400;
 
 /// Whose words a source holds.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-pub(super) enum Voice {
+pub(crate) enum Voice {
     User,
     Assistant,
     /// The line that tells a call and its outcome.
@@ -73,7 +73,7 @@ pub(super) enum Place {
     Gone,
 }
 
-pub(super) struct Source<'t> {
+pub(crate) struct Source<'t> {
     /// Its part, or the part that holds its block.
     pub at: PartId,
     pub voice: Voice,
@@ -102,7 +102,7 @@ pub(super) struct Source<'t> {
 
 /// What is known of a call, from its step or from the line in an earlier block that tells it.
 #[derive(Clone, Copy)]
-pub(super) struct Call<'t> {
+pub(crate) struct Call<'t> {
     /// The index of the source that tells it.
     pub source: usize,
     pub action: Action,
@@ -188,11 +188,12 @@ struct Reader<'t> {
 
 /// The sources of `transcript`. Turns that `may_fold` are passed over where they are far back and
 /// later calls alone fill `target`. A prompt of more than `for_pastes` tokens has its pastes thinned.
-pub(super) fn of<'t>(
+pub(crate) fn of<'t>(
     transcript: &'t Transcript<'t>,
     steps: &'t [Step],
     may_fold: impl Fn(usize) -> bool,
-    (target, for_pastes): (usize, usize),
+    target: usize,
+    for_pastes: usize,
 ) -> Vec<Source<'t>> {
     let mut reader = Reader { transcript, steps, sources: Vec::new(), calls: FxHashMap::default() };
     let reach = first_turn_in_reach(transcript, target);
@@ -212,7 +213,9 @@ pub(super) fn of<'t>(
         }
         for prompt in prompts::among(transcript, index..index + 1, for_pastes) {
             let mut source = Source::of_prompt(prompt);
-            message.speaker().into_iter().for_each(|name| source.take_speaker(name));
+            if let Some(name) = message.speaker() {
+                source.take_speaker(name);
+            }
             reader.sources.push(source);
         }
         ahead -= message.tokens();
@@ -245,11 +248,9 @@ impl<'t> Reader<'t> {
     fn read_part(&mut self, at: PartId, part: &'t Part<'t>, is_near: bool) {
         let message = &self.transcript.messages()[at.message];
         match part.kind() {
-            PartKind::Reasoning if part.seal == Seal::None => {
-                self.push(at, Voice::Opaque, "".into()).tokens = part.tokens();
-            }
             PartKind::Result | PartKind::Submission if is_near => self.read_output(at, part),
-            PartKind::Result | PartKind::Submission => {
+            PartKind::Reasoning if part.seal != Seal::None => {}
+            PartKind::Reasoning | PartKind::Result | PartKind::Submission => {
                 self.push(at, Voice::Opaque, "".into()).tokens = part.tokens();
             }
             PartKind::Call if is_near => self.read_call(at),
@@ -261,11 +262,10 @@ impl<'t> Reader<'t> {
                 // What a command or a skill loads is for its task alone, and the state has it.
                 let is_loaded = is_loaded_text(self.transcript, at.message);
                 let text = part.own_text();
-                let is_news = !text.starts_with('<')
-                    || text.contains("notification>")
-                    || text.starts_with("<bash-");
-                let is_news = is_news && !is_loaded && !part.is_instructions();
-                if is_news || text.contains("notification>") {
+                let is_news = !text.starts_with('<') || text.starts_with("<bash-");
+                if text.contains("notification>")
+                    || (is_news && !is_loaded && !part.is_instructions())
+                {
                     self.push(at, Voice::Harness, text).tokens = part.tokens();
                 }
             }
@@ -332,8 +332,8 @@ fn says_all(step: &Step, output: &str) -> bool {
         || step.outcome.as_ref().is_some_and(|outcome| outcome.is_whole || outcome.was_refused)
 }
 
-/// Marks the long texts that can be had again, and that newer ones of that kind with `reach` tokens
-/// in all stand before. One with an error is never out of reach.
+/// Of the long texts that can be had again, only the newest `reach` tokens are rated. This marks the
+/// older ones as out of reach, unless they have an error.
 pub(super) fn limit_reach(sources: &mut [Source<'_>], reach: usize) {
     let mut newer = 0;
     for source in sources.iter_mut().rev().filter(|source| source.tokens > SHORT_TOKENS) {

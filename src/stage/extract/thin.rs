@@ -4,14 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::record::sections;
+use super::record;
 use super::select::{Pick, Selection};
-use super::sources::{Place, Voice};
+use super::sources::{Place, Source, Voice};
 use super::thinning::closing_tags;
 use crate::chain::Context;
 use crate::stage::block::carry;
 use crate::text::shorten::{cut, gaps};
-use crate::transcript::block::{Header, Label};
+use crate::transcript::block::{Header, Label, Section};
 use crate::transcript::{Plan, Replacement, TurnSet};
 
 pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Selection<'_>) -> Plan {
@@ -29,10 +29,10 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
     for round in 0.. {
         for source in std::mem::take(&mut stale) {
             let at = material.sources[source].at;
-            plan.replaced.remove(&at);
-            plan.replaced.extend(
-                thinned(context, &selection, source, &picked[&source]).map(|text| (at, text)),
-            );
+            match thinned(context, &selection, source, &picked[&source]) {
+                Some(text) => plan.replaced.insert(at, text),
+                None => plan.replaced.remove(&at),
+            };
         }
         plan.block.sections = sections(&selection);
         fit_to_limit(context, &mut plan, &mut selection);
@@ -44,7 +44,9 @@ pub(super) fn write(context: &Context<'_>, mut plan: Plan, mut selection: Select
         }
         // Costs are estimates, so each round gives up more than the last.
         let mut owed = excess.saturating_mul(1 << (round / 2).min(20));
-        while let Some(pick) = selection.picks.pop_if(|_| owed > 0) {
+        while owed > 0
+            && let Some(pick) = selection.picks.pop()
+        {
             owed = owed.saturating_sub(pick.cost);
             for passage in pick.passages {
                 let source = material.passages[passage].source;
@@ -146,4 +148,68 @@ fn thinned(
     } else {
         Some(thinning.blank.clone())
     }
+}
+
+/// The sections of the record: what `selection` has picked, and its state.
+pub(super) fn sections(selection: &Selection<'_>) -> Vec<Section> {
+    let Selection { material, places, .. } = selection;
+    let mut picked: Vec<Vec<usize>> = vec![Vec::new(); places.len()];
+    for &passage in selection.picks.iter().flat_map(|pick| &pick.passages) {
+        picked[material.passages[passage].source].push(passage);
+    }
+    let is_reminded = |source: &Source<'_>| match (&selection.reminder, &source.prompt) {
+        (Some(reminder), Some(prompt)) => reminder.at == prompt.at && reminder.turn == prompt.turn,
+        _ => false,
+    };
+    let is_told = |&index: &usize| match places[index] {
+        Place::Recorded => !picked[index].is_empty(),
+        Place::Stays => is_reminded(&material.sources[index]),
+        place => place == Place::Quoted,
+    };
+    let mut order: Vec<usize> = (0..places.len()).filter(is_told).collect();
+    // The output of one of several calls goes under its own.
+    let leader = |index: usize| {
+        let source = &material.sources[index];
+        source.call.filter(|_| source.voice.is_of_call()).map_or(index, |call| call.source)
+    };
+    order.sort_by_key(|&index| leader(index));
+
+    let numbers = record::section_numbers(material, places);
+    let mut sections: Vec<Section> = Vec::new();
+    let (mut open, mut last_call) = (None, None);
+    for index in order {
+        let source = &material.sources[index];
+        if let Some(prompt) = source.prompt.as_deref().filter(|_| places[index] != Place::Recorded)
+        {
+            let reminder = selection.reminder.as_ref().filter(|_| places[index] == Place::Stays);
+            sections.push(reminder.unwrap_or(prompt).section());
+            open = None;
+            continue;
+        }
+        if open.replace(numbers[leader(index)]) != Some(numbers[leader(index)]) {
+            let label = Label::Turns(source.turns.0, source.turns.1);
+            sections.push(Section { label, text: String::new(), day: source.day });
+            last_call = None;
+        }
+        let Some(Section { label: Label::Turns(_, last), text, .. }) = sections.last_mut() else {
+            continue;
+        };
+        *last = source.turns.1.max(*last);
+        // Edits of one file in a row stand under one line.
+        if source.voice == Voice::Call
+            && last_call.replace(&source.text) == Some(&source.text)
+            && !source.text.starts_with('`')
+        {
+            continue;
+        } else if source.voice.is_prose() {
+            last_call = None;
+        }
+        picked[index].sort_unstable();
+        if !text.is_empty() {
+            text.push('\n');
+        }
+        text.push_str(&record::entry(material, index, &picked[index]));
+    }
+    sections.extend(selection.state.clone());
+    sections
 }

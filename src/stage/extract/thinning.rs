@@ -24,8 +24,8 @@ pub(super) struct Thinning {
     /// The one line that stands for it when no passage stays.
     pub blank: Arc<Replacement>,
     pub blank_tokens: usize,
-    /// The tokens beyond the marker that its zone assures it of.
-    pub assured: usize,
+    /// The tokens beyond the marker that are reserved for it, because it is in a kept zone.
+    pub reserved: usize,
     pub limits: Limits,
     /// The size of the wrapping that stays with any passage.
     pub wrapping_tokens: usize,
@@ -38,7 +38,7 @@ pub(super) struct Thinning {
 pub(super) struct Thinnings {
     /// By turn: its size with every thinnable part blank.
     pub skeletons: Vec<usize>,
-    /// What the target leaves for the middle, beside the kept zones and what they are assured of.
+    /// What the target leaves for the middle, beside the kept zones and what is reserved for them.
     pub room: usize,
     by_source: FxHashMap<usize, Thinning>,
     /// The source of each output and of each piece of reasoning that was read.
@@ -80,7 +80,7 @@ impl Thinnings {
         self.by_source.get(&source)
     }
 
-    /// Blanks in `plan` all that stays and may be thinned. Returns the tokens that are assured.
+    /// Blanks in `plan` all that stays and may be thinned. Returns the tokens that are reserved.
     pub fn blank_all(
         &self,
         context: &Context<'_>,
@@ -88,12 +88,12 @@ impl Thinnings {
         fold: &Fold,
         plan: &mut Plan,
     ) -> usize {
-        let mut assured = 0;
+        let mut reserved = 0;
         for (&source, thinning) in &self.by_source {
             let at = material.sources[source].at;
             if !fold.removes(at.message) {
                 plan.replaced.insert(at, thinning.blank.clone());
-                assured += thinning.assured;
+                reserved += thinning.reserved;
             }
         }
         // A turn that was out of reach can still stay, to keep the roles in order.
@@ -101,11 +101,11 @@ impl Thinnings {
         for output in context.budget.outputs.all().iter().filter(|output| stays(output.at)) {
             plan.replaced.extend(context.budget.tightest_cut(output).map(|cut| (output.at, cut)));
         }
-        assured
+        reserved
     }
 
     /// In the middle any output may go. In a kept zone one keeps as many tokens as its head and
-    /// tail would have. Zones that had to give way assure only their newest outputs of that.
+    /// tail would have. Zones that had to give way reserve that only for their newest outputs.
     fn allow_thinning_outputs(&mut self, context: &Context<'_>, material: &Material<'_>) {
         let budget = &context.budget;
         let is_guarded = |output: &Output| output.is_submission || output.is_answer;
@@ -126,17 +126,21 @@ impl Thinnings {
         for output in budget.outputs.all().iter().rev() {
             let Some(&source) = self.sources.get(&output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
-            let assured = if gives_way(output) { allowance.min(for_newest) } else { allowance };
-            for_newest -= if gives_way(output) { assured } else { 0 };
+            let mut reserved = allowance;
+            if gives_way(output) {
+                reserved = allowance.min(for_newest);
+                for_newest -= reserved;
+            }
             let is_cut_anyway = is_kept(output) && budget.tightest_cut(output).is_some()
                 || budget.exact_cut(output).is_some();
             let has_reminder =
                 || material.sources[source].text.trim_end().ends_with("</system-reminder>");
             let is_cut_anyway = is_cut_anyway || (gives_way(output) && has_reminder());
-            let thinning = (is_cut_anyway || output.tokens > assured.max(SMALL_OUTPUT))
-                .then(|| thinning_of(context, output, &material.sources[source], assured));
-            if let Some(thinning) = thinning.flatten() {
-                self.room += allowance.saturating_sub(thinning.blank_tokens + thinning.assured);
+            if (is_cut_anyway || output.tokens > reserved.max(SMALL_OUTPUT))
+                && let Some(thinning) =
+                    thinning_of(context, output, &material.sources[source], reserved)
+            {
+                self.room += allowance.saturating_sub(thinning.blank_tokens + thinning.reserved);
                 self.allow_thinning(context, output.at, thinning);
             }
         }
@@ -191,20 +195,20 @@ fn thinning_of(
     context: &Context<'_>,
     output: &Output,
     source: &Source<'_>,
-    assured: usize,
+    reserved: usize,
 ) -> Option<Thinning> {
     let budget = &context.budget;
     let limits = budget.exact_limits(output);
-    let mut thinning = blank_of(context, source, assured, limits)?;
+    let mut thinning = blank_of(context, source, reserved, limits)?;
     let has_attachments = context.transcript().part(output.at)?.attachment_tokens() > 0;
-    let is_tight = assured > 0 && (limits.lines < FEW_LINES || limits.tokens < FEW_TOKENS);
+    let is_tight = reserved > 0 && (limits.lines < FEW_LINES || limits.tokens < FEW_TOKENS);
     if has_attachments || is_tight || thinning.blank_tokens > limits.tokens {
         // These have rules of their own, which the policy's cut knows.
-        let cap = if has_attachments { assured } else { 0 };
-        let tightest = budget.tightest_cut(output).filter(|_| assured > 0);
+        let cap = if has_attachments { reserved } else { 0 };
+        let tightest = budget.tightest_cut(output).filter(|_| reserved > 0);
         thinning.blank = tightest.or_else(|| budget.outputs.cut(output, limits.capped(cap)))?;
         thinning.blank_tokens = budget.outputs.size(output, Some(&thinning.blank));
-        thinning.assured = 0;
+        thinning.reserved = 0;
     }
     Some(thinning)
 }
@@ -212,7 +216,7 @@ fn thinning_of(
 fn blank_of(
     context: &Context<'_>,
     source: &Source<'_>,
-    assured: usize,
+    reserved: usize,
     limits: Limits,
 ) -> Option<Thinning> {
     let transcript = context.transcript();
@@ -232,19 +236,23 @@ fn blank_of(
     let blank_tokens = blank.size(part, transcript.counter());
     let wrapping = [&source.text[..source.body.start], closing_tags(source)];
     let has_reminder = source.body.end + wrapping[1].len() < source.text.len();
-    let is_sound = !blank.text.trim().is_empty() || part.attachment_tokens() > 0;
-    is_sound.then(|| Thinning {
+    if blank.text.trim().is_empty() && part.attachment_tokens() == 0 {
+        return None;
+    }
+    let mut wrapping_tokens = wrapping.iter().map(|text| transcript.counter().count(text)).sum();
+    let mut wrapping_lines = wrapping.into_iter().map(gaps::line_count).sum();
+    if has_reminder {
+        wrapping_tokens += MARKER_TOKENS;
+        wrapping_lines += 1;
+    }
+    let reserved = reserved.saturating_sub(blank_tokens);
+    Some(Thinning {
         blank,
         blank_tokens,
-        assured: assured.saturating_sub(blank_tokens),
+        reserved,
         limits,
-        wrapping_tokens: wrapping
-            .iter()
-            .map(|text| transcript.counter().count(text))
-            .sum::<usize>()
-            + if has_reminder { MARKER_TOKENS } else { 0 },
-        wrapping_lines: wrapping.into_iter().map(gaps::line_count).sum::<usize>()
-            + usize::from(has_reminder),
+        wrapping_tokens,
+        wrapping_lines,
         has_reminder,
     })
 }

@@ -25,7 +25,7 @@ const BACKGROUND_TOKENS: usize = 400;
 
 /// What to ask of some passages.
 #[derive(Clone, Copy)]
-pub(in crate::stage) struct Task<'a> {
+pub(super) struct Task<'a> {
     /// Has `{words}` where the length goes.
     pub instruction: &'static str,
     pub questions: Option<&'a str>,
@@ -37,14 +37,14 @@ pub(in crate::stage) struct Task<'a> {
 }
 
 /// The shape of a reply that is JSON.
-pub(in crate::stage) struct Form {
+pub(super) struct Form {
     pub schema: Value,
     /// The reply as text for a block, or its fault, which must not quote it.
     pub render: fn(&str) -> Result<String, String>,
 }
 
 /// One stage's exchange with a model over one excerpt.
-pub(in crate::stage) struct MapReduce<'a> {
+pub(super) struct MapReduce<'a> {
     model: &'a Model,
     counter: &'a dyn TokenCounter,
     meter: &'a Meter,
@@ -60,7 +60,8 @@ impl<'a> MapReduce<'a> {
     pub fn new(model: &'a Model, excerpt: &'a Excerpt<'_>, focus: Option<&str>) -> Self {
         let (counter, room) = (excerpt.counter(), BACKGROUND_TOKENS.min(model.window / 20));
         // The folded turns alone may show neither the goal nor the user's language.
-        let mut prompts = excerpt.transcript().messages().iter().filter(|it| it.is_prompt());
+        let mut prompts =
+            excerpt.transcript().messages().iter().filter(|message| message.is_prompt());
         let quote = |tag: &str, prompt: Option<&Message<'_>>| {
             let text = prompt.map(Message::prompt_text).unwrap_or_default();
             tagged(tag, cut::head(&text, room, counter))
@@ -118,7 +119,9 @@ impl<'a> MapReduce<'a> {
             let task = Task { aim: task.aim.min(limit / 3).min(self.most_output / 2), ..task };
             match self.answer(task, &chunk.text) {
                 Ok(answer) => {
-                    answers.extend(Some(answer).filter(|answer| !reply::is_none(answer)));
+                    if !reply::is_none(&answer) {
+                        answers.push(answer);
+                    }
                     cursor = chunk.end;
                 }
                 Err(error) if error.kind() == ModelErrorKind::Overflow => {
@@ -214,14 +217,18 @@ enum Fault {
 fn judge(reply: &str, task: Task<'_>, counter: &dyn TokenCounter) -> Result<String, Fault> {
     let answer = reply::answer(reply).map_err(|cause| Fault::Unusable(cause.to_owned()))?;
     let text = match task.form {
-        // Where it was not offered, it would leave a chunk out of the summary.
+        // NONE is an answer only if the instruction allows it. Otherwise a chunk would go untold.
         None if reply::is_none(&answer) && !task.instruction.contains("NONE") => {
             return Err(Fault::Unusable("the reply says nothing".to_owned()));
         }
         Some(form) => (form.render)(&answer).map_err(Fault::Form)?,
         None => answer,
     };
-    reply::within(&text, task.budget, counter).map_err(Fault::Unusable)?;
+    let tokens = counter.count(&text);
+    if tokens > task.budget {
+        let cause = format!("the reply has {tokens} tokens; its budget is {}", task.budget);
+        return Err(Fault::Unusable(cause));
+    }
     Ok(text)
 }
 

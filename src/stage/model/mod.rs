@@ -1,8 +1,8 @@
 //! The stages in which a model writes the summary.
 
-pub(super) mod map_reduce;
-pub(super) mod passage;
+mod map_reduce;
+pub(crate) mod passage;
 pub(super) mod qa;
 mod reasoning;
-pub(super) mod reply;
+mod reply;
 pub(super) mod structured;

@@ -11,9 +11,9 @@ const MOST_BYTES_PER_TOKEN: usize = 16;
 const LABEL: &str = "[from ";
 
 /// A text, and a line that says whose it is.
-pub(in crate::stage) struct Passage {
-    label: String,
-    text: String,
+pub(crate) struct Passage {
+    pub label: String,
+    pub text: String,
 }
 
 /// How far into a list of passages the chunks have come.
@@ -38,28 +38,22 @@ impl Passage {
 
     /// Every part of `excerpt` that has something to read.
     pub fn all_of(excerpt: &Excerpt<'_>) -> Vec<Self> {
-        let parts = excerpt.turns().flat_map(|(turn, messages)| {
-            let parts =
-                messages.iter().flat_map(|it| it.parts().iter().map(move |part| (it, part)));
-            parts.map(move |(message, part)| {
-                let name = message.speaker().map(|name| format!(" ({})", one_line(name, 60)));
-                let day = message.day.map(|day| format!(", {day}"));
-                let (name, day) = (name.unwrap_or_default(), day.unwrap_or_default());
-                Self::new(
-                    &format!("{}{name}, turn {turn}{day}", source_of(message, part)),
-                    &text_of(part),
-                )
-            })
-        });
-        parts.filter(|passage| !passage.text.is_empty()).collect()
-    }
-}
-
-#[cfg(feature = "python")]
-impl Excerpt<'_> {
-    /// All of its passages as one text.
-    pub(crate) fn labelled_text(&self) -> String {
-        Passage::all_of(self).iter().flat_map(|it| [&it.label, &it.text, "\n"]).collect()
+        let mut passages = Vec::new();
+        for (turn, messages) in excerpt.turns() {
+            for message in messages {
+                let name = message
+                    .speaker()
+                    .map(|name| format!(" ({})", one_line(name, 60)))
+                    .unwrap_or_default();
+                let day = message.day.map(|day| format!(", {day}")).unwrap_or_default();
+                for part in message.parts() {
+                    let source = format!("{}{name}, turn {turn}{day}", source_of(message, part));
+                    passages.push(Self::new(&source, &text_of(part)));
+                }
+            }
+        }
+        passages.retain(|passage| !passage.text.is_empty());
+        passages
     }
 }
 
@@ -114,7 +108,7 @@ impl Cursor {
             }
             self = Self { passage: self.passage + 1, offset: 0 };
         }
-        (!text.is_empty()).then_some(Chunk { text, tokens, end: self })
+        if text.is_empty() { None } else { Some(Chunk { text, tokens, end: self }) }
     }
 }
 
@@ -133,7 +127,9 @@ mod tests {
             while let Some(chunk) = cursor.chunk(&passages, limit, &*counter) {
                 assert!(chunk.text.starts_with("[from x]\n"));
                 assert!(counter.count(&chunk.text) <= limit);
-                read.extend(chunk.text.split("[from x]\n").filter_map(|it| it.strip_suffix('\n')));
+                read.extend(
+                    chunk.text.split("[from x]\n").filter_map(|piece| piece.strip_suffix('\n')),
+                );
                 cursor = chunk.end;
             }
             assert_eq!(read, texts.concat());

@@ -2,7 +2,6 @@
 
 use super::reasoning;
 use crate::text::calls;
-use crate::tokens::TokenCounter;
 
 /// How a reply opens that declines. A longer reply that opens so goes on to answer.
 const REFUSALS: &[&str] = &[
@@ -59,7 +58,7 @@ const CALL_OPENINGS: [&str; 11] = [
 ];
 
 /// The answer in `reply`, or why there is none. The reason never quotes the reply.
-pub(in crate::stage) fn answer(reply: &str) -> Result<String, &'static str> {
+pub(super) fn answer(reply: &str) -> Result<String, &'static str> {
     let answer = reasoning::removed_from(reply);
     if answer.is_empty() {
         Err("the reply is blank")
@@ -72,20 +71,9 @@ pub(in crate::stage) fn answer(reply: &str) -> Result<String, &'static str> {
     }
 }
 
-pub(in crate::stage) fn within(
-    text: &str,
-    budget: usize,
-    counter: &dyn TokenCounter,
-) -> Result<(), String> {
-    match counter.count(text) {
-        tokens if tokens <= budget => Ok(()),
-        tokens => Err(format!("the reply has {tokens} tokens; its budget is {budget}")),
-    }
-}
-
 /// Whether `answer` is the word that the prompts give for having nothing to say.
-pub(in crate::stage) fn is_none(answer: &str) -> bool {
-    answer.trim_matches(|it: char| !it.is_alphanumeric()).eq_ignore_ascii_case("none")
+pub(super) fn is_none(answer: &str) -> bool {
+    answer.trim_matches(|character: char| !character.is_alphanumeric()).eq_ignore_ascii_case("none")
 }
 
 fn is_refusal(answer: &str) -> bool {

@@ -1,8 +1,10 @@
 //! What a call does, as far as its tool or its command shows.
 
-/// From the least weighty.
+use super::paths::in_folder;
+
+/// The kind of thing that a call does, from the least consequence to the most.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
-pub(in crate::stage) enum Action {
+pub(crate) enum Action {
     Read,
     /// It kept a plan or a list of things to do, loaded instructions, or asked the person.
     Planned,
@@ -17,7 +19,7 @@ pub(in crate::stage) enum Action {
 
 /// Where the output of a call comes from, from what is easiest to have again.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
-pub(in crate::stage) enum Origin {
+pub(crate) enum Origin {
     /// The names of files, or what a search found in them.
     Listing,
     File,
@@ -47,9 +49,41 @@ pub(super) enum FileEvent {
     Unstashed,
 }
 
+impl FileEvent {
+    /// The path that it reads or changes. For a move, that is the new one.
+    pub fn path(&self) -> Option<&str> {
+        match self {
+            Self::Read(path) | Self::Written(path) | Self::Edited(path) | Self::Removed(path) => {
+                Some(path)
+            }
+            Self::Restored(path) | Self::Moved { to: path, .. } => Some(path),
+            Self::Stashed | Self::Unstashed => None,
+        }
+    }
+
+    /// This event, of a command that runs in `folder`.
+    pub fn in_folder(mut self, folder: Option<&str>) -> Self {
+        match &mut self {
+            Self::Read(path)
+            | Self::Written(path)
+            | Self::Edited(path)
+            | Self::Removed(path)
+            | Self::Restored(path) => {
+                *path = in_folder(folder, path);
+            }
+            Self::Moved { from, to } => {
+                *from = in_folder(folder, from);
+                *to = in_folder(folder, to);
+            }
+            Self::Stashed | Self::Unstashed => {}
+        }
+        self
+    }
+}
+
 /// What a call does if it works.
 #[derive(Clone, Debug, Default)]
-pub(in crate::stage) struct Effect {
+pub(crate) struct Effect {
     pub action: Action,
     pub origin: Origin,
     pub is_shell: bool,

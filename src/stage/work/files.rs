@@ -4,11 +4,9 @@ use std::collections::BTreeMap;
 
 use globset::Glob;
 
-use super::Step;
 use super::action::FileEvent;
+use super::paths::{is_absolute, is_same, is_scratch, name_of};
 
-/// A shorter folder is not worth a line of its own.
-const SHORTEST_FOLDER: usize = 12;
 /// How many definitions a file is listed with.
 const MOST_DEFINITIONS: usize = 4;
 
@@ -160,10 +158,11 @@ impl Files {
                 return same;
             }
         }
-        let glob = pattern
-            .contains(['*', '?'])
-            .then(|| Glob::new(&format!("**/{}", pattern.trim_start_matches('/'))));
-        let glob = glob.and_then(Result::ok).map(|glob| glob.compile_matcher());
+        let mut glob = None;
+        if pattern.contains(['*', '?']) {
+            let anywhere = format!("**/{}", pattern.trim_start_matches('/'));
+            glob = Glob::new(&anywhere).ok().map(|glob| glob.compile_matcher());
+        }
         let folder = format!("/{}/", pattern.trim_matches('/'));
         let is_named = |file: &mut File| {
             pattern == "."
@@ -191,122 +190,4 @@ impl File {
         self.definitions.extend(definitions.iter().take(MOST_DEFINITIONS).cloned());
         self.definitions.drain(..self.definitions.len().saturating_sub(MOST_DEFINITIONS));
     }
-}
-
-impl FileEvent {
-    /// The path that it leaves its mark on.
-    pub fn path(&self) -> Option<&str> {
-        match self {
-            Self::Read(path) | Self::Written(path) | Self::Edited(path) | Self::Removed(path) => {
-                Some(path)
-            }
-            Self::Restored(path) | Self::Moved { to: path, .. } => Some(path),
-            Self::Stashed | Self::Unstashed => None,
-        }
-    }
-
-    /// This event, of a command that runs in `folder`.
-    pub fn in_folder(mut self, folder: Option<&str>) -> Self {
-        match &mut self {
-            Self::Read(path)
-            | Self::Written(path)
-            | Self::Edited(path)
-            | Self::Removed(path)
-            | Self::Restored(path) => {
-                *path = in_folder(folder, path);
-            }
-            Self::Moved { from, to } => {
-                (*from, *to) = (in_folder(folder, from), in_folder(folder, to))
-            }
-            Self::Stashed | Self::Unstashed => {}
-        }
-        self
-    }
-}
-
-/// `path` as seen from `folder`, without any `.` or `..` that can be resolved.
-pub(super) fn in_folder(folder: Option<&str>, path: &str) -> String {
-    let mut parts: Vec<&str> = Vec::new();
-    let folder = folder.filter(|_| !is_absolute(path));
-    let is_rooted = folder.unwrap_or(path).starts_with('/');
-    for part in folder.into_iter().chain([path]).flat_map(|path| path.split('/')) {
-        match part {
-            "" | "." => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    match (is_rooted, parts.is_empty()) {
-        (true, _) => format!("/{}", parts.join("/")),
-        (false, true) => ".".to_owned(),
-        (false, false) => parts.join("/"),
-    }
-}
-
-/// The deepest folder that nearly all of the absolute paths of `steps` are in, with its last
-/// separator. It is empty if there is none that is worth naming.
-pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
-    let mut paths: Vec<&str> =
-        steps.iter().flat_map(Step::paths).filter(|path| is_absolute(path)).collect();
-    paths.retain(|path| !is_scratch(path));
-    paths.sort_unstable();
-    // Sorted, any nine in ten that share a start are neighbours.
-    let span = paths.len() - paths.len() / 10;
-    let shared_start = |window: &[&str]| {
-        let (first, last) = (window[0].as_bytes(), window[window.len() - 1].as_bytes());
-        let same = first.iter().zip(last).take_while(|(left, right)| left == right).count();
-        let length =
-            first[..same].iter().rposition(|byte| b"/\\".contains(byte)).map_or(0, |at| at + 1);
-        window[0][..length].to_owned()
-    };
-    let deepest =
-        paths.windows(span.max(2)).map(shared_start).max_by_key(String::len).unwrap_or_default();
-    // Commands name other files, so a folder further up may save more.
-    let folders = deepest.match_indices(['/', '\\']).map(|(at, _)| &deepest[..=at]);
-    let saving = |folder: &&str| {
-        let mentions = steps.iter().filter(|step| step.effect.subject.contains(folder)).count();
-        mentions * (folder.len() + SHORTEST_FOLDER)
-    };
-    folders
-        .filter(|folder| folder.len() >= SHORTEST_FOLDER)
-        .max_by_key(saving)
-        .unwrap_or_default()
-        .to_owned()
-}
-
-/// Whether nobody will miss the file at `path`.
-pub(super) fn is_scratch(path: &str) -> bool {
-    [
-        "/tmp/",
-        "/var/folders/",
-        "__pycache__",
-        ".pyc",
-        ".bak",
-        ".backup",
-        ".tmp",
-        ".orig",
-        "node_modules",
-    ]
-    .iter()
-    .any(|mark| path.contains(mark))
-}
-
-fn is_absolute(path: &str) -> bool {
-    path.starts_with(['/', '~'])
-        || path.get(1..3).is_some_and(|drive| drive == ":\\" || drive == ":/")
-}
-
-pub(super) fn name_of(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
-}
-
-/// Whether two paths may be one file: the same, or a relative one that the other ends in.
-fn is_same(left: &str, right: &str) -> bool {
-    let (short, long) = if left.len() <= right.len() { (left, right) } else { (right, left) };
-    let start = long.strip_suffix(short.trim_start_matches("./"));
-    left == right
-        || (!is_absolute(short)
-            && is_absolute(long)
-            && start.is_some_and(|it| it.ends_with(['/', '\\'])))
-        || start.is_some_and(|it| it == "./")
 }

@@ -1,7 +1,7 @@
 //! What an agent writes down or loads in order to go on: tasks, a plan, and instructions.
 
 use super::action::{Effect, FileEvent};
-use super::tasks::{self, Task, TaskChange};
+use super::tasks::{self, Task, TaskChange, has_any};
 use crate::text::arguments::{Argument, value_of};
 use crate::text::{name_words, one_line, prose, wrapping};
 use crate::transcript::Part;
@@ -22,9 +22,8 @@ pub(super) enum Note {
 
 /// Whether a tool with these words in its name only keeps notes.
 pub(super) fn is_bookkeeping(tool: &[String]) -> bool {
-    let has = |those: &[&str]| tool.iter().any(|word| those.contains(&word.as_str()));
-    has(&["todo", "todos", "todowrite", "todoread", "checklist", "skill"])
-        || (has(&["task", "tasks"]) && has(&["list", "tracker"]))
+    has_any(tool, &["todo", "todos", "todowrite", "todoread", "checklist", "skill"])
+        || (has_any(tool, &["task", "tasks"]) && has_any(tool, &["list", "tracker"]))
 }
 
 /// The note that a call made, which worked.
@@ -34,41 +33,46 @@ pub(super) fn in_call(
     effect: &Effect,
     output: &str,
 ) -> Option<Note> {
-    let longest = || arguments.iter().map(|it| it.value.as_str()).max_by_key(|value| value.len());
+    let longest =
+        || arguments.iter().map(|argument| argument.value.as_str()).max_by_key(|value| value.len());
     if effect.is_shell || !effect.files.is_empty() {
-        return in_file(effect.files.first()?, arguments, output)
-            .filter(|_| effect.files.len() == 1);
+        let [event] = &effect.files[..] else { return None };
+        return in_file(event, arguments, output);
     }
     let mut words = name_words(&call.tool_names().join(" "));
     words.extend(name_words(value_of(arguments, &["action", "command", "op"]).unwrap_or("")));
-    let has = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
+    let has = |those: &[&str]| has_any(&words, those);
     if has(&["skill"]) {
         let text = if output.len() < LEAST_INSTRUCTIONS { "" } else { output }.to_owned();
-        let name =
-            value_of(arguments, &["skill", "name"]).or(arguments.first().map(|it| &*it.value));
+        let name = value_of(arguments, &["skill", "name"])
+            .or(arguments.first().map(|first| &*first.value));
         return Some(Note::Instructions { name: one_line(name?, 80), text });
     }
     let for_tasks = is_bookkeeping(&words) || has(&["task", "tasks"]);
     let is_list_tool = for_tasks || has(&["plan"]);
     let listed = || {
-        let nested = arguments.iter().filter(|it| it.value.starts_with("[{"));
-        tasks::list_in(&call.text(), is_list_tool && !has(&["task"]))
-            .or_else(|| nested.into_iter().find_map(|it| tasks::list_in(&it.value, false)))
+        let nested = arguments.iter().filter(|argument| argument.value.starts_with("[{"));
+        tasks::list_in(&call.text(), is_list_tool && !has(&["task"])).or_else(|| {
+            nested.into_iter().find_map(|argument| tasks::list_in(&argument.value, false))
+        })
     };
-    let may_list =
-        is_list_tool || arguments.iter().any(|it| it.key == "status" || it.key == "state");
+    let may_list = is_list_tool
+        || arguments.iter().any(|argument| argument.key == "status" || argument.key == "state");
     let plan = value_of(arguments, &["plan"]).or_else(|| longest().filter(|_| has(&["plan"])));
     let approved = || Some(output.split_once("Approved Plan")?.1.split_once('\n')?.1);
-    if let Some(change) = may_list.then(listed).flatten() {
+    if may_list && let Some(change) = listed() {
         Some(Note::Tasks(change))
-    } else if let Some(plan) =
-        plan.filter(|it| it.trim().contains('\n')).or_else(|| approved().filter(|_| has(&["plan"])))
+    } else if let Some(plan) = plan
+        .filter(|plan| plan.trim().contains('\n'))
+        .or_else(|| approved().filter(|_| has(&["plan"])))
     {
         Some(Note::Plan(plan.to_owned()))
-    } else if let Some(list) = longest().filter(|_| for_tasks).and_then(tasks::checklist) {
+    } else if !for_tasks {
+        None
+    } else if let Some(list) = longest().and_then(tasks::checklist) {
         Some(Note::Tasks(TaskChange::Replace(list)))
     } else {
-        for_tasks.then(|| tasks::item_in(&words, arguments, output)).flatten().map(Note::Tasks)
+        tasks::item_in(&words, arguments, output).map(Note::Tasks)
     }
 }
 
@@ -125,7 +129,7 @@ pub(super) fn in_prose(text: &str, is_at_work: bool) -> Option<Note> {
         } else if lead.split(' ').any(|word| word == "plan") && !lead.contains("test plan") {
             Some(Note::Plan(list.join("\n")))
         } else if lead == "remaining"
-            || is_left.iter().any(|it| lead.ends_with(it)) && lead.len() < 24
+            || is_left.iter().any(|phrase| lead.ends_with(phrase)) && lead.len() < 24
         {
             Some(Note::Tasks(TaskChange::Replace(
                 list.into_iter().filter_map(prose::list_item).map(Task::new).collect(),

@@ -67,7 +67,7 @@ const STILL_RUNNING: [&str; 15] = [
 ];
 
 #[derive(Clone, Debug, Default)]
-pub(in crate::stage) struct Outcome {
+pub(crate) struct Outcome {
     pub has_failed: bool,
     /// It was turned down before it ran.
     pub was_refused: bool,
@@ -126,8 +126,11 @@ impl Outcome {
             && error().is_some();
         let has_failed = exit_code.map_or(is_error, |code| code != 0) || was_refused || ends_badly;
         let may_go_on = effect.action > Action::Planned && exit_code.is_none() && !has_failed;
-        let running =
-            session.map(|id| vec![id]).or_else(|| may_go_on.then(|| running_ids(output)).flatten());
+        let running = match session {
+            Some(id) => Some(vec![id]),
+            None if may_go_on => running_ids(output),
+            None => None,
+        };
 
         let only_line = Some(first).filter(|line| is_one_line && line.len() <= SHORT_VERDICT);
         let verdict = match effect.action {
@@ -181,11 +184,11 @@ impl Outcome {
                 code != 0 || (effect.action == Action::Checked && trusts_exit_code)
             }),
             verdict,
-            branch: effect
-                .subject
-                .contains("git ")
-                .then(|| lines().rev().find_map(branch_in))
-                .flatten(),
+            branch: if effect.subject.contains("git ") {
+                lines().rev().find_map(branch_in)
+            } else {
+                None
+            },
         }
     }
 
@@ -293,7 +296,7 @@ fn denies(first_line: &str) -> bool {
         line.split_whitespace().map(|word| word.trim_matches([':', '.', ',', '[', ']', '!']));
     !line.contains("successfully")
         && (words.any(|word| REFUSALS.contains(&word))
-            || REFUSAL_PHRASES.iter().any(|it| line.contains(it)))
+            || REFUSAL_PHRASES.iter().any(|phrase| line.contains(phrase)))
 }
 
 /// The line that sums up a run of tests. Of several suites, the one that failed is the result.

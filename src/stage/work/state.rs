@@ -2,9 +2,10 @@
 //! A false line is worse than a missing one, so whatever may no longer hold is dropped.
 
 use super::action::FileEvent;
-use super::files::{Files, name_of};
+use super::files::Files;
 use super::notes::{self, Note};
-use super::tasks::Task;
+use super::paths::{is_scratch, name_of};
+use super::tasks::{Task, has_any};
 use super::{Action, Step};
 use crate::text::{name_words, one_line};
 use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
@@ -87,7 +88,8 @@ impl State {
         transcript: &Transcript<'_>,
         steps: &[Step],
         fold: &Fold,
-        (in_scope, purpose): (usize, Purpose),
+        in_scope: usize,
+        purpose: Purpose,
         definitions: &dyn Fn(&Step) -> Vec<String>,
     ) -> Self {
         let mut state = Self::told_by(&transcript.blocks);
@@ -227,7 +229,9 @@ impl State {
         };
         let (effect, is_later) = (&step.effect, place == Place::Later);
         self.take_files(step, is_later, definitions);
-        self.take_whereabouts(step, is_later);
+        if effect.is_shell {
+            self.take_folder_and_branch(step, is_later);
+        }
 
         let polled = self
             .running
@@ -297,7 +301,7 @@ impl State {
         let Some(path) = step.paths().next().filter(|_| step.loads_instructions()) else {
             return false;
         };
-        let is_alike = |name: &str| name_of(name) == name_of(path) && !name.contains("/.");
+        let is_alike = |name: &str| is_namesake(name, path);
         if self.instructions.iter().filter(|(name, _)| is_alike(name) && name != path).count() >= 2
         {
             self.source_names.push(name_of(path).to_owned());
@@ -318,27 +322,28 @@ impl State {
             if events.len() == 1 && !is_later { definitions(step) } else { Vec::new() };
         for event in events {
             // An agent that edits skills or rules read them as source files, not as instructions.
-            if let (FileEvent::Written(path) | FileEvent::Edited(path), false) =
-                (event, step.loads_instructions())
+            if let FileEvent::Written(path) | FileEvent::Edited(path) = event
+                && !step.loads_instructions()
             {
-                let is_source = |name: &str| name_of(name) == name_of(path) && !name.contains("/.");
-                self.instructions.retain(|(name, _)| !is_source(name));
-                self.source_names.extend(path.ends_with(".md").then(|| name_of(path).to_owned()));
+                self.instructions.retain(|(name, _)| !is_namesake(name, path));
+                if path.ends_with(".md") {
+                    self.source_names.push(name_of(path).to_owned());
+                }
             }
             if is_later {
                 self.files.forget(event);
             } else if !step.loads_instructions() {
                 self.files.apply(event, &definitions);
-                if let (FileEvent::Written(path), true) = (event, step.saves_script) {
+                if step.saves_script
+                    && let FileEvent::Written(path) = event
+                {
                     self.files.entry(path, true).is_trial = true;
                 }
             }
         }
         // Something else has removed a file that a command no longer finds.
-        if let Some(error) = step
-            .outcome
-            .as_ref()
-            .and_then(|outcome| outcome.verdict.strip_suffix(": No such file or directory"))
+        if let Some(outcome) = &step.outcome
+            && let Some(error) = outcome.verdict.strip_suffix(": No such file or directory")
         {
             let path = error.rsplit(' ').next().unwrap_or(error).trim_matches(['\'', '"']);
             // A relative path may only be wrong for the folder in hand.
@@ -353,12 +358,13 @@ impl State {
         }
     }
 
-    fn take_whereabouts(&mut self, step: &Step, is_later: bool) {
+    fn take_folder_and_branch(&mut self, step: &Step, is_later: bool) {
         let effect = &step.effect;
-        let Some(outcome) = step.outcome.as_ref().filter(|_| effect.is_shell) else { return };
-        let folder = effect.folder.as_ref().filter(|folder| {
-            folder.starts_with('/') && !super::files::is_scratch(&format!("{folder}/"))
-        });
+        let Some(outcome) = &step.outcome else { return };
+        let folder = effect
+            .folder
+            .as_ref()
+            .filter(|folder| folder.starts_with('/') && !is_scratch(&format!("{folder}/")));
         if let Some(folder) = folder {
             if self
                 .last_named
@@ -388,7 +394,7 @@ impl State {
             }
         } else if ["git switch", "gh pr checkout", "git checkout -q", "git checkout main"]
             .iter()
-            .any(|it| effect.subject.contains(it))
+            .any(|command| effect.subject.contains(command))
         {
             self.branch = None;
         }
@@ -416,7 +422,13 @@ fn follows_skill_call(transcript: &Transcript<'_>, index: usize) -> bool {
     let mut tools = calls.flat_map(|call| call.tool_names());
     let is_harness_text = messages[index].is_meta
         || messages[index].parts().iter().any(|part| part.is_instructions());
-    is_harness_text && tools.any(|tool| name_words(&tool).iter().any(|word| word == "skill"))
+    is_harness_text && tools.any(|tool| has_any(&name_words(&tool), &["skill"]))
+}
+
+/// Whether the instructions `name` have the file name of `path`, and are outside the hidden folders
+/// that agents load their own from.
+fn is_namesake(name: &str, path: &str) -> bool {
+    name_of(name) == name_of(path) && !name.contains("/.")
 }
 
 /// Whether instructions with this `name` are a project's own, which no one task ends.

@@ -1,7 +1,8 @@
 //! The state as the last section of a block, and read back from one.
 
 use super::State;
-use super::files::{File, Status as FileStatus, is_scratch};
+use super::files::{File, Status as FileStatus};
+use super::paths::{in_folder, is_scratch};
 use super::state::{Check, Running, is_for_whole_project};
 use super::tasks::{Status, Task};
 use crate::text::names::without_line_number;
@@ -38,6 +39,7 @@ const MOST_MINOR_FILES: usize = 3;
 pub(in crate::stage) const RELEASED_OPEN_HEADING: &str = "Still open at the end of these turns";
 
 /// Writes lines within a number of tokens.
+#[derive(Clone)]
 struct Writer<'c> {
     left: usize,
     counter: &'c dyn TokenCounter,
@@ -105,7 +107,7 @@ impl Writer<'_> {
         let forms: [&dyn Fn(&String) -> String; 3] = [&String::clone, &without_result, &shortest];
         let mut told = Vec::new();
         for form in forms {
-            told = self.clone_room().lines(DONE, deeds.iter().rev().map(form), most);
+            told = self.clone().lines(DONE, deeds.iter().rev().map(form), most);
             if told.len() == deeds.len() && told.last().is_none_or(|last| !last.ends_with(CUT)) {
                 break;
             }
@@ -113,10 +115,6 @@ impl Writer<'_> {
         told.reverse();
         self.left = self.left.saturating_sub(self.counter.count(&told.join("\n")));
         told
-    }
-
-    fn clone_room(&self) -> Self {
-        Self { left: self.left, counter: self.counter }
     }
 }
 
@@ -173,11 +171,13 @@ impl State {
                 && counter.count(&lines.join("\n")) + 3 * lines.len() <= most;
             let is_told = fits && !line.ends_with(CUT);
             rules.push(line);
-            rules.extend(writer.lines(
-                RULE,
-                lines.into_iter().filter(|line| is_told && !line.is_empty()),
-                room,
-            ));
+            if is_told {
+                rules.extend(writer.lines(
+                    RULE,
+                    lines.iter().filter(|line| !line.is_empty()),
+                    room,
+                ));
+            }
         }
         running.reverse();
         checked.reverse();
@@ -185,8 +185,10 @@ impl State {
             [folder, branch, rules, plan, read, changed, deleted, done, running, checked, to_do];
         let text = lines.concat().join("\n");
         let tokens = counter.count(&text) + LABEL_TOKENS;
-        (!text.is_empty())
-            .then_some((Section { label: Label::State(self.turn), text, day: None }, tokens))
+        if text.is_empty() {
+            return None;
+        }
+        Some((Section { label: Label::State(self.turn), text, day: None }, tokens))
     }
 
     /// The files with `status` that are worth naming, each with its definitions, from the one that
@@ -317,7 +319,7 @@ impl State {
         for entry in entries.iter().rev() {
             let listed = entry.strip_suffix(')').and_then(|entry| entry.rsplit_once(" ("));
             let (path, definitions) = listed.unwrap_or((entry, ""));
-            let path = super::files::in_folder(self.folder.as_deref(), path);
+            let path = in_folder(self.folder.as_deref(), path);
             let file = self.files.entry(&path, false);
             file.status = status;
             file.definitions = definitions.split_terminator(", ").map(str::to_owned).collect();

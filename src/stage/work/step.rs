@@ -3,20 +3,24 @@
 use rustc_hash::FxHashMap;
 
 use super::action::{Action, Effect, FileEvent, Origin};
-use super::files::{is_scratch, name_of};
 use super::notes::{self, Note};
 use super::outcome::Outcome;
+use super::paths::{is_absolute, is_scratch, name_of};
+use super::tasks::has_any;
 use super::tool;
 use crate::text::arguments::Argument;
 use crate::text::shorten::segments::as_displayed;
 use crate::text::{boundary_before, failure, name_words};
 use crate::transcript::{CallSyntax, Part, PartId, PartKind, Transcript};
 
-pub(in crate::stage) struct Step {
+/// A shorter folder is not worth a line of its own.
+const SHORTEST_FOLDER: usize = 12;
+
+pub(crate) struct Step {
     pub at: PartId,
     /// The original number of its turn.
     pub turn: usize,
-    /// That of a poll is the effect of the call that started the work.
+    /// A call that only asks about running work has the effect of the call that started it.
     pub effect: Effect,
     /// There is none if no result came.
     pub outcome: Option<Outcome>,
@@ -30,7 +34,7 @@ pub(in crate::stage) struct Step {
 }
 
 /// The steps of a transcript, oldest first.
-pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
+pub(crate) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
     let parts = || transcript.parts(0..transcript.messages().len());
     let results: FxHashMap<PartId, (PartId, &Part<'_>)> =
         parts().filter_map(|(at, part)| Some((part.call?, (at, part)))).collect();
@@ -48,10 +52,7 @@ pub(in crate::stage) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
         let mut effect = tool::effect_of(&tool, &arguments);
         let polls = polled_id(&arguments, &started).filter(|_| !effect.is_shell);
         if let Some(&starter) = polls.as_ref().and_then(|id| started.get(id)) {
-            let stops = name_words(&tool)
-                .iter()
-                .any(|word| ["kill", "stop", "close", "cancel"].contains(&&**word));
-            if stops {
+            if has_any(&name_words(&tool), &["kill", "stop", "close", "cancel"]) {
                 effect.action = Action::Ran;
             } else {
                 effect = steps[starter].effect.clone();
@@ -119,8 +120,10 @@ fn follow_scripts(steps: &mut [Step]) {
 
 /// The id of `started` work that a call passes, as a value or inside a short script.
 fn polled_id(arguments: &[Argument], started: &FxHashMap<String, usize>) -> Option<String> {
-    let values = arguments.iter().filter(|_| !started.is_empty());
-    let candidates = values.flat_map(|Argument { key, value }| {
+    if started.is_empty() {
+        return None;
+    }
+    let mut candidates = arguments.iter().flat_map(|Argument { key, value }| {
         let in_script = value[..boundary_before(value, 200)].split_once("_id:").map(|(_, rest)| {
             rest.trim_start_matches([' ', '"']).split([',', '"', '}']).next().unwrap_or("")
         });
@@ -128,7 +131,7 @@ fn polled_id(arguments: &[Argument], started: &FxHashMap<String, usize>) -> Opti
         let may_be_id = value.len() > 5 || key.to_ascii_lowercase().contains("id");
         in_script.or(may_be_id.then_some(value.as_str()))
     });
-    candidates.into_iter().find(|id| started.contains_key(*id)).map(str::to_owned)
+    candidates.find(|id| started.contains_key(*id)).map(str::to_owned)
 }
 
 impl Step {
@@ -238,7 +241,7 @@ impl Step {
 
     /// What its output was and how it ended, in a few words, and then in fewer.
     pub fn what_was_printed(&self) -> [String; 3] {
-        let name = self.paths().next().and_then(|path| path.rsplit(['/', '\\']).next());
+        let name = self.paths().next().map(name_of);
         let what = match (self.effect.origin, name) {
             (Origin::File, Some(name)) if !self.has_failed() => format!("text of {name}"),
             _ => format!("output of {}", self.effect.program),
@@ -247,4 +250,35 @@ impl Step {
         let status = if self.has_failed() { " → failed" } else { "" };
         [format!("{what}{arrow}"), format!("{what}{status}"), format!("output{status}")]
     }
+}
+
+/// The deepest folder that nearly all of the absolute paths of `steps` are in, with its last
+/// separator. It is empty if there is none that is worth naming.
+pub(in crate::stage) fn shared_folder(steps: &[Step]) -> String {
+    let mut paths: Vec<&str> =
+        steps.iter().flat_map(Step::paths).filter(|path| is_absolute(path)).collect();
+    paths.retain(|path| !is_scratch(path));
+    paths.sort_unstable();
+    // Sorted, any nine in ten that share a start are neighbours.
+    let span = paths.len() - paths.len() / 10;
+    let shared_start = |window: &[&str]| {
+        let (first, last) = (window[0].as_bytes(), window[window.len() - 1].as_bytes());
+        let same = first.iter().zip(last).take_while(|(left, right)| left == right).count();
+        let length =
+            first[..same].iter().rposition(|byte| b"/\\".contains(byte)).map_or(0, |at| at + 1);
+        window[0][..length].to_owned()
+    };
+    let deepest =
+        paths.windows(span.max(2)).map(shared_start).max_by_key(String::len).unwrap_or_default();
+    // Commands name other files, so a folder further up may save more.
+    let folders = deepest.match_indices(['/', '\\']).map(|(at, _)| &deepest[..=at]);
+    let saving = |folder: &&str| {
+        let mentions = steps.iter().filter(|step| step.effect.subject.contains(folder)).count();
+        mentions * (folder.len() + SHORTEST_FOLDER)
+    };
+    folders
+        .filter(|folder| folder.len() >= SHORTEST_FOLDER)
+        .max_by_key(saving)
+        .unwrap_or_default()
+        .to_owned()
 }

@@ -43,6 +43,11 @@ impl Task {
     pub fn new(text: &str) -> Self {
         Self { text: one_line(text, TASK_CHARS), ..Self::default() }
     }
+
+    fn with_id(id: Option<&str>, text: Option<&str>, status: Status) -> Self {
+        let id = one_line(id.unwrap_or(""), 40).replace(' ', "_");
+        Self { id, status, ..Self::new(text.unwrap_or("")) }
+    }
 }
 
 pub(super) enum TaskChange {
@@ -83,21 +88,20 @@ pub(super) fn list_in(json: &str, named_for_tasks: bool) -> Option<TaskChange> {
 fn find_list(value: &Value, key: &str, named_for_tasks: bool) -> Option<Vec<Task>> {
     match value {
         Value::Object(fields) => {
-            fields.iter().find_map(|(key, it)| find_list(it, key, named_for_tasks))
+            fields.iter().find_map(|(key, field)| find_list(field, key, named_for_tasks))
         }
         Value::Array(items) => {
             let is_list = named_for_tasks
-                && ["todo", "task", "item", "step", "plan"].iter().any(|it| key.starts_with(it));
+                && ["todo", "task", "item", "step", "plan"]
+                    .iter()
+                    .any(|start| key.starts_with(start));
             let task = |item: &Value| match item {
                 Value::Object(fields) => task_of(fields, is_list),
                 Value::String(text) if is_list && text.contains(' ') => Some(Task::new(text)),
                 _ => None,
             };
-            items
-                .iter()
-                .map(task)
-                .collect::<Option<Vec<_>>>()
-                .filter(|tasks| is_list || !tasks.is_empty())
+            let tasks: Option<Vec<Task>> = items.iter().map(task).collect();
+            tasks.filter(|tasks| is_list || !tasks.is_empty())
         }
         _ => None,
     }
@@ -109,13 +113,17 @@ fn task_of(fields: &Map<String, Value>, is_list: bool) -> Option<Task> {
         ["done", "completed", "checked"].iter().find_map(|key| fields.get(*key)?.as_bool());
     let text = TEXT_KEYS.iter().find_map(|key| fields.get(*key)?.as_str());
     let id = fields.get("id").map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
-    Some(Task {
-        status: status
-            .or(ticked.map(|it| if it { Status::Closed } else { Status::Waiting }))
-            .or(is_list.then_some(Status::Waiting))?,
-        text: one_line(text.or(id.as_ref().filter(|_| is_list).map(|_| ""))?, TASK_CHARS),
-        id: one_line(&id.unwrap_or_default(), 40).replace(' ', "_"),
-    })
+    let status = match (status, ticked) {
+        (Some(status), _) => status,
+        (None, Some(true)) => Status::Closed,
+        (None, _) if ticked.is_some() || is_list => Status::Waiting,
+        _ => return None,
+    };
+    // In a list of tasks, an item with only an id changes the status of an earlier one.
+    if text.is_none() && !(is_list && id.is_some()) {
+        return None;
+    }
+    Some(Task::with_id(id.as_deref(), text, status))
 }
 
 /// The one item that a call adds or changes. `verbs` are the words of its tool and its action.
@@ -124,7 +132,7 @@ pub(super) fn item_in(
     arguments: &[Argument],
     output: &str,
 ) -> Option<TaskChange> {
-    let says = |those: &[&str]| verbs.iter().any(|verb| those.contains(&verb.as_str()));
+    let says = |those: &[&str]| has_any(verbs, those);
     let given = value_of(arguments, &["id", "taskid", "todoid", "itemid"]);
     let text = TEXT_KEYS.iter().find_map(|key| value_of(arguments, &[key]));
     let status = value_of(arguments, &["status", "state"]).and_then(status_of);
@@ -139,18 +147,15 @@ pub(super) fn item_in(
             status.filter(|_| !says(&["list", "get"]))?,
         )
     };
-    let (id, text) = (
-        one_line(id.unwrap_or(""), 40).replace(' ', "_"),
-        one_line(text.unwrap_or(""), TASK_CHARS),
-    );
-    Some(TaskChange::Merge(vec![Task { id, text, status }]))
+    Some(TaskChange::Merge(vec![Task::with_id(id, text, status)]))
 }
 
 /// The first word with a figure in it, as in "Task #3 created" and `{"id":"t-3"}`.
 fn id_in(output: &str) -> Option<&str> {
-    let mut words =
-        output.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)).take(24);
-    words.find(|word| word.contains(|it: char| it.is_ascii_digit()))
+    let mut words = output
+        .split(|letter: char| !letter.is_ascii_alphanumeric() && !"-_".contains(letter))
+        .take(24);
+    words.find(|word| word.contains(|letter: char| letter.is_ascii_digit()))
 }
 
 fn status_of(status: &str) -> Option<Status> {
@@ -177,4 +182,9 @@ pub(super) fn checklist(text: &str) -> Option<Vec<Task>> {
         Some(Task { status, ..Task::new(text) })
     };
     Some(text.lines().filter_map(task).collect::<Vec<_>>()).filter(|tasks| tasks.len() > 1)
+}
+
+/// Whether any of `words` is one of `those`.
+pub(super) fn has_any(words: &[String], those: &[&str]) -> bool {
+    words.iter().any(|word| those.contains(&word.as_str()))
 }

@@ -3,6 +3,7 @@
 use memchr::memmem;
 
 use super::action::{Action, Effect, FileEvent, Origin};
+use super::tasks::has_any;
 use super::{notes, shell};
 use crate::text::arguments::{Argument, value_of};
 use crate::text::escapes::{string_length, unescape};
@@ -128,14 +129,14 @@ pub(super) fn effect_of(tool: &str, arguments: &[Argument]) -> Effect {
     let verb = value_of(arguments, &["command", "action"])
         .filter(|verb| command.is_none() && verb.len() < 24);
     let words = name_words(verb.unwrap_or(tool));
-    let says = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
-    let may_patch = command.as_ref().is_none_or(|command| command.contains("apply"));
-    let mut files: Vec<FileEvent> = arguments
-        .iter()
-        .filter(|_| may_patch)
-        .flat_map(|argument| patched_files(&argument.value))
-        .collect();
-    if let Some(command) = command.filter(|_| files.is_empty()) {
+    let says = |those: &[&str]| has_any(&words, those);
+    let mut files = Vec::new();
+    if command.as_ref().is_none_or(|command| command.contains("apply")) {
+        files.extend(arguments.iter().flat_map(|argument| patched_files(&argument.value)));
+    }
+    if files.is_empty()
+        && let Some(command) = command
+    {
         let folder = value_of(arguments, &["workdir", "cwd", "dirpath"]).map(str::to_owned);
         let in_script = || string_after(&arguments.first()?.value, "workdir");
         return shell::effect_of(&command, folder.or_else(in_script).as_deref());
@@ -190,9 +191,9 @@ pub(super) fn effect_of(tool: &str, arguments: &[Argument]) -> Effect {
     Effect { action, origin, subject, brief, program, files, ..Effect::default() }
 }
 
-/// By the first verb of the name, since `get_order` and `order_list` both have two.
+/// What a tool does by the first verb in its name. A name may have two, as `get_order` has.
 fn action_of(words: &[String]) -> Action {
-    let has = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
+    let has = |those: &[&str]| has_any(words, those);
     if has(&["agent", "stdin"]) {
         return Action::Ran;
     }
@@ -275,7 +276,7 @@ fn patched_files(text: &str) -> Vec<FileEvent> {
 
 /// Whether an argument says how a call is run, and not what it does.
 pub(super) fn is_setting(key: &str) -> bool {
-    key.starts_with('-') || name_words(key).iter().any(|word| SETTINGS.contains(&word.as_str()))
+    key.starts_with('-') || has_any(&name_words(key), &SETTINGS)
 }
 
 /// Whether an argument is too long to be told with its call.

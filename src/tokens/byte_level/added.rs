@@ -26,14 +26,15 @@ impl AddedTokens {
         tokens.retain(|token| !token.content.is_empty());
         tokens.sort_by(|a, b| a.content.cmp(&b.content));
         let any = |is: fn(&AddedToken) -> bool| tokens.iter().any(is);
-        let is_rare = any(|it| it.single_word)
+        let is_rare = any(|token| token.single_word)
             || tokens.windows(2).any(|pair| pair[0].content == pair[1].content)
-            || (any(|it| it.rstrip) && any(|it| it.content.starts_with(char::is_whitespace)));
+            || (any(|token| token.rstrip)
+                && any(|token| token.content.starts_with(char::is_whitespace)));
         let contents = tokens.iter().map(|token| &token.content);
         let finder =
             AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(contents).ok()?;
-        let are_all_special = !any(|it| !it.special);
-        (!is_rare).then_some(Self { tokens, finder, are_all_special })
+        let are_all_special = !any(|token| !token.special);
+        if is_rare { None } else { Some(Self { tokens, finder, are_all_special }) }
     }
 
     pub fn special(&self) -> impl Iterator<Item = String> {

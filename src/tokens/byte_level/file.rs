@@ -1,4 +1,5 @@
-//! What a count needs of a `tokenizer.json`. Each step that is not known here gives none.
+//! What a count needs of a `tokenizer.json`. A file with a step that is not known here is left to
+//! the `tokenizers` crate.
 
 use std::borrow::{Borrow, Cow};
 use std::fmt;
@@ -65,9 +66,12 @@ impl File<'_> {
             }
             // These patterns match everything, so both ways to keep the matches are the same.
             ([split], false) if split["type"] == "Split" => {
-                let way = (split["behavior"].as_str()?, split["invert"].as_bool()?);
-                matches!(way, ("Isolated", false) | ("Removed", true))
-                    .then(|| named(split["pattern"]["Regex"].as_str()?))?
+                match (split["behavior"].as_str()?, split["invert"].as_bool()?) {
+                    ("Isolated", false) | ("Removed", true) => {
+                        named(split["pattern"]["Regex"].as_str()?)
+                    }
+                    _ => None,
+                }
             }
             _ => None,
         }

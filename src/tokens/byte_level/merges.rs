@@ -35,7 +35,9 @@ impl Merges {
         if !model.is_plain_bpe() || (byte_ids.contains(&None) && !model.drops_unknown_bytes()) {
             return None;
         }
-        let (mut pairs, mut joined, mut rank) = (FxHashMap::default(), String::new(), 0);
+        let mut pairs = FxHashMap::default();
+        let mut joined = String::new();
+        let mut rank = 0;
         pairs.reserve(ids.len());
         model.each_merge(|left, right| {
             joined.clear();
@@ -44,12 +46,16 @@ impl Merges {
             rank += 1;
             Some(())
         })?;
-        let bytes: FxHashMap<char, u8> = alphabet.into_iter().zip(0..=u8::MAX).collect();
-        let whole = ids.keys().filter(|_| model.ignore_merges == Some(true));
-        let whole = whole.filter_map(|token| {
-            token.0.chars().map(|letter| bytes.get(&letter).copied()).collect()
-        });
-        Some(Self { byte_ids, pairs, whole: whole.collect() })
+        let mut whole = FxHashSet::default();
+        if model.ignore_merges == Some(true) {
+            let bytes: FxHashMap<char, u8> = alphabet.into_iter().zip(0..=u8::MAX).collect();
+            for token in ids.keys() {
+                let piece: Option<Box<[u8]>> =
+                    token.0.chars().map(|letter| bytes.get(&letter).copied()).collect();
+                whole.extend(piece);
+            }
+        }
+        Some(Self { byte_ids, pairs, whole })
     }
 }
 
@@ -76,7 +82,8 @@ impl Merger for Merges {
             }
             let right = links[at].next;
             let next = std::mem::replace(&mut links[right].next, NOWHERE);
-            (links[at].id, links[at].next) = (id, next);
+            links[at].id = id;
+            links[at].next = next;
             if let Some(next) = links.get_mut(next) {
                 next.previous = at;
             }

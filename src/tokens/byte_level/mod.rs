@@ -42,8 +42,10 @@ impl ByteLevelCounter {
         let (pattern, is_composed) = (file.pattern()?, file.is_composed()?);
         let (mut after, before): (Vec<_>, Vec<_>) =
             file.added_tokens.into_iter().partition(|token| token.normalized);
-        for token in after.iter_mut().filter(|_| is_composed) {
-            token.content = composed(&token.content).into_owned();
+        if is_composed {
+            for token in &mut after {
+                token.content = composed(&token.content).into_owned();
+            }
         }
         Some(Self {
             name,

@@ -1,8 +1,8 @@
 //! The pieces of GPT-2's pattern: a contraction in lower case, or a run of one kind of character
 //! with at most one space before it.
 
+use super::classes::class_at;
 use super::layout::class::{BLANK, LETTER, NEWLINE, NUMBER, SYMBOL};
-use super::split::class_at;
 
 const WHITESPACE: u8 = BLANK | NEWLINE;
 

@@ -1,4 +1,4 @@
-//! Byte-pair merging. [`count_tokens`] starts from single bytes, and joins the neighbours that
+//! Byte-pair merging. It starts from single bytes, and joins the neighbours that
 //! make the token of lowest rank, leftmost first, until no two make a token. A short piece keeps
 //! its candidates on the stack, and a long one in a [`Tournament`].
 
@@ -11,19 +11,15 @@ const SHORT_PIECE: usize = 63;
 
 impl Merger for Vocabulary {
     fn count(&self, bytes: &[u8], length: usize) -> usize {
-        count_tokens(self, bytes, length)
-    }
-}
-
-fn count_tokens(vocabulary: &Vocabulary, bytes: &[u8], length: usize) -> usize {
-    match length {
-        0 | 1 => length,
-        2 => 1 + usize::from(vocabulary.rank_of_pair(bytes[0], bytes[1]) == NO_RANK),
-        _ if vocabulary.rank_of_prefix(bytes, length) != NO_RANK => 1,
-        3..16 => merge_short::<16>(vocabulary, bytes, length),
-        16..32 => merge_short::<32>(vocabulary, bytes, length),
-        32..=SHORT_PIECE => merge_short::<64>(vocabulary, bytes, length),
-        _ => merge_long(vocabulary, bytes, length),
+        match length {
+            0 | 1 => length,
+            2 => 1 + usize::from(self.rank_of_pair(bytes[0], bytes[1]) == NO_RANK),
+            _ if self.rank_of_prefix(bytes, length) != NO_RANK => 1,
+            3..16 => merge_short::<16>(self, bytes, length),
+            16..32 => merge_short::<32>(self, bytes, length),
+            32..=SHORT_PIECE => merge_short::<64>(self, bytes, length),
+            _ => merge_long(self, bytes, length),
+        }
     }
 }
 

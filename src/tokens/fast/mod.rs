@@ -4,6 +4,7 @@
 //! piece's count comes from the thread's `cache`, or else from `merge` over the `vocabulary`.
 
 mod cache;
+mod classes;
 mod gpt2_split;
 mod layout;
 mod merge;

@@ -1,12 +1,9 @@
 //! Splits text into the pieces that are merged separately. [`Pattern`] does by table look-up what
 //! an encoding's regular expression does, one piece at a time and for any character.
 
+use super::classes::class_at;
 use super::gpt2_split;
-use super::layout::CLASS_BLOCK;
 use super::layout::class::{BLANK, LETTER, LOWER, NEWLINE, NUMBER, SYMBOL, UPPER};
-
-static CLASS_INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.index"));
-static CLASS_BLOCKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.blocks"));
 
 /// The regular expression of an encoding.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +53,9 @@ impl Pattern {
     }
 
     fn whitespace_end(self, text: &str) -> usize {
-        let (mut last, mut end, mut after_newline) = (0, 0, None);
+        let mut last = 0;
+        let mut end = 0;
+        let mut after_newline = None;
         while let (class @ (BLANK | NEWLINE), next) = class_at(text, end) {
             (last, end) = (end, next);
             if class == NEWLINE {
@@ -153,22 +152,4 @@ fn run_end(text: &str, from: usize, wanted: u8) -> usize {
         }
         end = next;
     }
-}
-
-/// The class of the character at `at`, and where the next one starts. The end has no class.
-#[inline(always)]
-pub(super) fn class_at(text: &str, at: usize) -> (u8, usize) {
-    match text.as_bytes().get(at) {
-        Some(&byte) if byte.is_ascii() => (CLASS_BLOCKS[usize::from(byte)], at + 1),
-        Some(_) => wide_class_at(text, at),
-        None => (0, at),
-    }
-}
-
-fn wide_class_at(text: &str, at: usize) -> (u8, usize) {
-    text[at..].chars().next().map_or((0, at), |character| {
-        let code = character as usize;
-        let block = usize::from(CLASS_INDEX[code / CLASS_BLOCK]);
-        (CLASS_BLOCKS[block * CLASS_BLOCK + code % CLASS_BLOCK], at + character.len_utf8())
-    })
 }

@@ -10,16 +10,10 @@ use std::path::Path;
 
 pub(crate) use habits::Habits;
 use jinja::Jinja;
+pub(crate) use source::Chat;
 use source::Source;
 
-/// A conversation to render. Each part is JSON.
-#[derive(Clone, Copy)]
-pub(crate) struct Chat<'c> {
-    pub messages: &'c str,
-    pub tools: Option<&'c str>,
-    /// The row's own `chat_template_kwargs`.
-    pub variables: Option<&'c str>,
-}
+use super::TokenCounter;
 
 pub(crate) struct ChatTemplate {
     jinja: Jinja,
@@ -30,14 +24,16 @@ pub(crate) struct ChatTemplate {
 impl ChatTemplate {
     /// The template in `file`, or else the one in a model's `folder`, if that has one.
     pub fn load(file: Option<&Path>, folder: Option<&Path>) -> Result<Option<Self>, String> {
-        let compile = |source: Source| {
-            let jinja = Jinja::new(&source).map_err(|cause| {
-                format!("{}: it is not a chat template: {cause}", source.path.display())
-            })?;
-            let template = Self { jinja, source, habits: Habits::default() };
-            Ok(Self { habits: template.probe_habits(), ..template })
-        };
-        Source::find(file, folder)?.map(compile).transpose()
+        let Some(source) = Source::find(file, folder)? else { return Ok(None) };
+        let jinja = Jinja::new(&source).map_err(|cause| {
+            format!("{}: it is not a chat template: {cause}", source.path.display())
+        })?;
+        Ok(Some(Self { habits: Habits::of(&jinja), jinja, source }))
+    }
+
+    /// About what it adds to each message of a run with calls. It only guides the first try.
+    pub fn overhead(&self, counter: &dyn TokenCounter) -> Option<usize> {
+        self.habits.overhead(&self.jinja, counter)
     }
 
     /// All that its results depend on.

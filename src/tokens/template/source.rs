@@ -1,4 +1,4 @@
-//! Where a saved model keeps its chat template and the special tokens that it refers to.
+//! What goes into a rendering: a chat, and a template with its special tokens as a model saves them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,15 @@ use crate::fs::read_setting;
 const FILES: [&str; 3] = ["chat_template.jinja", "tokenizer_config.json", "chat_template.json"];
 const FOR_TOOLS: &str = "additional_chat_templates/tool_use.jinja";
 
+/// A conversation to render. Each part is JSON.
+#[derive(Clone, Copy)]
+pub(crate) struct Chat<'c> {
+    pub messages: &'c str,
+    pub tools: Option<&'c str>,
+    /// The row's own `chat_template_kwargs`.
+    pub variables: Option<&'c str>,
+}
+
 pub(super) struct Source {
     pub path: PathBuf,
     pub text: String,
@@ -22,35 +31,37 @@ pub(super) struct Source {
 
 impl Source {
     pub fn find(file: Option<&Path>, folder: Option<&Path>) -> Result<Option<Self>, String> {
-        let in_folder = |folder: &Path| {
-            let paths = FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file());
-            paths.map(Self::read).find_map(Result::transpose).transpose()
+        let mut source = match (file, folder) {
+            (Some(file), _) => Self::named(file)?,
+            (None, Some(folder)) => match Self::in_folder(folder)? {
+                Some(source) => source,
+                None => return Ok(None),
+            },
+            (None, None) => return Ok(None),
         };
-        let source = match file {
-            None => folder.map_or(Ok(None), in_folder)?,
-            Some(file) => {
-                let own = Self::read(file.to_owned())?;
-                // A newer tokenizer_config.json has its template beside it.
-                let source = own
-                    .map_or_else(|| in_folder(file.parent().unwrap_or(file)), |it| Ok(Some(it)))?;
-                let refusal = || {
-                    format!(
-                        "{}: it has no chat_template; give the model's .jinja file",
-                        file.display()
-                    )
-                };
-                Some(source.ok_or_else(refusal)?)
-            }
-        };
-        let Some(mut source) = source else { return Ok(None) };
         let folders = source.path.parent().into_iter().chain(folder);
-        let configs = folders.flat_map(|it| {
-            ["tokenizer_config.json", "special_tokens_map.json"].map(|name| it.join(name))
+        let configs = folders.flat_map(|folder| {
+            ["tokenizer_config.json", "special_tokens_map.json"].map(|name| folder.join(name))
         });
         for config in Vec::from_iter(configs.filter(|path| path.is_file())) {
             source.add_tokens(&json_in(&config)?);
         }
         Ok(Some(source))
+    }
+
+    fn named(file: &Path) -> Result<Self, String> {
+        if let Some(source) = Self::read(file.to_owned())? {
+            return Ok(source);
+        }
+        // A newer tokenizer_config.json has its template beside it.
+        Self::in_folder(file.parent().unwrap_or(file))?.ok_or_else(|| {
+            format!("{}: it has no chat_template; give the model's .jinja file", file.display())
+        })
+    }
+
+    fn in_folder(folder: &Path) -> Result<Option<Self>, String> {
+        let paths = FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file());
+        paths.map(Self::read).find_map(Result::transpose).transpose()
     }
 
     fn read(path: PathBuf) -> Result<Option<Self>, String> {
@@ -67,7 +78,7 @@ impl Source {
         let config = json_in(&source.path)?;
         let templates = &config["chat_template"];
         let named = |name: &str| {
-            let found = templates.as_array()?.iter().find(|it| it["name"] == name)?;
+            let found = templates.as_array()?.iter().find(|template| template["name"] == name)?;
             found["template"].as_str().map(str::to_owned)
         };
         source.add_tokens(&config);

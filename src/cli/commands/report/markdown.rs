@@ -30,7 +30,7 @@ fn cell(cell: &Cell) -> String {
 
 /// Only a code span is safe from links and @mentions, which backslashes do not stop.
 fn code(text: &str) -> String {
-    let longest = text.split(|it| it != '`').map(str::len).max().unwrap_or(0);
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let (fence, padding) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
     // Renderers disagree on whether `\\|` ends a cell, so a backslash never touches a bar.
     let text = text.replace("\\|", "\\ |").replace('|', "\\|");

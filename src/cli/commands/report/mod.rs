@@ -55,7 +55,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         !(prints_page && args.markdown),
         "the page and the Markdown cannot both go to stdout; give --html a file"
     );
-    let page_file = args.html.as_deref().filter(|_| !prints_page);
+    let page_file = if prints_page { None } else { args.html.as_deref() };
     Destination::Nowhere.check(&inputs, page_file.as_slice())?;
 
     let (mut totals, mut page) = (Totals::default(), args.html.as_ref().map(|_| Page::default()));
@@ -63,7 +63,9 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let progress = Progress::new(inputs.size(), false);
     let read = |_: &Row, bytes: &[u8]| ReportLine::parse(bytes);
     let survey = survey::run(&inputs, options, &progress, read, |_, line| {
-        page.iter_mut().for_each(|page| page.add(&line));
+        if let Some(page) = &mut page {
+            page.add(&line);
+        }
         totals.add(line);
         ControlFlow::Continue(())
     })?;
@@ -86,7 +88,9 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         let tables = sheet::to_terminal(&summary.sections, args.colour.palette());
         format!("{}\n{}{tables}", summary.headline, cautions.collect::<String>())
     })?;
-    page_file.iter().for_each(|path| print::note(&format!("page: {}", path.display())));
+    if let Some(path) = page_file {
+        print::note(&format!("page: {}", path.display()));
+    }
     Ok(survey.verdict())
 }
 

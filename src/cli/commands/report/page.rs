@@ -20,26 +20,26 @@ const SCRIPT: &str = include_str!("page.js");
 pub(super) struct Page {
     /// Each text once, with its index, since most lines repeat the same few.
     texts: HashMap<String, usize>,
-    rows: Vec<Row>,
+    rows: Vec<PageRow>,
 }
 
 /// An array, to keep the file small; `page.js` names its fields. First the indices of the source,
 /// id, format, status and stage; then the line, the tokens before and after, the target and whether
 /// it needs a look; the strip; and the indices of the notes.
-type Row = ([usize; 5], [usize; 5], Vec<[usize; 2]>, Vec<usize>);
+type PageRow = ([usize; 5], [usize; 5], Vec<[usize; 2]>, Vec<usize>);
 
 #[derive(Serialize)]
 struct Data<'p> {
     summary: &'p Summary,
     texts: Vec<&'p str>,
-    rows: &'p [Row],
+    rows: &'p [PageRow],
 }
 
 impl Page {
     pub fn add(&mut self, line: &ReportLine) {
         let [id, format, stage] =
-            [&line.id, &line.format, &line.winning_stage].map(|it| it.as_deref().unwrap_or(""));
-        let texts = [&*line.source, id, format, &line.status, stage].map(|it| self.index(it));
+            [&line.id, &line.format, &line.winning_stage].map(|text| text.as_deref().unwrap_or(""));
+        let texts = [&*line.source, id, format, &line.status, stage].map(|text| self.index(text));
         let needs_a_look = line.needs_a_look().into();
         let numbers =
             [line.line, line.tokens_before, line.tokens_after, line.target_tokens, needs_a_look];
@@ -77,16 +77,18 @@ impl Page {
 
 /// What the figures of a row do not say, the gravest first.
 fn notes(line: &ReportLine) -> Vec<String> {
-    let mut notes: Vec<String> = line.error.iter().map(|it| format!("error: {it}")).collect();
-    notes.extend(line.rejected.then(|| "rejected: left out of the output".to_owned()));
+    let mut notes: Vec<String> = line.error.iter().map(|error| format!("error: {error}")).collect();
+    if line.rejected {
+        notes.push("rejected: left out of the output".to_owned());
+    }
     let passed_over = line.stages.len().saturating_sub(line.winning_stage.iter().len());
     notes.extend(line.stages[..passed_over].iter().map(|stage| match &stage.error {
         Some(error) => format!("{} failed: {error}", stage.name),
         None => format!("{} reached {} tokens", stage.name, figure(stage.tokens_after)),
     }));
     notes.extend(line.warnings.iter().map(|warning| format!("warning: {warning}")));
-    notes.extend(
-        (!line.relaxed.is_empty()).then(|| format!("relaxed: {}", line.relaxed.join(", "))),
-    );
+    if !line.relaxed.is_empty() {
+        notes.push(format!("relaxed: {}", line.relaxed.join(", ")));
+    }
     notes
 }

@@ -83,7 +83,8 @@ fn histogram(before: &Sizes, after: &Sizes) -> Section {
     let (before, after) = (before.histogram(&steps), after.histogram(&steps));
     let longest = before.iter().chain(&after).copied().max().unwrap_or(0);
     let rows = steps.iter().zip(before).zip(after).map(|((&step, before), after)| {
-        let [before, after] = [before, after].map(|it| [Cell::count(it), Cell::bar(it, longest)]);
+        let [before, after] =
+            [before, after].map(|count| [Cell::count(count), Cell::bar(count, longest)]);
         std::iter::once(Cell::step(step)).chain(before).chain(after).collect()
     });
     Section::new("Transcripts by size", &["up to", "before", "", "after", ""], rows)
@@ -104,7 +105,12 @@ fn edits(totals: &Totals) -> Section {
     let mut actions: Vec<_> = totals.actions.iter().collect();
     actions.sort_by_key(|(_, action)| Reverse(action.tokens));
     let rows = actions.into_iter().map(|(name, action)| {
-        let sign = ["+", "", "-"][(action.tokens.signum() + 1) as usize];
+        // These are tokens that were removed.
+        let sign = match action.tokens {
+            ..0 => "+",
+            0 => "",
+            1.. => "-",
+        };
         let tokens = format!("{sign}{}", figure(action.tokens.unsigned_abs() as usize));
         vec![Cell::Text(name.clone()), Cell::count(action.transcripts), Cell::Number(tokens)]
     });
@@ -118,9 +124,10 @@ fn relaxed(totals: &Totals) -> Section {
 }
 
 fn models(totals: &Totals) -> Section {
-    let rows = totals.models.values().map(|it| {
-        let counts = [it.calls, it.cached, it.input_tokens, it.output_tokens].map(Cell::count);
-        std::iter::once(Cell::Text(it.model.clone())).chain(counts).collect()
+    let rows = totals.models.values().map(|usage| {
+        let counts =
+            [usage.calls, usage.cached, usage.input_tokens, usage.output_tokens].map(Cell::count);
+        std::iter::once(Cell::Text(usage.model.clone())).chain(counts).collect()
     });
     let is_estimate = totals.models.values().any(|usage| usage.dry_run);
     Section {

@@ -3,20 +3,19 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::material::Material;
-use super::super::sources::{Source, Voice};
-use super::features::recency;
-use super::{Setting, telling_lines};
+use crate::stage::extract::material::{Material, distinctive_lines};
+use crate::stage::extract::sources::{Source, Voice};
+use crate::stage::extract::weights::Setting;
 use crate::stage::work::{Action, Origin};
 use crate::text::passages::Shape;
 use crate::text::{failure, names, prose};
 
 const SHORT_REMARK: usize = 50;
 const NEWEST_TURNS: usize = 4;
-/// What multiplies text that may have changed since.
+/// The worth of text that may have changed since is multiplied by this.
 const OUT_OF_DATE: f32 = 0.3;
 
-/// What came after the source in hand.
+/// What the sources after the one being adjusted have shown.
 #[derive(Default)]
 struct Later<'m> {
     /// The lines that edits took out of their files.
@@ -45,7 +44,7 @@ pub(super) fn all(material: &mut Material<'_>, may_go: &[bool]) {
         if let Some(read) = read_by(source) {
             later.reads.entry(read).or_insert(source.tokens);
         } else if source.voice == Voice::Removed {
-            later.removed.extend(telling_lines(&source.text));
+            later.removed.extend(distinctive_lines(&source.text));
         } else if let Some(step) = source.step().filter(|_| source.voice == Voice::Call)
             && step.effect.is_shell
             && step.effect.action != Action::Checked
@@ -59,7 +58,7 @@ pub(super) fn all(material: &mut Material<'_>, may_go: &[bool]) {
 
 fn adjusted(material: &Material<'_>, passage: usize, later: &Later<'_>) -> f32 {
     let (own, source) = (&material.passages[passage], material.source_of(passage));
-    let (text, recency) = (material.text(passage), recency(material, source));
+    let (text, recency) = (material.text(passage), material.recency(source));
     let setting = |setting| material.weights.setting(setting);
     let (action, origin) =
         source.call.map_or((Action::Ran, Origin::Service), |call| (call.action, call.origin));
@@ -106,11 +105,13 @@ fn adjusted(material: &Material<'_>, passage: usize, later: &Later<'_>) -> f32 {
         worth *= OUT_OF_DATE;
     }
     let is_file_text = source.voice == Voice::Written || (is_output && origin == Origin::File);
-    let lines = telling_lines(if is_file_text && !later.removed.is_empty() { text } else { "" });
+    if !is_file_text || later.removed.is_empty() {
+        return worth;
+    }
     // With one line replaced it misleads a little, and with many it is another text.
-    match lines.filter(|line| later.removed.contains(line)).count() {
+    match distinctive_lines(text).filter(|line| later.removed.contains(line)).count() {
         0 => worth,
-        replaced if replaced * 4 > telling_lines(text).count() => 0.0,
+        replaced if replaced * 4 > distinctive_lines(text).count() => 0.0,
         _ => worth * OUT_OF_DATE,
     }
 }
@@ -136,14 +137,15 @@ fn says_nothing(material: &Material<'_>, passage: usize) -> bool {
     }
 }
 
-/// "That looks right." is about something that the record may not have.
+/// Whether `sentence` is a short aside such as "That looks right.", which means nothing once what it
+/// refers to is gone.
 fn is_remark(source: &Source<'_>, sentence: &str) -> bool {
     let has_substance =
         sentence.len() > SHORT_REMARK || sentence.contains('`') || prose::has_figure(sentence);
     !source.is_final && !source.is_earlier && !has_substance
 }
 
-/// The model is still at work on what it saw last.
+/// Adds to the best passage of an output in the last turns, since the model is still at work on it.
 fn raise_newest(material: &mut Material<'_>, index: usize) {
     let (source, own) = (&material.sources[index], material.passages_of(index));
     let age = material.last_turn().saturating_sub(source.turns.0);
@@ -166,14 +168,14 @@ fn keep_only_real_losses(material: &mut Material<'_>, removed: &FxHashSet<&str>)
         if source.voice == Voice::Removed && source.is_quotable {
             let known = lost_words.len();
             lost_words.extend(names::runs(&source.text, 3).filter(|word| !new_text.contains(word)));
-            let is_own = telling_lines(&source.text).any(|line| own_lines.contains(line));
+            let is_own = distinctive_lines(&source.text).any(|line| own_lines.contains(line));
             if is_own || lost_words.len() == known {
                 material.set_worthless(index);
             }
         }
         new_text = if source.voice == Voice::Written { &source.text } else { "" };
         if !removed.is_empty() && !source.tries_out() {
-            own_lines.extend(telling_lines(new_text).filter(|line| removed.contains(line)));
+            own_lines.extend(distinctive_lines(new_text).filter(|line| removed.contains(line)));
         }
     }
 }

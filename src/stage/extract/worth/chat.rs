@@ -1,9 +1,9 @@
 //! The worth of the sentences of a chat. It has no calls to learn from, and an old fact is needed
 //! as much as a new one, so a sentence is rated by how rare its words are.
 
-use super::super::material::Material;
-use super::super::sources::Voice;
-use super::Setting;
+use crate::stage::extract::material::Material;
+use crate::stage::extract::sources::Voice;
+use crate::stage::extract::weights::Setting;
 use crate::text::prose;
 
 /// A word that one of this many sources before had is an echo.
@@ -24,7 +24,7 @@ pub(super) fn rate(material: &mut Material<'_>) {
             .map(|source| source.text.len())
             .sum()
     };
-    // Who says little chooses what to tell. Who says much is explaining.
+    // A user who writes much less than the model packs more facts into each sentence.
     let brevity = (said_by(false).max(1) as f32 / said_by(true).max(1) as f32).clamp(1.0, 8.0);
     let users_factor = brevity.powf(weights.setting(Setting::ChatBrevity));
     let (is_first_person, is_date) = (terms.among(FIRST_PERSON), terms.among(DATES));
@@ -37,7 +37,9 @@ pub(super) fn rate(material: &mut Material<'_>) {
         if !source.voice.is_prose() {
             continue;
         }
-        let (mut rate, mut is_personal, mut is_dated) = (0.0, false, false);
+        let mut rate = 0.0;
+        let mut is_personal = false;
+        let mut is_dated = false;
         for term in terms.in_passage(passage) {
             let is_echo =
                 last_source[term].replace(index).is_some_and(|last| last + ECHO_SOURCES >= index);

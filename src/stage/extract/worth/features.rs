@@ -2,11 +2,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::super::material::Material;
-use super::super::sources::{Call, Source, Voice};
-use super::weights::Feature::*;
-use super::weights::{Features, Setting};
-use crate::stage::work::{Action, Origin};
+use crate::stage::extract::material::Material;
+use crate::stage::extract::sources::{Call, Source, Voice};
+use crate::stage::extract::weights::Feature::*;
+use crate::stage::extract::weights::Features;
+use crate::stage::work::{Action, Origin, name_of};
 use crate::text::names::without_line_number;
 use crate::text::passages::Shape;
 use crate::text::{code, prose};
@@ -15,7 +15,7 @@ use crate::text::{code, prose};
 const REASONS: &str = "because since cause caused causes root instead reason fix fixed found";
 
 /// Calls `visit` on each passage of the sources that are `wanted`, with its features.
-pub(super) fn describe_all(
+pub(crate) fn describe_all(
     material: &Material<'_>,
     wanted: impl Fn(usize) -> bool,
     mut visit: impl FnMut(usize, &Features),
@@ -23,28 +23,26 @@ pub(super) fn describe_all(
     let run = Run::of(material);
     let mut features = Features::default();
     for (index, source) in material.sources.iter().enumerate().filter(|(index, _)| wanted(*index)) {
-        let own = material.passages_of(index);
-        let scene =
-            Scene { material, run: &run, index, source, recency: recency(material, source).ln() };
-        for passage in own {
+        let of_source = SourceFeatures {
+            material,
+            run: &run,
+            index,
+            source,
+            recency: material.recency(source).ln(),
+        };
+        for passage in material.passages_of(index) {
             match (source.voice, source.call) {
                 (Voice::Opaque | Voice::Removed, _) => continue,
                 (Voice::User | Voice::Assistant | Voice::Summary, _) => {
-                    scene.sentence(passage, &mut features)
+                    of_source.sentence(passage, &mut features)
                 }
-                (Voice::Call, Some(call)) => scene.call(passage, call, &mut features),
-                (Voice::Written, Some(call)) => scene.written(passage, call, &mut features),
-                _ => scene.output(passage, &mut features),
+                (Voice::Call, Some(call)) => of_source.call(passage, call, &mut features),
+                (Voice::Written, Some(call)) => of_source.written(passage, call, &mut features),
+                _ => of_source.output(passage, &mut features),
             }
             visit(passage, &features);
         }
     }
-}
-
-/// 1 for the latest turn, and less with age.
-pub(super) fn recency(material: &Material<'_>, source: &Source<'_>) -> f32 {
-    let age = material.last_turn().saturating_sub(source.turns.0.midpoint(source.turns.1));
-    1.0 / (1.0 + age as f32 / material.weights.setting(Setting::HalfLifeTurns))
 }
 
 /// What the whole run shows.
@@ -65,10 +63,12 @@ impl<'m> Run<'m> {
             is_reason: material.terms.among(REASONS),
         };
         for (index, source) in
-            material.sources.iter().enumerate().filter(|(_, it)| it.voice == Voice::Call)
+            material.sources.iter().enumerate().filter(|(_, source)| source.voice == Voice::Call)
         {
             let Some(step) = source.step() else { continue };
-            run.changed.extend(step.paths().filter(|_| step.has_changed_files()).map(file_name));
+            if step.has_changed_files() {
+                run.changed.extend(step.paths().map(name_of));
+            }
             let (calls, last) = run.programs.entry(&step.effect.program).or_default();
             *calls += 1;
             *last = index;
@@ -82,8 +82,8 @@ impl<'m> Run<'m> {
     }
 }
 
-/// What the passages of one source share.
-struct Scene<'s> {
+/// Finds the features of the passages of one source.
+struct SourceFeatures<'s> {
     material: &'s Material<'s>,
     run: &'s Run<'s>,
     index: usize,
@@ -102,7 +102,7 @@ struct Wording {
     discussed: f32,
 }
 
-impl Scene<'_> {
+impl SourceFeatures<'_> {
     fn sentence(&self, passage: usize, features: &mut Features) {
         let (text, own) = (self.material.text(passage), self.material.passages_of(self.index));
         let (shape, wording) = (self.material.passages[passage].shape, self.wording(passage));
@@ -141,7 +141,9 @@ impl Scene<'_> {
 
     fn written(&self, passage: usize, call: Call<'_>, features: &mut Features) {
         let (text, wording) = (self.material.text(passage), self.wording(passage));
-        let (mut has_comment, mut defines, mut sets_figure) = (false, false, false);
+        let mut has_comment = false;
+        let mut defines = false;
+        let mut sets_figure = false;
         for line in text.lines().map(str::trim_ascii) {
             has_comment = has_comment || code::is_comment(line);
             defines = defines || code::defined_name(line).is_some();
@@ -155,7 +157,7 @@ impl Scene<'_> {
         features.flag(WrittenDefines, defines);
         features.flag(WrittenSetsFigure, sets_figure);
         let paths = call.step.into_iter().flat_map(|step| step.paths());
-        features.flag(WrittenIsTest, paths.take(1).any(|path| file_name(path).contains("test")));
+        features.flag(WrittenIsTest, paths.take(1).any(|path| name_of(path).contains("test")));
         features.set(WrittenRecency, self.recency);
         features.set(WrittenLength, length(text));
         features.set(WrittenTotalLength, (self.material.passages_of(self.index).len() as f32).ln());
@@ -169,8 +171,7 @@ impl Scene<'_> {
         let call = self.source.call;
         let origin = call.map_or(Origin::Service, |call| call.origin);
         let paths = call.and_then(|call| call.step).into_iter().flat_map(|step| step.paths());
-        let is_of_changed_file =
-            paths.take(2).any(|path| self.run.changed.contains(file_name(path)));
+        let is_of_changed_file = paths.take(2).any(|path| self.run.changed.contains(name_of(path)));
         let first_line = without_line_number(text.trim_ascii_start()).trim_ascii_start();
         features.start(Output);
         features.flag(OutputOfFile, origin == Origin::File);
@@ -214,10 +215,6 @@ impl Scene<'_> {
         }
         wording
     }
-}
-
-fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 /// 0 for a line of usual length.

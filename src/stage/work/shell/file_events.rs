@@ -54,9 +54,7 @@ pub(super) fn of(words: &[&str], script: &str) -> Vec<FileEvent> {
             let is_change = takes_other || has("--ours") || has("--theirs");
             let mut files = operands(after, &[]);
             // Without `--`, a word that has no extension is a branch.
-            files.retain(|file| {
-                has("--") || file.rsplit('/').next().is_some_and(|name| name.contains('.'))
-            });
+            files.retain(|file| has("--") || has_extension(file));
             each(if is_change { Edited } else { Restored }, files)
         }
         ["git", "restore", rest @ ..] if !has("--staged") || has("--worktree") => {
@@ -95,10 +93,14 @@ fn is_one_file(word: &str) -> bool {
         && !word.contains(['$', '&', '{', '*', '`', '\n', '(', ')', ';', '|', '='])
 }
 
+fn has_extension(path: &str) -> bool {
+    path.rsplit('/').next().is_some_and(|name| name.contains('.'))
+}
+
 /// Each source of `mv` or `cp` with the path that it gets.
 fn destinations(mut operands: Vec<&str>) -> impl Iterator<Item = (String, String)> {
     let target = operands.pop().unwrap_or_default();
-    let has_extension = |path: &str| path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+
     let is_several = operands.len() > 1;
     operands.into_iter().map(move |source| {
         let is_folder = is_several
@@ -136,7 +138,8 @@ pub(super) fn written_by_python(script: &str) -> Vec<&str> {
     };
     let opened = memmem::find_iter(script.as_bytes(), b"open(").filter_map(|at| {
         let (file, mode) = script[at + "open(".len()..].lines().next()?.split_once(',')?;
-        let writes = ["'w", "\"w", "'a", "\"a"].iter().any(|it| mode.trim_start().starts_with(it));
+        let writes =
+            ["'w", "\"w", "'a", "\"a"].iter().any(|start| mode.trim_start().starts_with(start));
         writes.then_some(file)
     });
     let calls = memmem::find_iter(script.as_bytes(), b".write_text(");

@@ -6,7 +6,7 @@ mod words;
 use words::{Program, is_redirection, operands, programs};
 
 use super::action::{Action, Effect, FileEvent, Origin};
-use super::files::{in_folder, name_of};
+use super::paths::{in_folder, name_of};
 use crate::text::one_line;
 
 /// How many programs name a command in brief, and how much of each.
@@ -154,11 +154,7 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         programs.iter().skip(weightiest + 1).any(|program| program.joint != '&');
 
     let prints = |program: &&Program| {
-        program.joint != '|'
-            && program
-                .words
-                .first()
-                .is_some_and(|name| !["cd", "export", "source"].contains(&&**name))
+        program.joint != '|' && !["cd", "export", "source"].contains(&&*program.words[0])
     };
     effect.shares_output = programs.iter().filter(prints).count()
         > told.iter().filter(|(action, _)| *action == effect.action).count();
@@ -172,7 +168,10 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
     let brief = each.reduce(|all, next| all + "; " + &next).unwrap_or_else(|| briefly(&main));
     effect.brief = format!("`{brief}`");
     // That a script was written is plain from its being run.
-    let writes_own_script = matches!((&effect.files[..], &effect.script), ([FileEvent::Written(path)], Some(script)) if name_of(path) == name_of(script));
+    let writes_own_script = match (&effect.files[..], &effect.script) {
+        ([FileEvent::Written(path)], Some(script)) => name_of(path) == name_of(script),
+        _ => false,
+    };
     effect.subject = match as_typed(command, &programs) {
         _ if writes_own_script && effect.action == Action::Changed => {
             format!("`{}`", briefly(&main))
@@ -355,11 +354,8 @@ fn script_of<'w>(name: &str, words: &[&'w str]) -> Option<&'w str> {
 
 /// The branch that a program makes and switches to. Its output tells of other switches.
 fn branch_of(words: &[&str]) -> Option<String> {
-    let (["git", "checkout" | "switch", ..], Some(flag)) =
-        (words, words.iter().position(|word| ["-b", "-B", "-c"].contains(word)))
-    else {
-        return None;
-    };
+    let ["git", "checkout" | "switch", ..] = words else { return None };
+    let flag = words.iter().position(|word| ["-b", "-B", "-c"].contains(word))?;
     words.get(flag + 1).filter(|name| !name.contains('$')).map(|name| one_line(name, PROGRAM_CHARS))
 }
 

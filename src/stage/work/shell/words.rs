@@ -58,8 +58,10 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
                         document = Some((closing.trim_start_matches('-').to_owned(), last));
                     }
                     let words = &mut programs[last].words;
-                    words.extend((!word.is_empty()).then(|| word.clone()));
-                    word.clear();
+                    if !word.is_empty() {
+                        words.push(word.clone());
+                        word.clear();
+                    }
                     let is_doubled =
                         "|&>".contains(character) && characters.next_if_eq(&character).is_some();
                     let joint = match character {

@@ -5,7 +5,8 @@ mod to_json;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value};
+use minijinja::{AutoEscape, Environment, Error, Value};
+use python::invalid;
 
 use super::{Chat, Source};
 
@@ -88,13 +89,8 @@ fn prepared(message: &Value) -> Value {
 
 /// The keys and values of a map; none for any other value.
 fn members(map: &Value) -> Vec<(Value, Value)> {
-    let pairs = map
-        .as_object()
-        .filter(|_| map.kind() == ValueKind::Map)
-        .and_then(|map| map.try_iter_pairs());
-    pairs.into_iter().flatten().collect()
-}
-
-fn invalid(cause: impl ToString) -> Error {
-    Error::new(ErrorKind::InvalidOperation, cause.to_string())
+    if map.kind() != ValueKind::Map {
+        return Vec::new();
+    }
+    map.as_object().and_then(|map| map.try_iter_pairs()).into_iter().flatten().collect()
 }

@@ -1,19 +1,18 @@
 //! What templates expect of Python and of Jinja2, where MiniJinja lacks it or differs.
 
 use minijinja::value::{Kwargs, ValueKind, from_args};
-use minijinja::{Environment, Error, State, Value};
+use minijinja::{Environment, Error, ErrorKind, State, Value};
 use minijinja_contrib::pycompat;
 use regex::Regex;
 
-use super::invalid;
-
 pub(super) fn add_to(environment: &mut Environment<'_>) {
     environment.set_unknown_method_callback(|state, value, name, arguments| {
-        match value.as_str().map(|text| string_method(text, name, arguments)).transpose()?.flatten()
+        if let Some(text) = value.as_str()
+            && let Some(result) = string_method(text, name, arguments)?
         {
-            Some(result) => Ok(result),
-            None => pycompat::unknown_method_callback(state, value, name, arguments),
+            return Ok(result);
         }
+        pycompat::unknown_method_callback(state, value, name, arguments)
     });
     environment.add_test("iterable", |value: &Value| !value.is_none() && value.try_iter().is_ok());
     environment.add_test("sequence", |value: &Value| {
@@ -100,13 +99,15 @@ fn split_from_end<'t>(text: &'t str, separator: Option<&str>, pieces: usize) -> 
         return text.rsplitn(pieces, separator).collect();
     }
     let (mut found, mut rest) = (Vec::new(), text.trim_end());
-    while let Some((before, word)) =
-        rest.rsplit_once(char::is_whitespace).filter(|_| found.len() + 1 < pieces)
+    while found.len() + 1 < pieces
+        && let Some((before, word)) = rest.rsplit_once(char::is_whitespace)
     {
         found.push(word);
         rest = before.trim_end();
     }
-    found.extend(Some(rest).filter(|rest| !rest.is_empty()));
+    if !rest.is_empty() {
+        found.push(rest);
+    }
     found
 }
 
@@ -126,7 +127,12 @@ fn truncate(
         return Ok(text.to_owned());
     }
     let start: String = text.chars().take(length.saturating_sub(end.chars().count())).collect();
-    let whole_words =
-        start.rsplit_once(' ').filter(|_| !cuts_words).map_or(&*start, |(words, _)| words);
-    Ok([whole_words, end].concat())
+    match start.rsplit_once(' ') {
+        Some((words, _)) if !cuts_words => Ok([words, end].concat()),
+        _ => Ok(start + end),
+    }
+}
+
+pub(super) fn invalid(cause: impl ToString) -> Error {
+    Error::new(ErrorKind::InvalidOperation, cause.to_string())
 }

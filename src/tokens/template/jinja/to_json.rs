@@ -3,7 +3,7 @@
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Error, Value};
 
-use super::invalid;
+use super::python::invalid;
 
 /// The arguments of Python's `json.dumps`.
 struct Layout {
@@ -24,7 +24,7 @@ pub(super) fn to_json(
         indent: indent.map(|width| width.min(64)),
         separators: options
             .get::<Option<Vec<String>>>("separators")?
-            .filter(|it| it.len() == 2)
+            .filter(|pair| pair.len() == 2)
             .unwrap_or_else(usual),
         is_ascii: options.get::<Option<bool>>("ensure_ascii")?.or(is_ascii) == Some(true),
         is_sorted: options.get::<Option<bool>>("sort_keys")? == Some(true),
@@ -40,9 +40,10 @@ impl Layout {
             ValueKind::Number if value.is_integer() => return Ok(value.to_string()),
             ValueKind::Number => return f64::try_from(value.clone()).map(float),
             ValueKind::String => return Ok(self.string(&value.to_string())),
-            ValueKind::Seq | ValueKind::Iterable => {
-                (["[", "]"], value.try_iter()?.map(|it| self.json(&it, depth + 1)).collect())
-            }
+            ValueKind::Seq | ValueKind::Iterable => (
+                ["[", "]"],
+                value.try_iter()?.map(|element| self.json(&element, depth + 1)).collect(),
+            ),
             ValueKind::Map => {
                 let mut keys: Vec<Value> = value.try_iter()?.collect();
                 if self.is_sorted {

@@ -4,8 +4,12 @@ use crate::Engine;
 use crate::eval::Probe;
 use crate::eval::probes::single_spaced;
 use crate::format::Shape;
-use crate::stage::extract::worth::examples::for_each;
-use crate::stage::extract::worth::{Features, Weights};
+use crate::stage::extract::material::Material;
+use crate::stage::extract::weights::{Features, Weights};
+use crate::stage::extract::{sources, worth};
+use crate::stage::work::steps_of;
+use crate::transcript::Transcript;
+use crate::transcript::block::BlockCounter;
 
 /// Every method keeps this many of the last turns.
 const KEPT_TURNS: usize = 2;
@@ -26,7 +30,7 @@ pub(super) fn of(engine: &Engine, row: &[u8], weights: &Weights) -> Vec<Example>
     let kept_from = kept.map(|turn| turn.messages().start).min().unwrap_or(0);
     let mut examples: Vec<Option<Example>> = Vec::new();
     let (mut whole, mut ends) = (String::new(), Vec::new());
-    for_each(&transcript, weights, kept_from, |text, features| {
+    for_each_passage(&transcript, weights, kept_from, |text, features| {
         examples.push(features.map(|features| Example {
             features: features.clone(),
             label: 0.0,
@@ -54,4 +58,26 @@ pub(super) fn of(engine: &Engine, row: &[u8], weights: &Weights) -> Vec<Example>
         }
     }
     examples.into_iter().flatten().collect()
+}
+
+/// Calls `visit` on the text of each passage, with its features if `extract` may drop it: it is after
+/// the preamble, before the message at `kept_from`, and in no prompt.
+fn for_each_passage(
+    transcript: &Transcript<'_>,
+    weights: &Weights,
+    kept_from: usize,
+    mut visit: impl FnMut(&str, Option<&Features>),
+) {
+    let steps = steps_of(transcript);
+    let sources = sources::of(transcript, &steps, |_| false, usize::MAX, 0);
+    let counter = BlockCounter { folder: "", counter: transcript.counter() };
+    let mut material = Material::new(&sources, weights, counter);
+    material.terms = worth::wording::terms_of(&material);
+    let open = transcript.turns().first().map_or(0, |turn| turn.messages().start)..kept_from;
+    let describe = |passage, features: &Features| {
+        let source = material.source_of(passage);
+        let is_open = open.contains(&source.at.message) && source.prompt.is_none();
+        visit(material.text(passage), is_open.then_some(features));
+    };
+    worth::features::describe_all(&material, |_| true, describe);
 }

@@ -4,8 +4,9 @@
 //! TCOMPACT_PROBES=folder REGENERATE=1 cargo test --features studies --lib fit:: -- --ignored --nocapture
 //! ```
 //!
-//! The folder has the files of [`FLOORS`]. It scores each run with weights fitted on the others, and prints the facts kept. Without
-//! `REGENERATE` it only checks that the table is the one which those probes give.
+//! The folder has the files of [`FLOORS`]. It scores each run with weights fitted on the others,
+//! and prints the facts kept. Without `REGENERATE` it only checks that the table is the one which
+//! those probes give.
 
 mod examples;
 mod logistic;
@@ -15,17 +16,17 @@ use std::sync::Arc;
 use examples::Example;
 use rayon::prelude::*;
 
-use super::{Average, Case, Probe, Score};
+use crate::eval::{Average, Case, Probe, Score};
 use crate::format::Shape;
 use crate::stage::extract::compact_with;
-use crate::stage::extract::worth::Weights;
+use crate::stage::extract::weights::Weights;
 use crate::transcript::Plan;
 use crate::{
     ChainBuilder, CompactionConfig, Context, ContextCompactor, Engine, StageError,
     TruncatingCompactor,
 };
 
-const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/stage/extract/worth/weights.tsv");
+const TABLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/stage/extract/weights.tsv");
 const TARGETS: [&str; 3] = ["50%", "25%", "10%"];
 /// Each file of probes, and the least share of its facts that must survive each target out of sample.
 const FLOORS: [(&str, [f64; 3]); 2] =

@@ -18,7 +18,9 @@ const PAGE_TOKENS: usize = 500;
 
 /// One message in OpenAI's format, where each result is a message of its own.
 fn as_json(message: &Message<'_>) -> Vec<Value> {
-    let (mut messages, mut calls, mut texts) = (Vec::new(), Vec::new(), Vec::new());
+    let mut messages = Vec::new();
+    let mut calls = Vec::new();
+    let mut texts = Vec::new();
     for part in message.parts() {
         let (id, text) = (part.call_id(), part.text());
         match part.kind() {

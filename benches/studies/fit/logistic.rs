@@ -1,7 +1,7 @@
 //! Logistic regression by Newton's method, which has no random start and so is repeatable.
 
 use super::examples::Example;
-use crate::stage::extract::worth::Feature;
+use crate::stage::extract::weights::Feature;
 
 /// How hard a weight is pulled to 0. There are few facts for so many features.
 const RIDGE: f64 = 1.5;
@@ -22,15 +22,13 @@ pub(super) fn fit(examples: &[&Example]) -> Vec<f32> {
         // The curvature, with the slope as one more column.
         let mut system = vec![vec![0.0; size + 1]; size];
         for (at, row) in system.iter_mut().enumerate() {
-            (row[at], row[size]) = (ridges[at], ridges[at] * weights[at]);
+            row[at] = ridges[at];
+            row[size] = ridges[at] * weights[at];
         }
         for Example { features, label, weight } in examples {
             let values = || {
-                features
-                    .0
-                    .iter()
-                    .filter(|it| it.1 != 0.0)
-                    .map(|&(it, value)| (it as usize, f64::from(value)))
+                let present = features.0.iter().filter(|(_, value)| *value != 0.0);
+                present.map(|&(feature, value)| (feature as usize, f64::from(value)))
             };
             let odds: f64 = values().map(|(at, value)| weights[at] * value).sum();
             let chance = 1.0 / (1.0 + (-odds).exp());
@@ -52,7 +50,7 @@ pub(super) fn fit(examples: &[&Example]) -> Vec<f32> {
 /// Gauss-Jordan elimination. The ridge keeps every pivot above 0.
 fn solve(mut system: Vec<Vec<f64>>) -> Vec<f64> {
     for pivot in 0..system.len() {
-        let lead: Vec<f64> = system[pivot].iter().map(|it| it / system[pivot][pivot]).collect();
+        let lead: Vec<f64> = system[pivot].iter().map(|cell| cell / system[pivot][pivot]).collect();
         for row in &mut system {
             let factor = row[pivot];
             row.iter_mut().zip(&lead).for_each(|(cell, lead)| *cell -= factor * lead);
@@ -64,9 +62,9 @@ fn solve(mut system: Vec<Vec<f64>>) -> Vec<f64> {
 
 #[test]
 fn it_finds_the_odds_that_the_labels_have() {
-    use crate::stage::extract::worth::Features;
+    use crate::stage::extract::weights::Features;
     let example = |features: &[Feature], label| Example {
-        features: Features(features.iter().map(|&it| (it, 1.0)).collect()),
+        features: Features(features.iter().map(|&feature| (feature, 1.0)).collect()),
         label,
         weight: 1e4,
     };

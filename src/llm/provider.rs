@@ -1,4 +1,4 @@
-//! The settings that name a model.
+//! The wire formats that `--provider` names.
 
 use std::str::FromStr;
 
@@ -27,18 +27,4 @@ impl FromStr for Provider {
             _ => Err("use openai, which also suits compatible servers, or anthropic".to_owned()),
         }
     }
-}
-
-/// Where a model is, as the user said it.
-#[cfg(feature = "llm")]
-pub(crate) struct Endpoint<'a> {
-    pub model: &'a str,
-    pub provider: Provider,
-    pub base_url: Option<&'a str>,
-    pub api_key_env: Option<&'a str>,
-    /// Takes the place of HTTP.
-    pub command: Option<&'a str>,
-    pub timeout: std::time::Duration,
-    /// With no folder in the options, replies are kept in the user's cache folder.
-    pub has_cache: bool,
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 
-use super::clients::http::Http;
-use super::clients::{anthropic, command, openai};
-use super::{Endpoint, Model, ModelClient, ModelOptions, Provider};
+use super::http::Http;
+use super::{Endpoint, anthropic, command, openai};
+use crate::llm::{Model, ModelClient, ModelOptions, Provider};
 
 impl Endpoint<'_> {
     /// The model, or what is wrong with the settings. It makes no connection, and a missing key
@@ -30,9 +30,13 @@ impl Endpoint<'_> {
                 Arc::new(anthropic::Anthropic { model, http })
             }
         };
-        let usual =
-            || Some(etcetera::choose_base_strategy().ok()?.cache_dir().join("tcompact/replies"));
-        options.cache = options.cache.or_else(usual).filter(|_| self.has_cache);
+        if !self.has_cache {
+            options.cache = None;
+        } else if options.cache.is_none()
+            && let Ok(folders) = etcetera::choose_base_strategy()
+        {
+            options.cache = Some(folders.cache_dir().join("tcompact/replies"));
+        }
         Ok(Model::new(client, options))
     }
 }

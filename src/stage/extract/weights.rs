@@ -1,5 +1,5 @@
 //! The features that worth is reckoned from, and the table of their weights, `weights.tsv`.
-//! The fitting program writes the table's `fitted` rows. Its `set` rows are chosen by reading.
+//! `benches/studies/fit` writes its `fitted` rows. Its `set` rows were chosen by trial.
 
 use std::sync::LazyLock;
 
@@ -91,7 +91,7 @@ listed! {
 }
 
 listed! {
-    /// What no data settles. A worth is in facts.
+    /// The weights that are set by hand. The unit of worth is one fact that is needed later.
     Setting {
         /// What multiplies the output of a service, which cannot be had again, and that of a file or
         /// a listing, which can.
@@ -110,10 +110,12 @@ listed! {
         Failure,
         /// What is added to the best passage of an output in the latest turn.
         Newest,
-        /// The worth of a name that a later call will type, and how much less than typing it says
-        /// to have read it in a file, or seen it in another output.
+        /// The worth of a name that a later call will type.
         Name,
+        /// The power of recency by which the chance of that falls.
         NameFade,
+        /// What multiplies that chance if the model only read the name in a file, or saw it in
+        /// another output.
         ReadName,
         SeenName,
         /// What each pick costs a reader beside its tokens, which keeps crumbs out.
@@ -146,7 +148,7 @@ listed! {
         ChatDate,
         ChatQuestion,
         ChatEcho,
-        /// The power to which a chat's side is raised for saying less than the other.
+        /// The user's sentences are multiplied by the ratio of the model's text to theirs, to this power.
         ChatBrevity,
     }
 }
@@ -157,17 +159,17 @@ pub(crate) struct Features(pub Vec<(Feature, f32)>);
 
 impl Features {
     /// Starts again, with the `constant` term of a group.
-    pub(super) fn start(&mut self, constant: Feature) {
+    pub fn start(&mut self, constant: Feature) {
         self.0.clear();
         self.0.push((constant, 1.0));
     }
 
-    pub(super) fn set(&mut self, feature: Feature, value: f32) {
-        // Adding a 0 costs less than guessing wrong whether it is one.
+    pub fn set(&mut self, feature: Feature, value: f32) {
+        // A 0 is kept too: a branch to leave it out would be mispredicted, and cost more.
         self.0.push((feature, value));
     }
 
-    pub(super) fn flag(&mut self, feature: Feature, holds: bool) {
+    pub fn flag(&mut self, feature: Feature, holds: bool) {
         self.set(feature, f32::from(holds));
     }
 }
@@ -189,11 +191,14 @@ impl Weights {
     /// A row that is missing is 0, so that a new feature can be built before it is fitted.
     pub fn parse(table: &str) -> Self {
         let value = |row: String| {
-            table.lines().find_map(|it| it.strip_prefix(&row)?.parse().ok()).unwrap_or(0.0)
+            table.lines().find_map(|line| line.strip_prefix(&row)?.parse().ok()).unwrap_or(0.0)
         };
         Self {
-            fitted: Feature::ALL.iter().map(|it| value(format!("fitted\t{it:?}\t"))).collect(),
-            set: Setting::ALL.iter().map(|it| value(format!("set\t{it:?}\t"))).collect(),
+            fitted: Feature::ALL
+                .iter()
+                .map(|feature| value(format!("fitted\t{feature:?}\t")))
+                .collect(),
+            set: Setting::ALL.iter().map(|setting| value(format!("set\t{setting:?}\t"))).collect(),
         }
     }
 
@@ -203,7 +208,7 @@ impl Weights {
 
     pub fn chance(&self, features: &Features) -> f32 {
         let odds: f32 =
-            features.0.iter().map(|&(it, value)| self.fitted[it as usize] * value).sum();
+            features.0.iter().map(|&(feature, value)| self.fitted[feature as usize] * value).sum();
         1.0 / (1.0 + (-odds).exp())
     }
 }
@@ -213,9 +218,10 @@ impl std::fmt::Display for Weights {
         for (setting, value) in Setting::ALL.iter().zip(&self.set) {
             writeln!(formatter, "set\t{setting:?}\t{value}")?;
         }
-        let mut fitted = Feature::ALL.iter().zip(&self.fitted);
-        fitted
-            .try_for_each(|(feature, value)| writeln!(formatter, "fitted\t{feature:?}\t{value:.2}"))
+        for (feature, value) in Feature::ALL.iter().zip(&self.fitted) {
+            writeln!(formatter, "fitted\t{feature:?}\t{value:.2}")?;
+        }
+        Ok(())
     }
 }
 
