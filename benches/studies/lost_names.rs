@@ -7,10 +7,9 @@ use serde_json::{Value, json};
 
 use crate::archive::{Archive, Compaction, Page, RecallLine, Subject, search};
 use crate::batch::{self, Event, Inputs, Options, Row};
-use crate::engine::WriteMode;
+use crate::engine::{self, Request, Source};
 use crate::eval::{Case, Score};
 use crate::format::Shape;
-use crate::policy::CallOptions;
 use crate::transcript::{Message, PartKind, Role};
 use crate::{CompactionConfig, Engine, Target};
 
@@ -47,15 +46,15 @@ fn as_json(message: &Message<'_>) -> Vec<Value> {
 
 /// For each of `names`, whether a query for it shows it once the past of `case` is compacted.
 fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String, bool)> {
-    let messages = case.past.system.iter().chain(case.past.messages()).flat_map(as_json);
+    let past = &case.past.transcript;
+    let messages = past.system.iter().chain(past.messages()).flat_map(as_json);
     let original = json!({"messages": messages.collect::<Vec<_>>()}).to_string();
     let original = Subject::new(original.as_bytes(), Shape::Row, Default::default());
     let folder = tempfile::tempdir().unwrap();
-    let line = RecallLine::new(folder.path(), &engine.new_report().config_hash).unwrap();
-    let call_options =
-        CallOptions { recall_line: &line.of(original.bytes), ..engine.call_options() };
-    let (output, report) =
-        engine.compact_with(original.bytes, Shape::Row, WriteMode::Copy, call_options).unwrap();
+    let line = RecallLine::new(folder.path(), &engine.config_hash).unwrap();
+    let request = Request { recall_line: &line.of(original.bytes), ..Request::new(engine) };
+    let source = Source::new(engine, original.bytes, Shape::Row);
+    let (output, report) = engine::run(engine, &source, &request).unwrap();
     let (output, report) = (&output.unwrap().patch.to_vec(original.bytes), &report);
     let compaction = Compaction {
         original,
@@ -71,9 +70,9 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
     let removed = archive.removed_from(&Subject { bytes: output, ..original }, &[]);
     let pieces: Vec<_> = removed.pieces.iter().collect();
     let shows = |name: String| {
-        let mut page = Page::new(PAGE_TOKENS, case.past.counter(), str::to_owned);
+        let mut page = Page::new(PAGE_TOKENS, past.counter(), str::to_owned);
         page.add_hits(&search(&pieces, &name));
-        assert!(case.past.counter().count(&page.text) <= PAGE_TOKENS);
+        assert!(past.counter().count(&page.text) <= PAGE_TOKENS);
         let is_shown = page.text.contains(&name);
         (name, is_shown)
     };
@@ -88,11 +87,10 @@ fn a_query_shows_the_names_that_eval_finds_lost_at_a_tenth() {
     let config = CompactionConfig { target: Some(Target::Percent(10.0)), ..Default::default() };
     let engine = Engine::new(config).unwrap();
     let work = move |row: &Row| {
-        let Ok(run) = engine.read_history(row.transcript(), row.shape) else { return Vec::new() };
-        let of_case = |case: &Case<'_>| {
-            recalled(&engine, case, Score::of(&engine, case, run.rules).unwrap().names.lost)
-        };
-        Case::all_of(&engine, run.conversation, false).iter().flat_map(of_case).collect()
+        let source = Source::new(&engine, row.transcript(), row.shape);
+        let of_case =
+            |case: &Case<'_>| recalled(&engine, case, Score::of(&engine, case).unwrap().names.lost);
+        Case::all_in(&engine, &source, false).iter().flatten().flat_map(of_case).collect::<Vec<_>>()
     };
     let mut names = Vec::new();
     let gather = |_, event| {

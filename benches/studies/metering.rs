@@ -15,7 +15,7 @@ fn on_the_corpus_earlier_responses_predict_the_last_usage() {
         .map(|agent| Path::new(&corpus).join(agent).read_dir().unwrap());
     let readings = files.into_iter().flatten().filter_map(|file| {
         let bytes = std::fs::read(file.unwrap().path()).ok()?;
-        Some(engine.open(&bytes, Shape::Records).ok()?.transcript.readings())
+        Some(engine.transcript(&bytes, Shape::Records).ok()?.readings())
     });
     let sessions = Vec::from_iter(readings.filter(|points| points.len() >= 4));
     let close = |earlier: fn(usize) -> usize| {

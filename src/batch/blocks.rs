@@ -9,7 +9,7 @@ use crate::config::Trigger;
 use crate::engine::Engine;
 use crate::format::{MaxBytes, Row, Shape, row_at};
 use crate::fs::{self, BatchError};
-use crate::policy::{CallOptions, Tier, nudge, trigger};
+use crate::policy::{Conditions, Tier, nudge, trigger};
 use crate::transcript::{Block, Transcript};
 
 /// Which transcript, and how it is read.
@@ -49,24 +49,21 @@ impl Blocks<'_> {
         let row = self.row()?;
         let transcript = self.open(&row)?;
         let marks = Marks::beside(self.file)?.at(row.line);
-        let call_options = CallOptions { marks: &marks, ..CallOptions::default() };
-        let config = &self.engine.config_for(&transcript);
+        let conditions = Conditions { marks: &marks, ..Conditions::default() };
+        let config = &self.engine.policy.for_transcript(&transcript).into_owned().config;
         let used = trigger::window_use(config, &transcript);
 
         // With `pressure` left out nothing would come of a mark, so nothing is promised.
         let has_tiers = config.when.as_ref().is_none_or(|when| when.contains(&Trigger::Pressure));
-        let nudge = if has_tiers {
-            nudge::of(config, &transcript.blocks, used, call_options)
-        } else {
-            None
-        };
+        let nudge =
+            if has_tiers { nudge::of(config, &transcript.blocks, used, conditions) } else { None };
         let row_line = if row.shape == Shape::Row { self.line } else { None };
         let listed = |block: &Block| ListedBlock {
             id: block.name(),
             turns: block.header.turns.to_string(),
             tokens: transcript.counter().count(&block.text),
             folded_tokens: block.header.tokens,
-            marked: call_options.is_marked(block),
+            marked: conditions.is_marked(block),
         };
         Ok(Listing {
             version: 1,
@@ -123,15 +120,15 @@ impl Blocks<'_> {
     /// The row as a compaction sees it, so that a mark fits its block there.
     fn row(&self) -> Result<Row, BatchError> {
         let row = row_at(self.file, self.line, self.max_bytes)?;
-        Ok(match self.engine.redacted(row.transcript(), &mut Default::default()) {
+        Ok(match self.engine.redacted(row.transcript()) {
             Some(clean) => row.with_transcript(clean),
             None => row,
         })
     }
 
     fn open<'r>(&self, row: &'r Row) -> Result<Transcript<'r>, BatchError> {
-        match self.engine.open(row.transcript(), row.shape) {
-            Ok(opened) => Ok(opened.transcript),
+        match self.engine.transcript(row.transcript(), row.shape) {
+            Ok(transcript) => Ok(transcript),
             Err(error) => Err(self.problem(row.line + error.line, &error.cause)),
         }
     }

@@ -3,18 +3,18 @@
 //! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`].
 
 pub(crate) mod blocks;
+mod compact;
+mod convert;
 mod dedupe;
 mod input;
 mod job;
 mod journal;
-
 mod marks;
 mod observer;
 mod output;
 mod pipeline;
 mod run;
 mod stream;
-mod work;
 
 pub(crate) use input::files::{Input, Inputs, nothing_in, shared_file};
 pub(crate) use input::shard::Shard;
@@ -26,7 +26,7 @@ pub(crate) use observer::Observer;
 pub(crate) use output::destination::Destination;
 pub(crate) use output::mark_transfer::marked_blocks;
 pub(crate) use run::Run;
-pub(crate) use stream::{Ending, Event, Options, Source, stream};
+pub(crate) use stream::{Ending, Event, Options, stream};
 
 pub(crate) use crate::format::Row;
 pub(crate) use crate::fs::{BatchError, read_failure, unreadable};

@@ -28,7 +28,7 @@ impl Options {
         let Hints { format, messages_path } = engine.hints();
         let has_format = format.is_some();
         let has_path = messages_path.is_some();
-        Self { threads, has_format, has_path, max_bytes: engine.max_bytes() }
+        Self { threads, has_format, has_path, max_bytes: engine.max_bytes }
     }
 
     /// These options with more threads, for `requests` in flight to a model and as many that are
@@ -120,13 +120,15 @@ fn read_input<T: Send + 'static>(
             false => Ending::Failed(problem),
         }));
     }
+    let table = splitter.table.clone().map(Arc::new);
     let mut flow =
         feeder.pass(Event::Begin(Box::new(Source { metadata, table: splitter.table.take() })));
     let mut rows = 0..;
     while flow.is_continue()
         && let Some(row) = splitter.next_row()?
     {
-        let row = Row { input: index, index: rows.next().unwrap_or(0), ..row };
+        let row =
+            Row { input: index, index: rows.next().unwrap_or(0), table: table.clone(), ..row };
         let work = work.clone();
         flow = feeder.spawn(row.bytes.len(), move || {
             let result = work(&row);

@@ -11,9 +11,9 @@ use crate::format::dialect::shared::labels;
 use crate::format::{self, chat_row};
 use crate::text::escapes::quote;
 use crate::text::media_marks;
-use crate::transcript::{Answer, Conversation, 
-    Bond, CallSyntax, Host, Message, Part, PartId, PartKind, Role, Rules, Seal, Standing, Text,
-    Transcript,
+use crate::transcript::{
+    Answer, Bond, CallSyntax, Conversation, Host, Message, Part, PartId, PartKind, Role, Rules,
+    Seal, Standing, Text, Transcript,
 };
 
 const IMAGE_MARKER: &str = "[image omitted]";

@@ -143,7 +143,8 @@ impl<'t> History<'t> {
         let turns = self.transcript.turns();
         let without_outputs = |turn: usize| -> usize {
             let parts = self.transcript.parts(turns[turn].messages());
-            let said = parts.filter(|(_, part)| matches!(part.kind(), PartKind::Text | PartKind::Call));
+            let said =
+                parts.filter(|(_, part)| matches!(part.kind(), PartKind::Text | PartKind::Call));
             FRAME_TOKENS + said.map(|(_, part)| part.tokens()).sum::<usize>()
         };
         // The first turn opens with a response, so no prompt of a later one joins the preamble.
@@ -189,8 +190,7 @@ fn abridged<'a>(message: &Message<'a>, turn: usize, wanted: Option<&[&str]>) -> 
                     start += line.len();
                 }
                 // With markers, so that the block does not take a cut output for an empty one.
-                part.text =
-                    Text::Plain(gaps::keep_ranges(&text, &kept, turn).into());
+                part.text = Text::Plain(gaps::keep_ranges(&text, &kept, turn).into());
             }
             _ if !part.ours.is_empty() => *part = part_of(part.kind(), part.own_text()),
             _ => {}

@@ -15,9 +15,7 @@ use crate::policy::{Attempt, Limit, Policy, shrink_to_fit};
 use crate::stage;
 use crate::text::shorten::cut::{self, Limits};
 use crate::tokens::Habits;
-use crate::transcript::block::{
-    self, Body, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section,
-};
+use crate::transcript::block::{self, FRAME_TOKENS, Header, Label, PROMPT_LABEL_TOKENS, Section};
 use crate::transcript::grounding::readable;
 use crate::transcript::{Message, Part, PartKind, Transcript, TurnSet};
 
@@ -114,10 +112,11 @@ impl<'s, 't> Splitter<'s, 't> {
         let turns = self.transcript.turns();
         let Some(opening) = turns.first().map(|turn| turn.response + 1) else { return Ok(()) };
         // What a template makes of the preamble and the tools is the same in every row.
-        let usual_aim = match rendered(&self.transcript.messages()[..opening]).map_err(Stop::Refused)? {
-            Some(size) => (target + self.offsets[opening]).saturating_sub(size),
-            None => target,
-        };
+        let usual_aim =
+            match rendered(&self.transcript.messages()[..opening]).map_err(Stop::Refused)? {
+                Some(size) => (target + self.offsets[opening]).saturating_sub(size),
+                None => target,
+            };
         let mut first = 0;
         while first < turns.len() {
             if self.is_repeated(first) {
@@ -216,7 +215,8 @@ impl<'s, 't> Splitter<'s, 't> {
         let mut evidence = with_first(&shown, room).unwrap_or(no_evidence);
 
         let share = (room - evidence.tokens) / if has_prompt { 3 } else { 4 };
-        let (mut prompts, quoted) = self.history().prompts(since, request.map(|(_, text)| text), share);
+        let (mut prompts, quoted) =
+            self.history().prompts(since, request.map(|(_, text)| text), share);
         let room = room - quoted;
         let most = self.policy.config.summary_tokens().saturating_sub(FRAME_TOKENS);
         let for_turns = room - most.min((room - evidence.tokens) / 3);
@@ -327,7 +327,9 @@ impl<'s, 't> Splitter<'s, 't> {
         let turns = self.transcript.turns();
         let (preamble, first) = (turns[0].response, turns[row.turns.start].response);
         let texts = Vec::from_iter(
-            row.messages.iter().map(|message| String::from_iter(message.parts().iter().map(readable))),
+            row.messages
+                .iter()
+                .map(|message| String::from_iter(message.parts().iter().map(readable))),
         );
         let own = Evidence::new(self.transcript, &history.quotes, 0..0)
             .quotes_in(first..turns[row.turns.end - 1].response + 1);

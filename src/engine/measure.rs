@@ -87,7 +87,8 @@ impl<'m> Measure<'m> {
 
 fn joined_size(row: &ChatRow, chat: &Transcript<'_>, draft: &Draft) -> usize {
     let tools = chat.tools.as_ref().map_or(0, |tools| tools.count(&*row.counter));
-    let conversation = Conversation { messages: draft.to_messages(chat), ..Conversation::default() };
+    let conversation =
+        Conversation { messages: draft.to_messages(chat), ..Conversation::default() };
     let edited = Transcript::new(conversation, row.counter.clone(), chat.overhead);
     let messages = edited.messages().iter().map(|message| chat_row::written_size(message, chat));
     tools + chat.answer_tokens.unwrap_or(0) + messages.sum::<usize>()

@@ -24,10 +24,10 @@ use std::path::Path;
 
 pub use check::Finding;
 pub(crate) use check::findings;
-pub(crate) use compaction::{Compaction, unread_report};
+pub(crate) use compaction::unread_report;
 pub(crate) use handover::handover;
 pub(crate) use measure::size_of;
-pub(crate) use open::{Opened, Source, open};
+pub(crate) use open::{Opened, Origin, Source, open};
 pub(crate) use plan::plan;
 pub(crate) use request::{Request, WriteMode};
 pub use rows::RowOptions;
@@ -37,10 +37,10 @@ pub(crate) use setup::open_model;
 pub(crate) use template::WARNINGS as TEMPLATE_WARNINGS;
 pub(crate) use write::{Output, write};
 
-use crate::chain::{ChainReport, CompactionOutcome, FatalError};
+use crate::chain::{ChainReport, CompactionOutcome, FatalError, Status};
 use crate::format::{self, ReadError};
 use crate::tokens::Family;
-use crate::transcript::{Conversation, Message, Rules};
+use crate::transcript::{Conversation, Draft, Message, Rules};
 
 /// All three steps: the edits to `source`, if there are any, and the report.
 pub(crate) fn run(
@@ -54,6 +54,21 @@ pub(crate) fn run(
     };
     let compaction = plan(engine, &opened, request)?;
     Ok(write(engine, &opened, request, compaction)?)
+}
+
+/// The last two steps, for a caller that shows the result: the draft that is written, and the report.
+pub(crate) fn preview(
+    engine: &Engine,
+    opened: &Opened<'_>,
+    request: &Request<'_>,
+) -> Result<(Draft, ChainReport), FatalError> {
+    let compaction = plan(engine, opened, request)?;
+    let draft = compaction.draft.clone();
+    let (_, report) = write(engine, opened, request, compaction)?;
+    if matches!(report.status, Status::Failed | Status::Invalid) {
+        return Ok((Draft::unchanged(&opened.transcript), report));
+    }
+    Ok((draft, report))
 }
 
 impl Engine {

@@ -23,7 +23,7 @@ pub(crate) struct Source<'s> {
     /// The same without its secrets, if it has any and they are to be replaced.
     pub(super) redacted: Option<Vec<u8>>,
     pub(super) secrets: Counts,
-    pub(super) shape: Shape,
+    pub shape: Shape,
 }
 
 /// A transcript that has been read and counted.
@@ -109,7 +109,12 @@ impl<'s> Source<'s> {
 
     /// For `bytes` that are an earlier copy of `whole` with its new part, and so no longer show
     /// what its first secrets were.
-    pub fn copied_from(whole: Option<&[u8]>, engine: &Engine, bytes: &'s [u8], shape: Shape) -> Self {
+    pub fn copied_from(
+        whole: Option<&[u8]>,
+        engine: &Engine,
+        bytes: &'s [u8],
+        shape: Shape,
+    ) -> Self {
         let mut source = Self::with_secrets(bytes, shape);
         if let Some(redactor) = &engine.redactor {
             source.redacted = redactor.redact_as_part_of(whole, bytes, &mut source.secrets);
@@ -184,7 +189,12 @@ impl Stored<'_> {
 
 /// The first fork whose file name is not taken `beside` the original. The same input and settings
 /// give the same ids.
-fn free_fork(engine: &Engine, source: &Source<'_>, session: &dyn SessionFile, beside: &Path) -> Fork {
+fn free_fork(
+    engine: &Engine,
+    source: &Source<'_>,
+    session: &dyn SessionFile,
+    beside: &Path,
+) -> Fork {
     let file_name = beside.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let seed = format!("{} {}", source.hash(), engine.config_hash);
     let nth = |number| session.fork(&format!("{seed} {number}"), &file_name);
@@ -220,7 +230,8 @@ pub(super) fn redact_messages(engine: &Engine, messages: &mut [Message<'_>]) -> 
     let texts = Vec::from_iter(parts.iter().map(|part| part.text()));
     let json = serde_json::to_vec(&texts).unwrap_or_default();
     if let Some(clean) = redactor.redact(&json, &mut secrets) {
-        let mut clean = serde_json::from_slice::<Vec<String>>(&clean).unwrap_or_default().into_iter();
+        let mut clean =
+            serde_json::from_slice::<Vec<String>>(&clean).unwrap_or_default().into_iter();
         for part in parts {
             part.text = Text::Plain(clean.next().unwrap_or_default().into());
         }

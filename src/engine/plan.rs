@@ -11,7 +11,8 @@ use crate::chain::{Conclusion, Context, FatalError, Status};
 use crate::config::{CompactionConfig, Target, Trigger};
 use crate::format::ReadError;
 use crate::policy::{
-    Attempt, Budget, Demand, Limit, Policy, Tier, Zones, arming, nudge, shrink_to_fit, tier, trigger,
+    Attempt, Budget, Demand, Limit, Policy, Tier, Zones, arming, nudge, shrink_to_fit, tier,
+    trigger,
 };
 use crate::stage;
 use crate::text::figure;
@@ -166,7 +167,11 @@ impl Planner<'_> {
         }
     }
 
-    fn run_chain(&self, mut compaction: Compaction, has_aim: bool) -> Result<Compaction, FatalError> {
+    fn run_chain(
+        &self,
+        mut compaction: Compaction,
+        has_aim: bool,
+    ) -> Result<Compaction, FatalError> {
         let Self { transcript, policy, .. } = *self;
         let chain = &self.engine.chain;
         let rules = self.opened.rules;

@@ -127,8 +127,11 @@ fn read<'a>(
 ) -> Result<Reading<'a>, ReadError> {
     options.validate(engine.config()).map_err(|error| ReadError::new(error.0))?;
     // A split has room for the responses that an agent's own compaction put aside.
-    let reading =
-        if options.split { engine.read_history(bytes, shape)? } else { engine.read(bytes, shape)? };
+    let reading = if options.split {
+        engine.read_history(bytes, shape)?
+    } else {
+        engine.read(bytes, shape)?
+    };
     if let Some(line) = reading.joint {
         let cause = "another session starts here, and only one would be converted; give each a file of its own";
         return Err(ReadError { line: line - 1, cause: cause.to_owned() });
@@ -200,7 +203,9 @@ impl<'c> Converter<'c> {
         let before = original.tokens();
         let chat = match self.chat_of(&original) {
             Ok(chat) => chat,
-            Err(error) => return Ok((String::new(), Compaction { before, ..Compaction::invalid(error) })),
+            Err(error) => {
+                return Ok((String::new(), Compaction { before, ..Compaction::invalid(error) }));
+            }
         };
         let numbers = Vec::from_iter(chat.turns().iter().map(Turn::number));
         self.notes.repeated_turns =
@@ -246,7 +251,8 @@ impl<'c> Converter<'c> {
     }
 
     fn chat_of(&mut self, original: &Transcript<'_>) -> Result<Transcript<'static>, ReadError> {
-        let mut messages = chat_messages(original, self.rules, self.has_answers(), &mut self.notes)?;
+        let mut messages =
+            chat_messages(original, self.rules, self.has_answers(), &mut self.notes)?;
         let responses = messages.iter_mut().filter(|message| message.role() == Role::Assistant);
         for (turn, response) in responses.enumerate() {
             if self.repeated.binary_search(&turn).is_ok() {
@@ -259,8 +265,11 @@ impl<'c> Converter<'c> {
     fn one_row(&self, mut chat: Transcript<'static>) -> Result<(Rows, Compaction), FatalError> {
         let after_repeats = self.start_after_repeats(&chat);
         let is_training = self.rules.purpose == Purpose::Training;
-        let after_obstacles =
-            if is_training && self.rules.is_session { convert::start_after_obstacles(&chat) } else { 0 };
+        let after_obstacles = if is_training && self.rules.is_session {
+            convert::start_after_obstacles(&chat)
+        } else {
+            0
+        };
         let first = after_repeats.max(after_obstacles);
         let mut warnings = Vec::new();
         let mut start = ChainRun::default();

@@ -320,7 +320,7 @@ fn open_named(config: &CompactionConfig, model: &str) -> Result<Model, ConfigErr
         api_key_env: config.api_key_env.as_deref(),
         command: config.llm_command.as_deref(),
         timeout: config.llm_timeout(),
-        has_cache: config.cache.unwrap_or(true),
+        has_cache: config.has_cache(),
     };
     endpoint.open(config.model_options()).map_err(ConfigError)
 }

@@ -53,7 +53,9 @@ pub(crate) fn write(
         if stored.has_token_ids {
             edits = without_token_ids(engine, source, edits, &mut compaction.warnings);
         }
-        if opened.origin.warnings.is_empty() || reads_right(engine, source, &edits, &compaction.draft) {
+        if opened.origin.warnings.is_empty()
+            || reads_right(engine, source, &edits, &compaction.draft)
+        {
             patch = Some(edits);
         } else {
             compaction = compaction.withdrawn(Conclusion::Failed(MISREAD.to_owned()));
@@ -124,13 +126,15 @@ fn without_token_ids(
     warnings: &mut Vec<String>,
 ) -> Patch {
     let bytes = source.bytes();
-    let (clean, dropped) = token_ids::without_stale(bytes, &edits.to_vec(bytes), engine.hints());
+    let (clean, dropped) =
+        token_ids::without_stale(bytes, &edits.to_vec(bytes), engine.hints().messages_path);
     if dropped.is_empty() {
         return edits;
     }
     let keys = Vec::from_iter(dropped).join(", ");
-    warnings
-        .push(format!("token ids that no longer fit the text were dropped; tokenize again: {keys}"));
+    warnings.push(format!(
+        "token ids that no longer fit the text were dropped; tokenize again: {keys}"
+    ));
     Patch::whole(clean)
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Probe;
-use crate::engine::Engine;
+use crate::engine::{self, Engine, Opened, Request, Source};
+use crate::format::ReadError;
 use crate::text::names::{copyable, names};
 use crate::transcript::grounding::readable;
-use crate::transcript::{CallSyntax, Conversation, PartKind, Role, Transcript};
+use crate::transcript::{CallSyntax, Conversation, PartKind, Role, Rules, Transcript};
 
 const LEAST_TURNS: usize = 15;
 const LEAST_TOKENS: usize = 20_000;
@@ -18,7 +19,7 @@ const TURNS_AHEAD: usize = 20;
 const TURNS_TAKEN_FOR_GRANTED: usize = 2;
 
 pub(crate) struct Case<'a> {
-    pub past: Transcript<'a>,
+    pub past: Opened<'a>,
     pub facts: Vec<Probe>,
     pub names: BTreeSet<String>,
     pub lines: BTreeSet<String>,
@@ -26,15 +27,32 @@ pub(crate) struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    /// A whole run, with the facts that are needed to go on from it.
-    pub fn of_probes(engine: &Engine, run: Conversation<'a>, facts: Vec<Probe>) -> Self {
-        let [names, lines, prompts] = Default::default();
-        Self { past: engine.transcript_of(run), facts, names, lines, prompts }
+    /// The cases of the run in `source`: all of it if it has probes, and its cuts.
+    pub fn all_in(
+        engine: &Engine,
+        source: &'a Source<'a>,
+        with_text_calls: bool,
+    ) -> Result<Vec<Self>, ReadError> {
+        let reading = engine.read_history(source.bytes(), source.shape)?;
+        let mut cases = Vec::new();
+        let facts = Probe::all_of(source.bytes())?;
+        if !facts.is_empty() {
+            let past = engine::open(engine, source, &Request::default())?;
+            let [names, lines, prompts] = Default::default();
+            cases.push(Self { past, facts, names, lines, prompts });
+        }
+        cases.extend(Self::cuts_of(engine, reading.conversation, reading.rules, with_text_calls));
+        Ok(cases)
     }
 
-    /// The cases of one run: its cuts after half and three quarters of the turns, where the past
+    /// The cuts of `run` after half and three quarters of the turns, where the past
     /// is long enough to compact and the key long enough to score.
-    pub fn all_of(engine: &Engine, mut run: Conversation<'a>, with_text_calls: bool) -> Vec<Self> {
+    fn cuts_of(
+        engine: &Engine,
+        mut run: Conversation<'a>,
+        rules: Rules,
+        with_text_calls: bool,
+    ) -> Vec<Self> {
         // Providers and formats differ too much in what reasoning they keep for it to be compared.
         for message in &mut run.messages {
             message.parts.retain(|part| part.kind() != PartKind::Reasoning);
@@ -46,15 +64,15 @@ impl<'a> Case<'a> {
         }) {
             return Vec::new();
         }
-        let whole = engine.transcript_of(run);
+        let whole = engine.counted(run);
         let turns = whole.turns().len();
         [turns / 2, turns * 3 / 4]
             .into_iter()
-            .filter_map(|cut| Self::cut(engine, &whole, cut))
+            .filter_map(|cut| Self::cut(engine, &whole, rules, cut))
             .collect()
     }
 
-    fn cut(engine: &Engine, whole: &Transcript<'a>, cut: usize) -> Option<Self> {
+    fn cut(engine: &Engine, whole: &Transcript<'a>, rules: Rules, cut: usize) -> Option<Self> {
         let turns = whole.turns();
         let start_of = |turn: usize| {
             turns.get(turn).map_or(whole.messages().len(), |turn| turn.messages().start)
@@ -98,14 +116,18 @@ impl<'a> Case<'a> {
         let is_scored = |prompt: &String| {
             (16..1_200).contains(&prompt.chars().count()) && !prompt.starts_with(['<', '['])
         };
-        (key_names.len() >= LEAST_NAMES).then(|| Self {
-            past: engine.transcript_of(Conversation {
-                system: whole.system.clone(),
-                tools: whole.tools.clone(),
-                recorded: whole.recorded.of_excerpt(),
-                messages: whole.messages()[..start_of(cut)].to_vec(),
-                ..Conversation::default()
-            }),
+        if key_names.len() < LEAST_NAMES {
+            return None;
+        }
+        let past = Conversation {
+            system: whole.system.clone(),
+            tools: whole.tools.clone(),
+            recorded: whole.recorded.of_excerpt(),
+            messages: whole.messages()[..start_of(cut)].to_vec(),
+            ..Conversation::default()
+        };
+        Some(Self {
+            past: Opened::of(engine.counted(past), rules),
             facts: Vec::new(),
             names: key_names,
             lines: key_lines,

@@ -7,11 +7,10 @@ use serde::Serialize;
 
 use super::Case;
 use super::probes::single_spaced;
-use crate::chain::FatalError;
-use crate::engine::Engine;
-use crate::policy::CallOptions;
+use crate::chain::{FatalError, Status};
+use crate::engine::{self, Engine, Request};
+use crate::transcript::block;
 use crate::transcript::grounding::{Grounding, result_texts};
-use crate::transcript::{Rules, block};
 
 /// An output that is further over its budget than this scores nothing.
 const TOLERANCE_PERCENT: usize = 2;
@@ -36,19 +35,21 @@ pub(crate) struct Recall {
 }
 
 impl Score {
-    pub fn of(engine: &Engine, case: &Case<'_>, rules: Rules) -> Result<Self, FatalError> {
-        let rules = Rules { purpose: engine.config().purpose.unwrap_or_default(), ..rules };
+    pub fn of(engine: &Engine, case: &Case<'_>) -> Result<Self, FatalError> {
+        let past = &case.past.transcript;
         let started = Instant::now();
-        let draft =
-            engine.draft(&case.past, rules, CallOptions::default(), &mut engine.new_report())?;
+        let compaction = engine::plan(engine, &case.past, &Request::new(engine))?;
         let duration = started.elapsed();
         // The budget is the share as it was asked for, even where the run raised it.
-        let budget = engine.config().target().of(case.past.tokens());
-        let fits = draft.tokens * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT);
+        let budget = engine.config().target().of(compaction.before);
+        let is_invalid = compaction.run.conclusion.status() == Status::Invalid;
+        let fits =
+            !is_invalid && compaction.after * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT);
+        let draft = compaction.draft;
         let mut remains: String =
-            result_texts(&case.past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
+            result_texts(past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
         // A block says a shared folder once, and a reader puts each path together again.
-        for block in block::find_all(&mut draft.to_messages(&case.past)) {
+        for block in block::find_all(&mut draft.to_messages(past)) {
             remains.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
         }
         let recall = |key: &BTreeSet<String>| Recall {
@@ -60,14 +61,14 @@ impl Score {
         Ok(Self {
             facts: Recall {
                 total: case.facts.len(),
-                lost: lost.map(|it| it.question.clone()).collect(),
+                lost: lost.map(|fact| fact.question.clone()).collect(),
             },
-            turns: case.past.turns().len(),
+            turns: past.turns().len(),
             names: recall(&case.names),
             lines: recall(&case.lines),
             prompts: recall(&case.prompts),
             fits,
-            grounding: Grounding::of(&case.past, &draft),
+            grounding: Grounding::of(past, &draft),
             duration,
         })
     }

@@ -60,7 +60,8 @@ impl Kind {
 }
 
 impl Census {
-    pub fn of(transcript: &Transcript<'_>) -> Self {
+    /// `size` is that of `transcript` by the chat template, if there is one.
+    pub fn of(transcript: &Transcript<'_>, size: usize) -> Self {
         let mut census = Self {
             tokens: transcript.tokens(),
             turns: transcript.turns().len(),
@@ -74,7 +75,27 @@ impl Census {
         let in_turns: usize = transcript.turns().iter().map(|turn| turn.tokens()).sum();
         let in_blocks = census.kinds.get(&Kind::Blocks).copied().unwrap_or(0);
         census.fixed_tokens = census.tokens.saturating_sub(in_turns + in_blocks);
+        census.resize(size);
         census
+    }
+
+    /// Makes the kinds add up to `size`. What a template adds is overhead. What it leaves out is
+    /// reasoning as a rule, and any more is taken from the kinds that templates drop most often.
+    fn resize(&mut self, size: usize) {
+        self.add(Kind::Overhead, size.saturating_sub(self.tokens));
+        let mut excess = self.tokens.saturating_sub(size);
+        let likely = [Kind::Reasoning, Kind::Images, Kind::Other, Kind::ToolSchemas, Kind::Calls];
+        let rest = Vec::from_iter(self.kinds.keys().rev().copied());
+        for kind in likely.into_iter().chain(rest) {
+            if let Some(tokens) = self.kinds.get_mut(&kind) {
+                let taken = excess.min(*tokens);
+                *tokens -= taken;
+                excess -= taken;
+            }
+        }
+        self.kinds.retain(|_, tokens| *tokens > 0);
+        self.fixed_tokens = self.fixed_tokens.min(size);
+        self.tokens = size;
     }
 
     fn add_part(&mut self, transcript: &Transcript<'_>, message: &Message<'_>, part: &Part<'_>) {

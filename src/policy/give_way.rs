@@ -35,7 +35,8 @@ impl<'t> Budget<'t> {
         demand: &Demand,
     ) -> Self {
         let Demand { target, is_forced, .. } = *demand;
-        let mut budget = Self::new(transcript, policy, rules, demand.zones.clone(), target, is_forced);
+        let mut budget =
+            Self::new(transcript, policy, rules, demand.zones.clone(), target, is_forced);
         budget.shared_edits.merges.clone_from(&demand.merges);
         budget.make_room(demand);
         budget.drop_recall_line(demand);

@@ -14,16 +14,13 @@ const SHARE: usize = 3;
 /// The indices of the messages of no side that later requests need. They stay whatever the target.
 pub(super) fn needed(transcript: &Transcript<'_>) -> BTreeSet<usize> {
     let messages = transcript.messages().iter().enumerate();
-    let needed = messages.filter(|(_, message)| !message.takes_a_side() && message.standing() != Standing::None);
+    let needed = messages
+        .filter(|(_, message)| !message.takes_a_side() && message.standing() != Standing::None);
     needed.map(|(index, _)| index).collect()
 }
 
 /// The indices of those that stay: the newest copy of each, from the smallest.
-pub(super) fn kept(
-    transcript: &Transcript<'_>,
-    zones: &Zones,
-    target: usize,
-) -> BTreeSet<usize> {
+pub(super) fn kept(transcript: &Transcript<'_>, zones: &Zones, target: usize) -> BTreeSet<usize> {
     let messages = transcript.messages();
     let first = transcript.turns().first().map_or(messages.len(), |turn| turn.messages().start);
     let mut seen = FxHashSet::default();

@@ -45,8 +45,11 @@ impl Budget<'_> {
         let first = self.first_prompt().map_or(0..0, |first| first..first + 1);
         let latest = self.transcript.latest_prompt().start..self.transcript.messages().len();
         // A percentage can rise instead, so for one nothing goes that no response has seen.
-        let last_response =
-            self.transcript.messages().iter().rposition(|message| message.role() == Role::Assistant);
+        let last_response = self
+            .transcript
+            .messages()
+            .iter()
+            .rposition(|message| message.role() == Role::Assistant);
         let may_rise = self.is_percentage();
         let may_go = |at: &PartId| !may_rise || Some(at.message) < last_response;
         let mut guarded = Vec::new();
@@ -102,8 +105,12 @@ impl Budget<'_> {
         }
         let messages = self.transcript.messages().iter();
         let preamble = messages.take_while(|message| message.role() != Role::Assistant);
-        let mut parts = preamble.filter(|message| message.role() == Role::User).flat_map(Message::parts);
-        self.policy.pins.as_ref().is_some_and(|pins| parts.any(|part| pins.is_match(&part.own_text())))
+        let mut parts =
+            preamble.filter(|message| message.role() == Role::User).flat_map(Message::parts);
+        self.policy
+            .pins
+            .as_ref()
+            .is_some_and(|pins| parts.any(|part| pins.is_match(&part.own_text())))
     }
 
     fn first_prompt(&self) -> Option<usize> {

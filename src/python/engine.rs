@@ -83,7 +83,7 @@ impl NativeEngine {
     }
 
     fn config_hash(&self) -> String {
-        self.0.new_report().config_hash
+        self.0.config_hash.clone()
     }
 
     fn compact(&self, py: Python<'_>, row: PyBackedBytes) -> PyResult<Outcome> {

@@ -30,7 +30,8 @@ impl ContextCompactor for MaskingCompactor {
 
         // The middle is blanked. Then the kept zones are cut to their limits, and only then are
         // they blanked too, up to the floor.
-        let outputs = budget.outputs().all().iter().filter(|output| !fold.removes(output.at.message));
+        let outputs =
+            budget.outputs().all().iter().filter(|output| !fold.removes(output.at.message));
         let (middle, kept): (Vec<_>, Vec<_>) =
             outputs.partition(|output| budget.zones().is_middle(output.turn));
         let blank = |output| {

@@ -14,10 +14,10 @@ use super::state::{Progress, StateFile, Taken, hash};
 use crate::batch::{self, BatchError, Input, Marks, Row};
 use crate::chain::{ChainReport, FatalError};
 use crate::config::Trigger;
-use crate::engine::WriteMode;
+use crate::engine::{self, Request};
 use crate::format::Shape;
 use crate::fs::OutputFile;
-use crate::policy::{CallOptions, arming, trigger};
+use crate::policy::{Conditions, arming, trigger};
 
 const NEVER_IDLE: &str = "the last response has no timestamp, so the transcript is never idle";
 const MADE_AGAIN: &str = "the source no longer continues the copy, so the copy was made again";
@@ -168,15 +168,11 @@ impl Follower<'_> {
             .filter(|&from| from <= self.now && !taken.has_idled);
         if !bytes.is_empty() && (has_news || idle_from > Some(self.judged_until)) {
             let muted = self.muted(has_news, idle_from.is_some());
-            let call_options = CallOptions {
-                now: self.now,
-                marks: &marks,
-                muted: &muted,
-                ..engine.call_options()
-            };
-            let source = Some(row.transcript());
-            let (output, mut report) =
-                engine.compact_copy_of(source, &bytes, row.shape, WriteMode::Copy, call_options)?;
+            let conditions = Conditions { now: self.now, marks: &marks, muted: &muted };
+            let request = Request { conditions, ..Request::default() };
+            let source =
+                engine::Source::copied_from(Some(row.transcript()), engine, &bytes, row.shape);
+            let (output, mut report) = engine::run(engine, &source, &request)?;
             let output = output.map(|output| output.patch.to_vec(&bytes));
             bytes = output.unwrap_or(bytes);
             let before = report.agent_tokens_before.unwrap_or(report.tokens_before);

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use memchr::{memchr_iter, memrchr};
 
 use super::state::{Taken, hash};
-use crate::engine::{Engine, Opened};
-use crate::format::{self, CompactedCopy, MessageLists, Shape};
-use crate::transcript::{Draft, MessageEdit};
+use crate::engine::Engine;
+use crate::format::{self, CompactedCopy, MessageLists, Reading, Shape};
+use crate::transcript::{Draft, MessageEdit, Transcript};
 
 /// A transcript's copy, and how much of the source it stands for.
 pub(super) type Earlier<'e> = (&'e [u8], &'e Taken);
@@ -34,10 +34,10 @@ pub(super) fn of_records(engine: &Engine, source: &[u8], earlier: Option<Earlier
     let (copy, from) = continued.map_or((&[][..], 0), |(copy, taken)| (copy, taken.length));
     let mut bytes = [copy, &source[from..]].concat();
 
-    let opened = engine.open(&bytes, Shape::Records).ok();
-    let last_activity = opened.as_ref().and_then(|opened| opened.reading.last_activity);
-    let open_line = opened.and_then(|Opened { transcript, reading }| {
-        reading.lines.get(transcript.unfinished_response()?).copied()
+    let reading = engine.read(&bytes, Shape::Records).ok();
+    let last_activity = reading.as_ref().and_then(|reading| reading.last_activity);
+    let open_line = reading.and_then(|Reading { conversation, lines, .. }| {
+        lines.get(Transcript::uncounted(conversation).unfinished_response()?).copied()
     });
     let end = open_line.map_or(bytes.len(), |line| line_start(&bytes, line).max(copy.len()));
     let length = from + end - copy.len();
@@ -79,7 +79,8 @@ pub(super) fn of_row(
 }
 
 fn without_unfinished_response(engine: &Engine, row: &[u8]) -> Option<Vec<u8>> {
-    let Opened { transcript, reading } = engine.open(row, Shape::Row).ok()?;
+    let reading = engine.read(row, Shape::Row).ok()?;
+    let transcript = engine.counted(reading.conversation);
     let unfinished = transcript.unfinished_response()?..transcript.messages().len();
     let removal = |message| (message, MessageEdit::removal());
     let draft = Draft { messages: unfinished.map(removal).collect(), ..Draft::default() };

@@ -24,8 +24,7 @@ pub(super) struct Example {
 /// A fact that several passages hold is shared among them, since any one is enough. One that a
 /// prompt or the last turns hold teaches nothing, since those stay.
 pub(super) fn of(engine: &Engine, row: &[u8], weights: &Weights) -> Vec<Example> {
-    let transcript =
-        engine.transcript_of(engine.read_history(row, Shape::Row).unwrap().conversation);
+    let transcript = engine.counted(engine.read_history(row, Shape::Row).unwrap().conversation);
     let kept = transcript.turns().iter().rev().take(KEPT_TURNS);
     let kept_from = kept.map(|turn| turn.messages().start).min().unwrap_or(0);
     let mut examples: Vec<Option<Example>> = Vec::new();

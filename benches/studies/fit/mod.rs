@@ -16,7 +16,8 @@ use std::sync::Arc;
 use examples::Example;
 use rayon::prelude::*;
 
-use crate::eval::{Average, Case, Probe, Score};
+use crate::engine::Source;
+use crate::eval::{Average, Case, Score};
 use crate::format::Shape;
 use crate::stage::extract::compact_with;
 use crate::stage::extract::weights::Weights;
@@ -65,9 +66,8 @@ fn fitted<'r>(start: &Weights, runs: impl Iterator<Item = &'r Run<'r>>) -> Weigh
 
 fn score(run: &Run<'_>, target: &str, weights: &Weights) -> Score {
     let engine = engine(target, weights);
-    let reading = engine.read_history(run.row, Shape::Row).unwrap();
-    let case = Case::of_probes(&engine, reading.conversation, Probe::all_of(run.row).unwrap());
-    Score::of(&engine, &case, reading.rules).unwrap()
+    let source = Source::new(&engine, run.row, Shape::Row);
+    Score::of(&engine, &Case::all_in(&engine, &source, false).unwrap()[0]).unwrap()
 }
 
 #[test]

@@ -11,10 +11,10 @@ use serde_json::value::RawValue;
 use super::{Answer, Failure, is_plain, recall_line};
 use crate::agents::homes;
 use crate::config::{CompactionConfig, Target, Trigger};
-use crate::engine::{Engine, WriteMode};
+use crate::engine::{self, Engine, Request, Source};
 use crate::format::Shape;
 use crate::fs;
-use crate::policy::{CallOptions, trigger};
+use crate::policy::trigger;
 
 const VERSION: u32 = 1;
 /// The share of the window that a compaction leaves to the conversation.
@@ -125,7 +125,7 @@ fn due(export: &[u8], window: usize) -> Result<Option<CompactionConfig>, Failure
         when: Some(vec![Trigger::Threshold, Trigger::Overflow]),
         ..Default::default()
     };
-    let transcript = Engine::new(config.clone())?.open(export, Shape::Row)?.transcript;
+    let transcript = Engine::new(config.clone())?.transcript(export, Shape::Row)?;
     let used = trigger::window_use(&config, &transcript);
     if used <= config.threshold() && !transcript.recorded.has_overflowed {
         return Ok(None);
@@ -139,9 +139,10 @@ fn compacted(
     session: &str,
     config: CompactionConfig,
 ) -> Result<Option<Vec<u8>>, Failure> {
-    let call_options = CallOptions { recall_line: &recall_line(session), ..CallOptions::default() };
+    let engine = Engine::new(config)?;
+    let request = Request { recall_line: &recall_line(session), ..Request::default() };
     let (output, report) =
-        Engine::new(config)?.compact_with(export, Shape::Row, WriteMode::Copy, call_options)?;
+        engine::run(&engine, &Source::new(&engine, export, Shape::Row), &request)?;
     // A small gain is not worth the cache.
     let is_worth_it = report.tokens_after < report.tokens_before - report.tokens_before / 10;
     Ok(output.filter(|_| is_worth_it).map(|output| output.patch.to_vec(export)))

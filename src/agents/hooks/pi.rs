@@ -7,7 +7,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::{Answer, recall_line};
-use crate::engine::Engine;
+use crate::engine::handover;
 use crate::format::{self, Hints, Shape};
 use crate::text::boundary_before;
 use crate::transcript::{Message, Transcript};
@@ -39,7 +39,8 @@ struct Entry {
 pub(super) fn answer(input: &[u8]) -> Answer {
     let event: Event<'_> = serde_json::from_slice(input)?;
     let is_kept = |entry: &&RawValue| {
-        serde_json::from_str(entry.get()).is_ok_and(|it: Entry| it.id == event.first_kept_entry_id)
+        serde_json::from_str(entry.get())
+            .is_ok_and(|entry: Entry| entry.id == event.first_kept_entry_id)
     };
     let (folded, kept) = event
         .entries
@@ -50,8 +51,8 @@ pub(super) fn answer(input: &[u8]) -> Answer {
         String::from_iter(records)
     });
     let reading = format::read_history(folded.as_bytes(), Shape::Records, Hints::default())?;
-    let (line, history) =
-        (recall_line(&reading.id.unwrap_or_default()), Transcript::uncounted(reading.conversation));
+    let line = recall_line(&reading.id.unwrap_or_default());
+    let history = Transcript::uncounted(reading.conversation);
     let kept = Transcript::uncounted(
         format::read_history(kept.as_bytes(), Shape::Records, Hints::default())?.conversation,
     );
@@ -59,7 +60,7 @@ pub(super) fn answer(input: &[u8]) -> Answer {
     let tokens = (event.tokens_before / SHARE_OF_CONTEXT)
         .min(event.window.unwrap_or(usize::MAX) / SHARE_OF_WINDOW);
     let tokens = tokens.clamp(LEAST_TOKENS, MOST_TOKENS);
-    let Some(mut summary) = Engine::handover(&history, tokens, event.focus, &line) else {
+    let Some(mut summary) = handover(&history, tokens, event.focus, &line) else {
         return Ok(None);
     };
     // A block calls its prompts past, and this one is not.

@@ -1,6 +1,7 @@
 //! `SessionStart` in Claude Code and Codex. After the agent's own summary, it hands back what such
 //! a summary tends to lose.
 
+use std::convert::Infallible;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -8,9 +9,10 @@ use serde_json::json;
 use walkdir::WalkDir;
 
 use super::{Answer, is_plain, recall_line};
-use crate::engine::Engine;
+use crate::engine::handover;
 use crate::format::row_at;
 use crate::format::{self, Hints, MaxBytes};
+use crate::policy::{Attempt, Limit, shrink_to_fit};
 use crate::transcript::Transcript;
 
 /// The most bytes that each agent passes on whole. Codex takes four for a token, and allows 2,500.
@@ -18,6 +20,8 @@ pub(super) const CLAUDE_CODE: usize = 9_900;
 pub(super) const CODEX: usize = 9_600;
 /// About the bytes of a token in a block.
 const BYTES_A_TOKEN: f64 = 3.9;
+/// A smaller block tells nothing.
+const LEAST_TOKENS: usize = 100;
 
 const OPENING: &str = "This record was made from the session's file, and holds what the summary may have left out. The user's instructions in it still apply, unless a later message changed them.\n\n";
 
@@ -47,17 +51,21 @@ pub(super) fn answer(input: &[u8], most_bytes: usize) -> Answer {
     let history = Transcript::uncounted(
         format::read_history(row.transcript(), row.shape, Hints::default())?.conversation,
     );
-    let (room, line) = (most_bytes - OPENING.len(), recall_line(&id));
-    let mut tokens = (room as f64 / BYTES_A_TOKEN) as usize;
-    while let Some(block) = Engine::handover(&history, tokens, None, &line).filter(|_| tokens > 100)
-    {
-        if block.len() <= room {
-            let output = json!({"hookEventName": "SessionStart", "additionalContext": OPENING.to_owned() + &block});
-            return Ok(Some(json!({"hookSpecificOutput": output}).to_string()));
-        }
-        tokens = tokens * room / block.len() * 19 / 20;
-    }
-    Ok(None)
+    let room = most_bytes - OPENING.len();
+    let line = recall_line(&id);
+    let attempt = |tokens: usize| {
+        let block =
+            if tokens > LEAST_TOKENS { handover(&history, tokens, None, &line) } else { None };
+        let size = block.as_ref().map_or(0, String::len);
+        Ok::<_, Infallible>(Attempt { result: block, size, reached: Some(tokens) })
+    };
+    let first = attempt((room as f64 / BYTES_A_TOKEN) as usize)?;
+    let Some(block) = shrink_to_fit(Limit::Bytes(room), first, attempt)?.result else {
+        return Ok(None);
+    };
+    let context = OPENING.to_owned() + &block;
+    let output = json!({"hookEventName": "SessionStart", "additionalContext": context});
+    Ok(Some(json!({"hookSpecificOutput": output}).to_string()))
 }
 
 /// Claude Code keeps a sub-agent's file in a folder that is named after the parent's `session`, or

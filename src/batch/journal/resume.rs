@@ -116,12 +116,12 @@ impl Start<'_> {
         let Some(output) = output.filter(|output| input.size.is_some() && output.is_file()) else {
             return Ok(false);
         };
-        let expected = self.engine.new_report();
         let limit = self.options.max_bytes;
         let hashes = |pick: fn(ChainReport) -> String| -> io::Result<_> {
             let reports = checkpoint::reports_at(checkpoint, lines)?.map(Result::ok);
             let is_alike = |report: &ChainReport| {
-                (report.version, &report.config_hash) == (expected.version, &expected.config_hash)
+                report.version == ChainReport::VERSION
+                    && report.config_hash == self.engine.config_hash
             };
             Ok(reports.map(move |report| report.filter(is_alike).map(pick)))
         };

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use crate::archive::{Archive, Compaction, RecallLine, Subject, WholeFile};
 use crate::batch::{BatchError, Destination, Input, Row};
-use crate::chain::{ChainReport, Status};
+use crate::chain::ChainReport;
 use crate::engine::{Engine, Output};
 use crate::format::Hints;
 use crate::fs;
@@ -18,7 +18,6 @@ pub(crate) struct Archiver {
     archive: Option<Archive>,
     /// None for training, where a command and a local path would be learned.
     recall_line: Option<RecallLine>,
-    is_in_place: bool,
     messages_path: Option<String>,
     redaction_patterns: Option<Vec<String>>,
     files: Vec<Paths>,
@@ -41,7 +40,7 @@ impl Archiver {
         destination: &Destination,
     ) -> Result<Self, BatchError> {
         let recall_line = (engine.config().purpose != Some(Purpose::Training))
-            .then(|| RecallLine::new(folder, &engine.new_report().config_hash))
+            .then(|| RecallLine::new(folder, &engine.config_hash))
             .transpose()?;
         let archive =
             (*destination != Destination::Nowhere).then(|| Archive::create(folder)).transpose()?;
@@ -50,17 +49,10 @@ impl Archiver {
             output: destination.path_for(input),
             encoded: OnceLock::new(),
         };
-        let (is_in_place, files) = (*destination == Destination::InPlace, inputs.iter().map(paths));
+        let files = inputs.iter().map(paths);
         let messages_path = engine.hints().messages_path.map(str::to_owned);
         let redaction_patterns = engine.redaction_patterns().map(<[String]>::to_vec);
-        Ok(Self {
-            archive,
-            recall_line,
-            is_in_place,
-            messages_path,
-            redaction_patterns,
-            files: files.collect(),
-        })
+        Ok(Self { archive, recall_line, messages_path, redaction_patterns, files: files.collect() })
     }
 
     /// The line for the blocks that compacting `original` makes.
@@ -68,7 +60,7 @@ impl Archiver {
         self.recall_line.as_ref().map(|line| line.of(original)).unwrap_or_default()
     }
 
-    /// Keeps the transcript at `range` of `row`, if `output` is going to be written.
+    /// Keeps the transcript at `range` of `row`.
     pub(in crate::batch) fn keep(
         &self,
         row: &Row,
@@ -76,17 +68,14 @@ impl Archiver {
         output: &Output,
         report: &ChainReport,
     ) -> std::io::Result<()> {
-        let is_left = self.is_in_place
-            && report.status == Status::OverBudget
-            && output.only_redacted.is_none();
-        let Some(archive) = self.archive.as_ref().filter(|_| !is_left) else { return Ok(()) };
+        let Some(archive) = &self.archive else { return Ok(()) };
         let failure = |error: &BatchError| std::io::Error::other(error.to_string());
         let Paths { input, output: destination, encoded } = &self.files[row.input];
         let keep_whole = || input.as_deref().map_or(Ok(None), |path| archive.keep_encoded(path));
         let file = encoded.get_or_init(keep_whole).as_ref().map_err(failure)?;
 
-        let fork = input.as_ref().zip(output.fork.as_ref());
-        let fork = fork.map(|(input, fork)| input.with_file_name(&fork.file_name));
+        let fork = input.as_ref().zip(output.fork_name.as_ref());
+        let fork = fork.map(|(input, name)| input.with_file_name(name));
         let [path, destination] = [input.as_ref(), fork.as_ref().or(destination.as_ref())]
             .map(|path| path.map(|path| fs::resolved(path)));
         let format = report.format.as_deref().and_then(|name| name.parse().ok());

@@ -16,13 +16,13 @@ pub(in crate::batch) struct HeldReports {
 }
 
 impl HeldReports {
-    pub fn push(&mut self, report: &ChainReport) -> io::Result<()> {
+    pub fn push(&mut self, report: ChainReport) -> io::Result<()> {
         if self.first.len() < MOST_IN_MEMORY {
-            self.first.push(report.clone());
+            self.first.push(report);
             return Ok(());
         }
         let rest = self.rest.get_or_insert_with(|| BufWriter::new(SpooledTempFile::new(1 << 20)));
-        serde_json::to_writer(&mut *rest, report)?;
+        serde_json::to_writer(&mut *rest, &report)?;
         rest.write_all(b"\n")
     }
 

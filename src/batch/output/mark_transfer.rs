@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use memchr::memchr_iter;
 
 use crate::batch::{Input, Marks, Observer, Row, addressed};
-use crate::chain::ChainReport;
 use crate::engine::Engine;
 use crate::format::{Patch, Shape};
 use crate::fs;
@@ -34,8 +33,8 @@ pub(crate) fn marked_blocks(
         return Vec::new();
     }
     let transcript = engine.without_secrets(transcript);
-    let opened = engine.open(&transcript, shape);
-    let mut blocks = opened.map(|opened| opened.transcript.blocks).unwrap_or_default();
+    let Ok(transcript) = engine.transcript(&transcript, shape) else { return Vec::new() };
+    let mut blocks = transcript.blocks;
     blocks.retain(|block| fingerprints.contains(&block.fingerprint()));
     blocks
 }
@@ -54,13 +53,20 @@ impl MarkTransfer {
         Self { output: output.filter(|path| !fs::is_stream(path)), ..Self::default() }
     }
 
-    /// Notes the `marked` blocks of a transcript of `row`, and points its nudge at the output.
-    pub fn carry(&mut self, row: &Row, marked: &[Block], report: &mut ChainReport) {
-        let line = row.line.saturating_add_signed(-self.lost_lines);
-        self.marks.add(line, marked);
-        if let (Some(nudge), Some(output)) = (&mut report.nudge, &self.output) {
-            *nudge = addressed(nudge, output, Some(line).filter(|_| row.shape == Shape::Row));
-        }
+    /// Notes the `marked` blocks of a transcript of `row`.
+    pub fn carry(&mut self, row: &Row, marked: &[Block]) {
+        self.marks.add(self.line_of(row), marked);
+    }
+
+    /// The `nudge` for a transcript of `row`, with a command that names the output.
+    pub fn addressed(&self, nudge: String, row: &Row) -> String {
+        let Some(output) = &self.output else { return nudge };
+        let line = if row.shape == Shape::Row { Some(self.line_of(row)) } else { None };
+        addressed(&nudge, output, line)
+    }
+
+    fn line_of(&self, row: &Row) -> usize {
+        row.line.saturating_add_signed(-self.lost_lines)
     }
 
     /// Notes that a transcript's bytes are replaced.

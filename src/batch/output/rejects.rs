@@ -11,7 +11,7 @@ use crate::fs::OutputFile;
 /// The file of `--rejects`. By default there is none, and nothing is rejected.
 #[derive(Default)]
 pub(crate) struct Rejects {
-    pub(in crate::batch) is_on: bool,
+    is_on: bool,
     /// None in a dry run. The first error ends the file, and fails the run at its end.
     file: Option<(PathBuf, io::Result<OutputFile>)>,
     /// The first element of an array was taken, so the next must lose its comma.
@@ -24,23 +24,30 @@ impl Rejects {
         Ok(Self { is_on: true, file: (!is_dry_run).then(create).transpose()?, opens_array: false })
     }
 
-    /// Keeps `original`, less any secrets that `engine` replaces, and marks its report, if it is
-    /// to be rejected.
-    pub(in crate::batch) fn judge(
+    /// Whether the transcript of `report` is to be rejected.
+    pub(in crate::batch) fn wants(&self, report: &ChainReport) -> bool {
+        self.is_on && matches!(report.status, Status::OverBudget | Status::Failed | Status::Invalid)
+    }
+
+    /// The same, and if so it keeps `original`, less any secrets that `engine` replaces.
+    pub(in crate::batch) fn take(
         &mut self,
         engine: &Engine,
         original: &[u8],
-        report: &mut ChainReport,
-    ) {
-        report.rejected = self.is_on && is_bad(report);
+        report: &ChainReport,
+    ) -> bool {
+        if !self.wants(report) {
+            return false;
+        }
         let line_end: &[u8] = if original.ends_with(b"\n") { b"" } else { b"\n" };
-        if let Some((_, kept)) = self.file.as_mut().filter(|_| report.rejected)
+        if let Some((_, kept)) = &mut self.file
             && let Ok(file) = kept
             && let original = engine.without_secrets(original)
             && let Err(error) = file.write_all(&original).and_then(|()| file.write_all(line_end))
         {
             *kept = Err(error);
         }
+        true
     }
 
     /// What to write of the space and punctuation before `row`, so that an array stays valid.
@@ -60,9 +67,4 @@ impl Rejects {
         let Some((path, file)) = self.file else { return Ok(()) };
         file.and_then(OutputFile::commit).map_err(|error| BatchError::unwritable(&path, &error))
     }
-}
-
-/// Whether `--rejects` takes the transcript of `report`.
-pub(in crate::batch) fn is_bad(report: &ChainReport) -> bool {
-    matches!(report.status, Status::OverBudget | Status::Failed | Status::Invalid)
 }

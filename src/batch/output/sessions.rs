@@ -34,7 +34,8 @@ pub(in crate::batch) fn start_append(
 pub(in crate::batch) fn fork(
     original: &Path,
     path: &Path,
-    (row, range): (&Row, Range<usize>),
+    row: &Row,
+    range: Range<usize>,
     patch: &Patch,
 ) -> io::Result<()> {
     let mut file = OutputFile::create(path, Some(&original.metadata()?))?;

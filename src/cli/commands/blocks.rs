@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::batch::blocks::{Blocks, Listing};
-use crate::cli::{Verdict, flags};
 use crate::cli::flags::limit::Limit;
 use crate::cli::flags::session::SessionFlag;
 use crate::cli::flags::settings::Counting;
 use crate::cli::term::print::{self, figure};
+use crate::cli::{Verdict, flags};
 use crate::config::{DEFAULTS, parse_size};
 use crate::{Engine, Format};
 

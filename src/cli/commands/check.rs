@@ -180,7 +180,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 
 fn check_footer(engine: &Engine, mut table: Table) -> Option<Finding> {
     let problem = "the file's metadata has a secret; compact it with --redact";
-    let has_secret = table.redact(&|json| engine.redacted(json, &mut Default::default()));
+    let has_secret = table.redact(&|json| engine.redacted(json));
     has_secret.then(|| Finding::new(0, "secret", Severity::Error, problem.to_owned()))
 }
 
@@ -195,13 +195,16 @@ fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
         let line = Finding::new(line, found.rule, severity, found.problem);
         Finding { id: found.id, message: found.message, ..line }
     };
-    let check =
-        |range: std::ops::Range<usize>| match engine.check_shaped(&row.bytes[range], row.shape) {
-            Ok(findings) => findings.into_iter().map(line_of).collect(),
-            Err(error) => {
-                vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
-            }
-        };
+    let check = |range: std::ops::Range<usize>| match crate::engine::findings(
+        engine,
+        &row.bytes[range],
+        row.shape,
+    ) {
+        Ok(findings) => findings.into_iter().map(line_of).collect(),
+        Err(error) => {
+            vec![Finding::new(row.line + error.line, INVALID, Severity::Error, error.cause)]
+        }
+    };
     row.each_transcript(check, |findings: &Vec<Finding>| {
         findings.iter().any(|finding| finding.rule == INVALID)
     })

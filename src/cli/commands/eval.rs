@@ -13,9 +13,9 @@ use crate::cli::term::progress::Progress;
 use crate::cli::term::sheet::{Cell, Section};
 use crate::cli::{Verdict, survey};
 use crate::config::parse_share;
-use crate::eval::{Average, Case, Probe, Score};
+use crate::engine::Source;
+use crate::eval::{Average, Case, Score};
 use crate::text::{one_line, plural};
-use crate::transcript::Rules;
 use crate::{Engine, FatalError};
 
 const EXAMPLES: &str = "\
@@ -96,12 +96,9 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let with_text_calls = args.text_calls;
     let score = move |row: &Row, bytes: &[u8]| {
         let Some(reader) = engines.first() else { return Ok(Ok(Vec::new())) };
-        let bytes = &reader.without_secrets(bytes);
-        let reading = reader.read_history(bytes, row.shape)?;
-        let probes = Some(Probe::all_of(bytes)?).filter(|probes| !probes.is_empty());
-        let whole = probes.map(|it| Case::of_probes(reader, reading.conversation.clone(), it));
-        let cuts = Case::all_of(reader, reading.conversation, with_text_calls);
-        Ok(score_cases(&engines, whole.into_iter().chain(cuts), reading.rules))
+        let source = Source::new(reader, bytes, row.shape);
+        let cases = Case::all_in(reader, &source, with_text_calls)?;
+        Ok(score_cases(&engines, cases))
     };
     let mut fatal = None;
     let survey = survey::run(&inputs, options, &progress, score, |(source, line), scores| {
@@ -141,12 +138,11 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 fn score_cases<'a>(
     engines: &[Engine],
     cases: impl IntoIterator<Item = Case<'a>>,
-    rules: Rules,
 ) -> Result<Vec<(usize, Score)>, FatalError> {
     let mut scores = Vec::new();
     for case in cases {
         for (trial, engine) in engines.iter().enumerate() {
-            scores.push((trial, Score::of(engine, &case, rules)?));
+            scores.push((trial, Score::of(engine, &case)?));
         }
     }
     Ok(scores)

@@ -15,7 +15,7 @@ use crate::cli::term::sheet::{self, Cell, Section};
 use crate::cli::term::style::Colour;
 use crate::cli::{Verdict, survey};
 use crate::config::parse_size;
-use crate::engine::Opened;
+use crate::engine::{self, Request, Source};
 use crate::inspect::{Census, Filling, Kind, Overview, Stats};
 
 const EXAMPLES: &str = "\
@@ -75,28 +75,24 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let inputs = args.sources.find(&[])?;
     let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
-        let bytes = &engine.without_secrets(bytes);
-        let Opened { transcript, reading } = engine.open(bytes, row.shape)?;
+        let source = Source::new(&engine, bytes, row.shape);
+        let opened = engine::open(&engine, &source, &Request::default())?;
+        let census = Census::of(&opened.transcript, engine::size_of(&engine, &opened)?);
+        let is_one_session = is_single && opened.rules.is_session;
         let filling =
-            (is_single && reading.rules.is_session).then(|| Filling::of(&transcript, top));
-        let tokenizer = transcript.counter().name().to_owned();
-        Ok((reading.id, reading.format, Census::of(&transcript), filling, tokenizer))
+            if is_one_session { Some(Filling::of(&opened.transcript, top)) } else { None };
+        Ok((opened.origin, census, filling))
     };
     let mut stats = Stats::new(args.top);
     let progress = Progress::new(inputs.size(), false);
     let options = args.sources.options();
-    let survey = survey::run(
-        &inputs,
-        options,
-        &progress,
-        read,
-        |place, (id, format, census, filling, tokenizer)| {
-            tokenizers.insert(tokenizer);
+    let survey =
+        survey::run(&inputs, options, &progress, read, |place, (origin, census, filling)| {
+            tokenizers.insert(origin.tokenizer);
             session = filling;
-            stats.add(place, id, format, census);
+            stats.add(place, origin.id, origin.format.unwrap_or_default(), census);
             ControlFlow::Continue(())
-        },
-    )?;
+        })?;
     match (survey.rows, survey.unreadable) {
         (0, 0) => return Err(batch::nothing_in(&args.sources.paths()?).into()),
         (0, _) => return Ok(Verdict::Trouble),

@@ -87,7 +87,7 @@ impl Sources {
 
     /// Engines that share the first config's model, and so one budget and one limit on requests.
     pub fn engines(&self, configs: Vec<CompactionConfig>) -> anyhow::Result<Vec<Engine>> {
-        let model = configs.first().map(crate::engine::model::open).transpose()?.flatten();
+        let model = configs.first().map(crate::engine::open_model).transpose()?.flatten();
         let engine = |config: CompactionConfig| {
             let chain = crate::stage::chain_with(&config, model.as_ref())?;
             Ok(self.reading_with(Engine::with_chain(config, chain)?))

@@ -60,8 +60,13 @@ pub(super) struct Summary {
 
 impl Summary {
     pub fn new(progress: Progress, is_quiet: bool, skipped: usize, engine: &Engine) -> Self {
-        let standing =
-            engine.standing_warnings().into_iter().map(|warning| (warning, false)).collect();
+        let standing = engine
+            .chain
+            .warning()
+            .into_iter()
+            .chain(crate::engine::TEMPLATE_WARNINGS)
+            .map(|warning| (warning, false))
+            .collect();
         let tally = Tally { skipped, ..Tally::default() };
         Self { tally, progress, is_quiet, standing, meter: engine.config().meter }
     }

@@ -19,7 +19,11 @@ use crate::transcript::Purpose;
 use crate::transcript::validity;
 
 /// The rules that one transcript breaks.
-pub(crate) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Result<Vec<Finding>, ReadError> {
+pub(crate) fn findings(
+    engine: &Engine,
+    bytes: &[u8],
+    shape: Shape,
+) -> Result<Vec<Finding>, ReadError> {
     let source = Source::with_secrets(bytes, shape);
     let opened = open(engine, &source, &Request::default())?;
     let rules = opened.rules;
@@ -38,7 +42,9 @@ pub(crate) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Result<Ve
         findings.push(of_message(rule.name(), rule.is_error(rules), &rule.problem(), message));
     }
     if rules.purpose == Purpose::Training {
-        for ((rule, problem), message) in training::broken(&opened.transcript, special_tokens(engine)) {
+        for ((rule, problem), message) in
+            training::broken(&opened.transcript, special_tokens(engine))
+        {
             findings.push(of_message(rule, false, problem, message));
         }
     }

@@ -234,7 +234,8 @@ impl<'t, 'a> Drafter<'t, 'a> {
     fn move_system_messages(&mut self, fold: &Fold) {
         let messages = self.transcript.messages();
         let mut next_response = 0;
-        for system in fold.kept_instructions().filter(|&index| messages[index].role == Role::System) {
+        for system in fold.kept_instructions().filter(|&index| messages[index].role == Role::System)
+        {
             let is_kept_response =
                 |index: &usize| messages[*index].role == Role::Assistant && !fold.removes(*index);
             next_response = (system.max(next_response)..messages.len())

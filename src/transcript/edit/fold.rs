@@ -31,7 +31,8 @@ impl Fold {
         let edges = Edges { transcript, rules, plan };
         let wanted = wanted_gaps(transcript, plan);
         let gaps = wanted.into_iter().flat_map(|gap| edges.nearest_valid(gap)).collect();
-        let mut fold = Self { gaps, turns: Vec::new(), kept_instructions: plan.kept_instructions.clone() };
+        let mut fold =
+            Self { gaps, turns: Vec::new(), kept_instructions: plan.kept_instructions.clone() };
         let loses_response = |index: &usize| {
             transcript.turns().get(*index).is_some_and(|turn| fold.removes(turn.response))
         };

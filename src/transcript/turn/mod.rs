@@ -11,11 +11,11 @@ use super::{Block, Message, Role, TurnSet, bonds};
 /// before it.
 #[derive(Clone, Debug)]
 pub struct Turn {
-    messages: Range<usize>,
+    pub(super) messages: Range<usize>,
     /// The index of the response; the end of the turn if it is still to come.
     pub(crate) response: usize,
     pub(super) number: usize,
-    tokens: usize,
+    pub(super) tokens: usize,
 }
 
 impl Turn {

@@ -8,9 +8,9 @@ use textwrap::{Options, WordSplitter};
 
 use crate::cli::term::print::{figure, inert, inert_line, percent, quantity};
 use crate::cli::term::style::Palette;
+use crate::engine::Origin;
 use crate::inspect::{Entry, Fate, Kind, Run, Side, TurnView, diff};
 use crate::text::{boundary_before, one_line};
-use crate::transcript::Transcript;
 use crate::{ChainReport, Status};
 
 /// The width of the mark and the gutter.
@@ -39,15 +39,13 @@ impl Pen {
         Self { detail, palette, width: width.max(40), wraps: is_terminal || detail != Detail::Full }
     }
 
-    pub fn title(
-        &self,
-        place: &str,
-        id: Option<&str>,
-        format: &str,
-        it: &Transcript<'_>,
-    ) -> String {
-        let id = id.map_or(String::new(), |id| format!(", id {}", inert_line(&one_line(id, 80))));
-        let (turns, tokens) = (quantity(it.turns().len(), "turn"), quantity(it.tokens(), "token"));
+    pub fn title(&self, place: &str, origin: &Origin, turns: usize, tokens: usize) -> String {
+        let id = match &origin.id {
+            Some(id) => format!(", id {}", inert_line(&one_line(id, 80))),
+            None => String::new(),
+        };
+        let format = origin.format.unwrap_or_default();
+        let (turns, tokens) = (quantity(turns, "turn"), quantity(tokens, "token"));
         format!("{}\n{format}, {turns}, {tokens}{id}\n", self.palette.bold(&inert_line(place)))
     }
 

@@ -14,12 +14,11 @@ use crate::cli::term::print::{self, place};
 use crate::cli::term::progress::Progress;
 use crate::cli::term::style::Colour;
 use crate::cli::{Verdict, survey};
-use crate::engine::Opened;
+use crate::engine::{self, Request, Source};
 use crate::format::ReadError;
 use crate::inspect::View;
-use crate::policy::CallOptions;
 use crate::transcript::{Draft, TurnSet};
-use crate::{Engine, FatalError};
+use crate::{ChainReport, Engine, FatalError};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -103,7 +102,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
             let gap = if shown > 0 { "\n" } else { "" };
             shown += 1;
             has_reader =
-                text.map_err(Into::into).and_then(|it| print::offer(&format!("{gap}{it}")));
+                text.map_err(Into::into).and_then(|text| print::offer(&format!("{gap}{text}")));
         }
         let is_done = !matches!(has_reader, Ok(true)) || line.is_some_and(|line| at > line);
         if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -145,30 +144,35 @@ impl Args {
 
 impl Viewer {
     fn view(&self, row: &Row, bytes: &[u8]) -> Result<Result<String, FatalError>, ReadError> {
-        let bytes = &self.engine.without_secrets(bytes);
-        let Opened { transcript, reading } = self.engine.open(bytes, row.shape)?;
-        let mut report = self.engine.new_report();
-        report.warnings = reading.warnings;
-        let draft = match &self.marks {
-            None => Ok(Draft::unchanged(&transcript)),
-            Some(marks) => {
-                let (marks, last_activity) =
-                    (&marks[row.input].at(row.line), reading.last_activity);
-                let call_options =
-                    CallOptions { marks, last_activity, ..self.engine.call_options() };
-                self.engine.draft(&transcript, reading.rules, call_options, &mut report)
+        let engine = &self.engine;
+        let marks = self.marks.as_ref().map(|marks| marks[row.input].at(row.line));
+        let mut request = Request::new(engine);
+        request.conditions.marks = marks.as_deref().unwrap_or_default();
+        let source = Source::new(engine, bytes, row.shape);
+        let opened = engine::open(engine, &source, &request)?;
+        let transcript = &opened.transcript;
+        let (draft, report) = if marks.is_some() {
+            match engine::preview(engine, &opened, &request) {
+                Ok(preview) => preview,
+                Err(error) => return Ok(Err(error)),
             }
+        } else {
+            let report = ChainReport {
+                tokens_before: engine::size_of(engine, &opened)?,
+                warnings: opened.origin.warnings.clone(),
+                ..ChainReport::default()
+            };
+            (Draft::unchanged(transcript), report)
         };
-        Ok(draft.map(|draft| {
-            let place = place(&self.names[row.input], row.line);
-            let mut text =
-                self.pen.title(&place, reading.id.as_deref(), reading.format, &transcript);
-            let view = View { transcript: &transcript, draft: &draft };
-            let is_wanted = |number| self.turns.as_ref().is_none_or(|it| it.contains(number));
-            let turns = String::from_iter(view.turns(is_wanted).map(|turn| self.pen.turn(&turn)));
-            text += if turns.is_empty() && self.turns.is_some() { NO_SUCH_TURN } else { &turns };
-            text + &self.pen.closing(&report, self.marks.is_some())
-        }))
+
+        let place = place(&self.names[row.input], row.line);
+        let mut text =
+            self.pen.title(&place, &opened.origin, transcript.turns().len(), report.tokens_before);
+        let view = View { transcript, draft: &draft };
+        let is_wanted = |number| self.turns.as_ref().is_none_or(|turns| turns.contains(number));
+        let turns = String::from_iter(view.turns(is_wanted).map(|turn| self.pen.turn(&turn)));
+        text += if turns.is_empty() && self.turns.is_some() { NO_SUCH_TURN } else { &turns };
+        Ok(Ok(text + &self.pen.closing(&report, marks.is_some())))
     }
 }
 

@@ -1,9 +1,10 @@
 //! A piece of a file that holds one transcript.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::format::json::split_values;
-use crate::format::{Shape, Span};
+use crate::format::{Shape, Span, Table};
 
 /// One transcript's bytes, with the space and punctuation around them.
 pub(crate) struct Row {
@@ -17,11 +18,13 @@ pub(crate) struct Row {
     pub input: usize,
     /// Its index among the rows of that file.
     pub index: usize,
+    /// The table that it is a row of.
+    pub table: Option<Arc<Table>>,
 }
 
 impl Row {
     pub(super) fn new(bytes: Vec<u8>, body: Range<usize>, line: usize, shape: Shape) -> Self {
-        Self { bytes, body, line, shape, input: 0, index: 0 }
+        Self { bytes, body, line, shape, input: 0, index: 0, table: None }
     }
 
     /// This row with another transcript, and without what stood around it.
