@@ -49,7 +49,7 @@ impl Archive {
     /// mark, UTF-16, compression or Parquet, since its transcripts alone would not give it back.
     pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, BatchError> {
         let found = encoded_file(path).map_err(|error| {
-            BatchError(format!("{}: cannot archive it: {error}; run again", path.display()))
+            BatchError::at(path, format!("cannot archive it: {error}; run again"))
         })?;
         let Some((hash, file)) = found else { return Ok(None) };
         self.put_original(&hash, file)?;

@@ -52,10 +52,8 @@ impl Marks {
             Ok(Stored { version, .. }) => format!("a newer tcompact wrote it (version {version})"),
             Err(error) => error.to_string(),
         };
-        Err(BatchError(format!(
-            "{}: cannot read the marks: {cause}; delete the file and mark the blocks again",
-            path.display()
-        )))
+        let advice = "delete the file and mark the blocks again";
+        Err(BatchError::at(&path, format!("cannot read the marks: {cause}; {advice}")))
     }
 
     /// Makes these the marks of `file`. With none, there is no file of marks.

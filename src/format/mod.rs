@@ -1,6 +1,7 @@
-//! Bytes to messages, and a draft back to bytes. A [`Dialect`](dialect::Dialect) detects and reads one format;
-//! the [`Reading`] it gives holds the conversation and a [`WriteBack`], which splices a draft's
-//! edits into the original bytes, so that everything else is copied as it was.
+//! Bytes to messages, and a draft back to bytes. `container` finds the messages, and the `registry`
+//! knows their format: a `dialect` of a dataset, or an agent's `session`. Either gives a
+//! [`Reading`], which holds the conversation and a [`WriteBack`]. That splices a draft's edits into
+//! the original bytes, so that everything else is copied as it was.
 
 pub(crate) mod chat_row;
 mod container;

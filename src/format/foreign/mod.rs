@@ -34,7 +34,7 @@ pub(super) fn describe_row(row: &ParsedRow<'_>) -> Option<Foreign> {
     let has = |key: &str| memchr::memmem::find(row.source, key.as_bytes()).is_some();
     let has_messages = has("\"role\"") && has("\"content\"") || has("\"from\"") && has("\"value\"");
     names::of(row).or_else(|| {
-        let path = row.items().is_none().then(|| location::likely_path(&row.fields)).flatten();
+        let path = if row.items().is_none() { location::likely_path(&row.fields) } else { None };
         (has_messages || path.is_some()).then(|| Foreign {
             what: "it has messages in a place or a form that is not known".to_owned(),
             advice: path.map(|path| format!("try --messages-path {path}")),

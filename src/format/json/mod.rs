@@ -6,7 +6,7 @@ pub(crate) mod settings;
 pub(super) mod span;
 mod splice;
 
-pub(super) use splice::{ElementEdit, Splices};
+pub(super) use splice::{ElementEdit, Splices, line_end_of};
 
 use std::borrow::Cow;
 use std::{fmt, iter};

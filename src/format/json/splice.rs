@@ -138,7 +138,7 @@ impl<'a> Splices<'a> {
             before.split_at(before.len() - before.iter().rev().take_while(is_blank).count());
         let start = record.start - indent.len();
         if let Some(new) = edit.inserted_before {
-            self.edits.push((start..start, new + self.line_end()));
+            self.edits.push((start..start, new + line_end_of(self.source)));
         }
         if !edit.is_removed {
             return;
@@ -175,11 +175,6 @@ impl<'a> Splices<'a> {
         out.write_all(self.source.get(at..).unwrap_or_default())
     }
 
-    fn line_end(&self) -> &'static str {
-        let first = memchr::memchr(b'\n', self.source).unwrap_or(0);
-        if self.source[..first].ends_with(b"\r") { "\r\n" } else { "\n" }
-    }
-
     fn separator(&self, elements: &[Json<'_>]) -> String {
         let [first, second, ..] = elements else { return ",".to_owned() };
         let between = &self.source[self.span(first.0).end..self.span(second.0).start];
@@ -189,6 +184,12 @@ impl<'a> Splices<'a> {
     pub fn span(&self, slice: &str) -> Span {
         Span::of(slice, self.source)
     }
+}
+
+/// What ends the first line of `source`, and so any line that is added to it.
+pub(crate) fn line_end_of(source: &[u8]) -> &'static str {
+    let first = memchr::memchr(b'\n', source).unwrap_or(0);
+    if source[..first].ends_with(b"\r") { "\r\n" } else { "\n" }
 }
 
 fn shared_bytes(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -> usize {

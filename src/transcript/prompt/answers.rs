@@ -56,7 +56,7 @@ impl Part<'_> {
     pub(crate) fn reason_for_decision(&self) -> Option<String> {
         let is_decision =
             self.kind == PartKind::Result && is_a_persons_decision(self.text.opening());
-        is_decision.then(|| reason_in(&self.text()))?
+        if is_decision { reason_in(&self.text()) } else { None }
     }
 }
 

@@ -1,5 +1,5 @@
-//! What the dialects share. A [`ListReader`](list_reader::ListReader) collects the messages of a
-//! row, each [`Located`](site::Located) in its JSON, and gives the writer that splices a draft in.
+//! What the dialects share. A [`ListReader`] collects the messages of a
+//! row, each [`Located`] in its JSON, and gives the writer that splices a draft in.
 
 mod content;
 mod item_edit;

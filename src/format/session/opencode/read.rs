@@ -68,8 +68,7 @@ pub(super) fn glance(export: &Object<'_>) -> About {
     for item in export.objects("messages") {
         let info = item.object("info");
         let tokens = info.get("tokens").map(|_| message::usage_of(&info));
-        let prompt =
-            about.prompt.is_none().then(|| prompt_in(message::locate(&item).pop())).flatten();
+        let prompt = about.prompt.take().or_else(|| prompt_in(message::locate(&item).pop()));
         about.add(About { prompt, tokens, time: time_of(&info), ..About::default() });
     }
     about

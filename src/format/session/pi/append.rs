@@ -94,7 +94,10 @@ fn copy_of<'a>(
     entry: usize,
     copied: &FxHashSet<&str>,
 ) -> Option<Editor<'a>> {
-    let mut editor = (!fates.removes(entry)).then(|| session.edited(fates, entry))?;
+    if fates.removes(entry) {
+        return None;
+    }
+    let mut editor = session.edited(fates, entry);
     if editor.fields.kind() == "context_edit" {
         let target = editor.fields.raw("targetId").filter(|target| copied.contains(target))?;
         editor.set("targetId", id_json(Some(&session.new_id(target))));

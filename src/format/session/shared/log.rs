@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::joined::Joints;
 use crate::format::Span;
 use crate::format::container::records::{self, Record};
-use crate::format::json::{Json, Object};
+use crate::format::json::{Json, Object, line_end_of};
 
 pub(crate) struct Log<'a> {
     source: &'a [u8],
@@ -26,27 +26,20 @@ impl<'a> Log<'a> {
         source: &'a [u8],
         mut visit: impl FnMut(usize, &Object<'a>),
     ) -> (Self, Vec<String>) {
-        let first_line = &source[..memchr::memchr(b'\n', source).unwrap_or(0)];
-        let line_end = if first_line.ends_with(b"\r") { "\r\n" } else { "\n" };
-        let mut log = Self {
-            source,
-            records: Vec::new(),
-            latest: Timestamp::UNIX_EPOCH,
-            line_end,
-            joint: None,
-        };
+        let mut records = Vec::new();
+        let mut latest = Timestamp::UNIX_EPOCH;
         let mut joints = Joints::default();
         let mut warnings = records::each(source, |Record { line, json, fields }| {
-            visit(log.records.len(), &fields);
+            visit(records.len(), &fields);
             joints.add(line, &fields);
-            log.records.push((line, json));
-            log.latest = log.latest.max(time_of(&fields).unwrap_or(log.latest));
+            records.push((line, json));
+            latest = latest.max(time_of(&fields).unwrap_or(latest));
         });
-        log.joint = joints.found;
-        warnings.extend(log.joint.map(|line| {
+        let joint = joints.found;
+        warnings.extend(joint.map(|line| {
             format!("line {line} starts another session, and an agent resumes only one; split the file there")
         }));
-        (log, warnings)
+        (Self { source, records, latest, line_end: line_end_of(source), joint }, warnings)
     }
 
     pub fn len(&self) -> usize {

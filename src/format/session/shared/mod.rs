@@ -1,6 +1,6 @@
 //! What the formats of sessions share: indexing the records of a file, and editing one.
 
-pub(super) mod echo;
+mod echo;
 mod editor;
 pub(super) mod ids;
 mod joined;

@@ -152,9 +152,10 @@ impl<'d> Fates<'d> {
         else {
             return;
         };
-        let Some(Located { message, site }) = (!parts.is_empty()).then(read).flatten() else {
+        if parts.is_empty() {
             return;
-        };
+        }
+        let Some(Located { message, site }) = read() else { return };
         let own = edit.parts.range(parts.clone());
         let edit = MessageEdit {
             parts: own.map(|(part, change)| (part - parts.start, change.clone())).collect(),
