@@ -25,12 +25,19 @@ pub fn find_session(wanted: &str) -> Result<PathBuf, SessionError> {
     let mut matches: Vec<&Found> = sessions.iter().filter(|found| found.id == wanted).collect();
     if wanted == "last" {
         matches = Vec::from_iter(
-            sessions.iter().filter(|it| it.is_resumable).max_by_key(|it| it.changed()),
+            sessions
+                .iter()
+                .filter(|session| session.is_resumable)
+                .max_by_key(|session| session.changed()),
         );
     } else if matches.is_empty() && wanted.len() >= SHORTEST_PREFIX {
-        let is_named =
-            |it: &&Found| it.format == "gemini-cli" && wanted.split('-').next() == Some(&it.id);
-        matches = sessions.iter().filter(|it| it.id.starts_with(wanted) || is_named(it)).collect();
+        let is_named = |session: &&Found| {
+            session.format == "gemini-cli" && wanted.split('-').next() == Some(&session.id)
+        };
+        matches = sessions
+            .iter()
+            .filter(|session| session.id.starts_with(wanted) || is_named(session))
+            .collect();
     }
     match matches.as_slice() {
         [only] => Ok(only.path.clone()),

@@ -42,7 +42,7 @@ pub(crate) fn list(folder: Option<&Path>) -> Vec<Listed> {
     let mut found = stores::sessions(&stores::all());
     found.retain(|session| session.is_resumable);
     let mut sessions: Vec<Listed> =
-        found.into_par_iter().filter_map(|it| look_at(it, project.as_ref())).collect();
+        found.into_par_iter().filter_map(|session| look_at(session, project.as_ref())).collect();
     sessions.sort_by_key(|session| Reverse(session.modified));
     sessions
 }
@@ -55,7 +55,7 @@ struct Project {
 
 impl Project {
     fn around(folder: &Path) -> Self {
-        let repository = folder.ancestors().find(|it| it.join(".git").exists());
+        let repository = folder.ancestors().find(|parent| parent.join(".git").exists());
         Self { root: repository.unwrap_or(folder).to_owned(), is_repository: repository.is_some() }
     }
 

@@ -33,7 +33,7 @@ pub(super) struct Found {
 
 impl Found {
     pub fn changed(&self) -> Option<SystemTime> {
-        self.path.metadata().and_then(|it| it.modified()).ok()
+        self.path.metadata().and_then(|metadata| metadata.modified()).ok()
     }
 }
 

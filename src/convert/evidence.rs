@@ -34,7 +34,7 @@ impl<'e> Evidence<'e> {
     /// The quotes of the calls in these `messages`.
     pub fn quotes_in(&self, messages: Range<usize>) -> &'e [Quote] {
         let [start, end] = [messages.start, messages.end]
-            .map(|at| self.quotes.all.partition_point(|it| it.call.message < at));
+            .map(|at| self.quotes.all.partition_point(|quote| quote.call.message < at));
         &self.quotes.all[start..end]
     }
 
@@ -44,8 +44,8 @@ impl<'e> Evidence<'e> {
         let has = |line: &str| shown.iter().any(|text| text.contains(line));
         for excerpt in quotes
             .iter()
-            .flat_map(|it| &it.excerpts)
-            .filter(|it| self.absent.contains(&it.source.message))
+            .flat_map(|quote| &quote.excerpts)
+            .filter(|excerpt| self.absent.contains(&excerpt.source.message))
         {
             let line = |index| self.quotes.line(excerpt.source, index).unwrap_or_default();
             if excerpt.lines.clone().map(line).all(has) {
@@ -78,7 +78,7 @@ impl<'e> Evidence<'e> {
     fn section(&self, source: PartId, text: &str) -> String {
         let caption = |call| closing::caption(self.transcript, call, CAPTION_TOKENS);
         let part = self.transcript.part(source);
-        let caption = match (part, part.and_then(|it| self.transcript.part(it.call?))) {
+        let caption = match (part, part.and_then(|result| self.transcript.part(result.call?))) {
             (_, Some(call)) => format!("part of the output of {}", caption(call)),
             (Some(call), _) if call.kind() == PartKind::Call => {
                 format!("part of the input of {}", caption(call))

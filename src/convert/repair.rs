@@ -22,7 +22,8 @@ pub(crate) fn repair(
         if message.role != Role::Assistant && kept.pop_if(|last| only_reasons(last)).is_some() {
             notes.note_repair("unfinished_response_dropped", 1);
         }
-        if message.role == Role::System && kept.last().is_some_and(|it| it.role != Role::System) {
+        if message.role == Role::System && kept.last().is_some_and(|last| last.role != Role::System)
+        {
             (message.role, message.is_meta) = (Role::User, true);
             notes.note_repair("late_system_as_user", 1);
         }
@@ -47,7 +48,8 @@ pub(crate) fn repair(
         return kept;
     }
 
-    let is_complete = |it: &Message<'_>| it.role == Role::Assistant && !only_reasons(it);
+    let is_complete =
+        |message: &Message<'_>| message.role == Role::Assistant && !only_reasons(message);
     let end = kept.iter().rposition(is_complete).map_or(0, |last| last + 1);
     notes.note_repair("trailing_message_dropped", kept.len() - end);
     kept.truncate(end);

@@ -65,6 +65,10 @@ impl Compaction {
             Conclusion::Failed(cause) => (None, Some(cause), 0),
             Conclusion::Invalid(error) => (None, Some(error.cause), error.line),
         };
+        let mut llm = engine.config().unused_model();
+        if let Some(usage) = &self.run.usage {
+            llm.get_or_insert_default().add(usage);
+        }
         ChainReport {
             version: ChainReport::VERSION,
             line,
@@ -86,7 +90,7 @@ impl Compaction {
             winning_stage,
             compactor: self.run.compactor,
             stages: self.run.stages,
-            llm: self.run.usage.or_else(|| engine.config().unused_model()),
+            llm,
             edits: self.draft.edits,
             relaxed: self.relaxed,
             ungrounded: self.ungrounded,

@@ -24,7 +24,7 @@ impl Probe {
         let has_field = memchr::memmem::find(row, b"\"probes\"").is_some();
         let row = has_field.then(|| serde_json::from_slice::<Row>(row).ok()).flatten();
         let Some(Row { probes: Value::Array(probes) }) = row else { return Ok(Vec::new()) };
-        if !probes.iter().any(|it| it.get("question").or(it.get("evidence")).is_some()) {
+        if !probes.iter().any(|probe| probe.get("question").or(probe.get("evidence")).is_some()) {
             return Ok(Vec::new());
         }
         let read = |(index, probe)| {

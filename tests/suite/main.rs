@@ -1,6 +1,7 @@
 //! Tests of the real binary and the public API, in one program so that it is linked once.
 
 mod agents;
+mod agreement;
 mod archive;
 mod as_saved;
 mod batch;

@@ -62,7 +62,7 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
+pub fn steps() -> impl Strategy<Value = Vec<Step>> {
     (vec(step(), 0..30), any::<(bool, bool)>()).prop_map(|(mut steps, (is_damaged, is_open))| {
         // No format can be detected in a row with nothing in it.
         steps.insert(steps.len().saturating_sub(is_open.into()), reply("Done."));
@@ -70,7 +70,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
     })
 }
 
-fn settings() -> impl Strategy<Value = CompactionConfig> {
+pub fn settings() -> impl Strategy<Value = CompactionConfig> {
     let target = prop_oneof![
         2 => (1..600_usize).prop_map(Target::Tokens),
         3 => (600..5_000_usize).prop_map(Target::Tokens),

@@ -8,7 +8,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Answer, Failure, is_plain, recall_line};
+use super::shared::{Answer, Failure, is_plain, recall_line};
 use crate::agents::homes;
 use crate::config::{CompactionConfig, Target, Trigger};
 use crate::engine::{self, Engine, Request, Source};
@@ -67,20 +67,18 @@ struct Export<'a> {
 
 pub(super) fn answer(input: &[u8]) -> Answer {
     let Event { messages, limit } = serde_json::from_slice(input)?;
-    let infos = messages.iter().map(|it| serde_json::from_str(it.get()).map(|it: Item| it.info));
-    let infos: Vec<Info> = infos.collect::<Result<_, _>>()?;
+    let mut infos = Vec::new();
+    for message in &messages {
+        infos.push(serde_json::from_str::<Item>(message.get())?.info);
+    }
     let session = infos
         .first()
         .map(|info| &*info.session)
         .filter(|id| is_plain(id))
         .ok_or("the session has no usable id")?;
     let ids = |count: usize| {
-        Some(
-            blake3::hash(
-                String::from_iter(infos.get(..count)?.iter().map(|it| &*it.id)).as_bytes(),
-            )
-            .to_string(),
-        )
+        let ids = String::from_iter(infos.get(..count)?.iter().map(|info| &*info.id));
+        Some(blake3::hash(ids.as_bytes()).to_string())
     };
     let path = homes::opencode_state()
         .ok_or("there is no home folder")?
@@ -89,8 +87,9 @@ pub(super) fn answer(input: &[u8]) -> Answer {
     let stored = std::fs::read(&path).unwrap_or_default();
     // After a revert, or a compaction by OpenCode, the plan is of other messages.
     let plan = serde_json::from_slice(&stored).ok();
-    let plan = plan
-        .filter(|it: &Plan<'_>| it.version == VERSION && ids(it.covers).as_ref() == Some(&it.ids));
+    let plan = plan.filter(|plan: &Plan<'_>| {
+        plan.version == VERSION && ids(plan.covers).as_ref() == Some(&plan.ids)
+    });
     let current = plan
         .as_ref()
         .map_or(messages.clone(), |plan| [&plan.messages, &messages[plan.covers..]].concat());
@@ -165,7 +164,10 @@ fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io
 impl Limit {
     /// The size at which OpenCode would compact by itself.
     fn usable(&self) -> usize {
-        let output = self.output.filter(|&it| it > 0).map_or(MOST_OUTPUT, |it| it.min(MOST_OUTPUT));
+        let output = match self.output {
+            None | Some(0) => MOST_OUTPUT,
+            Some(output) => output.min(MOST_OUTPUT),
+        };
         match self.input.filter(|&input| input > 0) {
             Some(input) => input.saturating_sub(output.min(MOST_RESERVED)),
             None => self.context.saturating_sub(output),

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use super::{Answer, recall_line};
+use super::shared::{Answer, recall_line};
 use crate::engine::handover;
 use crate::format::{self, Hints, Shape};
 use crate::text::boundary_before;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 use walkdir::WalkDir;
 
-use super::{Answer, is_plain, recall_line};
+use super::shared::{Answer, is_plain, recall_line};
 use crate::engine::handover;
 use crate::format::row_at;
 use crate::format::{self, Hints, MaxBytes};

@@ -48,8 +48,11 @@ impl Change {
         let refusal = |cause: &dyn std::fmt::Display| {
             format!("{}: {cause}; it was left as it is", path.display())
         };
-        let before =
-            path.exists().then(|| fs::read_text(&path)).transpose().map_err(|it| refusal(&it))?;
+        let before = path
+            .exists()
+            .then(|| fs::read_text(&path))
+            .transpose()
+            .map_err(|error| refusal(&error))?;
         let unusable = "the path of tcompact is not UTF-8; move it";
         let binary = binary.map(|path| path.to_str().ok_or(unusable)).transpose()?;
         let word = shlex::try_quote(binary.unwrap_or("tcompact")).map_err(|_| unusable)?;

@@ -73,7 +73,8 @@ impl Destination {
 
     /// Refuses to read a file that the shell sends `stream` to, where `-` is standard output.
     pub fn check_stream(stream: &Path, inputs: &Inputs) -> Result<(), BatchError> {
-        let mut files = inputs.files.iter().filter(|it| it.size.is_some() || it.is_stdin());
+        let mut files =
+            inputs.files.iter().filter(|input| input.size.is_some() || input.is_stdin());
         files.find(|input| fs::is_same_file(stream, &input.path)).map_or(Ok(()), |input| {
             Err(BatchError(format!(
                 "{} is also where the output goes; choose another output, or use --in-place",
@@ -124,7 +125,7 @@ impl Destination {
             }
             let resolved = resolver.resolve(&path);
             let replaced = read.get(&resolved).copied();
-            let replaced = replaced.or(stdin.filter(|it| fs::is_same_file(&path, &it.path)));
+            let replaced = replaced.or(stdin.filter(|input| fs::is_same_file(&path, &input.path)));
             if let Some(input) = replaced.filter(|_| *self != Self::InPlace || source.is_none()) {
                 let advice = if source.is_some() {
                     "choose another output, or use --in-place"

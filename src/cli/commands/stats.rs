@@ -257,9 +257,9 @@ fn label(kind: Kind) -> &'static str {
 
 fn meter(session: &Filling) -> Option<String> {
     let (tokens, fixed) = session.agent_tokens.zip(session.fixed_agent_tokens)?;
-    let window = session
-        .window
-        .map(|it| format!(", or {} of its window of {}", percent(tokens, it), figure(it)));
+    let window = session.window.map(|window| {
+        format!(", or {} of its window of {}", percent(tokens, window), figure(window))
+    });
     Some(format!(
         "\nThe agent counts {}{}.\nAbout {} of that is its own prompt and tools, which no compaction shrinks.",
         figure(tokens),
@@ -269,12 +269,12 @@ fn meter(session: &Filling) -> Option<String> {
 }
 
 fn largest_parts(session: &Filling) -> Section {
-    let rows = session.largest_parts.iter().map(|it| {
+    let rows = session.largest_parts.iter().map(|part| {
         vec![
-            Cell::count(it.tokens),
-            Cell::count(it.turn),
-            Cell::Label(label(it.kind)),
-            Cell::Text(it.what.clone()),
+            Cell::count(part.tokens),
+            Cell::count(part.turn),
+            Cell::Label(label(part.kind)),
+            Cell::Text(part.what.clone()),
         ]
     });
     Section {

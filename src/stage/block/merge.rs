@@ -59,19 +59,22 @@ pub(crate) fn merged(
     let is_newest = |&index: &usize| {
         transcript.blocks[index].header.id.saturating_add(1) == transcript.next_block_id()
     };
-    let states = bodies.iter().flat_map(|body| &body.sections).filter_map(|it| match it.label {
-        Label::State(turn) => Some((turn, it)),
+    let sections = || bodies.iter().flat_map(|body| &body.sections);
+    let turn_of_state = |section: &Section| match section.label {
+        Label::State(turn) => Some(turn),
         _ => None,
-    });
-    // A newer block replaces it.
-    let state = states.max_by_key(|(turn, _)| *turn).filter(|_| blocks.iter().any(is_newest));
-    let state = state.map(|(_, state)| state.clone());
+    };
+    // Unless the newest block is among these, it has a state that replaces theirs.
+    let mut state = None;
+    if blocks.iter().any(is_newest) {
+        let states = sections().filter(|section| turn_of_state(section).is_some());
+        state = states.max_by_key(|section| turn_of_state(section)).cloned();
+    }
     let for_turns = limit
         .saturating_sub(size(&Body { sections: Vec::from_iter(state.clone()), ..body.clone() }));
     let summaries: usize = bodies.iter().map(|body| body.summary.len()).sum();
     let is_lines = |section: &&Section| matches!(section.label, Label::Turns(..));
-    let lines: usize =
-        bodies.iter().flat_map(|it| &it.sections).filter(is_lines).map(|it| it.text.len()).sum();
+    let lines: usize = sections().filter(is_lines).map(|section| section.text.len()).sum();
     let for_summary =
         (for_turns as f64 * summaries as f64 / (summaries + lines).max(1) as f64) as usize;
 

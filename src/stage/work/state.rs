@@ -407,10 +407,13 @@ pub(in crate::stage) fn is_loaded_text(transcript: &Transcript<'_>, index: usize
         && (command_before(transcript, index).is_some() || follows_skill_call(transcript, index))
 }
 
-/// The slash command whose text the message at `index` is, which must not be the first.
+/// The slash command whose text the message at `index` is.
 fn command_before(transcript: &Transcript<'_>, index: usize) -> Option<String> {
-    let (previous, message) = (&transcript.messages()[index - 1], &transcript.messages()[index]);
-    let typed = (message.is_meta && previous.is_prompt()).then(|| previous.prompt_text())?;
+    let previous = &transcript.messages()[index.checked_sub(1)?];
+    if !transcript.messages()[index].is_meta || !previous.is_prompt() {
+        return None;
+    }
+    let typed = previous.prompt_text();
     typed.split_whitespace().next().filter(|name| name.starts_with('/')).map(str::to_owned)
 }
 

@@ -10,7 +10,7 @@ use crate::transcript::{CallSyntax, Host, Message, Part, PartKind, Plan, Role, R
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(in crate::transcript) enum Seam {
     Nothing,
-    /// A response would follow a response, or open the conversation.
+    /// A response would follow a response, or open the conversation, or nothing is left.
     UserMessage,
     /// The user message after the gap moves into the one before it.
     Join,
@@ -131,6 +131,9 @@ impl Edges<'_, '_> {
     fn seam(&self, gap: &Range<usize>, may_keep_damage: bool) -> Option<Seam> {
         let messages = self.transcript.messages();
         let (earlier, later) = (&messages[..gap.start], &messages[gap.end..]);
+        if earlier.is_empty() && later.is_empty() {
+            return Some(Seam::UserMessage);
+        }
         let role = |message: Option<&Message<'_>>| message.map(Message::role);
         // A user message after a call written as text would be read as its result.
         let is_text_call = |part: &Part<'_>| part.syntax == CallSyntax::Prose;

@@ -243,7 +243,9 @@ impl Placer<'_, '_> {
         if texts.is_empty() {
             texts.push(self.gap_marker(gap));
         }
-        self.placement.inserted.entry(gap.end).or_default().extend(texts);
+        // Where every message goes, the new one takes the place of the last.
+        let before = gap.end.min(self.transcript.messages().len() - 1);
+        self.placement.inserted.entry(before).or_default().extend(texts);
     }
 
     fn gap_marker(&self, gap: &Range<usize>) -> String {
