@@ -44,6 +44,16 @@ python3 -m venv from-wheel
 inside from-wheel pip install --quiet --no-index --disable-pip-version-check "$wheel"
 passes from-wheel
 
+# The examples in the manual of each release that had a module, on that release's fixtures.
+while read -r release; do
+    git -C "$root" cat-file -e "$release:docs/python.md" 2>/dev/null || continue
+    mkdir "$release"
+    git -C "$root" archive "$release" docs/python.md fixtures | tar --extract --directory "$release"
+    sed --quiet '/^```python$/,/^```$/{/^```/!p}' "$release/docs/python.md" >"$release/examples.py"
+    (cd "$release" && inside from-wheel python examples.py </dev/null)
+    echo "$release: the examples of its manual still run"
+done <"$root/.ci/real.d/releases/commits.txt"
+
 python3 -m venv from-git
 from-git/bin/pip install --quiet "git+file://$root@$(git -C "$root" rev-parse HEAD)"
 passes from-git
