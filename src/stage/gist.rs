@@ -12,20 +12,17 @@ pub(super) fn of_call(call: &Part<'_>, width: usize) -> String {
     let (short, long): (Vec<&str>, Vec<&str>) = values.iter().partition(|value| value.len() <= 200);
     let long = long.into_iter().map(|value| one_line(value, width));
     let values: Vec<String> = short.into_iter().map(str::to_owned).chain(long).collect();
-    format!(
-        "{}({})",
-        one_line(&call.tool_names().join("+"), 60),
-        one_line(&values.join(" "), width)
-    )
+    let tools = one_line(&call.tool_names().join("+"), 60);
+    format!("{tools}({})", one_line(&values.join(" "), width))
 }
 
 /// What the model said, without its thinking or the tags around it.
 pub(super) fn of_prose(prose: &str, width: usize) -> String {
-    let spoken = prose
-        .rsplit_once("</think>")
-        .map(|(_, after)| after)
-        .filter(|after| !after.trim().is_empty());
-    one_line(&content_lines(spoken.unwrap_or(prose)).take(4).collect::<Vec<_>>().join(" "), width)
+    let spoken = match prose.rsplit_once("</think>") {
+        Some((_, after)) if !after.trim().is_empty() => after,
+        _ => prose,
+    };
+    one_line(&content_lines(spoken).take(4).collect::<Vec<_>>().join(" "), width)
 }
 
 /// The first line of an output that says anything, or its last if it ends in an error.

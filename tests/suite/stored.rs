@@ -166,7 +166,8 @@ fn a_cached_reply_is_used_with_no_request() {
     let scratch = second_release();
     scratch.write("chat.jsonl", version_1().read("in/chat.jsonl"));
     // The file that the command printed is not there, so a request would fail.
-    let flags = "compact chat.jsonl -o short.jsonl --keep-recent 2 --chain structured --cache replies";
+    let flags =
+        "compact chat.jsonl -o short.jsonl --keep-recent 2 --chain structured --cache replies";
     let mut arguments = Vec::from_iter(flags.split(' '));
     arguments.extend(["--llm-command", "cat reply.json"]);
     scratch.run(&arguments).exits(0);

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use crate::eval::{Average, Case, Probe, Score};
 use crate::format::Shape;
 use crate::stage::extract::compact_with;
-use crate::stage::extract::weights::Weights;
+use crate::stage::extract::weights::{Feature, Setting, Weights};
 use crate::transcript::Plan;
 use crate::{
     ChainBuilder, CompactionConfig, Context, ContextCompactor, Engine, StageError,
@@ -31,6 +31,19 @@ const TARGETS: [&str; 3] = ["50%", "25%", "10%"];
 /// Each file of probes, and the least share of its facts that must survive each target out of sample.
 const FLOORS: [(&str, [f64; 3]); 2] =
     [("handover.jsonl", [0.97, 0.94, 0.78]), ("hindsight.jsonl", [0.92, 0.84, 0.63])];
+
+/// The text of the table.
+impl std::fmt::Display for Weights {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        for (setting, value) in Setting::ALL.iter().zip(&self.set) {
+            writeln!(formatter, "set\t{setting:?}\t{value}")?;
+        }
+        for (feature, value) in Feature::ALL.iter().zip(&self.fitted) {
+            writeln!(formatter, "fitted\t{feature:?}\t{value:.2}")?;
+        }
+        Ok(())
+    }
+}
 
 struct Weighted(Weights);
 

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::http::{Dialect, Http};
+use super::http::{Api, Http};
 use super::http_error::{malformed, stopped};
 use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
-pub(super) static DIALECT: Dialect = Dialect {
+pub(super) static API: Api = Api {
     base_url: "https://api.anthropic.com",
     base_url_env: "ANTHROPIC_BASE_URL",
     // Anthropic's SDKs take the base URL without /v1, and OpenAI's with it.

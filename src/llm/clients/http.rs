@@ -20,7 +20,7 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const SHORTEST_SECRET: usize = 12;
 
 /// What differs between providers, apart from the bodies.
-pub(super) struct Dialect {
+pub(super) struct Api {
     pub base_url: &'static str,
     pub base_url_env: &'static str,
     /// The path of requests, given that of the base URL.
@@ -37,7 +37,7 @@ pub(super) struct Http {
     pub url: String,
     /// The host and port. Messages show no more, since a path or a query may hold a secret.
     pub host: String,
-    pub dialect: &'static Dialect,
+    api: &'static Api,
     /// Where the key comes from, worded for a message.
     pub key_source: &'static str,
     key: Option<String>,
@@ -48,28 +48,28 @@ pub(super) struct Http {
 }
 
 impl Http {
-    pub fn new(endpoint: &Endpoint<'_>, dialect: &'static Dialect) -> Result<Self, String> {
-        let base_url = endpoint.base_url.map(str::to_owned).or_else(|| env(dialect.base_url_env));
-        let uri = base_url.as_deref().unwrap_or(dialect.base_url).parse::<Uri>().ok();
+    pub fn new(endpoint: &Endpoint<'_>, api: &'static Api) -> Result<Self, String> {
+        let base_url = endpoint.base_url.map(str::to_owned).or_else(|| env(api.base_url_env));
+        let uri = base_url.as_deref().unwrap_or(api.base_url).parse::<Uri>().ok();
         let parts = uri.as_ref().and_then(|uri| Some((uri, uri.scheme_str()?, uri.authority()?)));
         let Some((uri, scheme @ ("http" | "https"), host)) = parts else {
             return Err(format!(
                 "base_url (--base-url, or {}) must be a URL such as http://127.0.0.1:8080/v1",
-                dialect.base_url_env
+                api.base_url_env
             ));
         };
         if host.as_str().contains('@') {
             return Err("base_url (--base-url) must hold no password; use --api-key-env".to_owned());
         }
-        let path = (dialect.path)(uri.path().trim_end_matches('/'));
+        let path = (api.path)(uri.path().trim_end_matches('/'));
         let query = uri.query().map_or(String::new(), |query| format!("?{query}"));
-        let key = env(endpoint.api_key_env.unwrap_or(dialect.key_env));
+        let key = env(endpoint.api_key_env.unwrap_or(api.key_env));
         let mut token = None;
-        let mut key_source = dialect.key_env;
+        let mut key_source = api.key_env;
         if endpoint.api_key_env.is_some() {
             // What was given as a name may be the key itself, by mistake.
             key_source = "the variable that --api-key-env names";
-        } else if let Some(name) = dialect.token_env {
+        } else if let Some(name) = api.token_env {
             token = env(name);
             if key.is_none() && token.is_some() {
                 key_source = name;
@@ -78,7 +78,7 @@ impl Http {
         Ok(Self {
             url: format!("{scheme}://{host}{path}{query}"),
             host: host.to_string(),
-            dialect,
+            api,
             key_source,
             key,
             token,
@@ -91,7 +91,7 @@ impl Http {
     /// Whatever the server answers to `body`.
     pub fn post(&self, body: &Value) -> Result<Response, ModelError> {
         let mut post = self.agent.post(&self.url).content_type("application/json");
-        for &(name, value) in self.dialect.headers {
+        for &(name, value) in self.api.headers {
             post = post.header(name, value);
         }
         for (name, value) in self.key_headers()? {
@@ -143,9 +143,7 @@ impl Http {
             return Err(fatal("is not set"));
         }
         let mut headers = Vec::new();
-        for (secret, (name, opening)) in
-            [(&self.key, self.dialect.key_header), (&self.token, BEARER)]
-        {
+        for (secret, (name, opening)) in [(&self.key, self.api.key_header), (&self.token, BEARER)] {
             let Some(secret) = secret else { continue };
             let mut value = match HeaderValue::try_from([opening, secret].concat()) {
                 Ok(value) if secret.is_ascii() => value,

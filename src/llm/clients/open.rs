@@ -20,12 +20,12 @@ impl Endpoint<'_> {
                 Arc::new(command::Command { model, line: line.to_owned(), timeout: self.timeout })
             }
             (None, Provider::OpenAi) => {
-                let http = Http::new(self, &openai::DIALECT)?;
+                let http = Http::new(self, &openai::API)?;
                 options.endpoint.clone_from(&http.url);
                 Arc::new(openai::OpenAi::new(model, http))
             }
             (None, Provider::Anthropic) => {
-                let http = Http::new(self, &anthropic::DIALECT)?;
+                let http = Http::new(self, &anthropic::API)?;
                 options.endpoint.clone_from(&http.url);
                 Arc::new(anthropic::Anthropic { model, http })
             }

@@ -5,12 +5,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::{Value, json};
 
-use super::http::{BEARER, Dialect, Http};
+use super::http::{Api, BEARER, Http};
 use super::http_error::{malformed, stopped};
 use super::response::Response;
 use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, Tokens};
 
-pub(super) static DIALECT: Dialect = Dialect {
+pub(super) static API: Api = Api {
     base_url: "https://api.openai.com/v1",
     base_url_env: "OPENAI_BASE_URL",
     path: |base| match base.trim_end_matches("/chat/completions") {
@@ -35,7 +35,7 @@ pub(super) struct OpenAi {
 
 impl OpenAi {
     pub fn new(model: String, http: Http) -> Self {
-        let knows_old_cap = (!http.url.starts_with(DIALECT.base_url)).into();
+        let knows_old_cap = (!http.url.starts_with(API.base_url)).into();
         Self { model, http, knows_new_cap: true.into(), knows_old_cap, knows_schemas: true.into() }
     }
 

@@ -44,10 +44,8 @@ impl NeededNames {
             parts().filter(|(at, part)| part.kind() == PartKind::Call && !fold.removes(at.message))
         {
             let arguments = transcript.arguments(at);
-            let used = arguments
-                .iter()
-                .flat_map(|argument| names(&argument.value))
-                .map(|name| (name, false));
+            let used = arguments.iter().flat_map(|argument| names(&argument.value));
+            let used = used.map(|name| (name, false));
             let lines =
                 quoted::passages(&arguments).into_iter().flatten().filter(|line| line.len() >= 16);
             for (text, is_line) in used.chain(lines.map(|line| (line, true))) {

@@ -145,13 +145,9 @@ impl<'m> Material<'m> {
             let is_running = call.step.is_some_and(|step| step.running_ids().is_some());
             let edits =
                 call.step.is_some_and(Step::has_changed_files) && !source.text.contains('…');
-            let is_silent = || {
-                call.step
-                    .and_then(|step| step.outcome.as_ref())
-                    .is_some_and(|outcome| outcome.is_whole)
-            };
-            let does_work =
-                call.is_shell && (call.action == Action::Acted || (edits && is_silent()));
+            let outcome = call.step.and_then(|step| step.outcome.as_ref());
+            let is_silent = outcome.is_some_and(|outcome| outcome.is_whole);
+            let does_work = call.is_shell && (call.action == Action::Acted || (edits && is_silent));
             // A search tells nothing by its exit code, or by the one file that it names.
             let verdict = source.verdict();
             let has_verdict = !verdict.is_empty()

@@ -28,7 +28,7 @@ const SHORT_TOKENS: usize = 200;
 const SHORT_CHANGE: usize = 400;
 
 /// Whose words a source holds.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) enum Voice {
     User,
     Assistant,
@@ -44,7 +44,6 @@ pub(crate) enum Voice {
     /// The free text of an earlier block.
     Summary,
     /// Reasoning or a distant output: one passage that is not read.
-    #[default]
     Opaque,
 }
 

@@ -120,11 +120,8 @@ fn thinned(
     let kept = std::iter::once(0..source.body.start)
         .chain(passages)
         .chain(std::iter::once(source.body.end..own_end));
-    let mut text = gaps::keep_ranges(
-        &source.text[..own_end],
-        &gaps::without_small_gaps(&source.text[..own_end], kept, counter),
-        turn,
-    );
+    let own = &source.text[..own_end];
+    let mut text = gaps::keep_ranges(own, &gaps::without_small_gaps(own, kept, counter), turn);
     if own_end < source.text.len() {
         text.push_str(&gaps::keep_ranges(&source.text[own_end..], &[], turn));
     }

@@ -213,24 +213,16 @@ impl Weights {
     }
 }
 
-impl std::fmt::Display for Weights {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for (setting, value) in Setting::ALL.iter().zip(&self.set) {
-            writeln!(formatter, "set\t{setting:?}\t{value}")?;
-        }
-        for (feature, value) in Feature::ALL.iter().zip(&self.fitted) {
-            writeln!(formatter, "fitted\t{feature:?}\t{value:.2}")?;
-        }
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn the_table_has_a_row_for_every_feature_and_setting_and_no_other() {
-        assert_eq!(Weights::built_in().to_string(), include_str!("weights.tsv"));
+        let set = Setting::ALL.iter().map(|setting| format!("set\t{setting:?}"));
+        let fitted = Feature::ALL.iter().map(|feature| format!("fitted\t{feature:?}"));
+        let rows = include_str!("weights.tsv").lines().map(|row| row.rsplit_once('\t').unwrap());
+        assert!(rows.clone().all(|(_, value)| value.parse::<f32>().is_ok()));
+        assert_eq!(Vec::from_iter(rows.map(|(name, _)| name)), Vec::from_iter(set.chain(fitted)));
     }
 }

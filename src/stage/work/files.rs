@@ -10,8 +10,9 @@ use super::paths::{is_absolute, is_same, is_scratch, name_of};
 /// How many definitions a file is listed with.
 const MOST_DEFINITIONS: usize = 4;
 
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
-pub(super) enum Status {
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(super) enum FileStatus {
+    #[default]
     Read,
     Changed,
     Deleted,
@@ -19,10 +20,10 @@ pub(super) enum Status {
     Stashed,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct File {
     pub path: String,
-    pub status: Status,
+    pub status: FileStatus,
     /// It was written whole before anything showed that it existed.
     pub is_new: bool,
     /// It is a script that was written to be run at once.
@@ -42,7 +43,7 @@ pub(super) struct Files {
 
 impl Files {
     /// Those with `status`, the latest first.
-    pub fn with(&self, status: Status) -> Vec<&File> {
+    pub fn with(&self, status: FileStatus) -> Vec<&File> {
         let mut files: Vec<&File> =
             self.by_name.values().flatten().filter(|file| file.status == status).collect();
         files.sort_by_key(|file| std::cmp::Reverse(file.time));
@@ -54,18 +55,18 @@ impl Files {
         match event {
             FileEvent::Read(path) => {
                 let file = self.entry(path, false);
-                if file.status == Status::Deleted {
-                    file.status = Status::Changed;
-                } else if file.status == Status::Read {
+                if file.status == FileStatus::Deleted {
+                    file.status = FileStatus::Changed;
+                } else if file.status == FileStatus::Read {
                     file.add(definitions);
                 }
             }
             FileEvent::Written(path) | FileEvent::Edited(path) => {
                 let file = self.entry(path, matches!(event, FileEvent::Written(_)));
-                if file.status != Status::Changed || matches!(event, FileEvent::Written(_)) {
+                if file.status != FileStatus::Changed || matches!(event, FileEvent::Written(_)) {
                     file.definitions.clear();
                 }
-                file.status = Status::Changed;
+                file.status = FileStatus::Changed;
                 file.add(definitions);
             }
             FileEvent::Moved { from, to } => {
@@ -75,10 +76,10 @@ impl Files {
                     let start = if is_absolute(to) { "" } else { start };
                     file.path = [start, to, rest].concat();
                     self.entry(&file.path, file.is_new).definitions = file.definitions;
-                    self.entry(&file.path, false).status = Status::Changed;
+                    self.entry(&file.path, false).status = FileStatus::Changed;
                 }
                 if name_of(to).contains('.') {
-                    self.entry(to, false).status = Status::Changed;
+                    self.entry(to, false).status = FileStatus::Changed;
                 }
             }
             FileEvent::Removed(pattern) => {
@@ -86,20 +87,20 @@ impl Files {
                 // A folder or a pattern that nothing has named is mostly a build's, and comes back.
                 let is_file = !pattern.contains('*') && name_of(pattern).rfind('.') > Some(0);
                 if removed.is_empty() && is_file && !is_scratch(pattern) {
-                    self.entry(pattern, false).status = Status::Deleted;
+                    self.entry(pattern, false).status = FileStatus::Deleted;
                 }
                 for file in removed.iter().filter(|file| !file.is_new) {
-                    self.entry(&file.path, false).status = Status::Deleted;
+                    self.entry(&file.path, false).status = FileStatus::Deleted;
                 }
             }
             FileEvent::Restored(pattern) => {
                 for file in self.take(pattern) {
-                    let status = if file.is_new { file.status } else { Status::Read };
+                    let status = if file.is_new { file.status } else { FileStatus::Read };
                     self.insert(File { status, definitions: Vec::new(), ..file });
                 }
             }
-            FileEvent::Stashed => self.set_all(Status::Changed, Status::Stashed),
-            FileEvent::Unstashed => self.set_all(Status::Stashed, Status::Changed),
+            FileEvent::Stashed => self.set_all(FileStatus::Changed, FileStatus::Stashed),
+            FileEvent::Unstashed => self.set_all(FileStatus::Stashed, FileStatus::Changed),
         }
     }
 
@@ -113,7 +114,7 @@ impl Files {
             }
             FileEvent::Written(path) | FileEvent::Edited(path) => {
                 let same_name = self.by_name.get_mut(name_of(path)).into_iter();
-                same_name.for_each(|files| files.retain(|file| file.status != Status::Deleted));
+                same_name.for_each(|files| files.retain(|file| file.status != FileStatus::Deleted));
             }
             _ => {}
         }
@@ -131,15 +132,7 @@ impl Files {
         };
         let at = exact.or_else(same).unwrap_or(files.len());
         if at == files.len() {
-            let definitions = Vec::new();
-            files.push(File {
-                path: String::new(),
-                status: Status::Read,
-                is_new,
-                is_trial: false,
-                definitions,
-                time: 0,
-            });
+            files.push(File { is_new, ..File::default() });
         }
         let file = &mut files[at];
         if path.len() > file.path.len() {
@@ -178,7 +171,7 @@ impl Files {
     }
 
     /// Version control leaves new files alone.
-    fn set_all(&mut self, from: Status, to: Status) {
+    fn set_all(&mut self, from: FileStatus, to: FileStatus) {
         let files = self.by_name.values_mut().flatten();
         files.filter(|file| file.status == from && !file.is_new).for_each(|file| file.status = to);
     }

@@ -30,7 +30,7 @@ pub(in crate::stage) struct State {
     pub(super) tasks: Vec<Task>,
     /// An earlier block lists open items, so this state must say that they are closed.
     pub(super) had_tasks: bool,
-    pub(super) plan: Option<Plan>,
+    pub(super) plan: Option<AgentPlan>,
     pub(super) files: Files,
     /// These four are oldest first. Instructions have a name, and their text while it is in force.
     pub(super) instructions: Vec<(String, String)>,
@@ -47,7 +47,7 @@ pub(in crate::stage) struct State {
 }
 
 #[derive(Default)]
-pub(super) struct Plan {
+pub(super) struct AgentPlan {
     pub text: String,
     pub turn: usize,
     /// It was only said on the way to a call, and nobody has answered it.
@@ -73,7 +73,7 @@ pub(super) struct Check {
 
 /// Where a message stands against the fold.
 #[derive(Clone, Copy, Eq, PartialEq)]
-enum Place {
+enum Position {
     Folded,
     /// It stays, before the end of the fold.
     Shown,
@@ -106,20 +106,20 @@ impl State {
                 break;
             }
             for index in turn.messages() {
-                let place = match (is_later, fold.removes(index)) {
-                    (true, _) => Place::Later,
-                    (false, true) => Place::Folded,
-                    (false, false) => Place::Shown,
+                let position = match (is_later, fold.removes(index)) {
+                    (true, _) => Position::Later,
+                    (false, true) => Position::Folded,
+                    (false, false) => Position::Shown,
                 };
                 if let Some(note) = state.read(transcript, index, index <= last_call) {
-                    state.take_note(&note, turn.number(), place);
+                    state.take_note(&note, turn.number(), position);
                     if let (Note::Plan(_), Some(plan)) = (note, &mut state.plan) {
                         plan.is_in_passing = transcript.messages()[index].has(PartKind::Call);
                     }
                 }
                 while let Some(step) = steps.next_if(|step| step.at.message <= index) {
                     if step.at.message == index {
-                        state.take_step(step, place, definitions);
+                        state.take_step(step, position, definitions);
                     }
                 }
             }
@@ -191,7 +191,7 @@ impl State {
     }
 
     /// A note in a turn that stays is not told again.
-    fn take_note(&mut self, note: &Note, turn: usize, place: Place) {
+    fn take_note(&mut self, note: &Note, turn: usize, position: Position) {
         match note {
             Note::Tasks(change) => {
                 let mut tasks = self.tasks.clone();
@@ -199,7 +199,7 @@ impl State {
                 if tasks.is_empty() && !self.tasks.is_empty() {
                     self.plan = None;
                 }
-                if place == Place::Later {
+                if position == Position::Later {
                     self.tasks.retain(|task| tasks.iter().any(|open| open.text == task.text));
                     self.had_tasks &= tasks.is_empty();
                 } else {
@@ -208,26 +208,32 @@ impl State {
                 self.requests_since_tasks = 0;
             }
             Note::Plan(text) => {
-                let plan = Plan { text: text.trim().to_owned(), turn, ..Plan::default() };
-                self.plan = (place == Place::Folded).then_some(plan);
+                let plan = AgentPlan { text: text.trim().to_owned(), turn, ..AgentPlan::default() };
+                self.plan = (position == Position::Folded).then_some(plan);
             }
             Note::Instructions { name, text } => {
                 self.instructions.retain(|(known, _)| known != name);
-                if place == Place::Folded || (place == Place::Shown && text.is_empty()) {
+                if position == Position::Folded || (position == Position::Shown && text.is_empty())
+                {
                     self.instructions.push((name.clone(), text.trim().to_owned()));
                 }
             }
         }
     }
 
-    fn take_step(&mut self, step: &Step, place: Place, definitions: &dyn Fn(&Step) -> Vec<String>) {
+    fn take_step(
+        &mut self,
+        step: &Step,
+        position: Position,
+        definitions: &dyn Fn(&Step) -> Vec<String>,
+    ) {
         if let Some(note) = step.note.as_ref().filter(|_| !self.reads_source(step)) {
-            self.take_note(note, step.turn, place);
+            self.take_note(note, step.turn, position);
         }
         let Some(outcome) = step.outcome.as_ref().filter(|outcome| !outcome.was_refused) else {
             return;
         };
-        let (effect, is_later) = (&step.effect, place == Place::Later);
+        let (effect, is_later) = (&step.effect, position == Position::Later);
         self.take_files(step, is_later, definitions);
         if effect.is_shell {
             self.take_folder_and_branch(step, is_later);

@@ -1,7 +1,7 @@
 //! The state as the last section of a block, and read back from one.
 
 use super::State;
-use super::files::{File, Status as FileStatus};
+use super::files::{File, FileStatus};
 use super::paths::{in_folder, is_scratch};
 use super::state::{Check, Running, is_for_whole_project};
 use super::tasks::{Status, Task};
@@ -266,39 +266,30 @@ impl State {
                 let Some((work, since)) = text.rsplit_once(RUNNING_SINCE) else { return };
                 let Some((job, ids)) = work.rsplit_once(RUNNING_ID) else { return };
                 let ids = ids.split(", ").map(str::to_owned).collect();
-                self.running.push(Running {
-                    ids,
-                    job: job.to_owned(),
-                    turn: turn_after(since).unwrap_or(0),
-                });
+                let turn = turn_after(since).unwrap_or(0);
+                self.running.push(Running { ids, job: job.to_owned(), turn });
             }
             CHECKED => {
                 let told = text.strip_suffix(OUTDATED).unwrap_or(text);
                 let (subject, result) =
                     told.split_at(told.find(" → ").or(told.rfind(" (turn")).unwrap_or(told.len()));
+                let turn = result.rsplit_once("(turn ").and_then(|(_, turn)| turn_after(turn));
                 self.checks.push(Check {
                     program: super::shell::effect_of(subject.trim_matches('`'), None).program,
                     subject: subject.to_owned(),
                     result: result.to_owned(),
-                    turn: result
-                        .rsplit_once("(turn ")
-                        .and_then(|(_, turn)| turn_after(turn))
-                        .unwrap_or(0),
+                    turn: turn.unwrap_or(0),
                     is_outdated: told.len() < text.len(),
                 });
             }
             TO_DO if text != NOTHING_OPEN => {
-                let (id, text) = text
-                    .strip_prefix('#')
-                    .and_then(|rest| rest.split_once(' '))
-                    .unwrap_or(("", text));
-                let started = text.strip_suffix(STARTED);
-                let status = if started.is_some() { Status::Started } else { Status::Waiting };
-                self.tasks.push(Task {
-                    id: id.to_owned(),
-                    text: started.unwrap_or(text).to_owned(),
-                    status,
-                });
+                let numbered = text.strip_prefix('#').and_then(|rest| rest.split_once(' '));
+                let (id, text) = numbered.unwrap_or(("", text));
+                let (text, status) = match text.strip_suffix(STARTED) {
+                    Some(text) => (text, Status::Started),
+                    None => (text, Status::Waiting),
+                };
+                self.tasks.push(Task { id: id.to_owned(), text: text.to_owned(), status });
             }
             _ => {}
         }
@@ -307,10 +298,8 @@ impl State {
     /// Reads `a.rs (parse, MAX), b.rs, and 3 more`.
     fn read_map(&mut self, text: &str, status: FileStatus) {
         let mut entries: Vec<String> = Vec::new();
-        for piece in text
-            .split(", ")
-            .filter(|piece| !(piece.starts_with("and ") && piece.ends_with(" more")))
-        {
+        let is_count = |piece: &str| piece.starts_with("and ") && piece.ends_with(" more");
+        for piece in text.split(", ").filter(|piece| !is_count(piece)) {
             match entries.last_mut().filter(|last| last.contains(" (") && !last.contains(')')) {
                 Some(open) => open.extend([", ", piece]),
                 None => entries.push(piece.to_owned()),

@@ -97,7 +97,10 @@ fn follow_scripts(steps: &mut [Step]) {
     for at in 0..steps.len() {
         let effect = &steps[at].effect;
         let is_saved = |script: &String| {
-            effect.files.iter().any(|event| matches!(event, FileEvent::Written(path) if name_of(path) == name_of(script)))
+            effect.files.iter().any(|event| match event {
+                FileEvent::Written(path) => name_of(path) == name_of(script),
+                _ => false,
+            })
         };
         let runner = (at..steps.len())
             .take(2)
@@ -109,11 +112,9 @@ fn follow_scripts(steps: &mut [Step]) {
             && edits.iter().all(|path| is_scratch(path));
         steps[at].saves_script = runner.is_some();
         if let Some(Step { effect, .. }) = runner.map(|runner| &mut steps[runner]) {
-            effect.files.extend(
-                edits
-                    .into_iter()
-                    .map(|path| FileEvent::Edited(path).in_folder(effect.folder.as_deref())),
-            );
+            for path in edits {
+                effect.files.push(FileEvent::Edited(path).in_folder(effect.folder.as_deref()));
+            }
         }
     }
 }

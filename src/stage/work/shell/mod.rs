@@ -3,7 +3,7 @@
 mod file_events;
 mod words;
 
-use words::{Program, is_redirection, operands, programs};
+use words::{Joint, Program, is_redirection, operands, programs};
 
 use super::action::{Action, Effect, FileEvent, Origin};
 use super::paths::{in_folder, name_of};
@@ -120,7 +120,7 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         let script = &command[program.document.clone()];
         // What follows `||` runs only if something went wrong.
         let events =
-            if program.joint == 'o' { Vec::new() } else { file_events::of(&words, script) };
+            if program.joint == Joint::Or { Vec::new() } else { file_events::of(&words, script) };
         if matches!(events.last(), Some(FileEvent::Written(path)) if path.ends_with(".py")) {
             effect.script_edits =
                 file_events::written_by_python(script).into_iter().map(str::to_owned).collect();
@@ -136,7 +136,7 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
             .extend(events.into_iter().map(|event| event.in_folder(effect.folder.as_deref())));
         effect.branch = branch_of(&words).or(effect.branch);
         effect.script = script_of(name, &words).map(str::to_owned).or(effect.script);
-        if program.joint != '|' || action > Action::Read {
+        if program.joint != Joint::Pipe || action > Action::Read {
             effect.origin = effect.origin.max(origin_of(name, action));
         }
         if action >= effect.action && action > Action::Read {
@@ -144,17 +144,15 @@ pub(super) fn effect_of(command: &str, folder: Option<&str>) -> Effect {
         }
         effect.action = effect.action.max(action);
         if action > Action::Read {
-            told.push((
-                action,
-                words.into_iter().take_while(|word| !is_redirection(word)).collect(),
-            ));
+            let before_redirection = words.into_iter().take_while(|word| !is_redirection(word));
+            told.push((action, before_redirection.collect()));
         }
     }
     effect.hides_exit_code =
-        programs.iter().skip(weightiest + 1).any(|program| program.joint != '&');
+        programs.iter().skip(weightiest + 1).any(|program| program.joint != Joint::And);
 
     let prints = |program: &&Program| {
-        program.joint != '|' && !["cd", "export", "source"].contains(&&*program.words[0])
+        program.joint != Joint::Pipe && !["cd", "export", "source"].contains(&&*program.words[0])
     };
     effect.shares_output = programs.iter().filter(prints).count()
         > told.iter().filter(|(action, _)| *action == effect.action).count();
@@ -226,10 +224,10 @@ fn without_paging(line: &str) -> &str {
         })
     };
     let line = line.trim_ascii();
-    let line = line
-        .rsplit_once(" | ")
-        .filter(|(_, last)| is_pager(last))
-        .map_or(line, |(before, _)| before);
+    let line = match line.rsplit_once(" | ") {
+        Some((before, last)) if is_pager(last) => before,
+        _ => line,
+    };
     line.strip_suffix(" 2>&1").unwrap_or(line)
 }
 
@@ -251,13 +249,8 @@ fn briefly(words: &[&str]) -> String {
         };
         let is_cut =
             word.trim_ascii().contains('\n') && index > 0 && !words[index - 1].ends_with('m');
-        brief.extend([
-            if index > 0 { " " } else { "" },
-            quote,
-            &line,
-            if is_cut { " …" } else { "" },
-            quote,
-        ]);
+        let space = if index > 0 { " " } else { "" };
+        brief.extend([space, quote, &line, if is_cut { " …" } else { "" }, quote]);
     }
     brief
 }

@@ -6,10 +6,20 @@ use std::ops::Range;
 #[derive(Default)]
 pub(super) struct Program {
     pub words: Vec<String>,
-    /// What stands before it: `|`, `&` for `&&`, `o` for `||`, or `;`.
-    pub joint: char,
+    pub joint: Joint,
     /// Where its here-document is in the command.
     pub document: Range<usize>,
+}
+
+/// What stands between a program and the one before it.
+#[derive(Clone, Copy, Default, Eq, PartialEq)]
+pub(super) enum Joint {
+    /// `;`, `&`, a line end, or nothing.
+    #[default]
+    Sequence,
+    Pipe,
+    And,
+    Or,
 }
 
 pub(super) fn programs(command: &str) -> Vec<Program> {
@@ -71,10 +81,10 @@ pub(super) fn programs(command: &str) -> Vec<Program> {
                             words.push(if is_doubled { ">>" } else { ">" }.to_owned());
                             continue;
                         }
-                        '|' if is_doubled => 'o',
-                        '&' if !is_doubled => ';',
-                        '|' | '&' => character,
-                        '\n' | ';' => ';',
+                        '|' if is_doubled => Joint::Or,
+                        '|' => Joint::Pipe,
+                        '&' if is_doubled => Joint::And,
+                        '&' | '\n' | ';' => Joint::Sequence,
                         _ => continue,
                     };
                     if !words.is_empty() {

@@ -51,12 +51,8 @@ fn percent(state: &mut State<'_, '_>, format: Value, values: Value) -> Result<Va
 
 /// The result of the method `name`, if it is one that only we supply.
 fn string_method(text: &str, name: &str, arguments: &[Value]) -> Result<Option<Value>, Error> {
-    let word = || {
-        arguments
-            .first()
-            .and_then(Value::as_str)
-            .ok_or_else(|| invalid(format!("{name} takes a string")))
-    };
+    let first = arguments.first().and_then(Value::as_str);
+    let word = || first.ok_or_else(|| invalid(format!("{name} takes a string")));
     let chars_before = |at: usize| Value::from(text[..at].chars().count());
     let not_found = || invalid("substring not found");
     Ok(Some(match name {

@@ -20,12 +20,10 @@ pub(super) fn to_json(
 ) -> Result<String, Error> {
     let indent: Option<usize> = options.get("indent")?;
     let usual = || vec![if indent.is_some() { "," } else { ", " }.to_owned(), ": ".to_owned()];
+    let separators: Option<Vec<String>> = options.get("separators")?;
     let layout = Layout {
         indent: indent.map(|width| width.min(64)),
-        separators: options
-            .get::<Option<Vec<String>>>("separators")?
-            .filter(|pair| pair.len() == 2)
-            .unwrap_or_else(usual),
+        separators: separators.filter(|pair| pair.len() == 2).unwrap_or_else(usual),
         is_ascii: options.get::<Option<bool>>("ensure_ascii")?.or(is_ascii) == Some(true),
         is_sorted: options.get::<Option<bool>>("sort_keys")? == Some(true),
     };
