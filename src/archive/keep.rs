@@ -5,10 +5,10 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use super::entry::{self, Entry, Output, WholeFile};
-use super::{Archive, ArchiveError, Subject};
+use super::{Archive, Subject};
 use crate::chain::ChainReport;
 use crate::format::{MessageLists, Shape, Table};
-use crate::fs;
+use crate::fs::{self, BatchError};
 
 /// Enough bytes to hold any byte-order mark.
 const HEAD_BYTES: u64 = 8;
@@ -27,7 +27,7 @@ pub(crate) struct Compaction<'c> {
 }
 
 impl Archive {
-    pub fn keep(&self, compaction: &Compaction<'_>) -> Result<(), ArchiveError> {
+    pub fn keep(&self, compaction: &Compaction<'_>) -> Result<(), BatchError> {
         let &Compaction { original, report, .. } = compaction;
         // The original comes first, so that no entry ever names one that is still to come.
         self.put_original(&report.input_hash, original.bytes)?;
@@ -47,9 +47,9 @@ impl Archive {
 
     /// Keeps the whole file at `path` if reading it changes its bytes, as with a byte-order
     /// mark, UTF-16, compression or Parquet, since its transcripts alone would not give it back.
-    pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, ArchiveError> {
+    pub fn keep_encoded(&self, path: &Path) -> Result<Option<WholeFile>, BatchError> {
         let found = encoded_file(path).map_err(|error| {
-            ArchiveError(format!("{}: cannot archive it: {error}; run again", path.display()))
+            BatchError::at(path, format!("cannot archive it: {error}; run again"))
         })?;
         let Some((hash, file)) = found else { return Ok(None) };
         self.put_original(&hash, file)?;
@@ -65,13 +65,20 @@ impl Compaction<'_> {
         Output {
             hash: self.report.output_hash.clone(),
             bytes: self.output.len(),
-            fingerprint: texts.iter().flat_map(|it| it.fingerprints()).last().unwrap_or_default(),
+            fingerprint: texts
+                .iter()
+                .flat_map(|texts| texts.fingerprints())
+                .last()
+                .unwrap_or_default(),
             texts: texts.map_or(0, |texts| texts.hashes.len()),
             messages: match output.shape {
                 Shape::Row => MessageLists::of(self.output).count(),
                 Shape::Records => 0,
             },
-            blocks: blocks.iter().map(|it| (it.name(), it.header.turns.to_string())).collect(),
+            blocks: blocks
+                .iter()
+                .map(|block| (block.name(), block.header.turns.to_string()))
+                .collect(),
             path: self.destination.map(|path| path.to_string_lossy().into_owned()),
             line: output.line,
         }
@@ -82,7 +89,8 @@ impl Compaction<'_> {
 fn encoded_file(path: &Path) -> io::Result<Option<(String, File)>> {
     let mut file = File::open(path)?;
     let is_table = Table::is_in(&file)?;
-    let (mut stored, mut read) = (Vec::new(), Vec::new());
+    let mut stored = Vec::new();
+    let mut read = Vec::new();
     (&file).take(HEAD_BYTES).read_to_end(&mut stored)?;
     fs::decoded(File::open(path)?).take(HEAD_BYTES).read_to_end(&mut read)?;
     if stored == read && !fs::is_compressed(path) && !is_table {

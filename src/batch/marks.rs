@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::BatchError;
-use super::input::files::unreadable;
-use crate::fs::{self, OutputFile};
+use crate::fs::{self, BatchError, OutputFile, unreadable};
 use crate::policy::nudge;
 use crate::transcript::Block;
 
@@ -54,10 +52,8 @@ impl Marks {
             Ok(Stored { version, .. }) => format!("a newer tcompact wrote it (version {version})"),
             Err(error) => error.to_string(),
         };
-        Err(BatchError(format!(
-            "{}: cannot read the marks: {cause}; delete the file and mark the blocks again",
-            path.display()
-        )))
+        let advice = "delete the file and mark the blocks again";
+        Err(BatchError::at(&path, format!("cannot read the marks: {cause}; {advice}")))
     }
 
     /// Makes these the marks of `file`. With none, there is no file of marks.
@@ -84,7 +80,6 @@ impl Marks {
     }
 
     /// Makes `blocks` the marked blocks of the transcript that starts on `line`.
-    #[cfg(feature = "cli")]
     pub fn set<'b>(&mut self, line: usize, blocks: impl IntoIterator<Item = &'b Block>) {
         self.0.retain(|mark| mark.line != line);
         self.add(line, blocks);

@@ -1,27 +1,20 @@
 //! The one runner: every row through the engine, and out to its destination and the report.
 
-use std::ops::ControlFlow;
-#[cfg(feature = "cli")]
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::dedupe::{Owners, Repeats};
 use super::journal::Journal;
 use super::output::archiver::Archiver;
-use super::output::mark_transfer;
-use super::output::writer::Writer;
-use super::{BatchError, Destination, Event, Inputs, Observer, Options, Row, stream, work};
-use crate::convert::Learnt;
-use crate::engine::{Engine, RowOptions, WriteMode};
+use super::output::outlet::Outlet;
+use super::{BatchError, Destination, Inputs, Observer, Options, compact, convert};
+use crate::engine::{Engine, RowOptions};
 
 /// A batch whose files are found and whose outputs are settled.
 pub(crate) struct Run {
     pub inputs: Inputs,
     pub destination: Destination,
-    #[cfg(feature = "cli")]
     pub report: Option<PathBuf>,
     /// The files that an earlier run finished, which are no longer among the inputs.
-    #[cfg(feature = "cli")]
     pub resumed: usize,
     pub(super) engine: Arc<Engine>,
     pub(super) options: Options,
@@ -37,43 +30,12 @@ impl Run {
         let Self { inputs, destination, engine, options, rows, dedupes, journal, archiver, .. } =
             self;
         inputs.problems.iter().for_each(|problem| observer.problem(problem));
-        let inputs = &inputs.files;
-        let marks = mark_transfer::marks_of(if rows.is_none() { inputs } else { &[] }, observer);
-        let repeats =
-            rows.filter(|_| dedupes).map(|rows| Repeats::find(&engine, inputs, options, rows));
-        let repeats = repeats.transpose()?.map(Arc::new);
-        let mut owners = rows.zip(repeats.clone()).map(|(options, predicted)| Owners {
-            engine: engine.clone(),
-            options,
-            predicted,
-            has_rejects: journal.rejects.is_on,
-            learnt: Learnt::default(),
-        });
-        let mut writer = Writer::new(&destination, journal, observer, engine.clone());
-        rows.map(|_| writer.start_converting(inputs)).transpose()?;
-        let (files, wanted) = (inputs.clone(), destination.clone());
-        let work = move |row: &Row| {
-            if let Some(options) = rows {
-                return work::convert_row(&engine, row, options, repeats.as_deref());
+        let outlet = Outlet::new(&engine, &destination, journal, observer);
+        match rows {
+            None => compact::run(engine.clone(), &inputs.files, options, archiver, outlet),
+            Some(rows) => {
+                convert::run(engine.clone(), &inputs.files, options, rows, dedupes, outlet)
             }
-            let mode = match wanted {
-                Destination::InPlace => WriteMode::InPlace,
-                Destination::Fork => WriteMode::Fork { beside: &files[row.input].path },
-                _ => WriteMode::Copy,
-            };
-            work::compact_row(&engine, mode, row, &marks[row.input].at(row.line), archiver.as_ref())
-        };
-        stream(inputs, options, work, |index, mut event| {
-            if let (Some(owners), Event::Row(row, converted)) = (&mut owners, &mut event)
-                && let Ok(transcripts) = converted
-                && let Err(error) = owners.settle(row, transcripts)
-            {
-                *converted = Err(error);
-            }
-            writer.replay(index);
-            // A resumed run may have no input left, and is then only idle.
-            inputs.get(index).map_or(ControlFlow::Continue(()), |input| writer.handle(input, event))
-        })?;
-        writer.finish(inputs.len())
+        }
     }
 }

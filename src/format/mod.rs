@@ -1,8 +1,8 @@
-//! Bytes to messages, and a draft back to bytes. A [`Dialect`](dialect::Dialect) detects and reads one format;
-//! the [`Reading`] it gives holds the conversation and a [`WriteBack`], which splices a draft's
-//! edits into the original bytes, so that everything else is copied as it was.
+//! Bytes to messages, and a draft back to bytes. `container` finds the messages, and the `registry`
+//! knows their format: a `dialect` of a dataset, or an agent's `session`. Either gives a
+//! [`Reading`], which holds the conversation and a [`WriteBack`]. That splices a draft's edits into
+//! the original bytes, so that everything else is copied as it was.
 
-mod activity;
 pub(crate) mod chat_row;
 mod container;
 mod detect;
@@ -10,45 +10,34 @@ pub(crate) mod dialect;
 mod error;
 mod foreign;
 mod json;
-mod model_name;
+mod metadata;
 mod read;
 mod reading;
 mod registry;
 mod session;
-pub(crate) mod token_ids;
 mod write_back;
 
-#[cfg(feature = "files")]
 pub(crate) use container::continuation::continued;
 pub(crate) use container::limit::MaxBytes;
-#[cfg(feature = "files")]
 pub(crate) use container::message_lists::MessageLists;
-#[cfg(feature = "files")]
 pub(crate) use container::parquet::{Table, TableWriter};
+use container::parsed_row::{Item, ParsedRow};
 #[cfg(feature = "files")]
-pub(crate) use container::row::opens_chat;
-#[cfg(feature = "files")]
-pub(crate) use detect::{Evidence, evidence, is_bare_message};
+pub(crate) use container::split::{Contents, Row, Splitter, row_at};
 pub(crate) use detect::{Shape, is_json, shape_of};
 pub(crate) use dialect::shared::provider_items::summary_in;
 pub use error::ReadError;
-#[cfg(feature = "files")]
-pub(crate) use foreign::{Foreign, describe, has_messages_somewhere, name_of_binary};
+pub(crate) use foreign::name_of_binary;
 pub(crate) use json::patch::Patch;
-#[cfg(feature = "cli")]
 pub(crate) use json::settings;
-#[cfg(feature = "files")]
-pub(crate) use json::split_values;
-#[cfg(feature = "files")]
-pub(crate) use read::read_as_stored;
-pub(crate) use read::{Hints, read, read_history};
+pub(crate) use json::span::Span;
+pub(crate) use metadata::token_ids;
+use metadata::{activity, model_name};
+pub(crate) use read::{Hints, read, read_as_stored, read_history};
 pub(crate) use reading::Reading;
 pub use registry::Format;
-#[cfg(feature = "files")]
-pub(crate) use session::About;
-#[cfg(feature = "cli")]
-pub(crate) use session::CompactedCopy;
-pub(crate) use write_back::{Fork, WriteBack};
+pub(crate) use session::{About, CompactedCopy};
+pub(crate) use write_back::{Fork, SessionFile, WriteBack};
 
 /// Files that were joined have one where each began.
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

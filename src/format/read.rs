@@ -3,14 +3,13 @@
 use std::io::{self, Write};
 
 use super::container::limit;
+use super::container::parsed_row::{self, ParsedRow};
 use super::container::quoted::Opened;
-use super::container::records::Records;
-use super::container::row::{self, Row};
+use super::container::records;
 use super::dialect::shared::{provider_items, text_tools};
-use super::dialect::{Dialect, Extent};
-use super::{
-    Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name, registry,
-};
+use super::registry::{self, Reader};
+use super::session::Extent;
+use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name};
 use crate::tokens::is_other_than_claude;
 use crate::transcript::{Conversation, Draft, Seal, Transcript};
 
@@ -38,7 +37,7 @@ pub(crate) fn read_as_stored<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
-    read_as_far_as(Extent::Live, bytes, shape, hints)
+    read_in_dialect(Extent::Live, bytes, shape, hints)
 }
 
 /// As [`read`], but with a session's whole main history, as if it had never been compacted in
@@ -48,25 +47,15 @@ pub(crate) fn read_history<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
-    read_as_far_as(Extent::History, bytes, shape, hints)
-}
-
-fn read_as_far_as<'a>(
-    extent: Extent,
-    bytes: &'a [u8],
-    shape: Shape,
-    hints: Hints<'_>,
-) -> Result<Reading<'a>, ReadError> {
-    let mut reading = read_in_dialect(extent, bytes, shape, hints)?;
-    if reading.conversation.recorded.model.as_deref().is_some_and(is_other_than_claude) {
-        keep_signed_reasoning(&mut reading.conversation);
-    }
-    Ok(reading)
+    read_in_dialect(Extent::History, bytes, shape, hints)
 }
 
 /// Only Claude's signatures cover what came before them. Other vendors borrow the format, and want
 /// their reasoning back as it was.
 fn keep_signed_reasoning(conversation: &mut Conversation<'_>) {
+    if !conversation.recorded.model.as_deref().is_some_and(is_other_than_claude) {
+        return;
+    }
     let parts = conversation.messages.iter_mut().flat_map(|message| &mut message.parts);
     for part in parts.filter(|part| part.seal == Seal::Signed) {
         part.seal = Seal::None;
@@ -80,14 +69,20 @@ fn read_in_dialect<'a>(
     shape: Shape,
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
+    let read_session = |format: Format| {
+        let mut reading = format.agent()?.read_file(bytes, extent);
+        reading.format = format.name();
+        keep_signed_reasoning(&mut reading.conversation);
+        Some(reading)
+    };
     if shape == Shape::Row {
-        let row = Row::parse_at(bytes, hints.messages_path)?;
-        let dialect = hints.format.map_or_else(|| registry::of_document(&row), Format::dialect);
-        if let Some(agent) = dialect
-            .filter(|it| it.session().is_some() && it.detects(&row))
-            .and_then(Dialect::session)
-        {
-            return Ok(agent.read_file(bytes, extent));
+        let row = ParsedRow::parse_at(bytes, hints.messages_path)?;
+        let mut allowed =
+            Format::all().filter(|&format| hints.format.is_none_or(|named| named == format));
+        let wrote_it =
+            |format: &Format| format.agent().is_some_and(|agent| agent.wrote_document(&row));
+        if let Some(session) = allowed.find(wrote_it).and_then(read_session) {
+            return Ok(session);
         }
         return match row.quoted() {
             Some(string) => read_quoted(Opened::of(bytes, string)?, hints),
@@ -95,33 +90,38 @@ fn read_in_dialect<'a>(
         };
     }
     limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
-    let agent = match hints.format {
-        None => registry::of_file(bytes),
-        Some(format) => format.dialect().and_then(Dialect::session),
-    };
-    if let Some(agent) = agent {
-        return Ok(agent.read_file(bytes, extent));
+    if let Some(session) = hints.format.or_else(|| registry::of_file(bytes)).and_then(read_session)
+    {
+        return Ok(session);
     }
-    let Records { records, warnings } = Records::parse(bytes);
-    let mut reading = read_row(&Row::of_records(bytes, records)?, hints.format)?;
+    let mut all = Vec::new();
+    let warnings = records::each(bytes, |record| all.push(record));
+    let mut reading = read_row(&ParsedRow::of_records(bytes, all)?, hints.format)?;
     reading.warnings.extend(warnings);
     Ok(reading)
 }
 
-fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, ReadError> {
+fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a>, ReadError> {
     limit::admit(row.items().map_or(0, <[_]>::len))?;
-    let dialect = format.map_or_else(|| registry::of_row(row), Format::dialect);
-    let dialect = dialect.filter(|dialect| dialect.session().is_none());
-    let refusal = || match row::is_message(&row.fields) {
-        true => ReadError::new("it is one message, among whole transcripts; move or remove it"),
-        false => ReadError::unsupported(foreign::describe_row(row)),
+    let format = named.or_else(|| registry::of_row(row));
+    let Some(format @ Format { reader: Reader::Rows { dialect, .. }, .. }) = format else {
+        return Err(if parsed_row::is_message(&row.fields) {
+            ReadError::new("it is one message, among whole transcripts; move or remove it")
+        } else {
+            ReadError::unsupported(foreign::describe_row(row))
+        });
     };
-    let dialect = dialect.ok_or_else(refusal)?;
     // Whoever names a format has not left it to a guess.
-    let is_guess = format.is_none() && dialect.is_imitated();
-    is_guess.then(|| foreign::misfit(row)).flatten().map_or(Ok(()), Err)?;
+    if named.is_none()
+        && dialect.is_imitated()
+        && let Some(refusal) = foreign::misfit(row)
+    {
+        return Err(refusal);
+    }
     let mut reading = dialect.read(row)?;
+    reading.format = format.name();
     reading.conversation.recorded.model = model_name::of(row);
+    keep_signed_reasoning(&mut reading.conversation);
     reading.conversation.keep_decoded();
     reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
     reading.last_activity = activity::last(row, &reading.conversation.messages);
@@ -130,24 +130,19 @@ fn read_row<'a>(row: &Row<'a>, format: Option<Format>) -> Result<Reading<'a>, Re
 
 /// A reading cannot borrow from what it owns, so it gets a copy, and its writer reads again.
 fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
-    let row = Row::parse_at(&opened.row, hints.messages_path)?;
+    let row = ParsedRow::parse_at(&opened.row, hints.messages_path)?;
     let Reading { format, id, conversation, rules, warnings, has_token_ids, last_activity, .. } =
         read_row(&row, hints.format)?;
+    let conversation = conversation.into_owned();
+    let messages_path = hints.messages_path.map(str::to_owned);
+    let writer = QuotedRow { opened, format: hints.format, messages_path };
     Ok(Reading {
-        conversation: conversation.into_owned(),
         format,
         id,
-        rules,
         warnings,
         has_token_ids,
         last_activity,
-        lines: Vec::new(),
-        joint: None,
-        write_back: Box::new(QuotedRow {
-            opened,
-            format: hints.format,
-            messages_path: hints.messages_path.map(str::to_owned),
-        }),
+        ..Reading::new(conversation, rules, writer)
     })
 }
 
@@ -164,7 +159,7 @@ impl WriteBack for QuotedRow<'_> {
         draft: &Draft,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let row = Row::parse_at(&self.opened.row, self.messages_path.as_deref());
+        let row = ParsedRow::parse_at(&self.opened.row, self.messages_path.as_deref());
         let reading = row.and_then(|row| read_row(&row, self.format)).map_err(io::Error::other)?;
         reading.write_back.write(transcript, draft, &mut self.opened.closing(out))
     }

@@ -5,12 +5,9 @@ use std::path::{Path, PathBuf};
 use globset::{Glob, GlobSet, GlobSetBuilder};
 use walkdir::{DirEntry, WalkDir};
 
-use super::lookahead::TooLarge;
-use crate::batch::BatchError;
-use crate::fs::{self, OutputFile};
+use crate::fs::{self, BatchError, OutputFile, PARQUET_ENDING, unreadable};
 
 pub(in crate::batch) const JSON_ENDINGS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
-pub(in crate::batch) const PARQUET_ENDING: &str = "parquet";
 pub(in crate::batch) const REPORT_SUFFIX: &str = ".report.ndjson";
 
 /// One file to read, or standard input.
@@ -75,17 +72,15 @@ impl Inputs {
             }
         }
         if inputs.files.is_empty() {
-            return Err(inputs
-                .problems
-                .pop()
-                .filter(|_| paths.len() == 1)
-                .unwrap_or_else(|| nothing_in(paths)));
+            return Err(match inputs.problems.pop() {
+                Some(problem) if paths.len() == 1 => problem,
+                _ => nothing_in(paths),
+            });
         }
         Ok(inputs)
     }
 
     /// As [`find`](Self::find) for one folder, which may be empty.
-    #[cfg(feature = "cli")]
     pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs = Self::default();
@@ -94,19 +89,14 @@ impl Inputs {
     }
 
     /// The bytes to read, if every size is known.
-    #[cfg(feature = "cli")]
     pub fn size(&self) -> Option<u64> {
         let is_text = |path| !fs::is_compressed(path) && fs::ending(path) != PARQUET_ENDING;
         self.files.iter().map(|input| input.size.filter(|_| is_text(&input.path))).sum()
     }
 
     fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
-        self.files.push(Input {
-            path: path.to_owned(),
-            relative: relative.to_owned(),
-            is_optional,
-            size,
-        });
+        let [path, relative] = [path, relative].map(Path::to_owned);
+        self.files.push(Input { path, relative, is_optional, size });
     }
 
     fn walk(
@@ -148,12 +138,9 @@ impl Inputs {
             let may_read =
                 entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
             if may_read && (JSON_ENDINGS.contains(&extension) || extension == PARQUET_ENDING) {
-                self.add(
-                    entry.path(),
-                    &relative,
-                    extension == "json" || extension == PARQUET_ENDING,
-                    entry.metadata().ok().map(|found| found.len()),
-                );
+                let is_optional = extension == "json" || extension == PARQUET_ENDING;
+                let size = entry.metadata().ok().map(|found| found.len());
+                self.add(entry.path(), &relative, is_optional, size);
             } else {
                 self.skipped += 1;
                 if may_read && !name.starts_with('.') {
@@ -181,27 +168,6 @@ pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
         "found no transcripts in {}; name files that exist, or a folder with .jsonl, .ndjson, .traj, .json or .parquet files",
         names.join(", ")
     ))
-}
-
-pub(crate) fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> BatchError {
-    BatchError(format!(
-        "{}: cannot read: {cause}; check the path and its permissions",
-        path.display()
-    ))
-}
-
-/// As [`unreadable`], for the errors of reading rows, some of which have their own advice.
-pub(crate) fn read_failure(path: &Path, error: &std::io::Error) -> BatchError {
-    let has_advice =
-        error.get_ref().is_some_and(|it| it.is::<fs::Damaged>() || it.is::<TooLarge>());
-    match error.kind() {
-        _ if has_advice => BatchError(format!("{}: {error}", path.display())),
-        std::io::ErrorKind::OutOfMemory => BatchError(format!(
-            "{}: a transcript does not fit in memory; allow the run more, or remove it",
-            path.display()
-        )),
-        _ => unreadable(path, error),
-    }
 }
 
 fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {

@@ -1,7 +1,6 @@
 //! The files that a run writes about itself: the report, and the events.
 
 pub(super) mod checkpoint;
-#[cfg(feature = "cli")]
 pub(super) mod reports;
 pub(super) mod resume;
 
@@ -9,15 +8,13 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use checkpoint::Checkpoint;
-use resume::Finished;
+use checkpoint::{Checkpoint, Finished};
 use serde::Serialize;
 
-use super::input::files::unreadable;
 use super::output::rejects::Rejects;
 use super::{BatchError, Observer};
 use crate::chain::ChainReport;
-use crate::fs::OutputFile;
+use crate::fs::{OutputFile, unreadable};
 
 pub(crate) struct Journal {
     report: Option<JsonLines>,
@@ -79,15 +76,15 @@ impl Journal {
             && let Some(file) = self.finished.pop_front()
             && let Some(path) = self.checkpoint.as_ref().map(|checkpoint| checkpoint.path.clone())
         {
-            let replayed = checkpoint::reports_at(&path, &file.lines).and_then(|mut reports| {
-                reports.try_for_each(|report| {
-                    report.map(|report| {
-                        self.write(&report);
-                        observer.transcript(&report);
-                    })
-                })
-            });
-            if let Err(error) = replayed {
+            let mut replay = || -> io::Result<()> {
+                for report in checkpoint::reports_at(&path, &file.lines)? {
+                    let report = report?;
+                    self.write(&report);
+                    observer.transcript(&report);
+                }
+                Ok(())
+            };
+            if let Err(error) = replay() {
                 observer.problem(&unreadable(&path, &error));
             }
         }
@@ -127,8 +124,13 @@ impl Journal {
         };
         let mut problems: Vec<_> =
             [self.report, self.events].into_iter().flatten().filter_map(commit).collect();
-        problems.extend(is_complete.then(|| self.rejects.finish().err()).flatten());
-        if let Some(checkpoint) = self.checkpoint.filter(|_| is_complete && problems.is_empty()) {
+        if is_complete {
+            problems.extend(self.rejects.finish().err());
+        }
+        if is_complete
+            && problems.is_empty()
+            && let Some(checkpoint) = self.checkpoint
+        {
             problems.extend(checkpoint.remove().err());
         }
         problems

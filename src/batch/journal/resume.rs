@@ -8,24 +8,15 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::checkpoint::{self, Checkpoint};
+use super::checkpoint::{self, Checkpoint, Finished};
 use crate::archive::Archive;
-use crate::batch::input::split::Splitter;
 use crate::batch::{BatchError, Destination, Input, Journal, Marks, Options};
 use crate::chain::{ChainReport, Status};
 use crate::config::Trigger;
 use crate::engine::Engine;
-use crate::format::MaxBytes;
+use crate::format::{MaxBytes, Splitter};
 use crate::fs;
 use crate::policy::arming;
-
-/// A file that needs no work.
-pub(in crate::batch) struct Finished {
-    /// How many of the files that do need work come before it.
-    pub after: usize,
-    /// Its report lines, in the checkpoint.
-    pub lines: Range<u64>,
-}
 
 /// A run that is about to start.
 pub(crate) struct Start<'r> {
@@ -43,7 +34,9 @@ impl Start<'_> {
         self.remove_leftovers(inputs);
         let mut journal = Journal::create(self.report, self.events)?;
         journal.checkpoint = self.lasting_report().map(Checkpoint::beside);
-        journal.checkpoint.as_ref().map(Checkpoint::remove).transpose()?;
+        if let Some(checkpoint) = &journal.checkpoint {
+            checkpoint.remove()?;
+        }
         Ok(journal)
     }
 
@@ -123,11 +116,12 @@ impl Start<'_> {
         let Some(output) = output.filter(|output| input.size.is_some() && output.is_file()) else {
             return Ok(false);
         };
-        let (expected, limit) = (self.engine.new_report(), self.options.max_bytes);
+        let limit = self.options.max_bytes;
         let hashes = |pick: fn(ChainReport) -> String| -> io::Result<_> {
             let reports = checkpoint::reports_at(checkpoint, lines)?.map(Result::ok);
             let is_alike = |report: &ChainReport| {
-                (report.version, &report.config_hash) == (expected.version, &expected.config_hash)
+                report.version == ChainReport::VERSION
+                    && report.config_hash == self.engine.config_hash
             };
             Ok(reports.map(move |report| report.filter(is_alike).map(pick)))
         };
@@ -206,7 +200,8 @@ fn surroundings(
                 return Ok(None);
             }
             between.update(&row.bytes[at..range.start]).update(b"\0");
-            (at, next) = (range.end, hashes.next());
+            at = range.end;
+            next = hashes.next();
         }
         between.update(&row.bytes[at..]);
     }

@@ -2,9 +2,8 @@
 //! its compacted copy.
 
 use super::location;
-use super::row::Row;
-use crate::format::json::Json;
-use crate::format::json::splice::Splices;
+use super::parsed_row::ParsedRow;
+use crate::format::json::{Json, Splices};
 
 /// A row has one list, or with a request and a response two. Bytes that are no row have none.
 pub(crate) struct MessageLists<'a> {
@@ -17,16 +16,15 @@ pub(crate) struct MessageLists<'a> {
 impl<'a> MessageLists<'a> {
     pub fn of(source: &'a [u8]) -> Self {
         let mut found = Self { source, prompt: None, lists: Vec::new() };
-        let Ok(row) = Row::parse(source) else { return found };
+        let Ok(row) = ParsedRow::parse(source) else { return found };
         // Numbered steps and repeated prompts cannot be given another start by themselves.
         if row.any_item_has("step_id") || !row.repeats().is_empty() {
             return found;
         } else if let Some(items) = row.items() {
             found.lists.push(items.iter().map(|item| item.json).collect());
         } else {
-            let (request, response) = location::halves(&row.fields);
-            let lists = [request.get("input"), response.get("output")];
-            found.prompt = lists[0].filter(|input| input.escaped().is_some());
+            let lists = location::input_and_output(&row.fields);
+            found.prompt = lists[0].filter(|input| input.is_string());
             found.lists.extend(lists.into_iter().flatten().map(Json::elements));
         }
         found.lists.retain(|list| !list.is_empty());
@@ -38,7 +36,6 @@ impl<'a> MessageLists<'a> {
     }
 
     /// A hash of the first `count` messages, whichever list holds them.
-    #[cfg(feature = "cli")]
     pub fn hash(&self, count: usize) -> String {
         let mut hasher = blake3::Hasher::new();
         for message in self.messages().take(count) {

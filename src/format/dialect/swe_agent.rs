@@ -2,13 +2,8 @@
 //! the first has a `system_prompt` in its place. Calls are written in the text.
 
 use super::Dialect;
-use super::shared::content::{read_content, role_named};
-use super::shared::list_reader::read_each;
-use super::shared::site::Located;
-use super::shared::style::Style;
-use super::shared::text_tools;
-use crate::format::container::row::{Item, Row};
-use crate::format::{ReadError, Reading};
+use super::shared::{Located, Style, message_of, read_each, role_named, text_tools};
+use crate::format::{Item, ParsedRow, ReadError, Reading};
 use crate::transcript::Rules;
 
 const STYLE: Style = Style {
@@ -16,18 +11,10 @@ const STYLE: Style = Style {
     ..Style::chat(locate)
 };
 
-pub(in crate::format) struct SweAgent;
+pub(crate) struct SweAgent;
 
 impl Dialect for SweAgent {
-    fn name(&self) -> &'static str {
-        "swe-agent"
-    }
-
-    fn title(&self) -> &'static str {
-        "SWE-agent"
-    }
-
-    fn detects(&self, row: &Row<'_>) -> bool {
+    fn detects(&self, row: &ParsedRow<'_>) -> bool {
         row.any_item_has("text")
             && row.any_item_has("role")
             && !["content", "parts", "tool_calls"].iter().any(|key| row.any_item_has(key))
@@ -37,8 +24,8 @@ impl Dialect for SweAgent {
         true
     }
 
-    fn read<'a>(&self, row: &Row<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut reading = read_each(self.name(), row, STYLE, Rules::default())?;
+    fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
+        let mut reading = read_each(row, STYLE, Rules::default())?;
         // After the task, only the harness writes as the user, in whatever words.
         if row.any_item_has("system_prompt") {
             reading.rules.alternates =
@@ -50,12 +37,8 @@ impl Dialect for SweAgent {
 
 fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
     let read = |Item { fields, .. }: &Item<'a>| {
-        let mut located = Located::new(role_named(&fields.role()));
-        read_content(
-            &mut located,
-            fields.first_of(&["text", "system_prompt"]).or(fields.get("text")),
-        );
-        located
+        let text = fields.first_of(&["text", "system_prompt"]).or(fields.get("text"));
+        message_of(role_named(&fields.role()), text)
     };
     items.iter().map(read).collect()
 }

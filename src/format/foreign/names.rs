@@ -1,8 +1,9 @@
 //! The names of formats that we do not read, by what only they have.
 
-use crate::format::container::row::{Item, Row};
+use crate::format::container::parquet;
 use crate::format::json::{Json, Object};
 use crate::format::registry;
+use crate::format::{Item, ParsedRow};
 
 /// What some input is, and the nearest way to read it, if there is a particular one.
 #[derive(Clone, Debug, Eq, PartialEq)]
@@ -76,9 +77,8 @@ const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["part_kind"], ("a list of Pydantic AI messages", "write them as OpenAI chat messages")),
 ];
 
-#[cfg(feature = "files")]
 const BY_MAGIC: [(&[u8], Name); 9] = [
-    (b"PAR1", ("a Parquet file", PARQUET_ADVICE)),
+    (b"PAR1", ("a Parquet file", parquet::ADVICE)),
     (b"PARE", ("an encrypted Parquet file", "decrypt it first")),
     (
         b"PK\x03\x04",
@@ -95,15 +95,6 @@ const BY_MAGIC: [(&[u8], Name); 9] = [
     (b"\xfd7zXZ", ("an xz file", "decompress it first")),
 ];
 
-#[cfg(feature = "files")]
-const PARQUET_ADVICE: &str = match cfg!(feature = "parquet") {
-    true => {
-        "that is read from its end, so name a plain file, with no pipe or compression around it"
-    }
-    false => "build tcompact with its parquet feature",
-};
-
-#[cfg(feature = "files")]
 impl Foreign {
     /// A Parquet table with these columns, of which none holds messages.
     pub fn table_with(columns: &[&str]) -> Self {
@@ -123,7 +114,7 @@ impl From<Name> for Foreign {
     }
 }
 
-pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
+pub(super) fn of(row: &ParsedRow<'_>) -> Option<Foreign> {
     let items = row.items().unwrap_or_default();
     let by = |table: &[(&[&str], Name)], fields: &Object<'_>| {
         let has = |keys: &[&str]| keys.iter().all(|key| fields.get(key).is_some());
@@ -139,7 +130,7 @@ pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
         let elements =
             fields.first_of(&["content", "parts"]).map(Json::elements).unwrap_or_default();
         by(BY_MESSAGE, fields)
-            .or_else(|| elements.iter().find_map(|it| by(BY_MESSAGE, &it.fields())))
+            .or_else(|| elements.iter().find_map(|element| by(BY_MESSAGE, &element.fields())))
     };
     let of_element = || by(BY_ROW, &items.first().filter(|_| row.fields.is_empty())?.fields);
     let name = by(BY_ROW, &row.fields).or_else(|| items.iter().find_map(of_message));
@@ -147,7 +138,6 @@ pub(super) fn of(row: &Row<'_>) -> Option<Foreign> {
 }
 
 /// What a file that starts with `start` is, if it is known not to be JSON.
-#[cfg(feature = "files")]
 pub(crate) fn name_of_binary(start: &[u8]) -> Option<Foreign> {
     let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
     let header = start.split(|&byte| byte == b'\n').next()?.trim_ascii();

@@ -2,20 +2,19 @@
 
 use std::slice;
 
-use super::content::{read_content, system_message};
+use super::content::message_of;
 use super::labels;
 use super::list_writer::{ListWriter, items_of};
 use super::media_lists::MediaList;
 use super::site::Located;
 use super::style::Style;
 use crate::format::container::answers;
-use crate::format::container::row::{Item, Row};
 use crate::format::json::{Json, Object};
-use crate::format::{ReadError, Reading, activity, token_ids};
+use crate::format::{Item, ParsedRow, ReadError, Reading, activity, token_ids};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
 
-pub(in crate::format) struct ListReader<'r, 'a> {
-    row: &'r Row<'a>,
+pub(crate) struct ListReader<'r, 'a> {
+    row: &'r ParsedRow<'a>,
     lists: Vec<&'r [Item<'a>]>,
     messages: Vec<Message<'a>>,
     opening: Option<Json<'a>>,
@@ -23,9 +22,8 @@ pub(in crate::format) struct ListReader<'r, 'a> {
 }
 
 /// Reads a row in which each item is one message or several.
-pub(in crate::format) fn read_each<'a>(
-    format: &'static str,
-    row: &Row<'a>,
+pub(crate) fn read_each<'a>(
+    row: &ParsedRow<'a>,
     style: Style,
     rules: Rules,
 ) -> Result<Reading<'a>, ReadError> {
@@ -36,11 +34,11 @@ pub(in crate::format) fn read_each<'a>(
             reader.push(located, usize::from(nth == 0));
         }
     }
-    Ok(reader.finish(format, row.request(), style, rules))
+    Ok(reader.finish(row.request(), style, rules))
 }
 
 impl<'r, 'a> ListReader<'r, 'a> {
-    pub fn new(row: &'r Row<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
+    pub fn new(row: &'r ParsedRow<'a>, lists: Vec<&'r [Item<'a>]>) -> Self {
         let most = lists.iter().map(|list| list.len()).sum();
         Self {
             row,
@@ -70,13 +68,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
     }
 
     /// The reading. `request` is the object that holds the system prompt and the tools.
-    pub fn finish(
-        mut self,
-        format: &'static str,
-        request: &Object<'a>,
-        style: Style,
-        rules: Rules,
-    ) -> Reading<'a> {
+    pub fn finish(mut self, request: &Object<'a>, style: Style, rules: Rules) -> Reading<'a> {
         let row = self.row;
         let media = MediaList::all_of(&row.fields, &mut self.messages);
         labels::fix_labelled_answer(&row.fields, &mut self.messages);
@@ -89,33 +81,26 @@ impl<'r, 'a> ListReader<'r, 'a> {
             row.lines.get(items.start.min(items.end.saturating_sub(1))).copied()
         };
         let spans = |list: &[Item<'a>]| list.iter().map(|item| item.json).collect();
-        Reading {
-            format,
-            id: row.id(),
-            conversation: Conversation {
-                system: system_message(system),
-                tools: request.first_of(&["tools", "functions"]).map(Json::text),
-                messages: self.messages,
-                answers: row.answers().iter().map(|it| read_answer(it, style)).collect(),
-                ..Conversation::default()
-            },
-            rules: Rules { has_media_marks: !media.is_empty(), ..rules },
-            warnings: Vec::new(),
-            has_token_ids,
-            lines: (0..self.ends.len()).filter_map(line_of).collect(),
-            joint: None,
-            last_activity: None,
-            write_back: Box::new(ListWriter {
-                source: row.source,
-                style,
-                is_lines: !row.lines.is_empty(),
-                lists: self.lists.iter().map(|list| spans(list)).collect(),
-                repeats: row.repeats().to_vec(),
-                media,
-                opening: self.opening,
-                ends: self.ends,
-            }),
-        }
+        let lines = (0..self.ends.len()).filter_map(line_of).collect();
+        let conversation = Conversation {
+            system: system.map(|content| message_of(Role::System, Some(content)).message),
+            tools: request.first_of(&["tools", "functions"]).map(Json::text),
+            messages: self.messages,
+            answers: row.answers().iter().map(|answer| read_answer(answer, style)).collect(),
+            ..Conversation::default()
+        };
+        let rules = Rules { has_media_marks: !media.is_empty(), ..rules };
+        let writer = ListWriter {
+            source: row.source,
+            style,
+            is_lines: !row.lines.is_empty(),
+            lists: self.lists.iter().map(|list| spans(list)).collect(),
+            repeats: row.repeats().to_vec(),
+            media,
+            opening: self.opening,
+            ends: self.ends,
+        };
+        Reading { id: row.id(), has_token_ids, lines, ..Reading::new(conversation, rules, writer) }
     }
 }
 
@@ -124,9 +109,9 @@ fn read_answer<'a>(answer: &answers::Answer<'a>, style: Style) -> Answer<'a> {
     let read = |&json: &Json<'a>| {
         let item = Item::of(json);
         let mut all = (style.locate)(slice::from_ref(&item));
-        if item.fields.is_empty() || all.iter().all(|it| it.message.parts.is_empty()) {
-            all = vec![Located::new(Role::Assistant)];
-            read_content(&mut all[0], item.fields.first_of(&["content", "value"]).or(Some(json)));
+        if item.fields.is_empty() || all.iter().all(|located| located.message.parts.is_empty()) {
+            let content = item.fields.first_of(&["content", "value"]).unwrap_or(json);
+            all = vec![message_of(Role::Assistant, Some(content))];
         }
         all.into_iter().map(|located| located.message)
     };
