@@ -69,12 +69,12 @@ mod watch;
 
 #[cfg(feature = "files")]
 pub use self::{
+    agents::{SessionError, find_session},
     archive::{Recall, Recalled, Restore, RestoredFile},
     batch::{Batch, Output},
     fs::BatchError,
 };
-#[cfg(feature = "files")]
-pub use agents::{SessionError, find_session};
+
 pub use chain::{
     ChainBuilder, ChainReport, CompactionOutcome, Context, ContextCompactor, Conversion,
     ConvertedRow, FallbackCompactor, FallbackConfig, FatalError, StageError, StageOutcome, Status,

@@ -67,7 +67,7 @@ impl StageError {
     }
 
     /// Whether the run must stop.
-    pub fn is_fatal(&self) -> bool {
+    pub(crate) fn is_fatal(&self) -> bool {
         self.is_fatal
     }
 }

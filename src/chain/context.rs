@@ -1,19 +1,19 @@
 //! What a stage is given.
 
-use crate::llm::Meter;
+use crate::llm::UsageMeter;
 use crate::policy::Budget;
 use crate::transcript::{Draft, Plan, PlanError, Purpose, Transcript, Turn, apply};
 
 /// One transcript, its zones and its target. Every stage of a chain gets the same.
 pub struct Context<'a> {
     pub(crate) budget: Budget<'a>,
-    pub(crate) meter: Meter,
+    pub(crate) meter: UsageMeter,
     base: Plan,
 }
 
 impl<'a> Context<'a> {
     pub(crate) fn new(budget: Budget<'a>) -> Self {
-        Self { base: budget.base_plan(), budget, meter: Meter::default() }
+        Self { base: budget.base_plan(), budget, meter: UsageMeter::default() }
     }
 
     /// The original transcript.

@@ -26,7 +26,7 @@ pub(super) struct Stage {
 
 impl FallbackCompactor {
     /// The newest messages that survive every stage.
-    pub fn min_recent(&self) -> usize {
+    pub(crate) fn min_recent(&self) -> usize {
         self.min_recent
     }
 

@@ -14,11 +14,6 @@ impl TruncatingCompactor {
     pub fn new(preserve_recent: usize) -> Self {
         Self { preserve_recent }
     }
-
-    /// The number of newest messages that it keeps, whatever the zones say.
-    pub fn preserve_recent(&self) -> usize {
-        self.preserve_recent
-    }
 }
 
 impl ContextCompactor for TruncatingCompactor {
@@ -39,14 +34,14 @@ pub struct TerminalCapture {
 
 impl TerminalCapture {
     /// Keeps the larger of the truncator's own number of messages and `min_recent`, and at least one.
-    pub fn new(truncator: &TruncatingCompactor, min_recent: usize) -> Self {
+    pub(crate) fn new(truncator: &TruncatingCompactor, min_recent: usize) -> Self {
         Self {
             truncator: TruncatingCompactor::new(truncator.preserve_recent.max(min_recent).max(1)),
         }
     }
 
     /// The number of newest messages that survive.
-    pub fn min_recent(&self) -> usize {
+    pub(crate) fn min_recent(&self) -> usize {
         self.truncator.preserve_recent
     }
 }

@@ -273,7 +273,7 @@ fn load_template(config: &CompactionConfig) -> Result<Option<ChatTemplate>, Conf
 
 fn load_redactor(config: &CompactionConfig) -> Result<Option<Redactor>, ConfigError> {
     let patterns = config.redact_patterns.as_deref().unwrap_or_default();
-    if config.redact != Some(true) && patterns.is_empty() {
+    if !config.redact.unwrap_or(crate::config::DEFAULTS.redact) && patterns.is_empty() {
         return Ok(None);
     }
     Redactor::new(patterns).map(Some).map_err(|error| {

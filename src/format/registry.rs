@@ -63,7 +63,7 @@ impl Format {
     }
 
     /// Every format that is read.
-    pub fn all() -> impl Iterator<Item = Self> {
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
         FORMATS.iter().copied()
     }
 
@@ -73,7 +73,7 @@ impl Format {
     }
 
     /// Whether it is a coding agent's session, which can be forked and appended to.
-    pub fn is_session(self) -> bool {
+    pub(crate) fn is_session(self) -> bool {
         self.agent().is_some()
     }
 

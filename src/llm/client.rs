@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Meter, ModelError, Tokens};
+use super::{ModelError, Tokens, UsageMeter};
 use crate::tokens::TokenCounter;
 
 /// Sends one request to a model, once. [`Model`](super::Model) adds retries and the rest.
@@ -59,7 +59,7 @@ pub struct ModelRequest<'a> {
     /// Whether a reply is good enough to keep. A cached bad one would fail every later run too.
     pub(crate) is_usable: &'a (dyn Fn(&str) -> bool + Sync),
     pub(crate) counter: &'a dyn TokenCounter,
-    pub(crate) meter: &'a Meter,
+    pub(crate) meter: &'a UsageMeter,
 }
 
 impl ModelRequest<'_> {

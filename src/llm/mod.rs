@@ -20,7 +20,7 @@ pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, ModelOptions};
 pub use provider::Provider;
 pub use usage::ModelUsage;
-pub(crate) use usage::{Meter, Tokens};
+pub(crate) use usage::{Tokens, UsageMeter};
 
 /// These locks guard plain counts, which a panic in a client leaves sound.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

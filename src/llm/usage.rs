@@ -39,12 +39,12 @@ impl ModelUsage {
 
 /// Collects what the report of one transcript will say of the model.
 #[derive(Debug, Default)]
-pub(crate) struct Meter {
+pub(crate) struct UsageMeter {
     usage: Mutex<Option<ModelUsage>>,
     warning: Mutex<Option<String>>,
 }
 
-impl Meter {
+impl UsageMeter {
     pub(super) fn record(&self, usage: &ModelUsage) {
         lock(&self.usage).get_or_insert_default().add(usage);
     }

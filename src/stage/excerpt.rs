@@ -1,6 +1,6 @@
 //! The turns that a summarizer is asked to tell of.
 
-use crate::llm::Meter;
+use crate::llm::UsageMeter;
 use crate::tokens::TokenCounter;
 use crate::transcript::{Message, Transcript};
 
@@ -9,16 +9,20 @@ use crate::transcript::{Message, Transcript};
 pub struct Excerpt<'a> {
     transcript: &'a Transcript<'a>,
     turns: Vec<usize>,
-    meter: &'a Meter,
+    meter: &'a UsageMeter,
 }
 
 impl<'a> Excerpt<'a> {
-    pub(crate) fn new(transcript: &'a Transcript<'a>, turns: Vec<usize>, meter: &'a Meter) -> Self {
+    pub(crate) fn new(
+        transcript: &'a Transcript<'a>,
+        turns: Vec<usize>,
+        meter: &'a UsageMeter,
+    ) -> Self {
         Self { transcript, turns, meter }
     }
 
     /// Where calls to a model are counted for the report.
-    pub(crate) fn meter(&self) -> &'a Meter {
+    pub(crate) fn meter(&self) -> &'a UsageMeter {
         self.meter
     }
 

@@ -7,17 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// The parts of `src` that still have rings.
-const WITH_RINGS: [&str; 9] = [
-    "agents",
-    "batch/dedupe",
-    "batch/work",
-    "cli",
-    "engine",
-    "python",
-    "stage/extract",
-    "stage/work",
-    "tokens",
-];
+const WITH_RINGS: [&str; 4] = ["agents", "batch/dedupe", "batch/work", "engine"];
 
 static IGNORED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^ *//.*|pub\(in [\w:]+\)").unwrap());

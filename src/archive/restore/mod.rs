@@ -129,7 +129,7 @@ impl RestoredFile {
     }
 
     /// Writes it to `path`, which may be the compacted file itself.
-    pub fn save(mut self, path: impl AsRef<Path>) -> Result<(), BatchError> {
+    pub(crate) fn save(mut self, path: impl AsRef<Path>) -> Result<(), BatchError> {
         let path = path.as_ref();
         if path.is_dir() {
             return Err(not_a_file(path));

@@ -32,7 +32,7 @@ impl Finding {
     }
 
     /// The name of every rule.
-    pub fn rules() -> impl Iterator<Item = &'static str> {
+    pub(crate) fn rules() -> impl Iterator<Item = &'static str> {
         Rule::ALL
             .map(Rule::name)
             .into_iter()

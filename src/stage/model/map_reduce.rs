@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::passage::{Cursor, Passage};
 use super::reply;
 use crate::chain::StageError;
-use crate::llm::{Meter, Model, ModelError, ModelErrorKind, ModelRequest, Tokens};
+use crate::llm::{Model, ModelError, ModelErrorKind, ModelRequest, Tokens, UsageMeter};
 use crate::stage::Excerpt;
 use crate::text::shorten::cut;
 use crate::tokens::TokenCounter;
@@ -47,7 +47,7 @@ pub(super) struct Form {
 pub(super) struct MapReduce<'a> {
     model: &'a Model,
     counter: &'a dyn TokenCounter,
-    meter: &'a Meter,
+    meter: &'a UsageMeter,
     background: String,
     focus: String,
     /// Each overflow halves these. They are not shared between rows, because a request that
