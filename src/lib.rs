@@ -70,7 +70,7 @@ mod watch;
 #[cfg(feature = "files")]
 pub use self::{
     agents::{SessionError, find_session},
-    archive::{Recall, Recalled, Restore, RestoredFile},
+    archive::{Recall, Recalled, Restore, RestoredFile, recall_tool_schema},
     batch::{Batch, Output},
     fs::BatchError,
 };

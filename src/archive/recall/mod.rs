@@ -6,3 +6,4 @@ mod removed;
 pub(super) mod request;
 pub(super) mod search;
 mod session_history;
+pub(super) mod tool;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::removed::{Piece, Removed};
 use super::session_history;
+use super::tool::ROLES;
 use crate::archive::{Archive, Page, Subject, search};
 use crate::format::{MaxBytes, row_at};
 use crate::fs::{self, BatchError};
@@ -30,6 +31,8 @@ pub struct Recall {
     pub block: Option<String>,
     /// Only these turns, as in `17` or `17-20, 25`.
     pub turns: Option<String>,
+    /// Only text of this role: `user`, `assistant` (with its calls and reasoning) or `tool`.
+    pub role: Option<String>,
     /// The most to give. Default: 2,000.
     pub max_tokens: usize,
     /// The `next` of an earlier answer, to go on from there.
@@ -61,6 +64,7 @@ impl Default for Recall {
             query: String::new(),
             block: None,
             turns: None,
+            role: None,
             max_tokens: 2_000,
             from: 0,
             max_bytes: MaxBytes::default(),
@@ -134,8 +138,13 @@ impl Recall {
         };
         let turns = self.block.as_deref().map(of_block).or(self.turns.as_deref().map(listed));
         let turns = turns.transpose().map_err(BatchError)?;
+        let role = self.role.as_deref();
+        if let Some(role) = role.filter(|role| !ROLES.contains(role)) {
+            return Err(BatchError(format!("{role:?} is no role; give user, assistant or tool")));
+        }
         let is_wanted = |piece: &&Piece| {
             turns.as_ref().is_none_or(|turns| piece.restarts == 0 && turns.contains(piece.turn))
+                && role.is_none_or(|role| piece.speaker.starts_with(role))
         };
         Ok(removed.pieces.iter().filter(is_wanted).collect())
     }

@@ -47,6 +47,10 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "N", group = "wanted", conflicts_with = "block")]
     turn: Option<String>,
 
+    /// Only what the user said, what the assistant said and called, or what tools returned
+    #[arg(long, value_name = "ROLE", group = "wanted", value_parser = crate::archive::ROLES)]
+    role: Option<String>,
+
     /// The most to print
     #[arg(long, value_name = "N", default_value = "2000", value_parser = parse_size)]
     max_tokens: usize,
@@ -85,6 +89,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         query,
         block: args.block.clone(),
         turns: args.turn.clone(),
+        role: args.role.clone(),
         max_tokens: args.max_tokens,
         from: args.from,
         max_bytes: args.limit.max_bytes(),

@@ -32,6 +32,18 @@ fn a_turn_is_shown_with_its_roles_after_the_transcript_has_grown() {
 }
 
 #[test]
+fn a_role_limits_what_is_shown() {
+    let scratch = folded(Kind::Anthropic);
+    for role in ["user", "assistant", "tool"] {
+        let page = recall(&scratch, &format!("out.jsonl --turn 7 --role {role}"));
+        let labels = labels(&page);
+        assert!(labels.len() == 1 && labels[0].starts_with(&format!("[turn 7, {role}")), "{page}");
+    }
+    run(&scratch, "recall out.jsonl --query glaze --role tool").exits(1);
+    run(&scratch, "recall out.jsonl --query glaze --role robot").exits(2);
+}
+
+#[test]
 fn blocks_and_turns_keep_their_numbers_through_later_compactions() {
     let scratch = folded(Kind::OpenAi);
     run(&scratch, "compact out.jsonl --in-place --keep-recent 4").exits(0);
