@@ -63,7 +63,7 @@ impl Format {
     }
 
     /// Every format that is read.
-    pub(crate) fn all() -> impl Iterator<Item = Self> {
+    pub fn all() -> impl Iterator<Item = Self> {
         FORMATS.iter().copied()
     }
 

@@ -39,7 +39,7 @@ pub(crate) fn findings(
         findings.push(Finding::new(DAMAGED_FILE, false, damage.clone()));
     }
     for (rule, message) in validity::violations(&opened.transcript, rules) {
-        findings.push(of_message(rule.name(), rule.is_error(rules), &rule.problem(), message));
+        findings.push(of_message(rule.name(), rule.is_error(rules), rule.problem(), message));
     }
     if rules.purpose == Purpose::Training {
         for ((rule, problem), message) in
