@@ -6,9 +6,6 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The parts of `src` that still have rings.
-const WITH_RINGS: [&str; 4] = ["agents", "batch/dedupe", "batch/work", "engine"];
-
 static IGNORED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)^ *//.*|pub\(in [\w:]+\)").unwrap());
 static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?-u)\buse ([\w:{},\s]+);").unwrap());
@@ -138,7 +135,7 @@ fn files_do_not_import_each_other_in_rings() {
             }
         }
         let name = module.join("/");
-        if reached.contains(module) && !WITH_RINGS.iter().any(|known| name.starts_with(known)) {
+        if reached.contains(module) {
             in_rings.push(name);
         }
     }
