@@ -5,6 +5,9 @@ use serde_json::Value;
 use super::{ModelError, Tokens, UsageMeter};
 use crate::tokens::TokenCounter;
 
+/// What comes of a request.
+pub(super) type Outcome = Result<ModelReply, ModelError>;
+
 /// Sends one request to a model, once. [`Model`](super::Model) adds retries and the rest.
 ///
 /// ```
@@ -114,7 +117,7 @@ impl ModelReply {
 
 impl Tokens {
     /// What was paid for `result`. A reply that is of no use may be paid for too.
-    pub(super) fn of(result: &Result<ModelReply, ModelError>) -> Self {
+    pub(super) fn of(result: &Outcome) -> Self {
         result.as_ref().map_or_else(|error| error.tokens, |reply| reply.tokens).unwrap_or_default()
     }
 

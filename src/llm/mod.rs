@@ -1,6 +1,6 @@
 //! Asking a model. A [`ModelClient`] sends one request to one endpoint, and there is a file for
-//! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs, each a
-//! client itself: the cache, the limit on concurrency, the budget, retries, and the outage gate.
+//! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs: the
+//! cache, the limit on concurrency, the budget, retries, and the outage gate.
 
 mod client;
 #[cfg(feature = "llm")]
@@ -13,6 +13,7 @@ mod wrappers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use client::Outcome;
 pub use client::{ModelClient, ModelReply, ModelRequest};
 #[cfg(feature = "llm")]
 pub(crate) use clients::{Endpoint, end_commands};

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::wrappers::budget::Budgeted;
-use super::wrappers::cache::Cached;
+use super::wrappers::budget::Budget;
+use super::wrappers::cache::Cache;
 use super::wrappers::dry_run::DryRun;
 use super::wrappers::gate::Gate;
-use super::wrappers::limit::Limited;
-use super::wrappers::metered::Metered;
-use super::wrappers::retry::Retrying;
-use super::{ModelClient, ModelError, ModelReply, ModelRequest};
+use super::wrappers::limit::Limit;
+use super::wrappers::retry::with_retries;
+use super::{ModelClient, ModelRequest, ModelUsage, Outcome, Tokens};
 
 /// How a [`Model`] uses its client.
 #[derive(Clone, Debug)]
@@ -41,6 +40,11 @@ pub struct ModelOptions {
 #[derive(Clone)]
 pub struct Model {
     client: Arc<dyn ModelClient>,
+    cache: Option<Cache>,
+    limit: Arc<Limit>,
+    budget: Arc<Budget>,
+    retries: usize,
+    gate: Arc<Gate>,
     pub(crate) window: usize,
     pub(crate) max_output_tokens: Option<usize>,
     /// A hash of the scripts that its command runs.
@@ -53,28 +57,56 @@ impl Model {
         if options.is_dry_run {
             client = Arc::new(DryRun { model: client.name().to_owned() });
         }
-        let gated = Gate::new(Metered(client), options.outage_wait);
-        let retrying = Retrying { inner: gated, retries: options.retries };
-        let inner = Limited::new(Budgeted::new(retrying, options.budget), options.concurrency);
-        let client: Arc<dyn ModelClient> = match options.cache {
-            Some(folder) => Arc::new(Cached {
-                inner,
-                folder,
-                endpoint: options.endpoint,
-                is_read_only: options.is_dry_run,
-            }),
-            None => Arc::new(inner),
-        };
+        let cache = options.cache.map(|folder| Cache {
+            model: client.name().to_owned(),
+            folder,
+            endpoint: options.endpoint,
+            is_read_only: options.is_dry_run,
+        });
         Self {
             client,
+            cache,
+            limit: Arc::new(Limit::new(options.concurrency)),
+            budget: Arc::new(Budget::new(options.budget)),
+            retries: options.retries,
+            gate: Arc::new(Gate::new(options.outage_wait)),
             window: options.window,
             max_output_tokens: options.max_output_tokens,
             scripts: options.scripts,
         }
     }
 
-    pub(crate) fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {
-        self.client.complete(request)
+    pub(crate) fn complete(&self, request: &ModelRequest<'_>) -> Outcome {
+        match &self.cache {
+            Some(cache) => cache.reply(request, || self.send(request)),
+            None => self.send(request),
+        }
+    }
+
+    fn send(&self, request: &ModelRequest<'_>) -> Outcome {
+        let _place = self.limit.wait_for_place();
+        let try_once = || self.gate.pass(|| self.call(request));
+        self.budget.spend(request.expected.total(), || with_retries(self.retries, try_once))
+    }
+
+    /// Calls the client, and records on the request's meter what that cost.
+    fn call(&self, request: &ModelRequest<'_>) -> Outcome {
+        let result = self.client.complete(request).map(|reply| match reply.tokens {
+            Some(tokens) if tokens.total() > 0 => reply,
+            _ => {
+                let output = request.counter.count(&reply.text);
+                reply.with_tokens(request.expected.input, output)
+            }
+        });
+        let tokens = Tokens::of(&result);
+        request.meter.record(&ModelUsage {
+            model: self.client.name().to_owned(),
+            calls: 1,
+            input_tokens: tokens.input,
+            output_tokens: tokens.output,
+            ..ModelUsage::default()
+        });
+        result
     }
 }
 

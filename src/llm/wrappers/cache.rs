@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, ModelUsage};
+use crate::llm::{ModelReply, ModelRequest, ModelUsage, Outcome};
 
 const VERSION: u32 = 1;
 
-pub(in crate::llm) struct Cached<C> {
-    pub inner: C,
+#[derive(Clone)]
+pub(in crate::llm) struct Cache {
+    pub model: String,
     pub folder: PathBuf,
     /// Tells apart endpoints whose models have the same name.
     pub endpoint: String,
@@ -24,28 +25,23 @@ struct Entry {
     text: String,
 }
 
-impl<C: ModelClient> Cached<C> {
+impl Cache {
     fn path_of(&self, request: &ModelRequest<'_>) -> PathBuf {
         let ModelRequest { system, user, max_tokens, schema, .. } = request;
-        let key = json!([VERSION, self.endpoint, self.name(), system, user, max_tokens, schema]);
+        let key = json!([VERSION, self.endpoint, self.model, system, user, max_tokens, schema]);
         let hash = blake3::hash(key.to_string().as_bytes()).to_hex();
         self.folder.join(&hash[..2]).join(&hash[2..])
     }
-}
 
-impl<C: ModelClient> ModelClient for Cached<C> {
-    fn name(&self) -> &str {
-        self.inner.name()
-    }
-
-    fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {
+    /// The stored reply to `request`, or else the one that `send` gets.
+    pub fn reply(&self, request: &ModelRequest<'_>, send: impl FnOnce() -> Outcome) -> Outcome {
         let path = self.path_of(request);
         if let Some(text) = read(&path).filter(|text| (request.is_usable)(text)) {
-            let model = self.name().to_owned();
+            let model = self.model.clone();
             request.meter.record(&ModelUsage { model, cached: 1, ..ModelUsage::default() });
             return Ok(ModelReply::new(text));
         }
-        let reply = self.inner.complete(request)?;
+        let reply = send()?;
         if !self.is_read_only
             && (request.is_usable)(&reply.text)
             && let Err(error) = write(&path, &reply.text)

@@ -4,7 +4,7 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::retry::{FIRST_WAIT, LONGEST_WAIT};
-use crate::llm::{ModelClient, ModelError, ModelErrorKind, ModelReply, ModelRequest, lock};
+use crate::llm::{ModelError, ModelErrorKind, Outcome, lock};
 
 /// This many failures in a row are an outage. It is more than the tries of one bad row.
 const OUTAGE_FAILURES: usize = 8;
@@ -14,8 +14,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(5 * 60);
 /// Holds every request during a `Retry-After`, and sends none after a fatal error. In an outage
 /// one request at a time probes. The others wait until the patience runs out, since offline
 /// stages would finish the whole batch within a short outage; after that they fail at once.
-pub(in crate::llm) struct Gate<C> {
-    inner: C,
+pub(in crate::llm) struct Gate {
     patience: Duration,
     health: Mutex<Health>,
     changed: Condvar,
@@ -39,15 +38,31 @@ struct Outage {
 }
 
 /// The right to probe, which is given back even if the client panics.
-struct Probe<'g, C>(&'g Gate<C>);
+struct Probe<'g>(&'g Gate);
 
-impl<C> Gate<C> {
-    pub fn new(inner: C, patience: Duration) -> Self {
-        Self { inner, patience, health: Mutex::default(), changed: Condvar::new() }
+impl Gate {
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, health: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub fn pass(&self, send: impl Fn() -> Outcome) -> Outcome {
+        loop {
+            let probe = self.admit()?;
+            let mut result = send();
+            let mut health = lock(&self.health);
+            health.observe(result.as_mut().err(), probe.is_some());
+            let is_outage = health.outage.is_some();
+            drop(health);
+            self.changed.notify_all();
+            // A failure in an outage says nothing of this request, and uses up none of its tries.
+            if !is_outage {
+                return result;
+            }
+        }
     }
 
     /// Waits until a request may be sent, perhaps as a probe.
-    fn admit(&self) -> Result<Option<Probe<'_, C>>, ModelError> {
+    fn admit(&self) -> Result<Option<Probe<'_>>, ModelError> {
         let mut health = lock(&self.health);
         loop {
             if let Some(fatal) = &health.fatal {
@@ -126,31 +141,9 @@ impl Health {
     }
 }
 
-impl<C> Drop for Probe<'_, C> {
+impl Drop for Probe<'_> {
     fn drop(&mut self) {
         lock(&self.0.health).is_probing = false;
         self.0.changed.notify_all();
-    }
-}
-
-impl<C: ModelClient> ModelClient for Gate<C> {
-    fn name(&self) -> &str {
-        self.inner.name()
-    }
-
-    fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {
-        loop {
-            let probe = self.admit()?;
-            let mut result = self.inner.complete(request);
-            let mut health = lock(&self.health);
-            health.observe(result.as_mut().err(), probe.is_some());
-            let is_outage = health.outage.is_some();
-            drop(health);
-            self.changed.notify_all();
-            // A failure in an outage says nothing of this request, and uses up none of its tries.
-            if !is_outage {
-                return result;
-            }
-        }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-use crate::llm::{ModelClient, ModelError, ModelReply, ModelRequest, lock};
+use crate::llm::lock;
 
 /// Lets requests through in the order in which they came, so that no row starves. A request keeps
 /// its place while it waits to be tried again, which eases off a struggling server.
-pub(in crate::llm) struct Limited<C> {
-    inner: C,
+pub(in crate::llm) struct Limit {
     queue: Mutex<Queue>,
     moved: Condvar,
 }
@@ -18,15 +17,16 @@ struct Queue {
     admitted: usize,
 }
 
-struct Place<'l, C>(&'l Limited<C>);
+/// Lets the next request go when it is dropped.
+pub(in crate::llm) struct Place<'l>(&'l Limit);
 
-impl<C> Limited<C> {
-    pub fn new(inner: C, concurrency: usize) -> Self {
+impl Limit {
+    pub fn new(concurrency: usize) -> Self {
         let queue = Queue { next_ticket: 0, admitted: concurrency.max(1) };
-        Self { inner, queue: Mutex::new(queue), moved: Condvar::new() }
+        Self { queue: Mutex::new(queue), moved: Condvar::new() }
     }
 
-    fn wait_for_place(&self) -> Place<'_, C> {
+    pub fn wait_for_place(&self) -> Place<'_> {
         let mut queue = lock(&self.queue);
         let ticket = queue.next_ticket;
         queue.next_ticket += 1;
@@ -36,21 +36,10 @@ impl<C> Limited<C> {
     }
 }
 
-impl<C> Drop for Place<'_, C> {
+impl Drop for Place<'_> {
     fn drop(&mut self) {
         let mut queue = lock(&self.0.queue);
         queue.admitted = queue.admitted.saturating_add(1);
         self.0.moved.notify_all();
-    }
-}
-
-impl<C: ModelClient> ModelClient for Limited<C> {
-    fn name(&self) -> &str {
-        self.inner.name()
-    }
-
-    fn complete(&self, request: &ModelRequest<'_>) -> Result<ModelReply, ModelError> {
-        let _place = self.wait_for_place();
-        self.inner.complete(request)
     }
 }

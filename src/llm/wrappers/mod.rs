@@ -5,5 +5,4 @@ pub(super) mod cache;
 pub(super) mod dry_run;
 pub(super) mod gate;
 pub(super) mod limit;
-pub(super) mod metered;
 pub(super) mod retry;
