@@ -52,7 +52,8 @@ pub trait ContextCompactor: Send + Sync {
 #[error("{message}")]
 pub struct StageError {
     message: String,
-    is_fatal: bool,
+    /// The run must stop.
+    pub(super) is_fatal: bool,
 }
 
 impl StageError {
@@ -64,11 +65,6 @@ impl StageError {
     /// A failure that every transcript would meet, such as a wrong key. It stops the run.
     pub fn fatal(message: impl Into<String>) -> Self {
         Self { message: message.into(), is_fatal: true }
-    }
-
-    /// Whether the run must stop.
-    pub(crate) fn is_fatal(&self) -> bool {
-        self.is_fatal
     }
 }
 

@@ -59,7 +59,7 @@ impl FallbackCompactor {
             });
             let draft = match result {
                 Ok(draft) => draft,
-                Err(error) if error.is_fatal() => {
+                Err(error) if error.is_fatal => {
                     let cause = error.to_string();
                     return Err(FatalError::Stage { stage: stage.name.clone(), cause });
                 }

@@ -113,7 +113,7 @@ fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a
     };
     // Whoever names a format has not left it to a guess.
     if named.is_none()
-        && dialect.is_imitated()
+        && registry::IMITATED.contains(&format.name())
         && let Some(refusal) = foreign::misfit(row)
     {
         return Err(refusal);

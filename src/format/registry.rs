@@ -36,6 +36,10 @@ const FORMATS: &[Format] = &[
 const ALIASES: [(&str, &str); 3] =
     [("openai-chat", "openai"), ("openai-responses", "responses"), ("claude", "claude-code")];
 
+/// Other formats borrow the keys of these, so a row that one of them detects needs a second look.
+pub(super) const IMITATED: [&str; 5] =
+    ["swe-agent", "responses", "sharegpt", "anthropic", "openai"];
+
 /// A transcript format. It parses from the name that `--format` takes, such as `openai`.
 #[derive(Clone, Copy)]
 pub struct Format {

@@ -12,30 +12,17 @@ use super::error::bad_content;
 /// What `zstd --long=31` needs, and large dumps are often made that way.
 const LARGEST_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
-#[derive(Clone, Copy)]
-enum Compression {
-    Gzip,
-    Zstandard,
-}
-
-impl Compression {
-    fn of(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "gz" => Some(Self::Gzip),
-            "zst" => Some(Self::Zstandard),
-            _ => None,
-        }
+/// The ending of `path` that names its compression, in lower case.
+pub(crate) fn compression_ending(path: &Path) -> Option<String> {
+    let ending = path.extension()?.to_str()?.to_ascii_lowercase();
+    match ending.as_str() {
+        "gz" | "zst" => Some(ending),
+        _ => None,
     }
 }
 
 pub(crate) fn is_compressed(path: &Path) -> bool {
-    Compression::of(path).is_some()
-}
-
-/// The ending of `path` that names its compression, in lower case.
-pub(crate) fn compression_ending(path: &Path) -> Option<String> {
-    let ending = path.extension().filter(|_| is_compressed(path))?;
-    Some(ending.to_string_lossy().to_ascii_lowercase())
+    compression_ending(path).is_some()
 }
 
 /// `path` without the ending that names its compression.
@@ -45,14 +32,14 @@ pub(crate) fn plain_name(path: &Path) -> PathBuf {
 
 /// The contents of `file`, whose name is `path`: every member, or an error if one is incomplete.
 pub(crate) fn decompressed(file: File, path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(match Compression::of(path) {
-        None => Box::new(file),
-        Some(Compression::Gzip) => Box::new(Explained(MultiGzDecoder::new(file))),
-        Some(Compression::Zstandard) => {
+    Ok(match compression_ending(path).as_deref() {
+        Some("gz") => Box::new(Explained(MultiGzDecoder::new(file))),
+        Some("zst") => {
             let mut decoder = zstd::Decoder::new(file)?;
             decoder.window_log_max(LARGEST_WINDOW_LOG)?;
             Box::new(Explained(decoder))
         }
+        _ => Box::new(file),
     })
 }
 
@@ -80,16 +67,16 @@ pub(super) enum Encoder {
 
 impl Encoder {
     pub fn new(file: File, path: &Path) -> io::Result<Self> {
-        Ok(match Compression::of(path) {
-            None => Self::Plain(file),
-            Some(Compression::Gzip) => {
+        Ok(match compression_ending(path).as_deref() {
+            Some("gz") => {
                 Self::Gzip(Box::new(GzEncoder::new(file, flate2::Compression::default())))
             }
-            Some(Compression::Zstandard) => {
+            Some("zst") => {
                 let mut encoder = zstd::Encoder::new(file, zstd::DEFAULT_COMPRESSION_LEVEL)?;
                 encoder.include_checksum(true)?;
                 Self::Zstandard(encoder)
             }
+            _ => Self::Plain(file),
         })
     }
 

@@ -7,25 +7,13 @@ use crate::transcript::{Message, Transcript};
 /// The turns that are being folded.
 #[derive(Debug)]
 pub struct Excerpt<'a> {
-    transcript: &'a Transcript<'a>,
-    turns: Vec<usize>,
-    meter: &'a UsageMeter,
+    pub(super) transcript: &'a Transcript<'a>,
+    pub(super) turns: Vec<usize>,
+    /// Where calls to a model are counted for the report.
+    pub(super) meter: &'a UsageMeter,
 }
 
 impl<'a> Excerpt<'a> {
-    pub(crate) fn new(
-        transcript: &'a Transcript<'a>,
-        turns: Vec<usize>,
-        meter: &'a UsageMeter,
-    ) -> Self {
-        Self { transcript, turns, meter }
-    }
-
-    /// Where calls to a model are counted for the report.
-    pub(crate) fn meter(&self) -> &'a UsageMeter {
-        self.meter
-    }
-
     /// Each turn's number and messages, oldest first.
     pub fn turns(&self) -> impl Iterator<Item = (usize, &'a [Message<'a>])> {
         let transcript = self.transcript;

@@ -36,8 +36,7 @@ impl ContextCompactor for MaskingCompactor {
             outputs.partition(|output| budget.zones().is_middle(output.turn));
         let blank = |output| {
             let cut = budget.outputs().saving_cut(output, Limits::NONE.capped(0));
-            let is_guarded = output.is_submission || output.is_answer;
-            (output, cut.filter(|_| !is_guarded && context.may_shorten(output.turn)))
+            (output, cut.filter(|_| !output.is_guarded() && context.may_shorten(output.turn)))
         };
         let steps = (middle.iter().copied().map(blank))
             .chain(kept.iter().map(|&output| (output, budget.tightest_cut(output))))

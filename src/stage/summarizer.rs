@@ -107,7 +107,7 @@ impl<S: Summarizer> SummaryStage<S> {
         let preface = if room >= 4 * PREFACE_TOKENS { PREFACE } else { "" };
         let budget = room - preface.len().min(PREFACE_TOKENS);
 
-        let excerpt = Excerpt::new(context.transcript(), turns, &context.meter);
+        let excerpt = Excerpt { transcript: context.transcript(), turns, meter: &context.meter };
         let summary = self.summarizer.summarize(&excerpt, budget, context.focus())?;
         let tokens = excerpt.counter().count(summary.trim());
         if summary.trim().is_empty() {

@@ -11,19 +11,11 @@ use super::TokenCounter;
 const LONG_RUN: usize = 10_000;
 
 pub(super) struct LegacyCounter {
-    name: &'static str,
-    encoding: &'static CoreBPE,
+    pub name: &'static str,
+    pub encoding: &'static CoreBPE,
 }
 
 impl LegacyCounter {
-    pub(super) fn p50k(name: &'static str) -> Self {
-        Self { name, encoding: tiktoken_rs::p50k_base_singleton() }
-    }
-
-    pub(super) fn r50k(name: &'static str) -> Self {
-        Self { name, encoding: tiktoken_rs::r50k_base_singleton() }
-    }
-
     /// `count` returns the errors on which `encode_ordinary` panics. No text has more tokens than
     /// bytes, so a failure cannot break a budget.
     fn count_section(&self, section: &str) -> usize {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tiktoken_rs::tokenizer::{Tokenizer as Encoding, get_tokenizer as encoding_of_model};
+use tiktoken_rs::{p50k_base_singleton, r50k_base_singleton};
 
 use super::byte_level::ByteLevelCounter;
 use super::claude::ClaudeCounter;
@@ -130,7 +131,11 @@ fn counter_for(name: &'static str, encoding: Encoding) -> Arc<dyn TokenCounter> 
     match encoding {
         Encoding::O200kBase | Encoding::O200kHarmony => Arc::new(FastCounter::o200k(name)),
         Encoding::Cl100kBase => Arc::new(FastCounter::cl100k(name)),
-        Encoding::P50kBase | Encoding::P50kEdit => Arc::new(LegacyCounter::p50k(name)),
-        Encoding::R50kBase | Encoding::Gpt2 => Arc::new(LegacyCounter::r50k(name)),
+        Encoding::P50kBase | Encoding::P50kEdit => {
+            Arc::new(LegacyCounter { name, encoding: p50k_base_singleton() })
+        }
+        Encoding::R50kBase | Encoding::Gpt2 => {
+            Arc::new(LegacyCounter { name, encoding: r50k_base_singleton() })
+        }
     }
 }

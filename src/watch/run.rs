@@ -14,7 +14,7 @@ use super::source::{self, Found};
 use super::state::{self, StateFile};
 use super::{Listener, Settings, report};
 use crate::batch::{self, BatchError, Input, Inputs, Marks};
-use crate::format::{MaxBytes, ReadError};
+use crate::format::ReadError;
 use crate::fs;
 use crate::policy::trigger;
 
@@ -27,8 +27,6 @@ pub(crate) struct Watch<'w> {
     pub output: &'w Path,
     pub report: &'w Path,
     pub excludes: &'w [String],
-    pub has_format: bool,
-    pub max_bytes: MaxBytes,
 }
 
 /// A file of the folder, as it was at the last look.
@@ -174,12 +172,7 @@ impl Watch<'_> {
         let mut copy = Copy::open(&file.copy, StateFile::of(self.output, &input.relative))?;
         // First, since the source may now be closed to us too.
         copy.restrict_like(&input.path)?;
-        let found = source::read(
-            &input.path,
-            copy.progress.transcripts.len(),
-            self.has_format,
-            self.max_bytes,
-        );
+        let found = source::read(&input.path, copy.progress.transcripts.len(), settings.reading);
         let source = match found.map_err(|error| batch::read_failure(&input.path, &error))? {
             Found::Transcripts(source) => source,
             Found::Foreign if !input.is_optional => {

@@ -10,7 +10,7 @@ type Load<'s> = Box<dyn Fn() -> Result<CompactionConfig, String> + 's>;
 
 pub(crate) struct Settings<'s> {
     load: Load<'s>,
-    reading: (Option<Format>, MaxBytes),
+    pub(super) reading: (Option<Format>, MaxBytes),
     /// What the last load gave, whether or not it could be used.
     loaded: Result<CompactionConfig, String>,
     pub(super) engine: Engine,

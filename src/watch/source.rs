@@ -4,7 +4,7 @@ use std::fs::Metadata;
 use std::io;
 use std::path::Path;
 
-use crate::format::{self, Contents, MaxBytes, Row, Shape, Splitter};
+use crate::format::{self, Contents, Format, MaxBytes, Row, Shape, Splitter};
 use crate::fs;
 
 pub(super) struct Source {
@@ -27,8 +27,7 @@ pub(super) enum Found {
 pub(super) fn read(
     path: &Path,
     known: usize,
-    has_format: bool,
-    limit: MaxBytes,
+    (format, limit): (Option<Format>, MaxBytes),
 ) -> io::Result<Found> {
     let (mut splitter, metadata) = Splitter::open(path, limit)?;
     match splitter.contents {
@@ -36,7 +35,7 @@ pub(super) fn read(
         _ if splitter.table.is_some() => return Ok(Found::Foreign),
         Contents::NoJson { .. } => return Ok(Found::NothingYet),
         Contents::Binary(_) => return Ok(Found::Foreign),
-        Contents::Foreign(_) if !has_format => return Ok(Found::Foreign),
+        Contents::Foreign(_) if format.is_none() => return Ok(Found::Foreign),
         _ => {}
     }
     let mut rows = Vec::new();

@@ -74,8 +74,6 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         output: &args.output,
         report: &report,
         excludes: &args.exclude,
-        has_format: args.format.is_some(),
-        max_bytes: args.limit.max_bytes(),
     };
     match watch.run(settings, &mut Printer { is_quiet: args.quiet, remarks: HashMap::new() })? {}
 }

@@ -5,8 +5,7 @@ mod tools;
 
 use std::borrow::Cow;
 
-pub(crate) use fields::kept_fields;
-pub(crate) use fields::{Selection, selection};
+pub(crate) use fields::{Selection, kept_fields, selection};
 use serde_json::json;
 pub(crate) use tools::function_tools;
 

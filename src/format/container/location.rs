@@ -11,6 +11,7 @@ const REQUEST_KEYS: [&str; 3] = ["body", "params", "request"];
 const MOST_DEPTH: usize = 6;
 
 /// Where the messages of a row are.
+#[derive(Default)]
 pub(crate) struct Location<'a> {
     /// The object that has them, if that is not the row.
     pub holder: Option<Object<'a>>,

@@ -11,6 +11,7 @@ use crate::format::dialect::shared::provider_items::is_roleless_item;
 use crate::format::json::{self, Json, Object};
 use crate::format::{ReadError, Span};
 
+#[derive(Default)]
 pub(crate) struct ParsedRow<'a> {
     pub source: &'a [u8],
     /// Empty for a bare list of messages.
@@ -42,7 +43,7 @@ impl<'a> Item<'a> {
 
 impl<'a> ParsedRow<'a> {
     pub fn parse(source: &'a [u8]) -> Result<Self, ReadError> {
-        let mut row = Self::empty(source);
+        let mut row = Self { source, ..Self::default() };
         match source.trim_ascii_start().first() {
             Some(b'{') => {
                 row.fields = json::parse(source)?;
@@ -75,17 +76,6 @@ impl<'a> ParsedRow<'a> {
         Ok(row)
     }
 
-    fn empty(source: &'a [u8]) -> Self {
-        Self {
-            source,
-            fields: Object::default(),
-            lines: Vec::new(),
-            location: Location { holder: None, list: None },
-            answers: Answers::default(),
-            items: OnceCell::new(),
-        }
-    }
-
     fn settle(&mut self, location: Location<'a>) {
         self.location = location;
         let answers = self.location.list.map(|list| Answers::of(self.request(), list));
@@ -106,7 +96,7 @@ impl<'a> ParsedRow<'a> {
         records.retain(|record| is_message(&record.fields));
         let lines = records.iter().map(|record| record.line).collect();
         let items = records.into_iter().map(|Record { json, fields, .. }| Item { json, fields });
-        Ok(Self { lines, items: Some(items.collect()).into(), ..Self::empty(source) })
+        Ok(Self { source, lines, items: Some(items.collect()).into(), ..Self::default() })
     }
 
     /// The list of messages, if the row has one. Of a row with answers, it is the prompt.

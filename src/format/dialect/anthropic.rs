@@ -28,10 +28,6 @@ impl Dialect for Anthropic {
                 || row.any_element_of("content", |element| OWN_TYPES.contains(&element.kind())))
     }
 
-    fn is_imitated(&self) -> bool {
-        true
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let mut reading = openai::read_chat(row)?;
         reading.rules.places_system = true;

@@ -4,14 +4,15 @@
 use std::borrow::Cow;
 
 use super::Dialect;
-use super::shared::{
-    Located, Site, Style, media, read_content_with, read_data, read_each, role_named,
-};
+use super::shared::{Located, Site, Style, media, message_with, read_data, read_each, role_named};
 use crate::format::json::{Json, Object};
-use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Seal, Standing, Text};
 
-const STYLE: Style = Style { text_type: "", ..Style::chat(locate) };
+const STYLE: Style = Style {
+    text_type: "",
+    ..Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect())
+};
 const KEYS: [&str; 11] = [
     "text",
     "toolUse",
@@ -50,24 +51,16 @@ impl Dialect for Bedrock {
         let request = row.request();
         let conversation = &mut reading.conversation;
         let system = request.first_of(&["system", "system_prompt"]);
-        conversation.system = system.map(|system| read_message(Role::System, Some(system)).message);
+        conversation.system =
+            system.map(|system| message_with(Role::System, Some(system), read_element).message);
         let tools = request.object("toolConfig").first_of(&["tools"]).map(Json::text);
         conversation.tools = tools.or(conversation.tools.take());
         Ok(reading)
     }
 }
 
-fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
-    let read = |Item { fields, .. }: &Item<'a>| {
-        read_message(role_named(&fields.role()), fields.get("content"))
-    };
-    items.iter().map(read).collect()
-}
-
-fn read_message(role: Role, content: Option<Json<'_>>) -> Located<'_> {
-    let mut located = Located::new(role);
-    read_content_with(&mut located, content, read_element);
-    located
+fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
+    message_with(role_named(&fields.role()), fields.get("content"), read_element)
 }
 
 fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
@@ -90,7 +83,7 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
         let is_signed = own.first_of(&["signature"]).or(reasoning.get("redactedContent")).is_some();
         let seal = if is_signed { Seal::Signed } else { Seal::None };
         let part = Part::reasoning(own.text(&["text"]), seal);
-        return located.push_element(part, list, element, own.get("text"));
+        return located.push(part, Site::Element { list, element, string: own.get("text") });
     } else if let Some(text) = wrapped_text(&fields) {
         // Its wrapper says how it is checked or what it cites, so it is neither cut nor moved.
         Part::fixed(PartKind::Text, text)
@@ -99,7 +92,7 @@ fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>
     } else {
         attachment(element)
     };
-    located.push_element(part, list, element, string);
+    located.push(part, Site::Element { list, element, string });
 }
 
 /// The call or the result of a tool that Bedrock runs itself, and its id.

@@ -3,16 +3,16 @@
 
 use super::Dialect;
 use super::shared::{
-    Located, Site, Style, call_in, media, read_content_with, read_data, read_each, role_named,
+    Located, Site, Style, call_in, media, message_with, read_data, read_each, role_named,
 };
 use crate::format::json::{Json, Object};
-use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{Part, PartKind, Role, Rules, Seal, Text};
 
 const STYLE: Style = Style {
     user_message: |parts| format!(r#"{{"role":"user","parts":{parts}}}"#),
     text_type: "",
-    ..Style::chat(locate)
+    ..Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect())
 };
 const CALL: [&str; 2] = ["functionCall", "function_call"];
 const RESULT: [&str; 2] = ["functionResponse", "function_response"];
@@ -40,7 +40,8 @@ impl Dialect for Gemini {
         let setting = |keys| row.request().first_of(keys).or_else(|| config.first_of(keys));
         if let Some(system) = setting(&SYSTEM) {
             let parts = system.fields().get("parts").unwrap_or(system);
-            reading.conversation.system = Some(read_message(Role::System, Some(parts)).message);
+            reading.conversation.system =
+                Some(message_with(Role::System, Some(parts), read_part).message);
         }
         reading.conversation.tools = setting(&["tools"]).map(Json::text);
         reading.rules.continues_stored_history = setting(&CACHE).is_some();
@@ -48,17 +49,8 @@ impl Dialect for Gemini {
     }
 }
 
-fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
-    let read = |Item { fields, .. }: &Item<'a>| {
-        read_message(fields.raw("role").map_or(Role::User, role_named), fields.get("parts"))
-    };
-    items.iter().map(read).collect()
-}
-
-fn read_message(role: Role, parts: Option<Json<'_>>) -> Located<'_> {
-    let mut located = Located::new(role);
-    read_content_with(&mut located, parts, read_part);
-    located
+fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
+    message_with(fields.raw("role").map_or(Role::User, role_named), fields.get("parts"), read_part)
 }
 
 pub(crate) fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {
@@ -83,7 +75,7 @@ pub(crate) fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: 
         part.seal = Seal::Encrypted;
         part.is_fixed = true;
     }
-    located.push_element(part, list, element, string);
+    located.push(part, Site::Element { list, element, string });
 }
 
 /// What was said, where a part has that in place of the sound.

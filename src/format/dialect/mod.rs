@@ -21,10 +21,5 @@ use super::{ReadError, Reading};
 pub(super) trait Dialect: Sync {
     fn detects(&self, row: &ParsedRow<'_>) -> bool;
 
-    /// Whether other formats borrow its keys, so that a row which it detects needs a second look.
-    fn is_imitated(&self) -> bool {
-        false
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError>;
 }

@@ -26,10 +26,6 @@ impl Dialect for OpenAi {
         is_empty_chat || (row.any_item_has("role") && has_content)
     }
 
-    fn is_imitated(&self) -> bool {
-        true
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         read_chat(row)
     }

@@ -43,10 +43,6 @@ impl Dialect for Responses {
         items.any(|item| is_message(&item.fields()))
     }
 
-    fn is_imitated(&self) -> bool {
-        true
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         let (request, response) = halves(row.request());
         let input = request.get("input");

@@ -2,10 +2,15 @@
 //! and results roles of their own; Hermes writes calls as tags and has a `tool` role.
 
 use super::Dialect;
-use super::shared::{Located, Site, Style, read_content, read_each, read_output, role_named};
+use super::shared::{Located, Site, Style, read_content, read_each, read_result, role_named};
 use crate::format::json::Object;
-use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{CallSyntax, Part, PartKind, Role, Rules};
+
+const STYLE: Style = Style {
+    user_message: |content| format!(r#"{{"from":"human","value":{content}}}"#),
+    ..Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect())
+};
 
 pub(crate) struct ShareGpt;
 
@@ -16,13 +21,8 @@ impl Dialect for ShareGpt {
         is_empty_chat || (row.any_item_has("from") && row.any_item_has("value"))
     }
 
-    fn is_imitated(&self) -> bool {
-        true
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
-        let mut style = Style::chat(locate);
-        style.user_message = |content| format!(r#"{{"from":"human","value":{content}}}"#);
+        let mut style = STYLE;
         for (index, item) in row.required_items()?.iter().enumerate() {
             let from = item.fields.string("from").ok_or_else(|| {
                 ReadError::new(format!(
@@ -38,24 +38,16 @@ impl Dialect for ShareGpt {
     }
 }
 
-fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
-    let read = |Item { fields, .. }: &Item<'a>| {
-        read_message(&fields.string("from").unwrap_or_default(), fields)
-    };
-    items.iter().map(read).collect()
-}
-
-fn read_message<'a>(from: &str, fields: &Object<'a>) -> Located<'a> {
-    let mut located = Located::new(role_named(from));
+fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
+    let from = fields.string("from").unwrap_or_default();
+    let mut located = Located::new(role_named(&from));
     match fields.get("value") {
         Some(value) if from.eq_ignore_ascii_case("function_call") => {
             let mut call = Part::new(PartKind::Call, value.text());
             call.syntax = CallSyntax::Envelope;
             located.push(call, Site::Fixed);
         }
-        value if located.message.role() == Role::Tool => {
-            read_output(&mut located, PartKind::Result, Vec::new(), value, None);
-        }
+        value if located.message.role() == Role::Tool => read_result(&mut located, None, value),
         value => read_content(&mut located, value),
     }
     located

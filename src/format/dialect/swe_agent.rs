@@ -3,12 +3,13 @@
 
 use super::Dialect;
 use super::shared::{Located, Style, message_of, read_each, role_named, text_tools};
-use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::format::json::Object;
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::Rules;
 
 const STYLE: Style = Style {
     user_message: |text| format!(r#"{{"role":"user","text":{text}}}"#),
-    ..Style::chat(locate)
+    ..Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect())
 };
 
 pub(crate) struct SweAgent;
@@ -18,10 +19,6 @@ impl Dialect for SweAgent {
         row.any_item_has("text")
             && row.any_item_has("role")
             && !["content", "parts", "tool_calls"].iter().any(|key| row.any_item_has(key))
-    }
-
-    fn is_imitated(&self) -> bool {
-        true
     }
 
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
@@ -35,10 +32,7 @@ impl Dialect for SweAgent {
     }
 }
 
-fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
-    let read = |Item { fields, .. }: &Item<'a>| {
-        let text = fields.first_of(&["text", "system_prompt"]).or(fields.get("text"));
-        message_of(role_named(&fields.role()), text)
-    };
-    items.iter().map(read).collect()
+fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
+    let text = fields.first_of(&["text", "system_prompt"]).or(fields.get("text"));
+    message_of(role_named(&fields.role()), text)
 }

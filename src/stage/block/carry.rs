@@ -45,17 +45,6 @@ pub(in crate::stage) fn quote_prompts(
     cost(&quoted)
 }
 
-/// The state where `fold` ends. `definitions` gives those of note that a step read or wrote.
-pub(in crate::stage) fn state_after(
-    context: &Context<'_>,
-    steps: &[Step],
-    fold: &Fold,
-    definitions: &dyn Fn(&Step) -> Vec<String>,
-) -> State {
-    let in_scope = context.budget.zones().in_scope;
-    State::after(context.transcript(), steps, fold, in_scope, context.purpose(), definitions)
-}
-
 /// The section for the state where `fold` ends and what it costs, within `room`.
 pub(in crate::stage) fn state_section(
     context: &Context<'_>,
@@ -63,7 +52,7 @@ pub(in crate::stage) fn state_section(
     fold: &Fold,
     room: usize,
 ) -> Option<(Section, usize)> {
-    let state = state_after(context, steps, fold, &|_| Vec::new());
+    let state = State::after(context, steps, fold, &|_| Vec::new());
     let section = state.section(room, room, context.transcript().counter());
     section.filter(|(_, tokens)| *tokens <= room + room / 8)
 }

@@ -14,12 +14,6 @@ const OUTCOME_TOKENS: usize = 32;
 /// A turn larger than this and than half of the room is folded before older ones.
 const BULKY_TOKENS: usize = 2_000;
 
-/// The middle in the order of folding, and how much of it to fold.
-pub(super) struct FoldChoice {
-    order: Vec<usize>,
-    count: usize,
-}
-
 /// The tokens that one turn, or all earlier blocks, would like to have.
 #[derive(Clone, Copy, Default)]
 struct Claim {
@@ -30,48 +24,44 @@ struct Claim {
     outputs: usize,
 }
 
-impl FoldChoice {
-    pub fn new(context: &Context<'_>, material: &Material<'_>, thinnings: &Thinnings) -> Self {
-        let Thinnings { skeletons, room, .. } = thinnings;
-        let due = context.budget.due_turns().count();
-        let mut order = context.middle();
-        order[due..].sort_by_key(|&turn| skeletons[turn] <= (room / 2).max(BULKY_TOKENS));
+/// The sets of turns to try folding. The first fits unless an estimate was wrong.
+pub(super) fn worth_trying(
+    context: &Context<'_>,
+    material: &Material<'_>,
+    thinnings: &Thinnings,
+) -> Vec<Vec<usize>> {
+    let Thinnings { skeletons, room, .. } = thinnings;
+    let due = context.budget.due_turns().count();
+    let mut order = context.middle();
+    order[due..].sort_by_key(|&turn| skeletons[turn] <= (room / 2).max(BULKY_TOKENS));
 
-        let (claims, earlier) = claims(context, material);
-        let limit =
-            context.budget.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
-        let staying = |turn: usize| skeletons[turn] + claims[turn].outputs;
-        let mut kept: usize = order.iter().map(|&turn| staying(turn)).sum();
-        let mut block = if context.budget.reopens_blocks() { earlier } else { Claim::default() };
-        let mut sizes = Vec::new();
-        for count in 0..=order.len() {
-            let frame = if count > 0 { BLOCK_TOKENS } else { 0 };
-            sizes.push(kept + block.prompts + (block.record + frame).min(limit));
-            if let Some(&turn) = order.get(count) {
-                kept -= staying(turn);
-                block.prompts += claims[turn].prompts;
-                // However good its sentences, a fold must gain something.
-                block.record += claims[turn].record.min(
-                    claims[turn].outputs + skeletons[turn].saturating_sub(claims[turn].prompts) / 2,
-                );
-            }
+    let (claims, earlier) = claims(context, material);
+    let limit = context.budget.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
+    let staying = |turn: usize| skeletons[turn] + claims[turn].outputs;
+    let mut kept: usize = order.iter().map(|&turn| staying(turn)).sum();
+    let mut block = if context.budget.reopens_blocks() { earlier } else { Claim::default() };
+    let mut sizes = Vec::new();
+    for count in 0..=order.len() {
+        let frame = if count > 0 { BLOCK_TOKENS } else { 0 };
+        sizes.push(kept + block.prompts + (block.record + frame).min(limit));
+        if let Some(&turn) = order.get(count) {
+            kept -= staying(turn);
+            block.prompts += claims[turn].prompts;
+            // However good its sentences, a fold must gain something.
+            block.record += claims[turn].record.min(
+                claims[turn].outputs + skeletons[turn].saturating_sub(claims[turn].prompts) / 2,
+            );
         }
-        // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
-        let least = due.max(usize::from(context.budget.reopens_blocks())).min(order.len());
-        // A turn is better than its record, so the newest stay while folding them gains little.
-        let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
-        let enough = (sizes[order.len()] + spared).max(*room);
-        let count =
-            (least..order.len()).find(|&count| sizes[count] <= enough).unwrap_or(order.len());
-        Self { order, count }
     }
-
-    /// The sets of turns to try folding. The first fits unless an estimate was wrong.
-    pub fn worth_trying(&self) -> impl Iterator<Item = &[usize]> {
-        let mut counts = vec![self.count, self.count.midpoint(self.order.len()), self.order.len()];
-        counts.dedup();
-        counts.into_iter().map(|count| &self.order[..count])
-    }
+    // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
+    let least = due.max(usize::from(context.budget.reopens_blocks())).min(order.len());
+    // A turn is better than its record, so the newest stay while folding them gains little.
+    let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
+    let enough = (sizes[order.len()] + spared).max(*room);
+    let count = (least..order.len()).find(|&count| sizes[count] <= enough).unwrap_or(order.len());
+    let mut counts = vec![count, count.midpoint(order.len()), order.len()];
+    counts.dedup();
+    counts.into_iter().map(|count| order[..count].to_vec()).collect()
 }
 
 /// The claim of each turn, and that of the earlier blocks.

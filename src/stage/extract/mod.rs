@@ -19,24 +19,24 @@ mod thinning;
 pub(crate) mod weights;
 pub(crate) mod worth;
 
-use grounding::NeededNames;
-use material::Material;
-pub(super) use record::users_words;
 use rustc_hash::FxHashMap;
-use select::{Room, Selection};
-use sources::{Place, Source, Voice};
-use thinning::Thinnings;
-use weights::{Setting, Weights};
 
 use super::block::carry;
 use super::block::prompts::{self, LONG_PROMPT, Prompt};
-use super::work::{Action, Step, shared_folder, steps_of};
+use super::work::{Action, State, Step, shared_folder, steps_of};
 use crate::chain::{Context, ContextCompactor, StageError};
 use crate::text::code;
 use crate::text::names::without_line_number;
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Section};
 use crate::transcript::{Fold, PartId, Plan, Purpose};
+use grounding::NeededNames;
+use material::Material;
+pub(super) use record::users_words;
+use select::{Room, Selection};
+use sources::{Place, Source, Voice};
+use thinning::Thinnings;
+use weights::{Setting, Weights};
 
 /// However small the target, this many tokens of files and listings are rated.
 const LEAST_REACH: usize = 7_000;
@@ -122,7 +122,7 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         rules: &rules,
         reopens,
     };
-    for folded in fold::FoldChoice::new(context, &material, &thinnings).worth_trying() {
+    for folded in &fold::worth_trying(context, &material, &thinnings) {
         if let Some((plan, selection)) = stage.select(base.clone(), folded) {
             return thin::write(context, plan, selection);
         }
@@ -278,7 +278,7 @@ impl<'s> Stage<'s> {
         if !turns.is_empty() || self.reopens {
             let definitions = self.definitions();
             let of_step = |step: &Step| definitions.get(&step.at).cloned().unwrap_or_default();
-            let state = carry::state_after(context, self.steps, fold, &of_step);
+            let state = State::after(context, self.steps, fold, &of_step);
             if let Some((section, tokens)) =
                 state.section(left(spent) * 2 / 3, left(spent), &counter)
             {

@@ -108,16 +108,15 @@ impl Thinnings {
     /// tail would have. Zones that had to give way reserve that only for their newest outputs.
     fn allow_thinning_outputs(&mut self, context: &Context<'_>, material: &Material<'_>) {
         let budget = &context.budget;
-        let is_guarded = |output: &Output| output.is_submission || output.is_answer;
         let is_kept = |output: &Output| {
-            !budget.zones().is_middle(output.turn) || budget.is_forced() || is_guarded(output)
+            !budget.zones().is_middle(output.turn) || budget.is_forced() || output.is_guarded()
         };
         let allowed =
             |output: &Output| budget.outputs().size(output, budget.tightest_cut(output).as_ref());
         let gives_way = |output: &Output| {
             budget.zones().output_cap.is_some()
                 && !budget.zones().is_middle(output.turn)
-                && !is_guarded(output)
+                && !output.is_guarded()
                 && context.may_shorten(output.turn)
         };
         let negotiable: usize =

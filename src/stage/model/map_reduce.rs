@@ -71,7 +71,7 @@ impl<'a> MapReduce<'a> {
         Self {
             model,
             counter,
-            meter: excerpt.meter(),
+            meter: excerpt.meter,
             background: first + &quote("latest-user-request", prompts.next_back()),
             focus: focus.unwrap_or_default(),
             most_chunk: usize::MAX,

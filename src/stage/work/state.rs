@@ -7,6 +7,7 @@ use super::notes::{self, Note};
 use super::paths::{is_scratch, name_of};
 use super::tasks::{Task, has_any};
 use super::{Action, Step};
+use crate::chain::Context;
 use crate::text::{name_words, one_line};
 use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
 
@@ -82,16 +83,16 @@ enum Position {
 }
 
 impl State {
-    /// The state where `fold` ends, from the turn at `in_scope` on. For replay it leaves out what
+    /// The state where `fold` ends, from the first turn in scope on. For replay it leaves out what
     /// a kept turn has since replaced. `definitions` gives those of note that a step read or wrote.
     pub fn after(
-        transcript: &Transcript<'_>,
+        context: &Context<'_>,
         steps: &[Step],
         fold: &Fold,
-        in_scope: usize,
-        purpose: Purpose,
         definitions: &dyn Fn(&Step) -> Vec<String>,
     ) -> Self {
+        let transcript = context.transcript();
+        let in_scope = context.budget.zones().in_scope;
         let mut state = Self::told_by(&transcript.blocks);
         let told_until = state.turn;
         let last = fold.turns.last().and_then(|&turn| transcript.turns().get(turn));
@@ -102,7 +103,7 @@ impl State {
             transcript.turns().iter().skip(in_scope).filter(|turn| turn.number() > told_until)
         {
             let is_later = turn.number() > state.turn;
-            if is_later && purpose == Purpose::Training {
+            if is_later && context.purpose() == Purpose::Training {
                 break;
             }
             for index in turn.messages() {

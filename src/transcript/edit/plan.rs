@@ -39,7 +39,7 @@ pub(crate) struct Merge {
 }
 
 /// The new text of a part. It remembers its count, since a stage measures many similar plans.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Replacement {
     pub text: String,
     pub drops_attachments: bool,
@@ -50,16 +50,11 @@ pub(crate) struct Replacement {
 
 impl Replacement {
     pub fn new(text: String) -> Arc<Self> {
-        Arc::new(Self { text, drops_attachments: false, is_data: false, tokens: OnceLock::new() })
+        Arc::new(Self { text, ..Self::default() })
     }
 
     pub fn of_data(json: String) -> Arc<Self> {
-        Arc::new(Self {
-            text: json,
-            drops_attachments: false,
-            is_data: true,
-            tokens: OnceLock::new(),
-        })
+        Arc::new(Self { text: json, is_data: true, ..Self::default() })
     }
 
     /// `tokens` must be the count of `text` as a whole.

@@ -286,12 +286,17 @@ impl<'a> Part<'a> {
         if self.ours.is_empty() {
             return text;
         }
-        let starts = std::iter::once(0).chain(self.ours.iter().map(|range| range.end));
-        let ends = self.ours.iter().map(|range| range.start).chain([text.len()]);
-        let pieces = starts.zip(ends).filter_map(|(start, end)| text.get(start..end));
+        let pieces = self.own_ranges(text.len()).filter_map(|range| text.get(range));
         let pieces = pieces.map(|piece| piece.strip_prefix("\n\n").unwrap_or(piece));
         let pieces = pieces.map(|piece| piece.strip_suffix("\n\n").unwrap_or(piece));
         Cow::Owned(pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n\n"))
+    }
+
+    /// What stands before, between and after the blocks and markers in its text of `length` bytes.
+    pub(crate) fn own_ranges(&self, length: usize) -> impl Iterator<Item = Range<usize>> {
+        let starts = std::iter::once(0).chain(self.ours.iter().map(|ours| ours.end));
+        let ends = self.ours.iter().map(|ours| ours.start).chain([length]);
+        starts.zip(ends).map(|(start, end)| start..end)
     }
 
     pub(crate) fn holds_only_blocks(&self) -> bool {

@@ -3,10 +3,8 @@
 //! Such a prompt stands in the preamble, behind a block or its marker, but it is not the task. It
 //! belongs to the first turn, and goes when that turn is folded.
 
-use std::ops::Range;
-
 use super::is_typed;
-use crate::transcript::{Part, PartId, PartKind, Transcript};
+use crate::transcript::{PartId, PartKind, Transcript};
 
 pub(crate) struct JoinedPrompt {
     /// The part that holds it.
@@ -29,7 +27,7 @@ impl Transcript<'_> {
         }
         for (at, part) in self.parts(host).filter(|(_, part)| part.kind() == PartKind::Text) {
             let text = part.text();
-            for (nth, range) in ranges_between_ours(part, text.len()).enumerate() {
+            for (nth, range) in part.own_ranges(text.len()).enumerate() {
                 has_passed_fold |= has_task && nth > 0;
                 let own = text[range.clone()].trim_matches('\n');
                 if has_passed_fold && is_typed(own) {
@@ -45,14 +43,4 @@ impl Transcript<'_> {
         }
         joined
     }
-}
-
-/// What stands before, between and after the blocks and markers of `part`.
-fn ranges_between_ours<'p>(
-    part: &'p Part<'_>,
-    length: usize,
-) -> impl Iterator<Item = Range<usize>> + 'p {
-    let starts = std::iter::once(0).chain(part.ours.iter().map(|ours| ours.end));
-    let ends = part.ours.iter().map(|ours| ours.start).chain([length]);
-    starts.zip(ends).map(|(start, end)| start..end)
 }

@@ -13,7 +13,7 @@ mod style;
 pub(in crate::format) mod text_tools;
 
 pub(in crate::format) use content::{
-    call_in, is_known, is_part_list, media, message_of, provider_items, read_content,
+    call_in, is_known, is_part_list, media, message_of, message_with, provider_items, read_content,
     read_content_with, read_data, read_element, read_output, read_result, role_named,
 };
 pub(in crate::format) use item_edit::ItemEdit;

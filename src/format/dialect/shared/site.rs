@@ -74,17 +74,6 @@ impl<'a> Located<'a> {
         self.site.parts.push(site);
     }
 
-    /// Adds a part whose text, if it has any, is `string`, and which is `element` of `list`.
-    pub fn push_element(
-        &mut self,
-        part: Part<'a>,
-        list: Json<'a>,
-        element: Json<'a>,
-        string: Option<Json<'a>>,
-    ) {
-        self.push(part, Site::Element { list, element, string });
-    }
-
     /// Says that the content is `list`, which can take more text.
     pub fn set_list(&mut self, list: Json<'a>) {
         self.message.host = Host::List;

@@ -4,14 +4,14 @@ use std::borrow::Cow;
 
 use crate::format::dialect::Dialect;
 use crate::format::dialect::shared::{
-    Located, Site, Style, read_content_with, read_data, read_each, read_element, read_result,
-    role_named,
+    Located, Site, Style, message_with, read_data, read_each, read_element, read_result, role_named,
 };
 use crate::format::json::{Json, Object};
-use crate::format::{Item, ParsedRow, ReadError, Reading};
+use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{Bond, Part, PartKind, Role, Rules, Text};
 
-const STYLE: Style = Style::chat(locate);
+const STYLE: Style =
+    Style::chat(|items| items.iter().map(|item| read_message(&item.fields)).collect());
 
 pub(crate) struct ModelMessages;
 
@@ -29,13 +29,8 @@ impl Dialect for ModelMessages {
     }
 }
 
-fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
-    let read = |Item { fields, .. }: &Item<'a>| {
-        let mut located = Located::new(role_named(&fields.role()));
-        read_content_with(&mut located, fields.get("content"), read_part);
-        located
-    };
-    items.iter().map(read).collect()
+fn read_message<'a>(fields: &Object<'a>) -> Located<'a> {
+    message_with(role_named(&fields.role()), fields.get("content"), read_part)
 }
 
 fn read_part<'a>(located: &mut Located<'a>, list: Json<'a>, element: Json<'a>) {

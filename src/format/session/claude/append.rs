@@ -43,7 +43,7 @@ pub(super) fn write(
     let mut entries: Vec<usize> = branch.steps.iter().map(|step| step.entry).collect();
     entries.retain(|&entry| fates.inserted_before(entry).is_some() || !fates.removes(entry));
     entries.retain(|&entry| may_reach_the_model(session, entry));
-    if let Some(first) = entries.iter().position(|entry| slots.anchors().first() == Some(entry)) {
+    if let Some(first) = entries.iter().position(|entry| slots.anchors.first() == Some(entry)) {
         entries[..=first].rotate_right(1);
     }
     appender.wants_summary = true;

@@ -43,7 +43,7 @@ pub(super) fn write(
         Ok(stays)
     })?;
     let Some(fork) = fork.filter(|_| session.id_key() == "sessionId") else { return Ok(()) };
-    let title = session.log.about(super::about::glance).title_of_fork();
+    let title = session.log.about(super::read::glance).title_of_fork();
     session.log.write_last(
         &format!(r#"{{"type":"custom-title","customTitle":{title},"sessionId":"{}"}}"#, fork.id),
         out,

@@ -1,7 +1,6 @@
 //! Claude Code. Records form a tree by `parentUuid`, a response is a record for each of its
 //! content blocks, and a compaction starts a new root.
 
-mod about;
 mod append;
 mod branch;
 mod copy;
@@ -38,7 +37,7 @@ impl SessionDialect for ClaudeCode {
     }
 
     fn glance(&self, record: &Object<'_>) -> About {
-        about::glance(record)
+        read::glance(record)
     }
 
     fn grammar(&self) -> Grammar {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::branch::{Branch, Index, Kind, Node};
 use super::record;
 use crate::format::json::Object;
+use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
@@ -98,7 +99,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     Reading {
         id: session.leaf_fields().string(session.id_key()).map(String::from),
         warnings,
-        lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
+        lines: session.slots.anchors.iter().map(|&entry| session.log.line(entry)).collect(),
         joint: session.log.joint,
         last_activity,
         ..Reading::new(conversation, rules, session)
@@ -176,5 +177,19 @@ impl<'a> Reader<'a> {
                 slots.echo(entry, message);
             }
         }
+    }
+}
+
+pub(super) fn glance(record: &Object<'_>) -> About {
+    let (kind, message) = (record.kind(), record.object("message"));
+    let is_main = !record.is_true("isSidechain");
+    let is_measured = kind == "assistant" && is_main && message.raw("model") != Some("<synthetic>");
+    About {
+        folder: record.string("cwd").map(String::from),
+        prompt: if kind == "user" { prompt_in(record::locate(record)) } else { None },
+        name: record.string("customTitle").or(record.string("aiTitle")).map(String::from),
+        tokens: is_measured.then(|| message.object("usage").sum(&USAGE_KEYS)),
+        time: time_of(record).filter(|_| !message.is_empty()),
+        ..About::default()
     }
 }

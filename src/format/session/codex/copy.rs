@@ -33,7 +33,7 @@ pub(super) fn write(
     let Session { log, replay, slots } = session;
     let fates = slots.under(draft);
     let by_slot: FxHashMap<_, _> = replay.items.iter().map(|item| (item.slot, item)).collect();
-    let first_edited = slots.anchors().get(fates.first_stale()).and_then(|slot| by_slot.get(slot));
+    let first_edited = slots.anchors.get(fates.first_stale()).and_then(|slot| by_slot.get(slot));
     let last_count = replay.token_count.as_ref().map(|(entry, _)| *entry);
     let first_stale = first_edited.map(|item| item.entry).into_iter().chain(last_count).min();
     let first_stale = first_stale.unwrap_or(log.len());

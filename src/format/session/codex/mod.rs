@@ -2,7 +2,6 @@
 //! API, a `compacted` record replaces all items, and a rollback drops the newest. Events repeat
 //! much of that for the display.
 
-mod about;
 mod append;
 mod copy;
 mod item;
@@ -34,7 +33,7 @@ impl SessionDialect for Codex {
     }
 
     fn glance(&self, record: &Object<'_>) -> About {
-        about::glance(record)
+        read::glance(record)
     }
 
     fn grammar(&self) -> Grammar {

@@ -5,8 +5,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::item::Item;
 use super::replay::{Echo, Replay};
 use crate::format::Reading;
+use crate::format::json::Object;
 use crate::format::session::Extent;
-use crate::format::session::shared::{Assembly, Log, Slots};
+use crate::format::session::about::{About, prompt_in};
+use crate::format::session::shared::{Assembly, Log, Slots, time_of};
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
@@ -67,7 +69,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
             recorded.measure(Usage::of(tokens, response));
         }
     }
-    let last = replay.reported.zip(slots.last_response());
+    let last = replay.reported.zip(slots.last_response);
     recorded.usage = last.and_then(|(tokens, response)| Usage::of(tokens, response));
     let conversation = Conversation {
         system: (!system.is_empty()).then(|| Message::of(Role::System, system, Host::Closed)),
@@ -139,5 +141,23 @@ fn tie_echoes(echoes: &[Echo<'_>], entries: &[usize], assembly: &mut Assembly<'_
         if let Some(message) = own_result.or_else(|| neighbours.into_iter().find(has_role)) {
             slots.echo(echo.entry, message);
         }
+    }
+}
+
+pub(super) fn glance(record: &Object<'_>) -> About {
+    let payload = record.object("payload");
+    let info = payload.object("info");
+    let is_item = record.kind() == "response_item";
+    let typed = record.get("payload").filter(|_| is_item && payload.raw("role") == Some("user"));
+    About {
+        folder: payload.string("cwd").filter(|_| record.kind() == "session_meta").map(String::from),
+        prompt: prompt_in(
+            typed.and_then(|json| Item { entry: 0, slot: 0, json, day: None }.locate()),
+        ),
+        name: payload.string("thread_name").map(String::from),
+        tokens: info.object("last_token_usage").number("total_tokens"),
+        window: info.number("model_context_window"),
+        time: time_of(record).filter(|_| is_item),
+        ..About::default()
     }
 }

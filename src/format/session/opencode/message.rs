@@ -73,12 +73,12 @@ pub(super) fn locate<'a>(item: &Object<'a>) -> Vec<Located<'a>> {
                 }
                 is_typed |= !part.is_true("synthetic") && !is_summary;
                 let part = Part::new(PartKind::Text, text.text());
-                said.push_element(part, list, element, Some(text));
+                said.push(part, Site::Element { list, element, string: Some(text) });
             }
             ("reasoning", text) if role == Role::Assistant => {
                 let reasoning =
                     Part::reasoning(text.map(Json::text).unwrap_or_default(), seal_of(&part));
-                said.push_element(reasoning, list, element, text);
+                said.push(reasoning, Site::Element { list, element, string: text });
             }
             ("file", _)
                 if !matches!(part.raw("mime"), Some("text/plain" | "application/x-directory")) =>

@@ -35,7 +35,7 @@ pub(super) fn write(
     log.write_whole(out)?;
 
     let summary = summary(session, transcript, draft);
-    let summarised = slots.anchors().first().filter(|_| summary.is_some());
+    let summarised = slots.anchors.first().filter(|_| summary.is_some());
     let compaction = compaction(session, transcript, summary.as_deref().unwrap_or_default());
     appender.add(Editor::new(Json(&compaction)), "compaction", out)?;
 
@@ -58,7 +58,7 @@ pub(super) fn write(
 fn summary(session: &Session<'_>, transcript: &Transcript<'_>, draft: &Draft) -> Option<String> {
     let first = transcript.messages().first().filter(|first| first.role() == Role::User)?;
     let [part] = first.parts() else { return None };
-    let holder = session.log.fields(*session.slots.anchors().first()?);
+    let holder = session.log.fields(*session.slots.anchors.first()?);
     let is_plain = part.kind() == PartKind::Text
         && !part.text.is_blank()
         && holder.object("message").role() != "bashexecution";

@@ -98,7 +98,7 @@ impl Copier<'_, '_> {
             format!(r#""id":"{}","parentId":{},"#, self.session.new_id("title"), id_json(leaf));
         let links = if has_ids(header) { &links } else { "" };
         let time = time_json(log.time_after(0));
-        let title = log.about(super::about::glance).title_of_fork();
+        let title = log.about(super::read::glance).title_of_fork();
         log.write_last(
             &format!(r#"{{"type":"session_info",{links}"timestamp":{time},"name":{title}}}"#),
             out,

@@ -1,7 +1,6 @@
 //! pi. After a header, entries form a tree by `parentId` whose leaf is the last entry; version 1
 //! has no ids and is one line. A compaction is a summary, and names the first entry that it keeps.
 
-mod about;
 mod append;
 mod copy;
 mod entry;
@@ -31,7 +30,7 @@ impl SessionDialect for Pi {
     }
 
     fn glance(&self, record: &Object<'_>) -> About {
-        about::glance(record)
+        read::glance(record)
     }
 
     fn grammar(&self) -> Grammar {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::entry;
 use super::system::SystemPrompt;
 use crate::format::json::Object;
+use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, ids, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
@@ -124,7 +125,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         id: session.header.string("id").map(String::from),
         warnings,
         joint: session.log.joint,
-        lines: session.slots.anchors().iter().map(|&entry| session.log.line(entry)).collect(),
+        lines: session.slots.anchors.iter().map(|&entry| session.log.line(entry)).collect(),
         last_activity,
         ..Reading::new(conversation, rules, session)
     }
@@ -253,4 +254,18 @@ impl<'a> Reader<'a> {
 
 pub(super) fn has_ids(header: &Object<'_>) -> bool {
     header.sum(&["version"]) >= 2
+}
+
+pub(super) fn glance(record: &Object<'_>) -> About {
+    let message = record.object("message");
+    let is_user = message.role() == "user";
+    let is_measured = message.role() == "assistant" && !entry::has_failed(&message);
+    About {
+        folder: record.string("cwd").map(String::from),
+        prompt: if is_user { prompt_in(entry::locate(record, None)) } else { None },
+        name: record.string("name").filter(|_| record.kind() == "session_info").map(String::from),
+        tokens: is_measured.then(|| entry::usage_of(&message)),
+        time: time_of(record).filter(|_| !message.is_empty()),
+        ..About::default()
+    }
 }

@@ -25,8 +25,8 @@ enum Slot {
 pub(crate) struct Slots {
     by_entry: Vec<Slot>,
     /// The first entry of each message.
-    anchors: Vec<usize>,
-    last_response: Option<usize>,
+    pub anchors: Vec<usize>,
+    pub last_response: Option<usize>,
 }
 
 /// The messages of a session while it is read.
@@ -74,14 +74,6 @@ impl Slots {
 
     pub fn spend(&mut self, entry: usize) {
         self.set(entry, Slot::Spent);
-    }
-
-    pub fn anchors(&self) -> &[usize] {
-        &self.anchors
-    }
-
-    pub fn last_response(&self) -> Option<usize> {
-        self.last_response
     }
 
     /// The message that `entry` holds or echoes.

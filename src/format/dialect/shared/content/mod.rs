@@ -26,8 +26,17 @@ pub(crate) fn role_named(name: &str) -> Role {
 
 /// A message that has only `content`.
 pub(crate) fn message_of(role: Role, content: Option<Json<'_>>) -> Located<'_> {
+    message_with(role, content, read_element)
+}
+
+/// The same, for a dialect that reads the elements of a list in its own way.
+pub(crate) fn message_with<'a>(
+    role: Role,
+    content: Option<Json<'a>>,
+    read_element: impl FnMut(&mut Located<'a>, Json<'a>, Json<'a>),
+) -> Located<'a> {
     let mut located = Located::new(role);
-    read_content(&mut located, content);
+    read_content_with(&mut located, content, read_element);
     located
 }
 
@@ -97,7 +106,7 @@ pub(crate) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, elemen
         }
         (_, "reasoning") => {
             let (part, string) = reasoning::read(&fields);
-            return located.push_element(part, list, element, string);
+            return located.push(part, Site::Element { list, element, string });
         }
         (_, "redacted_thinking" | "redacted-reasoning") => {
             Part::reasoning(Text::default(), Seal::Signed)
