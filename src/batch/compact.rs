@@ -1,8 +1,10 @@
 //! A run that keeps each file's format: transcripts are compacted on any thread, and then written
 //! in order among the bytes that stood around them.
 
+use std::fs::Metadata;
 use std::io::{self, Write};
 use std::ops::{ControlFlow, Range};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::input::files::Input;
@@ -10,13 +12,12 @@ use super::output::archiver::Archiver;
 use super::output::destination::Destination;
 use super::output::mark_transfer::{self, MarkTransfer};
 use super::output::outlet::Outlet;
-use super::output::sessions;
 use super::output::sink::{Rows, Target};
 use super::stream::{Event, Options, Source, stream};
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::{self, Engine, Output, Request, WriteMode};
-use crate::format::{Patch, Row, Shape};
-use crate::fs::BatchError;
+use crate::format::{BYTE_ORDER_MARK, Patch, Row, Shape};
+use crate::fs::{self, BatchError, OutputFile};
 use crate::transcript::Block;
 
 /// One transcript of a row, and what became of it.
@@ -179,7 +180,7 @@ impl Writer<'_> {
     ) -> io::Result<()> {
         if let Some(name) = &output.fork_name {
             let path = input.path.with_file_name(name);
-            if let Err(error) = sessions::fork(&input.path, &path, row, range, &output.patch) {
+            if let Err(error) = write_fork(&input.path, &path, row, range, &output.patch) {
                 self.outlet.fail(&path, &error);
             } else if let Err(error) = self.marks.deliver() {
                 self.outlet.observer.problem(&BatchError::unwritable(&path, &error));
@@ -188,7 +189,7 @@ impl Writer<'_> {
             && let Some(sink) = &mut self.outlet.sink
             && let Target::Replacement { file, original, .. } = &mut sink.target
         {
-            sessions::start_append(&input.path, original, &row.bytes, file)?;
+            start_append(&input.path, original, &row.bytes, file)?;
         }
         Ok(())
     }
@@ -203,4 +204,41 @@ fn write_edited(row: &Row, edits: &[(Range<usize>, Patch)], out: &mut dyn Write)
         at = range.end;
     }
     out.write_all(&row.bytes[at..])
+}
+
+/// Starts the file that will have the session at `path`, whose text is `source`, and then more.
+/// Half of an append would resume with half of the context, so that file takes the session's
+/// place only once it is whole.
+fn start_append(
+    path: &Path,
+    original: &Metadata,
+    source: &[u8],
+    file: &mut OutputFile,
+) -> io::Result<()> {
+    match (original.len() as usize).checked_sub(source.len()) {
+        _ if fs::is_compressed(path) => Ok(()),
+        Some(0) => Ok(()),
+        Some(more) if more == BYTE_ORDER_MARK.len() => file.write_all(BYTE_ORDER_MARK),
+        _ => Err(io::Error::other(
+            "it is not UTF-8 or is still being written, and was left as it is; use --fork",
+        )),
+    }
+}
+
+/// Writes a fork of the session at `range` of `row`, which is from the file at `original`, to
+/// `path`, unless a file is there.
+fn write_fork(
+    original: &Path,
+    path: &Path,
+    row: &Row,
+    range: Range<usize>,
+    patch: &Patch,
+) -> io::Result<()> {
+    let mut file = OutputFile::create(path, Some(&original.metadata()?))?;
+    let [before, after] = [&row.bytes[..range.start], &row.bytes[range.end..]]
+        .map(|around| if around.trim_ascii().is_empty() { around } else { &[] });
+    file.write_all(before)?;
+    patch.write(&row.bytes[range], &mut file)?;
+    file.write_all(after)?;
+    file.commit_new()
 }

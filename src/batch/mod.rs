@@ -1,11 +1,10 @@
 //! Many transcripts at once. [`Inputs`] finds the files, and [`stream`] cuts them into rows,
 //! works on those in a thread pool, and hands the results back in order as [`Event`]s.
-//! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`].
+//! A [`Batch`] says what to compact and where it goes, and becomes a [`Run`](job::Run).
 
 pub(crate) mod blocks;
 mod compact;
 mod convert;
-mod dedupe;
 mod input;
 mod job;
 mod journal;
@@ -13,7 +12,6 @@ mod marks;
 mod observer;
 mod output;
 mod pipeline;
-mod run;
 mod stream;
 
 pub(crate) use input::files::{Input, Inputs, nothing_in, shared_file};
@@ -25,7 +23,6 @@ pub(crate) use marks::{Marks, addressed};
 pub(crate) use observer::Observer;
 pub(crate) use output::destination::Destination;
 pub(crate) use output::mark_transfer::marked_blocks;
-pub(crate) use run::Run;
 pub(crate) use stream::{Ending, Event, Options, stream};
 
 pub(crate) use crate::format::Row;

@@ -1,4 +1,4 @@
-//! What a dialect makes of bytes: a [`Reading`].
+//! What a dialect makes of bytes: a [`Reading`], or a [`ReadError`].
 
 use super::WriteBack;
 use crate::transcript::{Conversation, Rules};
@@ -41,5 +41,25 @@ impl<'a> Reading<'a> {
             last_activity: None,
             write_back: Box::new(write_back),
         }
+    }
+}
+
+/// Why bytes are not a transcript. It never quotes them.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct ReadError {
+    /// The line within the bytes, from 0.
+    pub(crate) line: usize,
+    pub(crate) cause: String,
+}
+
+impl ReadError {
+    /// The line within the bytes at which the fault is, from 1.
+    pub fn line(&self) -> usize {
+        self.line + 1
+    }
+
+    pub(crate) fn new(cause: impl Into<String>) -> Self {
+        Self { line: 0, cause: cause.into() }
     }
 }

@@ -6,12 +6,14 @@ mod decoding;
 mod error;
 mod leftovers;
 mod output;
-mod resolver;
 mod writers;
 
+use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
+
+use same_file::Handle;
 
 pub(crate) use access::{has_same_access, most_private, restrict_like};
 pub(crate) use compression::{compression_ending, decompressed, is_compressed, plain_name};
@@ -20,8 +22,6 @@ pub use error::BatchError;
 pub(crate) use error::{bad_content, read_failure, unreadable};
 pub(crate) use leftovers::{remove_leftovers, remove_leftovers_under};
 pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
-pub(crate) use resolver::Resolver;
-use same_file::Handle;
 
 pub(crate) const PARQUET_ENDING: &str = "parquet";
 
@@ -80,4 +80,21 @@ pub(crate) fn may_write_beside(path: &Path) -> bool {
     let path = resolved(path);
     let folder = path.ancestors().skip(1).find(|folder| folder.is_dir());
     folder.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok())
+}
+
+/// [`resolved`] for many paths, which remembers their folders. To look at every folder above each
+/// file would be most of what a run over small files does before its threads can start.
+#[derive(Default)]
+pub(crate) struct Resolver(HashMap<PathBuf, PathBuf>);
+
+impl Resolver {
+    pub fn resolve(&mut self, path: &Path) -> PathBuf {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        match folder.zip(path.file_name()) {
+            Some((folder, name)) if !path.is_symlink() => {
+                self.0.entry(folder.to_owned()).or_insert_with(|| resolved(folder)).join(name)
+            }
+            _ => resolved(path),
+        }
+    }
 }

@@ -5,7 +5,6 @@
 mod causes;
 mod census;
 mod diff;
-mod filling;
 mod report_line;
 mod sizes;
 mod stats;
@@ -14,9 +13,8 @@ mod totals;
 mod view;
 
 pub(crate) use causes::Causes;
-pub(crate) use census::{Census, Kind};
+pub(crate) use census::{Census, Filling, Kind};
 pub(crate) use diff::{Run, Side, diff};
-pub(crate) use filling::Filling;
 pub(crate) use report_line::ReportLine;
 pub(crate) use sizes::{Percentiles, Sizes, steps};
 pub(crate) use stats::{Overview, Stats};

@@ -7,19 +7,17 @@ mod client;
 mod clients;
 mod error;
 mod model;
-mod provider;
 mod usage;
 mod wrappers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use client::Outcome;
-pub use client::{ModelClient, ModelReply, ModelRequest};
+pub use client::{ModelClient, ModelReply, ModelRequest, Provider};
 #[cfg(feature = "llm")]
 pub(crate) use clients::{Endpoint, end_commands};
 pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, ModelOptions};
-pub use provider::Provider;
 pub use usage::ModelUsage;
 pub(crate) use usage::{Tokens, UsageMeter};
 

@@ -1,7 +1,9 @@
-//! Which triggers may fire.
+//! Which triggers may fire, and under what [`Conditions`].
 
-use super::Conditions;
+use jiff::Timestamp;
+
 use crate::config::{CompactionConfig, Trigger};
+use crate::transcript::Block;
 
 /// Whether `trigger` can fire at all under `config`.
 pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
@@ -36,4 +38,20 @@ pub(crate) fn may_fire(
     conditions: Conditions<'_>,
 ) -> bool {
     is_armed(config, trigger) && !conditions.muted.contains(&trigger)
+}
+
+/// What a decision to compact depends on, beyond the transcript and the config.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Conditions<'c> {
+    pub now: Timestamp,
+    /// The fingerprints of the blocks that are marked for merging.
+    pub marks: &'c [String],
+    /// Triggers that do not fire this time, whatever the config says.
+    pub muted: &'c [Trigger],
+}
+
+impl Conditions<'_> {
+    pub fn is_marked(&self, block: &Block) -> bool {
+        !self.marks.is_empty() && self.marks.contains(&block.fingerprint())
+    }
 }

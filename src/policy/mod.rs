@@ -5,7 +5,6 @@
 
 pub(crate) mod arming;
 mod budget;
-mod conditions;
 mod fit;
 mod give_way;
 mod instructions;
@@ -19,8 +18,8 @@ mod zones;
 
 use std::borrow::Cow;
 
+pub(crate) use arming::Conditions;
 pub(crate) use budget::Budget;
-pub(crate) use conditions::Conditions;
 pub(crate) use fit::{Attempt, Limit, shrink_to_fit};
 pub(crate) use give_way::Demand;
 pub(crate) use outputs::Output;

@@ -4,7 +4,6 @@
 mod block;
 mod excerpt;
 pub(crate) mod extract;
-mod gist;
 mod mask;
 pub(crate) mod model;
 mod outline;

@@ -3,11 +3,12 @@
 
 use std::fmt::Write;
 
-use super::{Excerpt, Summarizer, gist};
+use super::{Excerpt, Summarizer};
 use crate::chain::StageError;
 use crate::text::focus::Focus;
 use crate::text::one_line;
-use crate::transcript::{Message, PartKind, Role};
+use crate::text::wrapping::is_wrapping;
+use crate::transcript::{Message, Part, PartKind, Role};
 
 /// Characters in a line: the most that is useful, and the least that says anything.
 const WIDEST: usize = 240;
@@ -100,7 +101,7 @@ fn group_line(group: &[Entry], width: usize) -> String {
     let mut pieces: Vec<String> =
         counts.iter().take(8).map(|(name, count)| format!("{name} ×{count};")).collect();
     pieces.extend(group.iter().map(|entry| entry.line(width)).find(|line| !line.is_empty()));
-    one_line(&pieces.join(" "), width)
+    one_line(&pieces.join(" "), WIDEST)
 }
 
 impl Entry {
@@ -113,13 +114,13 @@ impl Entry {
         for message in messages {
             for part in message.parts() {
                 if message.role() == Role::Assistant && said.is_empty() {
-                    said = gist::of_prose(&part.prose(), WIDEST);
+                    said = prose_gist(&part.prose());
                 }
                 if part.kind() == PartKind::Call {
-                    calls.push(gist::of_call(part, WIDEST));
+                    calls.push(call_gist(part));
                     tools.extend(part.tool_names());
                 } else if part.kind() == PartKind::Result && output.is_empty() {
-                    output = gist::of_output(&part.text(), WIDEST);
+                    output = output_gist(&part.text());
                 }
                 if focused_line.is_none() && !focus.is_empty() {
                     let text = part.own_text();
@@ -155,4 +156,40 @@ impl Entry {
         let pieces = [said, calls, output];
         pieces.into_iter().filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join(" ")
     }
+}
+
+/// A call's tool and the start of its arguments.
+fn call_gist(call: &Part<'_>) -> String {
+    let arguments = call.arguments();
+    let values: Vec<&str> = arguments.iter().map(|argument| argument.value.as_str()).collect();
+    // What a call acts on is short, and what it writes is long.
+    let (short, long): (Vec<&str>, Vec<&str>) = values.iter().partition(|value| value.len() <= 200);
+    let long = long.into_iter().map(|value| one_line(value, WIDEST));
+    let values: Vec<String> = short.into_iter().map(str::to_owned).chain(long).collect();
+    let tools = one_line(&call.tool_names().join("+"), 60);
+    format!("{tools}({})", one_line(&values.join(" "), WIDEST))
+}
+
+/// What the model said, without its thinking or the tags around it.
+fn prose_gist(prose: &str) -> String {
+    let spoken = match prose.rsplit_once("</think>") {
+        Some((_, after)) if !after.trim().is_empty() => after,
+        _ => prose,
+    };
+    one_line(&content_lines(spoken).take(4).collect::<Vec<_>>().join(" "), WIDEST)
+}
+
+/// The first line of an output that says anything, or its last if it ends in an error.
+fn output_gist(output: &str) -> String {
+    let last = content_lines(output)
+        .next_back()
+        .filter(|line| line.contains("Error") || line.contains("failed"));
+    one_line(last.or_else(|| content_lines(output).next()).unwrap_or(""), WIDEST)
+}
+
+/// The lines that are more than a harness's wrapping.
+fn content_lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
+    text.lines()
+        .map(str::trim)
+        .filter(|line| line.contains(char::is_alphanumeric) && !is_wrapping(line))
 }

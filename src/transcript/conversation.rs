@@ -1,6 +1,6 @@
 //! What a reader hands over.
 
-use super::{Message, Recorded, Text};
+use super::{Message, Text};
 
 /// A compaction reads a text about five times, so the newest stay decoded. The bound keeps a huge
 /// session from taking twice its size.
@@ -39,5 +39,66 @@ impl Conversation<'_> {
             answers: self.answers.into_iter().map(|(name, answer)| (name, owned(answer))).collect(),
             recorded: self.recorded,
         }
+    }
+}
+
+/// What an agent wrote down about its own context, beside the messages.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Recorded {
+    /// The model that the conversation is sent to, or that wrote its last response.
+    pub model: Option<String>,
+    /// That of the last response, if the context has not been cut since.
+    pub usage: Option<Usage>,
+    /// Those of all responses, in order.
+    pub usages: Vec<Usage>,
+    /// The size of the model's context window.
+    pub window: Option<usize>,
+    /// A provider refused the context as too long, and no response has come since.
+    pub has_overflowed: bool,
+    /// Prompts that were typed while a turn ran, and that the agent keeps outside its messages,
+    /// each after the number of messages before it.
+    pub asides: Vec<(usize, String)>,
+}
+
+/// The size that a provider reported for the context, up to and with one response.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
+    pub tokens: usize,
+    pub(super) response: usize,
+}
+
+impl Usage {
+    /// A count of 0 has been reset, or was never made.
+    pub fn of(tokens: usize, response: usize) -> Option<Self> {
+        (tokens > 0).then_some(Self { tokens, response })
+    }
+}
+
+impl Recorded {
+    /// What holds for any part of the conversation.
+    pub fn of_excerpt(&self) -> Self {
+        Self { model: self.model.clone(), ..Self::default() }
+    }
+
+    /// Notes the `model` of the latest response, if it names one.
+    pub fn note_model(&mut self, model: Option<&str>) {
+        if model.is_some() && model != self.model.as_deref() {
+            self.model = model.map(str::to_owned);
+        }
+    }
+
+    /// Notes the `usage` of the latest response.
+    pub fn measure(&mut self, usage: Option<Usage>) {
+        self.usage = usage;
+        if let Some(usage) = usage {
+            self.usages.pop_if(|last| last.response == usage.response);
+            self.usages.push(usage);
+        }
+    }
+
+    /// Notes that the context has been cut.
+    pub fn forget(&mut self) {
+        self.usage = None;
+        self.usages.clear();
     }
 }

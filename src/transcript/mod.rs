@@ -11,7 +11,6 @@ mod message;
 mod meter;
 mod prefix;
 mod prompt;
-mod recorded;
 mod turn;
 pub(crate) mod validity;
 
@@ -20,7 +19,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub(crate) use block::Block;
-pub(crate) use conversation::{Answer, Conversation};
+pub(crate) use conversation::{Answer, Conversation, Recorded, Usage};
 pub use edit::apply::PlanError;
 pub(crate) use edit::apply::{IMAGE_MARKER, apply};
 pub(crate) use edit::draft::{Change, Draft, MessageEdit};
@@ -36,7 +35,6 @@ pub(crate) use message::text::Text;
 pub use message::{Message, Role};
 pub(crate) use meter::Meter;
 pub(crate) use prompt::is_prompt;
-pub(crate) use recorded::{Recorded, Usage};
 pub use turn::Turn;
 pub(crate) use turn::turn_set::TurnSet;
 pub use validity::rules::Purpose;

@@ -6,7 +6,6 @@
 mod alarm;
 mod follow;
 mod growth;
-mod report;
 mod run;
 mod settings;
 mod source;

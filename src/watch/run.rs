@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::convert::Infallible;
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -12,8 +13,9 @@ use super::alarm::Alarm;
 use super::follow::{Copy, Follower};
 use super::source::{self, Found};
 use super::state::{self, StateFile};
-use super::{Listener, Settings, report};
+use super::{Listener, Settings};
 use crate::batch::{self, BatchError, Input, Inputs, Marks};
+use crate::chain::ChainReport;
 use crate::format::ReadError;
 use crate::fs;
 use crate::policy::trigger;
@@ -67,7 +69,7 @@ impl Watch<'_> {
         self.check()?;
         let _lock = state::lock(self.output)?;
         fs::remove_leftovers_under(self.output);
-        report::append(self.report, &[])?;
+        append_reports(self.report, &[])?;
         let mut alarm = Alarm::on(self.folder);
         let (folder, output) = (self.folder.display(), self.output.display());
         listener
@@ -205,7 +207,7 @@ impl Watch<'_> {
         (file.activities, file.judged) = (update.activities(), (settings.revision, now));
         file.complaint = None;
         update.reports.iter().for_each(|report| listener.transcript(report));
-        Ok(report::append(self.report, &update.reports)?)
+        Ok(append_reports(self.report, &update.reports)?)
     }
 }
 
@@ -251,5 +253,28 @@ impl Tracked {
 
     fn complains_anew(&mut self, complaint: &str) -> bool {
         self.complaint.replace(complaint.to_owned()).as_deref() != Some(complaint)
+    }
+}
+
+/// Adds a line for each of `reports`, in one write. The file is opened anew each time, so that it
+/// can be rotated.
+fn append_reports(path: &Path, reports: &[ChainReport]) -> Result<(), BatchError> {
+    let write = || {
+        let mut lines = Vec::new();
+        for report in reports {
+            serde_json::to_writer(&mut lines, report)?;
+            lines.push(b'\n');
+        }
+        if path == Path::new("-") {
+            return io::stdout().write_all(&lines);
+        }
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        File::options().create(true).append(true).open(path)?.write_all(&lines)
+    };
+    match write() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(BatchError::unwritable(path, &error))
+        }
+        _ => Ok(()),
     }
 }

@@ -1,10 +1,14 @@
 //! From the paths on a command line to the files to read.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
+use memchr::memmem;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::format::{self, ReadError};
 use crate::fs::{self, BatchError, OutputFile, PARQUET_ENDING, unreadable};
 
 pub(in crate::batch) const JSON_ENDINGS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
@@ -52,8 +56,7 @@ impl Inputs {
         own: &[&Path],
         mut warn: impl FnMut(BatchError),
     ) -> Result<Self, BatchError> {
-        let mut look_at =
-            |path: &Path| super::passed_over::lookalike(path).into_iter().for_each(&mut warn);
+        let mut look_at = |path: &Path| lookalike(path).into_iter().for_each(&mut warn);
         let excludes = glob_set(excludes)?;
         let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs =
@@ -177,4 +180,30 @@ fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {
         set.add(Glob::new(pattern.trim_end_matches('/')).map_err(refusal)?);
     }
     set.build().map_err(refusal)
+}
+
+const BYTES_TO_SNIFF: u64 = 16 << 10;
+/// The endings of files that datasets come in.
+const DATASETS: [&str; 3] = ["parquet", "arrow", "eval"];
+
+/// Why the walk passes over the file at `path`, if it looks as if it held transcripts.
+fn lookalike(path: &Path) -> Option<BatchError> {
+    let mut start = Vec::new();
+    let text = fs::decoded(fs::decompressed(File::open(path).ok()?, path).ok()?);
+    text.take(BYTES_TO_SNIFF).read_to_end(&mut start).ok()?;
+    let has = |word: &str| memmem::find(&start, word.as_bytes()).is_some();
+    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
+    let is_dataset =
+        name.split('.').skip(1).any(|ending| DATASETS.contains(&ending) || ending == "jsonl");
+    let has_messages = has(r#""role""#) || has(r#""from""#) && has(r#""value""#);
+    let cause = match format::name_of_binary(&start) {
+        Some(kind) if is_dataset || has_messages => {
+            ReadError::unsupported(Some(kind)).cause
+        }
+        None if start.trim_ascii_start().first().is_some_and(|first| b"{[".contains(first)) && has_messages => {
+            "it looks like a transcript; name it on the command line, end its name in .jsonl, or --exclude it".to_owned()
+        }
+        _ => return None,
+    };
+    Some(BatchError::at(path, cause))
 }

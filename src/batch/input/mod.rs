@@ -1,5 +1,4 @@
 //! Finding the files of a run, and a machine's share of them.
 
 pub(super) mod files;
-mod passed_over;
 pub(super) mod shard;

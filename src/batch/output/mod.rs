@@ -2,9 +2,7 @@
 
 pub(super) mod archiver;
 pub(super) mod destination;
-pub(super) mod held_reports;
 pub(super) mod mark_transfer;
 pub(super) mod outlet;
 pub(super) mod rejects;
-pub(super) mod sessions;
 pub(super) mod sink;

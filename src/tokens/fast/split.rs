@@ -1,8 +1,7 @@
 //! Splits text into the pieces that are merged separately. [`Pattern`] does by table look-up what
 //! an encoding's regular expression does, one piece at a time and for any character.
 
-use super::classes::class_at;
-use super::gpt2_split;
+use super::layout::CLASS_BLOCK;
 use super::layout::class::{BLANK, LETTER, LOWER, NEWLINE, NUMBER, SYMBOL, UPPER};
 
 /// The regular expression of an encoding.
@@ -26,8 +25,8 @@ impl Pattern {
         let word = match self {
             Self::O200k => o200k_word_end(text, class, second),
             Self::Cl100k | Self::Llama3 | Self::Qwen => cl100k_word_end(text, class, second),
-            Self::Gpt2 => return gpt2_split::piece_length(text, class_at),
-            Self::Gpt2AfterDigits => return gpt2_split::piece_length_after_digits(text),
+            Self::Gpt2 => return gpt2_piece_length(text, class_at),
+            Self::Gpt2AfterDigits => return gpt2_piece_length_after_digits(text),
         };
         if let Some(end) = word {
             end
@@ -152,4 +151,65 @@ fn run_end(text: &str, from: usize, wanted: u8) -> usize {
         }
         end = next;
     }
+}
+
+const WHITESPACE: u8 = BLANK | NEWLINE;
+
+/// The length in bytes of GPT-2's first piece of `text`: a contraction in lower case, or a run of
+/// one kind of character with at most one space before it. The text ends where `class_at` gives
+/// no class.
+#[inline(always)]
+fn gpt2_piece_length(text: &str, class_at: impl Fn(&str, usize) -> (u8, usize)) -> usize {
+    match text.as_bytes() {
+        [b'\'', b's' | b't' | b'm' | b'd', ..] => return 2,
+        [b'\'', b'r' | b'v', b'e', ..] | [b'\'', b'l', b'l', ..] => return 3,
+        _ => {}
+    }
+    let start = usize::from(text.starts_with(' '));
+    let kind = class_at(text, start).0 & (LETTER | NUMBER | SYMBOL);
+    let (wanted, mut last, mut end) = if kind == 0 { (WHITESPACE, 0, 0) } else { (kind, 0, start) };
+    loop {
+        match class_at(text, end) {
+            (class, next) if class & wanted != 0 => (last, end) = (end, next),
+            // The last of several blanks is left to lead what follows.
+            (class, _) if kind == 0 && class != 0 && last > 0 => return last,
+            _ => return end,
+        }
+    }
+}
+
+/// The same where each digit is a piece, and ends the text before it. `tokenizers` knows digits
+/// from the standard library, whose Unicode may be newer than that of our classes.
+fn gpt2_piece_length_after_digits(text: &str) -> usize {
+    let up_to_digit = |text: &str, at: usize| match class_at(text, at) {
+        (NUMBER, _) => (0, at),
+        (_, next) if next > at + 1 && text[at..].starts_with(char::is_numeric) => (0, at),
+        other => other,
+    };
+    match up_to_digit(text, 0) {
+        (0, _) => class_at(text, 0).1,
+        _ => gpt2_piece_length(text, up_to_digit),
+    }
+}
+
+// `build.rs` made these tables.
+static CLASS_INDEX: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.index"));
+static CLASS_BLOCKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/classes.blocks"));
+
+/// The class of the character at `at`, and where the next one starts. The end has no class.
+#[inline(always)]
+fn class_at(text: &str, at: usize) -> (u8, usize) {
+    match text.as_bytes().get(at) {
+        Some(&byte) if byte.is_ascii() => (CLASS_BLOCKS[usize::from(byte)], at + 1),
+        Some(_) => wide_class_at(text, at),
+        None => (0, at),
+    }
+}
+
+fn wide_class_at(text: &str, at: usize) -> (u8, usize) {
+    text[at..].chars().next().map_or((0, at), |character| {
+        let code = character as usize;
+        let block = usize::from(CLASS_INDEX[code / CLASS_BLOCK]);
+        (CLASS_BLOCKS[block * CLASS_BLOCK + code % CLASS_BLOCK], at + character.len_utf8())
+    })
 }

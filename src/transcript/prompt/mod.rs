@@ -1,14 +1,13 @@
 //! Tells what a person typed from what a harness wrote in the user role.
 
 mod answers;
-mod commands;
 mod joined;
 
 use std::borrow::Cow;
 
-pub(super) use answers::answer_in;
-
 use super::{Message, Part, PartKind, Role};
+
+pub(super) use answers::answer_in;
 
 /// How harnesses open their own notes and the wrappers around commands.
 const HARNESS_OPENINGS: [&str; 24] = [
@@ -68,7 +67,7 @@ pub(super) fn latest(messages: &[Message<'_>]) -> Option<usize> {
 /// the task is answered so too, but then the model goes to work with no other prompt.
 fn only_sets_up(messages: &[Message<'_>]) -> bool {
     let [command, answer, later @ ..] = messages else { return false };
-    if !opens_with(command, "<command-") || !opens_with(answer, commands::LOCAL_ANSWER) {
+    if !opens_with(command, "<command-") || !opens_with(answer, LOCAL_ANSWER) {
         return false;
     }
     let typed = command.prompt_text();
@@ -114,7 +113,7 @@ pub(crate) fn is_prompt(message: &Message<'_>) -> bool {
 fn typed_texts<'m>(message: &'m Message<'_>) -> impl Iterator<Item = Cow<'m, str>> {
     let texts = message.parts.iter().filter(|part| part.kind == PartKind::Text);
     let typed = texts.map(|part| part.own_text()).filter(|text| is_typed(text));
-    typed.map(|text| commands::request_in(&text).map_or(text, Cow::Owned))
+    typed.map(|text| request_in(&text).map_or(text, Cow::Owned))
 }
 
 fn is_typed(text: &str) -> bool {
@@ -126,6 +125,49 @@ fn is_typed(text: &str) -> bool {
         .min_by_key(|rest| rest.len());
     [Some(text), after_reminder].into_iter().flatten().map(str::trim_start).any(|text| {
         let is_note = HARNESS_OPENINGS.iter().any(|opening| text.starts_with(opening));
-        !text.is_empty() && (!is_note || commands::request_in(text).is_some())
+        !text.is_empty() && (!is_note || request_in(text).is_some())
     })
+}
+
+/// The slash commands that a harness answers itself. The others are a person's request.
+const LOCAL_COMMANDS: [&str; 22] = [
+    "add-dir",
+    "agents",
+    "clear",
+    "compact",
+    "config",
+    "context",
+    "cost",
+    "doctor",
+    "effort",
+    "exit",
+    "export",
+    "help",
+    "hooks",
+    "login",
+    "logout",
+    "mcp",
+    "memory",
+    "model",
+    "permissions",
+    "resume",
+    "status",
+    "usage",
+];
+
+/// How a harness opens its own answer to a command.
+const LOCAL_ANSWER: &str = "<local-command-std";
+
+/// The command in `text` as the person typed it, if it is one that asks the model for something.
+fn request_in(text: &str) -> Option<String> {
+    if !text.trim_start().starts_with("<command-") || text.contains(LOCAL_ANSWER) {
+        return None;
+    }
+    let name = between(text, "<command-name>", "</command-name>")?.trim_start_matches('/');
+    let arguments = between(text, "<command-args>", "</command-args>").unwrap_or("");
+    (!LOCAL_COMMANDS.contains(&name)).then(|| format!("/{name} {arguments}").trim_end().to_owned())
+}
+
+fn between<'t>(text: &'t str, open: &str, close: &str) -> Option<&'t str> {
+    Some(text.split_once(open)?.1.rsplit_once(close)?.0.trim())
 }

@@ -8,13 +8,12 @@ use std::path::Path;
 
 use memchr::memmem;
 
-use super::inspect_log;
 use super::lookahead::Lookahead;
 use super::row::Row;
 use crate::format::detect::{self, Evidence, Shape};
 use crate::format::foreign::{self, Foreign};
 use crate::format::{BYTE_ORDER_MARK, MaxBytes, Table, json};
-use crate::fs;
+use crate::fs::{self, BatchError, read_failure};
 
 /// How many values to look at for one that shows what a file holds.
 const VALUES_TO_SNIFF: usize = 200;
@@ -212,7 +211,7 @@ impl Splitter {
         if first == b'[' && self.is_array_of_rows(start + 1)? {
             return Ok(Layout::Arrays { is_open: false });
         }
-        if let Some(samples) = inspect_log::samples_in(&mut self.input, start)? {
+        if let Some(samples) = samples_in(&mut self.input, start)? {
             return Ok(Layout::Envelope(samples));
         }
         let line_end = self.input.line_end(start)?;
@@ -326,5 +325,57 @@ impl Splitter {
             at = end;
         }
         Ok(false)
+    }
+}
+
+/// The offset of the list of samples, if the value at `start` is an Inspect log that has one.
+/// Such a log is one document, which can be very large.
+fn samples_in(input: &mut Lookahead<impl Read>, start: usize) -> io::Result<Option<usize>> {
+    let is_gap = |byte: u8| byte.is_ascii_whitespace() || b",:".contains(&byte);
+    let mut at = start + 1;
+    let mut is_log = false;
+    while input.seen()[start] == b'{'
+        && let Some((key, b'"')) = input.skip(at, is_gap)?
+        && let Some(key_end) = input.string_end(key + 1)?
+        && let Some((value, first)) = input.skip(key_end, is_gap)?
+    {
+        match (&input.seen()[key + 1..key_end - 1], first) {
+            (b"samples", b'[') if is_log => return Ok(Some(value)),
+            (b"eval", b'{') => is_log = true,
+            (b"version" | b"status", _) => {}
+            _ if is_log => {}
+            _ => break,
+        }
+        let Some(end) = input.value_end(value)? else { break };
+        at = end;
+    }
+    Ok(None)
+}
+
+/// The transcript of `path` that is on `line`, or with no line its only one.
+pub(crate) fn row_at(path: &Path, line: Option<usize>, limit: MaxBytes) -> Result<Row, BatchError> {
+    let failure = |error| read_failure(path, &error);
+    let refusal = |problem: &str| Err(BatchError::at(path, problem));
+    let (mut splitter, _) = Splitter::open(path, limit).map_err(failure)?;
+    let mut found = None;
+    while let Some(row) = splitter.next_row().map_err(failure)? {
+        if row.body.is_empty() || line.is_some_and(|line| !row.holds_line(line)) {
+            continue;
+        }
+        if found.is_some() {
+            return refusal("it holds several transcripts; choose one with --line N");
+        }
+        found = Some(row);
+        if line.is_some() {
+            break;
+        }
+    }
+    match (found, line) {
+        (Some(row), _) if row.body.len() > limit.0 => refusal(&limit.complaint_at(row.line)),
+        (Some(row), _) => Ok(row),
+        (None, Some(line)) => {
+            refusal(&format!("no transcript is on line {line}; lines count from 1"))
+        }
+        (None, None) => refusal("it holds no transcript"),
     }
 }

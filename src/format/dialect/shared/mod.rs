@@ -9,7 +9,6 @@ mod list_writer;
 mod media_lists;
 mod references;
 mod site;
-mod style;
 pub(in crate::format) mod text_tools;
 
 pub(in crate::format) use content::{
@@ -18,5 +17,4 @@ pub(in crate::format) use content::{
 };
 pub(in crate::format) use item_edit::ItemEdit;
 pub(in crate::format) use list_reader::{ListReader, read_each};
-pub(in crate::format) use site::{Located, Site, streams, text_element};
-pub(in crate::format) use style::{Place, Style};
+pub(in crate::format) use site::{Located, Place, Site, Style, streams, text_element};

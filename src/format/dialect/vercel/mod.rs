@@ -2,7 +2,6 @@
 //! interface keeps.
 
 mod model_message;
-mod ui_copies;
 mod ui_message;
 
 pub(crate) use model_message::ModelMessages;

@@ -3,13 +3,12 @@
 //! steps, so a block joins a prompt, as where roles alternate.
 
 use super::model_message::read_value;
-use super::ui_copies;
 use crate::format::dialect::Dialect;
 use crate::format::dialect::shared::{
-    Located, Site, Style, media, message_of, read_content, read_content_with, read_each,
+    Located, Place, Site, Style, media, message_of, read_content, read_content_with, read_each,
     read_element, role_named,
 };
-use crate::format::json::{Json, Object};
+use crate::format::json::{Json, Object, Splices};
 use crate::format::{ParsedRow, ReadError, Reading};
 use crate::transcript::{Form, Part, Role, Rules, Seal, Text};
 
@@ -18,7 +17,7 @@ const STYLE: Style = Style {
         let key = if content.starts_with('[') { "parts" } else { "content" };
         format!(r#"{{"id":"{}","role":"user","{key}":{content}}}"#, id_of(content))
     },
-    retouch: Some(ui_copies::renewed),
+    retouch: Some(with_copies_renewed),
     ..Style::chat(|items| items.iter().flat_map(|item| read_message(&item.fields)).collect())
 };
 
@@ -226,4 +225,31 @@ impl<'a> Steps<'a> {
         }
         self.done
     }
+}
+
+/// Version 4 repeats a message's `parts` in older fields, which must follow an edit. Gives
+/// `message` with each of those made again from its parts.
+fn with_copies_renewed(message: &str, place: Place) -> Option<String> {
+    let fields = place.is_edited.then(|| Json(message).fields())?;
+    let parts = fields.first_of(&["parts"])?.elements_with_fields();
+    let parts: Vec<Object<'_>> = parts.map(|(_, part)| part).collect();
+    let values = |kind: &'static str, key: &'static str| {
+        parts.iter().filter(move |part| part.kind() == kind).filter_map(move |part| part.get(key))
+    };
+    let renew = |splices: &mut Splices<'_>| {
+        for (copy, kind) in [("content", "text"), ("reasoning", "reasoning")] {
+            if let Some(copy) = fields.get(copy).filter(|copy| copy.is_string()) {
+                splices.set_string(
+                    copy,
+                    &String::from_iter(values(kind, kind).filter_map(Json::string)),
+                );
+            }
+        }
+        if let Some(copy) = fields.first_of(&["toolInvocations"]) {
+            let calls =
+                Vec::from_iter(values("tool-invocation", "toolInvocation").map(|call| call.0));
+            splices.replace(copy.0, format!("[{}]", calls.join(",")));
+        }
+    };
+    Splices::applied(message, renew).ok()
 }

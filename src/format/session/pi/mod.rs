@@ -5,7 +5,6 @@ mod append;
 mod copy;
 mod entry;
 mod read;
-mod system;
 
 use std::io::{self, Write};
 

@@ -1,17 +1,20 @@
 //! From pi's entries to the messages that it would send.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::entry;
-use super::system::SystemPrompt;
-use crate::format::json::Object;
+use crate::format::json::{Json, Object};
 use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, ids, time_of};
 use crate::format::session::{Extent, OUR_KEY};
 use crate::format::{Reading, activity};
 use crate::text::overflow::is_overflow;
-use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
+use crate::transcript::{
+    Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Text, Usage,
+};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 enum Kind {
@@ -267,5 +270,43 @@ pub(super) fn glance(record: &Object<'_>) -> About {
         tokens: is_measured.then(|| entry::usage_of(&message)),
         time: time_of(record).filter(|_| !message.is_empty()),
         ..About::default()
+    }
+}
+
+/// pi records its system prompt and tools as a first message and later patches to it.
+#[derive(Default)]
+struct SystemPrompt<'a> {
+    contents: Vec<Json<'a>>,
+    sections: Vec<(String, Json<'a>)>,
+    tools: BTreeMap<&'a str, Json<'a>>,
+}
+
+impl<'a> SystemPrompt<'a> {
+    pub fn apply(&mut self, message: &Object<'a>) {
+        self.contents.extend(message.first_of(&["content"]));
+        for (name, text) in message.object("sections").members() {
+            self.sections.retain(|(known, _)| known != name);
+            if text.is_string() {
+                self.sections.push((name.to_owned(), text));
+            }
+        }
+        let name = |tool: Json<'a>| tool.fields().raw("name").unwrap_or_default();
+        for tool in message.list("toolsRemoved") {
+            self.tools.remove(name(tool));
+        }
+        self.tools.extend(message.list("toolsAdded").into_iter().map(|tool| (name(tool), tool)));
+    }
+
+    pub fn message(&self) -> Option<Message<'a>> {
+        let texts = self.contents.iter().chain(self.sections.iter().map(|(_, text)| text));
+        let parts: Vec<_> = texts.map(|text| Part::new(PartKind::Text, text.text())).collect();
+        (!parts.is_empty()).then(|| Message::of(Role::System, parts, Host::Closed))
+    }
+
+    /// The tools as one JSON array.
+    pub fn tools(&self) -> Option<Text<'a>> {
+        let tools: Vec<_> =
+            self.tools.values().map(|tool| tool.text().get().into_owned()).collect();
+        (!tools.is_empty()).then(|| Text::Plain(format!("[{}]", tools.join(",")).into()))
     }
 }

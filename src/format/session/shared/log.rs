@@ -4,8 +4,8 @@
 use std::io::{self, Write};
 
 use jiff::{SignedDuration, Timestamp};
+use rustc_hash::FxHashSet;
 
-use super::joined::Joints;
 use crate::format::Span;
 use crate::format::container::records::{self, Record};
 use crate::format::json::{Json, Object, line_end_of};
@@ -116,4 +116,35 @@ pub(crate) fn time_of(fields: &Object<'_>) -> Option<Timestamp> {
 /// `time` as a JSON string, spelled as the agents spell it.
 pub(crate) fn time_json(time: Timestamp) -> String {
     format!("\"{time:.3}\"")
+}
+
+/// Finds the record at which a second session starts, as in a file that `cat` made. An agent
+/// resumes only one.
+#[derive(Default)]
+struct Joints<'a> {
+    /// The line of the first that was found.
+    pub found: Option<usize>,
+    /// The ids of the sessions that records so far have been part of.
+    ids: FxHashSet<&'a str>,
+    has_messages: bool,
+}
+
+impl<'a> Joints<'a> {
+    pub fn add(&mut self, line: usize, fields: &Object<'a>) {
+        let (id, opens) = match fields.kind() {
+            "session" => (fields.raw("id"), true),
+            "session_meta" => (fields.object("payload").raw("id"), true),
+            // A resumed session goes on under a new id, but from a record of the old one.
+            _ if fields.get("uuid").is_some() && !fields.is_true("isSidechain") => (
+                fields.raw("sessionId"),
+                fields.first_of(&["parentUuid", "logicalParentUuid"]).is_none(),
+            ),
+            _ => (None, false),
+        };
+        let is_new = id.is_some_and(|id| self.ids.insert(id));
+        if self.has_messages && opens && is_new {
+            self.found.get_or_insert(line);
+        }
+        self.has_messages |= matches!(fields.kind(), "assistant" | "message" | "response_item");
+    }
 }

@@ -3,7 +3,6 @@
 mod echo;
 mod editor;
 pub(super) mod ids;
-mod joined;
 mod listed;
 mod log;
 mod slots;

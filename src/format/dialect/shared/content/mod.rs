@@ -4,7 +4,6 @@
 
 pub(crate) mod media;
 pub(crate) mod provider_items;
-mod reasoning;
 
 use std::borrow::Cow;
 
@@ -105,7 +104,7 @@ pub(crate) fn read_element<'a>(located: &mut Located<'a>, list: Json<'a>, elemen
             return located.push(part, Site::Element { list, element, string });
         }
         (_, "reasoning") => {
-            let (part, string) = reasoning::read(&fields);
+            let (part, string) = read_reasoning(&fields);
             return located.push(part, Site::Element { list, element, string });
         }
         (_, "redacted_thinking" | "redacted-reasoning") => {
@@ -200,4 +199,40 @@ pub(crate) fn is_known(element: Json<'_>, fields: &Object<'_>) -> bool {
             | "redacted-reasoning"
     ) || text_in(element, fields).is_some()
         || provider_items::is_known(fields)
+}
+
+/// Where frameworks put what a provider needs back, by itself or under that provider's name.
+const EXTRAS: [&str; 3] = ["providerOptions", "providerMetadata", "extras"];
+const SIGNED: [&str; 2] = ["signature", "redactedData"];
+/// With one of these, the provider has the text a second time, or checks it.
+const ENCRYPTED: [&str; 6] = [
+    "encrypted_content",
+    "reasoningEncryptedContent",
+    "itemId",
+    "thoughtSignature",
+    "id",
+    "reasoning_details",
+];
+
+/// An element of the type `reasoning`, in which frameworks carry any provider's, and the string
+/// that holds its text.
+fn read_reasoning<'a>(fields: &Object<'a>) -> (Part<'a>, Option<Json<'a>>) {
+    let extras = EXTRAS.iter().map(|key| fields.object(key));
+    let mut holders: Vec<Object<'a>> = extras.chain([fields.clone()]).collect();
+    let by_provider = holders.iter().flat_map(Object::members).map(|(_, value)| value.fields());
+    holders.extend(Vec::from_iter(by_provider));
+    holders.extend(fields.objects("details"));
+    let has = |keys: &[&str]| holders.iter().any(|holder| holder.first_of(keys).is_some());
+    // Inspect keeps the sealed data where the text would be.
+    let is_redacted = fields.is_true("redacted");
+    let seal = if has(&SIGNED) {
+        Seal::Signed
+    } else if is_redacted || has(&ENCRYPTED) || fields.get("details").is_some() {
+        Seal::Encrypted
+    } else {
+        Seal::None
+    };
+    let string = fields.first_of(if is_redacted { &["summary"] } else { &["text", "reasoning"] });
+    let string = string.filter(|string| string.is_string());
+    (Part::reasoning(string.map(Json::text).unwrap_or_default(), seal), string)
 }
