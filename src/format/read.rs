@@ -70,7 +70,7 @@ fn read_in_dialect<'a>(
     hints: Hints<'_>,
 ) -> Result<Reading<'a>, ReadError> {
     let read_session = |format: Format| {
-        let mut reading = format.agent()?.read_file(bytes, extent);
+        let mut reading = (format.agent()?.read)(bytes, extent);
         reading.format = format.name();
         keep_signed_reasoning(&mut reading.conversation);
         Some(reading)
@@ -80,7 +80,7 @@ fn read_in_dialect<'a>(
         let mut allowed =
             Format::all().filter(|&format| hints.format.is_none_or(|named| named == format));
         let wrote_it =
-            |format: &Format| format.agent().is_some_and(|agent| agent.wrote_document(&row));
+            |format: &Format| format.agent().is_some_and(|agent| (agent.wrote_document)(&row));
         if let Some(session) = allowed.find(wrote_it).and_then(read_session) {
             return Ok(session);
         }

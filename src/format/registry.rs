@@ -12,8 +12,8 @@ use super::session::{self, SessionDialect};
 
 /// In the order of detection: the most particular first.
 const FORMATS: &[Format] = &[
-    Format::session("opencode", &session::opencode::OpenCode),
-    Format::session("gemini-cli", &session::gemini_cli::GeminiCli),
+    Format::session("opencode", &session::opencode::OPENCODE),
+    Format::session("gemini-cli", &session::gemini_cli::GEMINI_CLI),
     Format::rows("atif", "ATIF", &dialect::atif::Atif),
     Format::rows("langchain", "LangChain", &dialect::langchain::LangChain),
     Format::rows("vercel-ui", "Vercel AI SDK UIMessage", &dialect::vercel::UiMessages),
@@ -27,9 +27,9 @@ const FORMATS: &[Format] = &[
     Format::rows("sharegpt", "ShareGPT", &dialect::sharegpt::ShareGpt),
     Format::rows("anthropic", "Anthropic Messages", &dialect::anthropic::Anthropic),
     Format::rows("openai", "OpenAI chat", &dialect::openai::OpenAi),
-    Format::session("claude-code", &session::claude::ClaudeCode),
-    Format::session("codex", &session::codex::Codex),
-    Format::session("pi", &session::pi::Pi),
+    Format::session("claude-code", &session::claude::CLAUDE_CODE),
+    Format::session("codex", &session::codex::CODEX),
+    Format::session("pi", &session::pi::PI),
 ];
 
 /// Other names that `--format` takes, each with the name that it stands for.
@@ -54,7 +54,7 @@ pub(super) enum Reader {
         title: &'static str,
         dialect: &'static dyn Dialect,
     },
-    Session(&'static dyn SessionDialect),
+    Session(&'static SessionDialect),
 }
 
 impl Format {
@@ -62,7 +62,7 @@ impl Format {
         Self { name, reader: Reader::Rows { title, dialect } }
     }
 
-    const fn session(name: &'static str, agent: &'static dyn SessionDialect) -> Self {
+    const fn session(name: &'static str, agent: &'static SessionDialect) -> Self {
         Self { name, reader: Reader::Session(agent) }
     }
 
@@ -81,7 +81,7 @@ impl Format {
         self.agent().is_some()
     }
 
-    pub(super) fn agent(self) -> Option<&'static dyn SessionDialect> {
+    pub(super) fn agent(self) -> Option<&'static SessionDialect> {
         match self.reader {
             Reader::Session(agent) => Some(agent),
             Reader::Rows { .. } => None,
@@ -120,13 +120,13 @@ impl fmt::Debug for Format {
 pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<Format> {
     Format::all().find(|format| match format.reader {
         Reader::Rows { dialect, .. } => dialect.detects(row),
-        Reader::Session(agent) => agent.wrote_document(row),
+        Reader::Session(agent) => (agent.wrote_document)(row),
     })
 }
 
 /// The format of the agent that a record shows to have written it.
 pub(super) fn of_record(fields: &Object<'_>) -> Option<Format> {
-    Format::all().find(|format| format.agent().is_some_and(|agent| agent.wrote_record(fields)))
+    Format::all().find(|format| format.agent().is_some_and(|agent| (agent.wrote_record)(fields)))
 }
 
 /// The same for a file, unless a plain message comes before any record of an agent's.

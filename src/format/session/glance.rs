@@ -48,14 +48,14 @@ impl About {
         }
     }
 
-    fn add_line(&mut self, agent: &dyn SessionDialect, line: &[u8]) {
+    fn add_line(&mut self, agent: &SessionDialect, line: &[u8]) {
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if let Ok(record) = json::parse::<Object<'_>>(line) {
-            self.add(agent.glance(&record).with_origin_in(&record));
+            self.add((agent.glance)(&record).with_origin_in(&record));
         }
     }
 }
 
-fn agent_of(format: Format) -> io::Result<&'static dyn SessionDialect> {
+fn agent_of(format: Format) -> io::Result<&'static SessionDialect> {
     format.agent().ok_or_else(|| io::Error::other("it is no session"))
 }

@@ -32,7 +32,7 @@ impl CompactedCopy<'_> {
         let Some(agent) = registry::of_file(self.copy).and_then(Format::agent) else {
             return Some(new.to_vec());
         };
-        let grammar = &agent.grammar();
+        let grammar = &agent.grammar;
         let copy = Index::of(self.copy, grammar);
         // Seldom needed, and perhaps hundreds of megabytes.
         let session = LazyCell::new(|| Index::of(self.session, grammar));

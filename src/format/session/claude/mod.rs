@@ -10,51 +10,40 @@ mod record;
 use std::io::{self, Write};
 
 use super::shared::ids;
-use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
+use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
 use read::{Session, USAGE_KEYS};
 
-pub(crate) struct ClaudeCode;
+pub(crate) const CLAUDE_CODE: SessionDialect = SessionDialect {
+    wrote_record,
+    wrote_document: |_| false,
+    read: read::read,
+    glance: read::glance,
+    grammar: Grammar {
+        id: "uuid",
+        links: &["parentUuid", "leafUuid", "sourceToolAssistantUUID"],
+        is_sent: |fields| {
+            is_main(fields)
+                && !fields.is_true("isApiErrorMessage")
+                && record::locate(fields).is_some()
+        },
+        cuts_history: |fields| is_main(fields) && fields.raw("subtype") == Some("compact_boundary"),
+        usage,
+        is_full: |_| None,
+    },
+};
 
-impl SessionDialect for ClaudeCode {
-    fn wrote_record(&self, fields: &Object<'_>) -> bool {
-        let has = |key| fields.get(key).is_some();
-        let is_linked = has("uuid") && fields.members().any(|(key, _)| key == "parentUuid");
-        match fields.kind() {
-            "user" | "assistant" => is_linked && fields.object("message").get("content").is_some(),
-            "attachment" | "progress" => is_linked,
-            "summary" => has("leafUuid"),
-            "file-history-snapshot" => has("messageId"),
-            "queue-operation" | "permission-mode" | "last-prompt" => has("sessionId"),
-            _ => false,
-        }
-    }
-
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        read::read(bytes, extent)
-    }
-
-    fn glance(&self, record: &Object<'_>) -> About {
-        read::glance(record)
-    }
-
-    fn grammar(&self) -> Grammar {
-        Grammar {
-            id: "uuid",
-            links: &["parentUuid", "leafUuid", "sourceToolAssistantUUID"],
-            is_sent: |fields| {
-                is_main(fields)
-                    && !fields.is_true("isApiErrorMessage")
-                    && record::locate(fields).is_some()
-            },
-            cuts_history: |fields| {
-                is_main(fields) && fields.raw("subtype") == Some("compact_boundary")
-            },
-            usage,
-            is_full: |_| None,
-        }
+fn wrote_record(fields: &Object<'_>) -> bool {
+    let has = |key| fields.get(key).is_some();
+    let is_linked = has("uuid") && fields.members().any(|(key, _)| key == "parentUuid");
+    match fields.kind() {
+        "user" | "assistant" => is_linked && fields.object("message").get("content").is_some(),
+        "attachment" | "progress" => is_linked,
+        "summary" => has("leafUuid"),
+        "file-history-snapshot" => has("messageId"),
+        "queue-operation" | "permission-mode" | "last-prompt" => has("sessionId"),
+        _ => false,
     }
 }
 

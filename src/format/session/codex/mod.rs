@@ -11,8 +11,7 @@ mod replay;
 use std::io::{self, Write};
 
 use super::shared::{ids, time_of};
-use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
+use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
 use read::Session;
@@ -20,35 +19,26 @@ use replay::fills_window;
 
 const NAME_OPENING: &str = "rollout-YYYY-MM-DDThh-mm-ss";
 
-pub(crate) struct Codex;
+pub(crate) const CODEX: SessionDialect = SessionDialect {
+    wrote_record,
+    wrote_document: |_| false,
+    read: read::read,
+    glance: read::glance,
+    grammar: Grammar {
+        id: "id",
+        links: &[],
+        is_sent: |fields| fields.kind() == "response_item",
+        cuts_history: |fields| {
+            fields.kind() == "compacted" || fields.object("payload").kind() == "thread_rolled_back"
+        },
+        usage,
+        is_full: |fields| token_count(fields).map(|info| fills_window(&info)),
+    },
+};
 
-impl SessionDialect for Codex {
-    fn wrote_record(&self, fields: &Object<'_>) -> bool {
-        matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
-            && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
-    }
-
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        read::read(bytes, extent)
-    }
-
-    fn glance(&self, record: &Object<'_>) -> About {
-        read::glance(record)
-    }
-
-    fn grammar(&self) -> Grammar {
-        Grammar {
-            id: "id",
-            links: &[],
-            is_sent: |fields| fields.kind() == "response_item",
-            cuts_history: |fields| {
-                fields.kind() == "compacted"
-                    || fields.object("payload").kind() == "thread_rolled_back"
-            },
-            usage,
-            is_full: |fields| token_count(fields).map(|info| fills_window(&info)),
-        }
-    }
+fn wrote_record(fields: &Object<'_>) -> bool {
+    matches!(fields.kind(), "session_meta" | "response_item" | "event_msg" | "turn_context")
+        && fields.get("payload").is_some_and(|payload| payload.0.starts_with('{'))
 }
 
 impl SessionFile for Session<'_> {

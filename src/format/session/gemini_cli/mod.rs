@@ -12,60 +12,49 @@ use message::is_header;
 use replay::Replay;
 
 use super::shared::{ids, time_of};
-use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
+use super::{Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
+use crate::format::Reading;
 use crate::format::json::Object;
-use crate::format::{ParsedRow, Reading};
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
-pub(crate) struct GeminiCli;
+pub(crate) const GEMINI_CLI: SessionDialect = SessionDialect {
+    wrote_record: |record| is_header(record) && record.get("messages").is_none(),
+    wrote_document: |row| is_header(&row.fields) && row.items().is_some(),
+    read,
+    glance: message::glance,
+    grammar: Grammar { cuts_history, ..Grammar::UNLINKED },
+};
 
-impl SessionDialect for GeminiCli {
-    fn wrote_record(&self, record: &Object<'_>) -> bool {
-        is_header(record) && record.get("messages").is_none()
-    }
-
-    fn wrote_document(&self, row: &ParsedRow<'_>) -> bool {
-        is_header(&row.fields) && row.items().is_some()
-    }
-
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        let (replay, warnings) = Replay::of(bytes, extent);
-        let mut messages = Vec::new();
-        let mut recorded = Recorded::default();
-        let mut last_activity = None;
-        let items = replay.items();
-        for (index, own) in message::listed(&items).0 {
-            let fields = items[index].fields();
-            if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
-                let usage = Usage::of(fields.object("tokens").sum(&["total"]), messages.len());
-                recorded.note_model(fields.raw("model"));
-                recorded.measure(usage.filter(|_| replay.is_measured(index)));
-                last_activity = time_of(&fields).or(last_activity);
-            }
-            // A patched message is in no one place in the file.
-            for mut located in own {
-                located.message.day = time_of(&fields).map(day_of);
-                messages.push(located.message.into_owned());
-            }
+fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
+    let (replay, warnings) = Replay::of(bytes, extent);
+    let mut messages = Vec::new();
+    let mut recorded = Recorded::default();
+    let mut last_activity = None;
+    let items = replay.items();
+    for (index, own) in message::listed(&items).0 {
+        let fields = items[index].fields();
+        if own.first().is_some_and(|first| first.message.role == Role::Assistant) {
+            let usage = Usage::of(fields.object("tokens").sum(&["total"]), messages.len());
+            recorded.note_model(fields.raw("model"));
+            recorded.measure(usage.filter(|_| replay.is_measured(index)));
+            last_activity = time_of(&fields).or(last_activity);
         }
-        let id = replay.header().string("sessionId").map(String::from);
-        let conversation = Conversation { messages, recorded, ..Conversation::default() };
-        let rules = Rules { alternates: true, is_session: true, ..Rules::default() };
-        Reading { id, warnings, last_activity, ..Reading::new(conversation, rules, replay) }
+        // A patched message is in no one place in the file.
+        for mut located in own {
+            located.message.day = time_of(&fields).map(day_of);
+            messages.push(located.message.into_owned());
+        }
     }
+    let id = replay.header().string("sessionId").map(String::from);
+    let conversation = Conversation { messages, recorded, ..Conversation::default() };
+    let rules = Rules { alternates: true, is_session: true, ..Rules::default() };
+    Reading { id, warnings, last_activity, ..Reading::new(conversation, rules, replay) }
+}
 
-    fn glance(&self, record: &Object<'_>) -> About {
-        message::glance(record)
-    }
-
-    fn grammar(&self) -> Grammar {
-        let cuts_history = |record: &Object<'_>| {
-            record.first_of(&["$patch", "$rewindTo"]).is_some()
-                || record.object("$set").get("messages").is_some()
-        };
-        Grammar { cuts_history, ..Grammar::UNLINKED }
-    }
+fn cuts_history(record: &Object<'_>) -> bool {
+    record.first_of(&["$patch", "$rewindTo"]).is_some()
+        || record.object("$set").get("messages").is_some()
 }
 
 impl SessionFile for Replay<'_> {

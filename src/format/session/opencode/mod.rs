@@ -8,31 +8,25 @@ mod read;
 
 use std::io::{self, Write};
 
+use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
+use crate::format::{Item, ParsedRow};
+use crate::transcript::{Draft, Transcript};
 use read::Session;
 
-use super::{About, Extent, Fork, Resume, SessionDialect, SessionFile};
-use crate::format::json::Object;
-use crate::format::{Item, ParsedRow, Reading};
-use crate::transcript::{Draft, Transcript};
+pub(crate) const OPENCODE: SessionDialect = SessionDialect {
+    wrote_record: |_| false,
+    wrote_document,
+    read: read::read,
+    glance: read::glance,
+    grammar: Grammar::UNLINKED,
+};
 
-pub(crate) struct OpenCode;
-
-impl SessionDialect for OpenCode {
-    fn wrote_document(&self, row: &ParsedRow<'_>) -> bool {
-        let is_own = |Item { fields, .. }: &Item<'_>| {
-            fields.get("parts").is_some() && fields.object("info").get("role").is_some()
-        };
-        row.fields.object("info").raw("id").is_some()
-            && row.items().is_some_and(|items| items.iter().all(is_own))
-    }
-
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        read::read(bytes, extent)
-    }
-
-    fn glance(&self, export: &Object<'_>) -> About {
-        read::glance(export)
-    }
+fn wrote_document(row: &ParsedRow<'_>) -> bool {
+    let is_own = |Item { fields, .. }: &Item<'_>| {
+        fields.get("parts").is_some() && fields.object("info").get("role").is_some()
+    };
+    row.fields.object("info").raw("id").is_some()
+        && row.items().is_some_and(|items| items.iter().all(is_own))
 }
 
 impl SessionFile for Session<'_> {

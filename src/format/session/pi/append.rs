@@ -17,11 +17,6 @@ use crate::transcript::{Change, Draft, PartKind, Role, Transcript};
 const COPIED: [&str; 5] =
     ["message", "custom_message", "branch_summary", "context_edit", "model_change"];
 
-struct Appender<'s, 'a> {
-    session: &'s Session<'a>,
-    parent: Option<String>,
-}
-
 pub(super) fn write(
     session: &Session<'_>,
     transcript: &Transcript<'_>,
@@ -30,25 +25,34 @@ pub(super) fn write(
 ) -> io::Result<()> {
     let Session { log, tree, path, context, slots, .. } = session;
     let fates = slots.under(draft);
-    let parent = path.last().and_then(|&leaf| tree.id(leaf)).map(str::to_owned);
-    let mut appender = Appender { session, parent };
+    let mut parent = path.last().and_then(|&leaf| tree.id(leaf)).map(str::to_owned);
     log.write_whole(out)?;
+    let mut add = |mut editor: Editor<'_>, name: &str| {
+        let id = session.new_id(name);
+        editor.set("id", id_json(Some(&id)));
+        editor.set("parentId", id_json(parent.replace(id).as_deref()));
+        if editor.fields.get(OUR_KEY).is_none() {
+            editor.set(OUR_KEY, r#"{"version":1}"#.to_owned());
+        }
+        editor.write(out)?;
+        log.end_line(out)
+    };
 
     let summary = summary(session, transcript, draft);
     let summarised = slots.anchors.first().filter(|_| summary.is_some());
     let compaction = compaction(session, transcript, summary.as_deref().unwrap_or_default());
-    appender.add(Editor::new(Json(&compaction)), "compaction", out)?;
+    add(Editor::new(Json(&compaction)), "compaction")?;
 
     let mut copied = FxHashSet::default();
     for &entry in context.iter().filter(|&entry| Some(entry) != summarised) {
         let id = tree.id(entry).unwrap_or_default();
         if let Some(text) = fates.inserted_before(entry) {
             let message = entry::user_message(&log.fields(entry), text);
-            appender.add(Editor::new(Json(&message)), &format!("before {id}"), out)?;
+            add(Editor::new(Json(&message)), &format!("before {id}"))?;
         }
         if let Some(editor) = copy_of(session, fates, entry, &copied) {
             copied.insert(id);
-            appender.add(editor, id, out)?;
+            add(editor, id)?;
         }
     }
     Ok(())
@@ -105,17 +109,4 @@ fn copy_of<'a>(
     // The original still counts towards the session's totals, its cost included.
     editor.reset(editor.fields.object("message").get("usage"), &[]);
     COPIED.contains(&editor.fields.kind()).then_some(editor)
-}
-
-impl Appender<'_, '_> {
-    fn add(&mut self, mut editor: Editor<'_>, name: &str, out: &mut dyn Write) -> io::Result<()> {
-        let id = self.session.new_id(name);
-        editor.set("id", id_json(Some(&id)));
-        editor.set("parentId", id_json(self.parent.replace(id).as_deref()));
-        if editor.fields.get(OUR_KEY).is_none() {
-            editor.set(OUR_KEY, r#"{"version":1}"#.to_owned());
-        }
-        editor.write(out)?;
-        self.session.log.end_line(out)
-    }
 }

@@ -9,39 +9,30 @@ mod read;
 use std::io::{self, Write};
 
 use super::shared::{ids, time_of};
-use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
+use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
 use read::{Session, has_ids};
 
-pub(crate) struct Pi;
+pub(crate) const PI: SessionDialect = SessionDialect {
+    wrote_record,
+    wrote_document: |_| false,
+    read: read::read,
+    glance: read::glance,
+    grammar: Grammar {
+        id: "id",
+        links: &["parentId", "fromId"],
+        is_sent: |fields| entry::locate(fields, None).is_some(),
+        cuts_history: |fields| fields.kind() == "compaction",
+        usage,
+        is_full: |_| None,
+    },
+};
 
-impl SessionDialect for Pi {
-    fn wrote_record(&self, fields: &Object<'_>) -> bool {
-        fields.kind() == "session"
-            && fields.raw("id").is_some()
-            && fields.first_of(&["cwd", "timestamp"]).is_some()
-    }
-
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        read::read(bytes, extent)
-    }
-
-    fn glance(&self, record: &Object<'_>) -> About {
-        read::glance(record)
-    }
-
-    fn grammar(&self) -> Grammar {
-        Grammar {
-            id: "id",
-            links: &["parentId", "fromId"],
-            is_sent: |fields| entry::locate(fields, None).is_some(),
-            cuts_history: |fields| fields.kind() == "compaction",
-            usage,
-            is_full: |_| None,
-        }
-    }
+fn wrote_record(fields: &Object<'_>) -> bool {
+    fields.kind() == "session"
+        && fields.raw("id").is_some()
+        && fields.first_of(&["cwd", "timestamp"]).is_some()
 }
 
 impl SessionFile for Session<'_> {
