@@ -29,7 +29,7 @@ impl Default for FallbackConfig {
 
 /// Builds a [`FallbackCompactor`]. Stages run in the order in which they are added, and the
 /// terminal runs last, whatever the order of the calls.
-#[derive(Default)]
+#[derive(Debug, Default)]
 #[must_use]
 pub struct ChainBuilder {
     stages: Vec<Stage>,
@@ -70,11 +70,5 @@ impl ChainBuilder {
             self = self.stage("TruncatingCompactor", Arc::new(capture));
         }
         FallbackCompactor { stages: self.stages, min_recent, has_terminal: self.terminal.is_some() }
-    }
-}
-
-impl std::fmt::Debug for ChainBuilder {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.debug_struct("ChainBuilder").field("stages", &self.stages).finish_non_exhaustive()
     }
 }

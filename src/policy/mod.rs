@@ -11,7 +11,6 @@ mod instructions;
 pub(crate) mod nudge;
 mod outputs;
 mod pastes;
-mod scope;
 pub(crate) mod tier;
 pub(crate) mod trigger;
 mod zones;

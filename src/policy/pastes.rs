@@ -146,10 +146,10 @@ impl Budget<'_> {
         }
         let text = part.text();
         let is_typed = self.transcript.messages()[at.message].is_prompt() && part.is_typed();
-        let starts = std::iter::once(0).chain(part.ours.iter().map(|ours| ours.end));
-        let ends = part.ours.iter().map(|ours| ours.start).chain([text.len()]);
         let mut ranges = Vec::new();
-        for (start, end) in starts.zip(ends).filter(|(start, end)| end - start > OLD_PASTE_BYTES) {
+        for Range { start, end } in
+            part.own_ranges(text.len()).filter(|own| own.len() > OLD_PASTE_BYTES)
+        {
             if is_typed {
                 let found = pasted::ranges(&text[start..end]).into_iter();
                 ranges.extend(found.map(|range| start + range.start..start + range.end));

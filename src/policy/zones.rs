@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Policy;
+use crate::config::Scope;
 use crate::transcript::{Message, PartKind, Purpose, Seal, Standing, Transcript, Turn};
 
 /// All ranges and indices are of turns.
@@ -108,4 +109,32 @@ pub(super) fn own_messages(transcript: &Transcript<'_>, turn: &Turn) -> Range<us
     let preamble = if transcript.turn_of(start) == Some(0) { 0..start } else { 0..0 };
     let ours = transcript.parts(preamble).find_map(|(at, part)| Some((at, part.ours.first()?)));
     ours.map_or(start, |(at, ours)| at.message + usize::from(ours.start > 0 || at.part > 0))..end
+}
+
+impl Scope {
+    /// The index of the first turn that is summarised, and of the first turn of the latest loop.
+    pub(super) fn bounds(self, transcript: &Transcript<'_>, window: usize) -> (usize, usize) {
+        if self == Self::All {
+            return (0, 0);
+        }
+        let turns = transcript.turns();
+        let opens_loop = |turn: &Turn| {
+            let mut messages = turn.messages().filter_map(|index| transcript.messages().get(index));
+            messages.any(|message| message.is_prompt())
+        };
+        let later_starts = (1..turns.len()).filter(|&index| opens_loop(&turns[index]));
+        let starts: Vec<usize> = std::iter::once(0).chain(later_starts).collect();
+        let (&latest, earlier) = starts.split_last().unwrap_or((&0, &[]));
+        let mut room = Some(window);
+        let fits = |bounds: &&[usize]| {
+            let size = turns[bounds[0]..bounds[1]].iter().map(Turn::tokens).sum();
+            room = room.and_then(|room| room.checked_sub(size));
+            room.is_some()
+        };
+        let loops = match self {
+            Self::Loops(loops) => loops,
+            _ => starts.windows(2).rev().take_while(fits).count(),
+        };
+        (starts[earlier.len().saturating_sub(loops)], latest)
+    }
 }

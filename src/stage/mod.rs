@@ -2,7 +2,6 @@
 //! only writes the text of a block is a [`Summarizer`], and [`SummaryStage`] does the rest.
 
 mod block;
-mod excerpt;
 pub(crate) mod extract;
 mod mask;
 pub(crate) mod model;
@@ -14,11 +13,10 @@ pub(crate) mod work;
 pub(crate) use block::carry::trim;
 pub(crate) use block::losses::lost_prompts;
 pub(crate) use block::merge::{merged, shrunk};
-pub use excerpt::Excerpt;
 pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;
 pub use model::qa::QaSummarizer;
 pub use model::structured::StructuredSummarizer;
 pub use outline::OutlineSummarizer;
 pub(crate) use registry::{chain_names, chain_with};
-pub use summarizer::{Summarizer, SummaryStage};
+pub use summarizer::{Excerpt, Summarizer, SummaryStage};

@@ -71,6 +71,19 @@ pub(crate) fn name_words(name: &str) -> Vec<String> {
     words.map(|word| String::from_utf8_lossy(word).to_ascii_lowercase()).collect()
 }
 
+/// Whether any of `words` is one of `those`.
+pub(crate) fn has_any(words: &[String], those: &[&str]) -> bool {
+    words.iter().any(|word| those.contains(&word.as_str()))
+}
+
+/// The length in bytes of what `left` and `right` start with alike.
+pub(crate) fn shared_bytes(
+    left: impl Iterator<Item = char>,
+    right: impl Iterator<Item = char>,
+) -> usize {
+    left.zip(right).take_while(|(left, right)| left == right).map(|(same, _)| same.len_utf8()).sum()
+}
+
 /// `count` and `noun`, with an `s` unless there is just one.
 pub(crate) fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

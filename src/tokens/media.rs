@@ -1,14 +1,19 @@
 //! The size of an image or a document, by its vendor's formula. A file's bytes tell what it is,
 //! since its stated type is often missing.
 
+use std::io::Read;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use base64::Engine as _;
 use base64::alphabet::{STANDARD, URL_SAFE};
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use flate2::read::ZlibDecoder;
+use memchr::memmem;
+use regex::bytes::Regex;
 
+use super::TokenCounter;
 use super::family::{Family, GptTier};
-use super::{TokenCounter, pdf};
 
 /// What a file counts as when nothing is known of it: about the most that providers charge for an
 /// image at their usual resolution.
@@ -55,7 +60,7 @@ pub(crate) fn media_tokens(
         return counter.count(text);
     }
     let bytes = decoded(data).unwrap_or_default();
-    if let Some(pages) = pdf::page_count(&bytes) {
+    if let Some(pages) = pdf_pages(&bytes) {
         return pages.saturating_mul(page_tokens(family));
     }
     let size = imagesize::blob_size(&bytes)
@@ -161,4 +166,34 @@ impl Size {
     fn patches(self, side: f64) -> usize {
         ((self.0 / side).ceil() * (self.1 / side).ceil()) as usize
     }
+}
+
+/// No more than this is unpacked from one file.
+const MOST_UNPACKED: u64 = 64 << 20;
+
+static PAGE: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"(?-u)/Type\s*/Page\b").ok());
+
+/// The number of pages, if `bytes` are a PDF that shows any. Its page objects are counted where
+/// they stand, since a parser that follows the tree of pages can be sent round in circles. A page
+/// that a later save replaced counts twice, which errs on the safe side.
+fn pdf_pages(bytes: &[u8]) -> Option<usize> {
+    memmem::find(&bytes[..bytes.len().min(1_024)], b"%PDF-")?;
+    let page = PAGE.as_ref()?;
+    let mut pages = page.find_iter(bytes).count();
+    // Most writers pack their small objects into compressed streams.
+    let (mut rest, mut room) = (bytes, MOST_UNPACKED);
+    while let Some(stream) = after(rest, b"/ObjStm").and_then(|header| after(header, b"stream")) {
+        let mut objects = Vec::new();
+        let mut decoder = ZlibDecoder::new(stream.trim_ascii_start());
+        // What comes before any damage still counts.
+        let _ = decoder.by_ref().take(room).read_to_end(&mut objects);
+        room -= objects.len() as u64;
+        pages += page.find_iter(&objects).count();
+        rest = stream.get(decoder.total_in() as usize..).unwrap_or_default();
+    }
+    (pages > 0).then_some(pages)
+}
+
+fn after<'b>(bytes: &'b [u8], word: &[u8]) -> Option<&'b [u8]> {
+    Some(&bytes[memmem::find(bytes, word)? + word.len()..])
 }

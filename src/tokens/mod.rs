@@ -12,7 +12,6 @@ mod legacy;
 mod load;
 mod media;
 mod memo;
-mod pdf;
 mod saved_model;
 mod template;
 

@@ -2,7 +2,6 @@
 //! grouped into [`Turn`]s. A [`Plan`] lists edits against it, and [`apply`] resolves a plan into
 //! a [`Draft`], which is counted and valid and is all that a format ever writes.
 
-mod analysis;
 pub(crate) mod block;
 mod conversation;
 mod edit;
@@ -16,9 +15,12 @@ pub(crate) mod validity;
 
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 pub(crate) use block::Block;
+use conversation::MOST_DECODED_BYTES;
 pub(crate) use conversation::{Answer, Conversation, Recorded, Usage};
 pub use edit::apply::PlanError;
 pub(crate) use edit::apply::{IMAGE_MARKER, apply};
@@ -61,7 +63,7 @@ pub struct Transcript<'a> {
     pub(crate) answer_tokens: Option<usize>,
     tokens: usize,
     counter: Arc<dyn TokenCounter>,
-    analysis: analysis::Analysis,
+    analysis: Analysis,
 }
 
 impl<'a> Transcript<'a> {
@@ -100,7 +102,7 @@ impl<'a> Transcript<'a> {
             messages,
             outside_tokens,
             counter,
-            analysis: analysis::Analysis::default(),
+            analysis: Analysis::default(),
         }
     }
 
@@ -181,17 +183,32 @@ impl<'a> Transcript<'a> {
 
     /// The arguments of the call at `at`.
     pub(crate) fn arguments(&self, at: PartId) -> Cow<'_, [Argument]> {
-        self.analysis.arguments(&self.messages, at)
+        let parse = || self.part(at).map(Part::arguments).unwrap_or_default();
+        match self.analysis.arguments.get_or_init(|| newest_calls(&self.messages)).get(&at) {
+            Some(parsed) => Cow::Borrowed(parsed.get_or_init(parse)),
+            None => Cow::Owned(parse()),
+        }
     }
 
     /// What a person said in the result at `at`, with the question that it answers.
     pub(crate) fn answer_at(&self, at: PartId) -> Option<&str> {
-        self.analysis.answers(&self.messages).get(&at).map(String::as_str)
+        let answers = self.analysis.answers.get_or_init(|| {
+            let answer = |(at, part)| Some((at, prompt::answer_in(part, &self.messages)?));
+            self.parts(0..self.messages.len()).filter_map(answer).collect()
+        });
+        answers.get(&at).map(String::as_str)
     }
 
     /// The size of a `text` that a plan adds.
     fn count_added(&self, text: &str) -> usize {
-        self.analysis.count(text, self.counter())
+        let mut counts = self.analysis.counts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(_, tokens)) = counts.iter().find(|(counted, _)| counted == text) {
+            return tokens;
+        }
+        let tokens = self.counter.count(text);
+        counts.insert(0, (text.to_owned(), tokens));
+        counts.truncate(MOST_COUNTS);
+        tokens
     }
 
     /// The size of the system prompt and the tool schemas.
@@ -243,4 +260,35 @@ impl std::fmt::Debug for Transcript<'_> {
         fields.field("messages", &self.messages).field("tokens", &self.tokens);
         fields.finish_non_exhaustive()
     }
+}
+
+/// About the bytes of a token, and of what a parsed call takes beside its text.
+const BYTES_A_TOKEN: usize = 4;
+const BYTES_A_CALL: usize = 200;
+const MOST_COUNTS: usize = 3;
+
+/// What is worked out once about a transcript's text, on demand. Policy, the stages and grounding
+/// share it.
+#[derive(Default)]
+struct Analysis {
+    /// The newest calls only, so that a huge session is not held twice.
+    arguments: OnceLock<FxHashMap<PartId, OnceLock<Vec<Argument>>>>,
+    answers: OnceLock<FxHashMap<PartId, String>>,
+    /// The texts with blocks that were counted last, since many plans in a row have the same.
+    counts: Mutex<Vec<(String, usize)>>,
+}
+
+fn newest_calls(messages: &[Message<'_>]) -> FxHashMap<PartId, OnceLock<Vec<Argument>>> {
+    let mut calls = FxHashMap::default();
+    let mut bytes = 0;
+    let parts =
+        messages.iter().enumerate().rev().flat_map(|(index, message)| message.parts_at(index));
+    for (at, call) in parts.filter(|(_, part)| part.kind() == PartKind::Call) {
+        bytes += BYTES_A_CALL + call.tokens() * BYTES_A_TOKEN;
+        if bytes > MOST_DECODED_BYTES {
+            break;
+        }
+        calls.insert(at, OnceLock::new());
+    }
+    calls
 }

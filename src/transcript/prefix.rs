@@ -1,6 +1,7 @@
 //! How much of the start of a transcript an edit leaves alone, and a provider can keep cached.
 
 use super::{Message, Part, Transcript};
+use crate::text::shared_bytes;
 
 impl Transcript<'_> {
     /// The tokens with which both this transcript and its `edited` messages begin. No message
@@ -20,8 +21,9 @@ impl Transcript<'_> {
             }
             tokens += old.parts[..same].iter().map(Part::tokens).sum::<usize>();
             if let Some((old, new)) = pairs().nth(same).filter(|(old, new)| is_alike(old, new)) {
-                let shared = self.counter.count(shared_start(&old.text(), &new.text()));
-                tokens += shared.min(old.tokens());
+                let text = old.text();
+                let shared = &text[..shared_bytes(text.chars(), new.text().chars())];
+                tokens += self.counter.count(shared).min(old.tokens());
             }
             break;
         }
@@ -35,9 +37,4 @@ fn is_alike(old: &Part<'_>, new: &Part<'_>) -> bool {
 
 fn is_same(old: &Part<'_>, new: &Part<'_>) -> bool {
     is_alike(old, new) && old.attachments.len() == new.attachments.len() && old.text() == new.text()
-}
-
-fn shared_start<'t>(old: &'t str, new: &str) -> &'t str {
-    let same = old.chars().zip(new.chars()).take_while(|(old, new)| old == new);
-    &old[..same.map(|(character, _)| character.len_utf8()).sum()]
 }

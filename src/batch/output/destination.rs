@@ -92,21 +92,14 @@ impl Destination {
                     .to_owned(),
             ));
         }
-        if let Some(stream) =
-            inputs.files.iter().find(|input| *self == Self::InPlace && input.size.is_none())
-        {
-            return Err(BatchError(format!(
-                "{} is not a file, so --in-place cannot replace it; use -o",
-                stream.name()
-            )));
-        }
-        if let Some(stream) =
-            inputs.files.iter().find(|input| *self == Self::Fork && input.size.is_none())
-        {
-            return Err(BatchError(format!(
-                "{} is not a file, so --fork cannot write beside it; use -o",
-                stream.name()
-            )));
+        if let Some(stream) = inputs.files.iter().find(|input| input.size.is_none()) {
+            let refusal =
+                |what| BatchError(format!("{} is not a file, so {what}; use -o", stream.name()));
+            match self {
+                Self::InPlace => return Err(refusal("--in-place cannot replace it")),
+                Self::Fork => return Err(refusal("--fork cannot write beside it")),
+                _ => {}
+            }
         }
         if matches!(self, Self::Stdout | Self::Fork) {
             Self::check_stream(Path::new("-"), inputs)?;

@@ -10,9 +10,9 @@ use tempfile::SpooledTempFile;
 
 use super::destination::Destination;
 use super::sink::{Rows, Sink, Target};
+use crate::batch::Observer;
 use crate::batch::input::files::{Input, shared_file};
 use crate::batch::journal::Journal;
-use crate::batch::observer::Observer;
 use crate::batch::stream::Ending;
 use crate::chain::{ChainReport, FatalError, Status};
 use crate::engine::{self, Engine};

@@ -33,7 +33,7 @@ pub(in crate::cli) fn of(
             if config.when.is_some() { "add pressure to --when" } else { "give --window too" };
         hints.push(format!("the tiers had no effect, since the pressure trigger is off; {remedy}"));
     }
-    hints.extend(super::model::unused_endpoint(config));
+    hints.extend(unused_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 
@@ -58,7 +58,7 @@ pub(in crate::cli) fn of_split(config: &CompactionConfig, tally: &Tally) -> Vec<
     if let Some(flags) = unused {
         hints.push(format!("{flags} had no effect, since --split keeps every turn as it is"));
     }
-    hints.extend(super::model::unused_endpoint(config));
+    hints.extend(unused_endpoint(config));
     hints.into_iter().map(|hint| format!("note: {hint}")).collect()
 }
 
@@ -193,6 +193,14 @@ fn unused_idle_after(config: &CompactionConfig, tally: &Tally) -> Option<String>
             config.target()
         ))
     }
+}
+
+fn unused_endpoint(config: &CompactionConfig) -> Option<String> {
+    let has_endpoint = config.base_url.is_some() || config.provider.is_some();
+    if !has_endpoint || config.model_name().is_some() {
+        return None;
+    }
+    Some("no model was asked, since none is named; give --model too".to_owned())
 }
 
 /// The flags that were given, as a list.

@@ -1,22 +1,20 @@
 //! What a compaction run tells its user: problems as they are met, and a closing summary.
 
 pub(super) mod hints;
-mod model;
 mod sessions;
 mod training;
 
 use std::collections::BTreeMap;
 
-use model::ModelTally;
-use sessions::SessionTally;
-use training::{TrainingTally, listing};
-
 use super::Verdict;
 use super::term::print::{figure, place, skipped};
 use super::term::progress::Progress;
 use crate::batch::{BatchError, Observer};
+use crate::inspect::Causes;
 use crate::text::plural;
-use crate::{ChainReport, EditAction, Engine, Status, Target, Trigger};
+use crate::{ChainReport, EditAction, Engine, ModelUsage, Status, Target, Trigger};
+use sessions::SessionTally;
+use training::{TrainingTally, listing};
 
 /// Past these the terminal would scroll, and the report has them all.
 const MOST_ERRORS: usize = 50;
@@ -252,5 +250,41 @@ impl Tally {
             report.status == Status::Compacted && report.relaxed.iter().any(|key| key == "target"),
         );
         self.merged += has(EditAction::BlockMerged);
+    }
+}
+
+const MOST_CAUSES: usize = 3;
+
+/// What the closing summary says of a model: what it cost, and why its stages failed.
+#[derive(Default)]
+struct ModelTally {
+    usage: Option<ModelUsage>,
+    failures: Causes,
+}
+
+impl ModelTally {
+    pub fn add(&mut self, report: &ChainReport) {
+        let Some(usage) = &report.llm else { return };
+        self.usage.get_or_insert_default().add(usage);
+        for stage in &report.stages {
+            let Some(error) = &stage.error else { continue };
+            self.failures.add(&format!("{}: {error}", stage.name));
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let Some(usage) = &self.usage else { return Vec::new() };
+        let mut lines = vec![format!(
+            "model {}: {}{}, {} tokens in, {} out; {} from the cache",
+            usage.model,
+            if usage.dry_run { "nothing was sent; a run would take about " } else { "" },
+            plural(usage.calls, "call"),
+            figure(usage.input_tokens),
+            figure(usage.output_tokens),
+            figure(usage.cached),
+        )];
+        let line = |(count, cause)| format!("failed on {}: {cause}", plural(count, "transcript"));
+        lines.extend(self.failures.ranked().into_iter().take(MOST_CAUSES).map(line));
+        lines
     }
 }

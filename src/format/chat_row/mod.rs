@@ -209,7 +209,7 @@ fn function_tool(tool: Json<'_>) -> Option<String> {
                 "parametersJsonSchema",
                 "parameters_json_schema",
             ];
-            let schema = schemas.iter().find_map(|key| outer.get(key));
+            let schema = outer.any_of(&schemas);
             let schema = schema.map(|schema| schema.fields().get("json").unwrap_or(schema));
             members.extend(schema.map(|schema| format!(r#""parameters":{}"#, schema.0)));
             format!("{{{}}}", members.join(","))

@@ -146,7 +146,7 @@ pub(super) fn read_call(call: Json<'_>) -> Part<'_> {
     let inner = outer.first_of(&["function", "custom"]).map(Json::fields);
     let function = inner.as_ref().unwrap_or(&outer);
     let name = function.text(&["name", "tool_name"]);
-    let arguments = ["arguments", "args", "parameters"].iter().find_map(|key| function.get(key));
+    let arguments = function.any_of(&["arguments", "args", "parameters"]);
     let (text, syntax) = match (arguments, function.get("input")) {
         (Some(arguments), _) => (arguments.text(), CallSyntax::Arguments),
         (None, Some(input)) => (input.text(), CallSyntax::Free),

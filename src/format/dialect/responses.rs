@@ -154,9 +154,7 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
                 .push(Part::reasoning(Text::Pieces(texts.collect()), Seal::Encrypted), Site::Fixed);
         }
         kind if kind.ends_with("_call") && id.is_some() => {
-            let input = ["arguments", "input", "action", "operation"]
-                .iter()
-                .find_map(|key| fields.get(key));
+            let input = fields.any_of(&["arguments", "input", "action", "operation"]);
             let mut call =
                 Part::call(id, fields.text(&["name"]), input.map(Json::text).unwrap_or_default());
             call.syntax =
@@ -178,7 +176,7 @@ fn read_item<'a>(located: &mut Located<'a>, item: Json<'a>, fields: &Object<'a>)
 fn read_result<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     let key = if fields.kind() == "local_shell_call_output" { "id" } else { "call_id" };
     let ids: Vec<_> = fields.id(&["call_id", key]).into_iter().collect();
-    let output = ["output", "content", "tools"].iter().find_map(|key| fields.get(key));
+    let output = fields.any_of(&["output", "content", "tools"]);
     let takes_text = matches!(
         fields.kind(),
         "" | "message" | "function_call_output" | "custom_tool_call_output"

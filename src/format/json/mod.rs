@@ -136,6 +136,11 @@ impl<'a> Object<'a> {
         keys.iter().find_map(|key| self.get(key).filter(|value| !value.is_empty()))
     }
 
+    /// The first of `keys` that has a value, even an empty one.
+    pub fn any_of(&self, keys: &[&str]) -> Option<Json<'a>> {
+        keys.iter().find_map(|key| self.get(key))
+    }
+
     pub fn string(&self, key: &str) -> Option<Cow<'a, str>> {
         self.get(key)?.string()
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Json;
 use super::span::Span;
 use crate::format::BYTE_ORDER_MARK;
-use crate::text::escapes;
+use crate::text::{escapes, shared_bytes};
 
 pub(crate) struct Splices<'a> {
     source: &'a [u8],
@@ -190,10 +190,6 @@ impl<'a> Splices<'a> {
 pub(crate) fn line_end_of(source: &[u8]) -> &'static str {
     let first = memchr::memchr(b'\n', source).unwrap_or(0);
     if source[..first].ends_with(b"\r") { "\r\n" } else { "\n" }
-}
-
-fn shared_bytes(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -> usize {
-    left.zip(right).take_while(|(left, right)| left == right).map(|(same, _)| same.len_utf8()).sum()
 }
 
 #[cfg(test)]

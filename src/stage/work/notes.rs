@@ -1,9 +1,9 @@
 //! What an agent writes down or loads in order to go on: tasks, a plan, and instructions.
 
 use super::action::{Effect, FileEvent};
-use super::tasks::{self, Task, TaskChange, has_any};
+use super::tasks::{self, Task, TaskChange};
 use crate::text::arguments::{Argument, value_of};
-use crate::text::{name_words, one_line, prose, wrapping};
+use crate::text::{has_any, name_words, one_line, prose, wrapping};
 use crate::transcript::Part;
 
 /// A shorter result only says that a skill is on its way.

@@ -5,10 +5,10 @@ use super::action::FileEvent;
 use super::files::Files;
 use super::notes::{self, Note};
 use super::paths::{is_scratch, name_of};
-use super::tasks::{Task, has_any};
+use super::tasks::Task;
 use super::{Action, Step};
 use crate::chain::Context;
-use crate::text::{name_words, one_line};
+use crate::text::{has_any, name_words, one_line};
 use crate::transcript::{Fold, PartKind, Purpose, Role, Transcript};
 
 /// Older checks are mostly of code that has changed since.
@@ -92,7 +92,7 @@ impl State {
         definitions: &dyn Fn(&Step) -> Vec<String>,
     ) -> Self {
         let transcript = context.transcript();
-        let in_scope = context.budget.zones().in_scope;
+        let in_scope = context.budget.zones.in_scope;
         let mut state = Self::told_by(&transcript.blocks);
         let told_until = state.turn;
         let last = fold.turns.last().and_then(|&turn| transcript.turns().get(turn));

@@ -6,11 +6,10 @@ use super::action::{Action, Effect, FileEvent, Origin};
 use super::notes::{self, Note};
 use super::outcome::Outcome;
 use super::paths::{is_absolute, is_scratch, name_of};
-use super::tasks::has_any;
 use super::tool;
 use crate::text::arguments::Argument;
 use crate::text::shorten::segments::as_displayed;
-use crate::text::{boundary_before, failure, name_words};
+use crate::text::{boundary_before, failure, has_any, name_words};
 use crate::transcript::{CallSyntax, Part, PartId, PartKind, Transcript};
 
 /// A shorter folder is not worth a line of its own.

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::text::arguments::{Argument, value_of};
-use crate::text::{one_line, prose};
+use crate::text::{has_any, one_line, prose};
 
 const TASK_CHARS: usize = 240;
 const TEXT_KEYS: [&str; 9] =
@@ -182,9 +182,4 @@ pub(super) fn checklist(text: &str) -> Option<Vec<Task>> {
         Some(Task { status, ..Task::new(text) })
     };
     Some(text.lines().filter_map(task).collect::<Vec<_>>()).filter(|tasks| tasks.len() > 1)
-}
-
-/// Whether any of `words` is one of `those`.
-pub(super) fn has_any(words: &[String], those: &[&str]) -> bool {
-    words.iter().any(|word| those.contains(&word.as_str()))
 }

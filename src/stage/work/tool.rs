@@ -3,11 +3,10 @@
 use memchr::memmem;
 
 use super::action::{Action, Effect, FileEvent, Origin};
-use super::tasks::has_any;
 use super::{notes, shell};
 use crate::text::arguments::{Argument, value_of};
 use crate::text::escapes::{string_length, unescape};
-use crate::text::{name_words, one_line};
+use crate::text::{has_any, name_words, one_line};
 
 /// A longer argument is what a call writes, and not what it acts on.
 const LONGEST_SUBJECT: usize = 200;

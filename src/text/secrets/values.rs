@@ -1,6 +1,6 @@
 //! Telling a secret from the other things that stand where one could: code, words and stand-ins.
 
-use crate::text::name_words;
+use crate::text::{has_any, name_words};
 
 const STAND_INS: [&str; 8] =
     ["your", "example", "placeholder", "changeme", "xxxx", "***", "...", "…"];
@@ -127,12 +127,12 @@ pub(super) fn is_keyword(value: &str) -> bool {
 /// Whether `value` is the name of a field or of a variable, or a sentence about a password.
 pub(super) fn is_about_a_password(value: &str) -> bool {
     let words = name_words(value);
-    let has_any = |list: &[&str]| words.iter().any(|word| list.contains(&&**word));
     if value.contains(' ') {
         let is_sentence = value.starts_with(char::is_uppercase) && !is_mixed(value);
-        return has_any(&LABEL_WORDS) || (is_sentence && has_any(&["password", "passwords"]));
+        return has_any(&words, &LABEL_WORDS)
+            || (is_sentence && has_any(&words, &["password", "passwords"]));
     }
     let is_name =
         value.chars().all(|letter| letter.is_ascii_alphabetic() || "_-.:".contains(letter));
-    is_keyword(value) || (is_name && has_any(&TELLING_WORDS))
+    is_keyword(value) || (is_name && has_any(&words, &TELLING_WORDS))
 }

@@ -2,7 +2,7 @@
 //! reason for refusing a call, or feedback on finished work. Any other result is data, whatever it claims to be.
 
 use crate::text::arguments::{self, Argument};
-use crate::text::{name_words, one_line};
+use crate::text::{has_any, name_words, one_line};
 use crate::transcript::{Message, Part, PartKind};
 
 /// A longer result is a document.
@@ -69,7 +69,7 @@ pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option
         tags.iter().find(|tag| opening.contains('<') && opening.contains(&format!("<{tag}")))?;
     let words = name_words(&messages[at.message].parts[at.part].tool_names().join(" "));
     let finishing = ["completion", "complete", "finish", "done", "submit", "final", "respond"];
-    if !words.iter().any(|word| finishing.contains(&word.as_str())) {
+    if !has_any(&words, &finishing) {
         return None;
     }
     let text = result.text();
@@ -81,7 +81,7 @@ pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option
 /// By the words of the tool's name, as in `AskUserQuestion`, `request_user_input` and `clarify`.
 fn asks_a_person(tool: &str) -> bool {
     let words = name_words(tool);
-    let has = |those: &[&str]| words.iter().any(|word| those.contains(&word.as_str()));
+    let has = |those: &[&str]| has_any(&words, those);
     let is_alone = matches!(&words[..], [only] if ["ask", "question", "human"].contains(&&**only));
     is_alone
         || has(&["clarify", "clarification", "elicit", "elicitation"])

@@ -184,10 +184,10 @@ impl<'a> Steps<'a> {
         let id = tool.id(&["toolCallId"]);
         let typed = tool.kind().strip_prefix("tool-").filter(|_| tool.get("toolName").is_none());
         let name = typed.map_or_else(|| tool.text(&["toolName"]), Text::Escaped);
-        let input = ["input", "args", "rawInput"].iter().find_map(|key| tool.get(key));
+        let input = tool.any_of(&["input", "args", "rawInput"]);
         let call = Part::call(id.clone(), name, input.map_or(Text::Json("{}"), Json::text));
         self.response.push(call, Site::Fixed);
-        let output = ["output", "result", "errorText"].iter().find_map(|key| tool.get(key));
+        let output = tool.any_of(&["output", "result", "errorText"]);
         let state = tool.raw("state").unwrap_or_default();
         let approval = tool.object("approval");
         let is_denied = state == "output-denied"

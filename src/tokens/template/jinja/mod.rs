@@ -19,11 +19,7 @@ pub(super) struct Jinja {
 }
 
 impl Jinja {
-    pub fn new(source: &Source) -> Result<Self, String> {
-        Self::compile(source).map_err(|error| error.to_string())
-    }
-
-    fn compile(source: &Source) -> Result<Self, Error> {
+    pub fn new(source: &Source) -> Result<Self, Error> {
         let mut environment = Environment::new();
         environment
             .set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
