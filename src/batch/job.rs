@@ -1,4 +1,5 @@
-//! A [`Batch`]: what to read and where to write, checked and settled before any work.
+//! A [`Batch`]: what to read and where to write, checked and settled before any work, and the
+//! [`Run`] that it becomes.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

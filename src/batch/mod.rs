@@ -13,8 +13,6 @@ mod output;
 mod pipeline;
 mod stream;
 
-use crate::chain::ChainReport;
-
 pub(crate) use input::files::{Input, Inputs, nothing_in, shared_file};
 pub(crate) use input::shard::Shard;
 pub use job::{Batch, Output};
@@ -25,6 +23,7 @@ pub(crate) use output::destination::Destination;
 pub(crate) use output::mark_transfer::marked_blocks;
 pub(crate) use stream::{Ending, Event, Options, stream};
 
+use crate::chain::ChainReport;
 pub(crate) use crate::format::Row;
 pub(crate) use crate::fs::{BatchError, read_failure, unreadable};
 

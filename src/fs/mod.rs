@@ -2,25 +2,25 @@
 
 mod access;
 mod compression;
+mod decoding;
 mod error;
 mod leftovers;
 mod output;
 mod writers;
 
 use std::collections::HashMap;
-use std::fs::{self, File, Metadata};
-use std::io::{self, Read};
+use std::fs::{self, Metadata};
+use std::io;
 use std::path::{Path, PathBuf};
-
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use same_file::Handle;
 
 pub(crate) use access::{has_same_access, most_private, restrict_like};
 pub(crate) use compression::{compression_ending, decompressed, is_compressed, plain_name};
+pub(crate) use decoding::{decoded, read_setting, read_text};
 pub use error::BatchError;
 pub(crate) use error::{bad_content, read_failure, unreadable};
 pub(crate) use leftovers::{remove_leftovers, remove_leftovers_under};
 pub(crate) use output::{OutputFile, abandon_outputs_and_exit, sync_folder, write_durably};
+use same_file::Handle;
 
 pub(crate) const PARQUET_ENDING: &str = "parquet";
 
@@ -96,19 +96,4 @@ impl Resolver {
             _ => resolved(path),
         }
     }
-}
-
-/// `reader` as UTF-8 with no byte-order mark. Bytes that are not text pass through.
-pub(crate) fn decoded(reader: impl Read) -> impl Read {
-    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
-}
-
-pub(crate) fn read_text(path: &Path) -> io::Result<String> {
-    io::read_to_string(decoded(File::open(path)?))
-}
-
-/// The text of a file that a setting names, or what to say if there is none.
-pub(crate) fn read_setting(path: &Path) -> Result<String, String> {
-    read_text(path)
-        .map_err(|error| format!("{}: cannot read: {error}; check the path", path.display()))
 }

@@ -17,8 +17,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use rustc_hash::FxHashMap;
-
 pub(crate) use block::Block;
 use conversation::MOST_DECODED_BYTES;
 pub(crate) use conversation::{Answer, Conversation, Recorded, Usage};
@@ -37,6 +35,7 @@ pub(crate) use message::text::Text;
 pub use message::{Message, Role};
 pub(crate) use meter::Meter;
 pub(crate) use prompt::is_prompt;
+use rustc_hash::FxHashMap;
 pub use turn::Turn;
 pub(crate) use turn::turn_set::TurnSet;
 pub use validity::rules::Purpose;

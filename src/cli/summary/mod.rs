@@ -6,6 +6,9 @@ mod training;
 
 use std::collections::BTreeMap;
 
+use sessions::SessionTally;
+use training::{TrainingTally, listing};
+
 use super::Verdict;
 use super::term::print::{figure, place, skipped};
 use super::term::progress::Progress;
@@ -13,8 +16,6 @@ use crate::batch::{BatchError, Observer};
 use crate::inspect::Causes;
 use crate::text::plural;
 use crate::{ChainReport, EditAction, Engine, ModelUsage, Status, Target, Trigger};
-use sessions::SessionTally;
-use training::{TrainingTally, listing};
 
 /// Past these the terminal would scroll, and the report has them all.
 const MOST_ERRORS: usize = 50;

@@ -4,6 +4,7 @@ mod fields;
 
 use std::borrow::Cow;
 
+pub(crate) use fields::{Selection, kept_fields, selection};
 use serde_json::json;
 
 use super::Hints;
@@ -12,8 +13,6 @@ use super::dialect::shared::labels;
 use super::json::Json;
 use crate::text::escapes::{minify, quote};
 use crate::transcript::{Answer, CallSyntax, Message, Part, PartKind, Role, Transcript};
-
-pub(crate) use fields::{Selection, kept_fields, selection};
 
 /// All that the rows of one transcript have in common.
 #[derive(Default)]

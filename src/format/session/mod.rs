@@ -1,7 +1,7 @@
-//! The session files of coding agents. Each [`SessionDialect`] has a reader, which finds the context that
-//! a resume would send, a copy writer and an append writer. A reader indexes the file in a
-//! [`Log`](shared::Log) and notes in [`Slots`](shared::Slots) which record holds which message. The
-//! writers parse again the few records that they change, so little is held for each.
+//! The session files of coding agents. Each [`SessionDialect`] has a reader, which finds the
+//! context that a resume would send, a copy writer and an append writer. A reader indexes the file
+//! in a [`Log`](shared::Log) and notes in [`Slots`](shared::Slots) which record holds which
+//! message. The writers parse again the few records that they change, so little is held for each.
 
 mod about;
 pub(super) mod claude;
@@ -13,12 +13,13 @@ pub(super) mod pi;
 mod rebase;
 mod shared;
 
+pub(crate) use about::About;
+pub(crate) use rebase::CompactedCopy;
+
 use super::Reading;
 use super::container::parsed_row::ParsedRow;
 use super::json::{Json, Object};
 use super::write_back::{Fork, Resume, SessionFile};
-pub(crate) use about::About;
-pub(crate) use rebase::CompactedCopy;
 
 /// The key under which a record that we append says so, with the version of what it says.
 const OUR_KEY: &str = "tcompact";

@@ -19,7 +19,14 @@ mod thinning;
 pub(crate) mod weights;
 pub(crate) mod worth;
 
+use grounding::NeededNames;
+use material::Material;
+pub(super) use record::users_words;
 use rustc_hash::FxHashMap;
+use select::{Room, Selection};
+use sources::{Place, Source, Voice};
+use thinning::Thinnings;
+use weights::{Setting, Weights};
 
 use super::block::carry;
 use super::block::prompts::{self, LONG_PROMPT, Prompt};
@@ -30,13 +37,6 @@ use crate::text::names::without_line_number;
 use crate::tokens::TokenCounter;
 use crate::transcript::block::{BlockCounter, Body, FRAME_TOKENS, Section};
 use crate::transcript::{Fold, PartId, Plan, Purpose};
-use grounding::NeededNames;
-use material::Material;
-pub(super) use record::users_words;
-use select::{Room, Selection};
-use sources::{Place, Source, Voice};
-use thinning::Thinnings;
-use weights::{Setting, Weights};
 
 /// However small the target, this many tokens of files and listings are rated.
 const LEAST_REACH: usize = 7_000;

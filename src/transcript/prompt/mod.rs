@@ -5,9 +5,9 @@ mod joined;
 
 use std::borrow::Cow;
 
-use super::{Message, Part, PartKind, Role};
-
 pub(super) use answers::answer_in;
+
+use super::{Message, Part, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
 const HARNESS_OPENINGS: [&str; 24] = [

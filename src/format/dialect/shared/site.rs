@@ -1,5 +1,5 @@
 //! Where each part of a message stands in the source. A reader builds a [`Located`] message; its
-//! [`MessageSite`] is for the writer.
+//! [`MessageSite`] is for the writer, which spells what it adds in a [`Style`].
 
 use crate::format::Item;
 use crate::format::json::{Json, Object};

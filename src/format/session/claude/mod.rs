@@ -9,11 +9,12 @@ mod record;
 
 use std::io::{self, Write};
 
+use read::{Session, USAGE_KEYS};
+
 use super::shared::ids;
 use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
-use read::{Session, USAGE_KEYS};
 
 pub(crate) const CLAUDE_CODE: SessionDialect = SessionDialect {
     wrote_record,

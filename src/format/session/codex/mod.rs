@@ -10,12 +10,13 @@ mod replay;
 
 use std::io::{self, Write};
 
+use read::Session;
+use replay::fills_window;
+
 use super::shared::{ids, time_of};
 use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
-use read::Session;
-use replay::fills_window;
 
 const NAME_OPENING: &str = "rollout-YYYY-MM-DDThh-mm-ss";
 

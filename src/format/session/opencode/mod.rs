@@ -8,10 +8,11 @@ mod read;
 
 use std::io::{self, Write};
 
+use read::Session;
+
 use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::{Item, ParsedRow};
 use crate::transcript::{Draft, Transcript};
-use read::Session;
 
 pub(crate) const OPENCODE: SessionDialect = SessionDialect {
     wrote_record: |_| false,

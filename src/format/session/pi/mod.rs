@@ -8,11 +8,12 @@ mod read;
 
 use std::io::{self, Write};
 
+use read::{Session, has_ids};
+
 use super::shared::{ids, time_of};
 use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
 use crate::format::json::{Json, Object};
 use crate::transcript::{Draft, Transcript};
-use read::{Session, has_ids};
 
 pub(crate) const PI: SessionDialect = SessionDialect {
     wrote_record,
