@@ -59,7 +59,7 @@ impl FallbackCompactor {
             });
             let draft = match result {
                 Ok(draft) => draft,
-                Err(error) if error.is_fatal() => {
+                Err(error) if error.is_fatal => {
                     let cause = error.to_string();
                     return Err(FatalError::Stage { stage: stage.name.clone(), cause });
                 }
@@ -78,7 +78,7 @@ impl FallbackCompactor {
             run.conclusion = Conclusion::Failed("all compactor stages failed".to_owned());
             return Ok((original, run));
         };
-        if original.tokens > context.budget.target() {
+        if original.tokens > context.budget.target {
             run.conclusion = Conclusion::OverBudget;
         }
         if draft.tokens >= original.tokens {

@@ -1,24 +1,23 @@
 //! Asking a model. A [`ModelClient`] sends one request to one endpoint, and there is a file for
-//! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs, each a
-//! client itself: the cache, the limit on concurrency, the budget, retries, and the outage gate.
+//! each kind of endpoint. A [`Model`] is a client inside the wrappers that a batch needs: the
+//! cache, the limit on concurrency, the budget, retries, and the outage gate.
 
 mod client;
 #[cfg(feature = "llm")]
 mod clients;
 mod error;
 mod model;
-mod provider;
 mod usage;
 mod wrappers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use client::{ModelClient, ModelReply, ModelRequest};
+use client::Outcome;
+pub use client::{ModelClient, ModelReply, ModelRequest, Provider};
 #[cfg(feature = "llm")]
 pub(crate) use clients::{Endpoint, end_commands};
 pub use error::{ModelError, ModelErrorKind};
 pub use model::{Model, ModelOptions};
-pub use provider::Provider;
 pub use usage::ModelUsage;
 pub(crate) use usage::{Tokens, UsageMeter};
 

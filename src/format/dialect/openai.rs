@@ -26,10 +26,6 @@ impl Dialect for OpenAi {
         is_empty_chat || (row.any_item_has("role") && has_content)
     }
 
-    fn is_imitated(&self) -> bool {
-        true
-    }
-
     fn read<'a>(&self, row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
         read_chat(row)
     }
@@ -150,7 +146,7 @@ pub(super) fn read_call(call: Json<'_>) -> Part<'_> {
     let inner = outer.first_of(&["function", "custom"]).map(Json::fields);
     let function = inner.as_ref().unwrap_or(&outer);
     let name = function.text(&["name", "tool_name"]);
-    let arguments = ["arguments", "args", "parameters"].iter().find_map(|key| function.get(key));
+    let arguments = function.any_of(&["arguments", "args", "parameters"]);
     let (text, syntax) = match (arguments, function.get("input")) {
         (Some(arguments), _) => (arguments.text(), CallSyntax::Arguments),
         (None, Some(input)) => (input.text(), CallSyntax::Free),
