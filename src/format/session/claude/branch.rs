@@ -24,6 +24,8 @@ pub(super) enum Kind {
     Assistant,
     Progress,
     Boundary,
+    /// In a history, it only repeats what came before a compaction.
+    Repeat,
     #[default]
     Other,
 }

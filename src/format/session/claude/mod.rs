@@ -3,6 +3,7 @@
 
 mod append;
 mod branch;
+mod copies;
 mod copy;
 mod read;
 mod record;

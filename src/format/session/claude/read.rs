@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::branch::{Branch, Index, Kind, Node};
+use super::copies::Copies;
 use super::record;
 use crate::format::json::Object;
 use crate::format::session::about::{About, prompt_in};
@@ -68,9 +69,15 @@ impl<'a> Session<'a> {
 pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut tree = Tree::default();
     let mut nodes = Vec::new();
+    let mut copies = Copies::default();
     let (log, mut warnings) = Log::read(bytes, |_, fields| {
-        tree.push(fields.raw("uuid"), fields.raw("parentUuid"));
-        nodes.push(Node::of(fields));
+        let mut node = Node::of(fields);
+        let (parent, repeats) = copies.place(fields, node.kind, &tree, nodes.len());
+        if repeats && extent == Extent::History {
+            node.kind = Kind::Repeat;
+        }
+        tree.push(fields.raw("uuid"), parent);
+        nodes.push(node);
     });
     let branch = Index { log: &log, tree: &tree, nodes: &nodes }.branch(extent, &mut warnings);
 
@@ -78,7 +85,9 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let top = branch.steps.first().map_or(0, |step| step.entry);
     for step in &branch.steps {
         let fields = log.fields(step.entry);
-        let repeats = fields.is_true("isCompactSummary") || fields.get(OUR_KEY).is_some();
+        let repeats = nodes[step.entry].kind == Kind::Repeat
+            || fields.is_true("isCompactSummary")
+            || fields.get(OUR_KEY).is_some();
         if extent == Extent::Live || !repeats {
             reader.add(step.entry, &fields, nodes[step.entry].about);
         }
