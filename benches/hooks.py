@@ -10,7 +10,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from session_memory import Json, claude_code, codex, generate, pi, turns
@@ -42,6 +42,32 @@ def opencode() -> Iterator[Json]:
             {"type": "tool", "callID": call, "tool": "bash", "state": state},
             tokens={"input": 190_000, "output": 40},
         )
+
+
+def claude_event() -> Json:
+    """What the plugin sends, at the size of a session. Each output is in it five times."""
+    rows: list[Json] = []
+    api: list[Json] = []
+    stored = 0
+    pending = turns()
+    while stored < SESSION_BYTES:
+        # Claude Code shows a plugin at most 4,096 messages, so the outputs are long ones.
+        several = list(islice(pending, 8))
+        prompt, call, command, _ = several[0]
+        output = "".join(turn[3] for turn in several)
+        if prompt:
+            rows.append({"role": "user", "text": prompt})
+            api.append({"role": "user", "content": [{"type": "text", "text": prompt}]})
+        use = {"tool_use_id": call, "tool": "Bash", "input": {"command": command}}
+        result = {"tool_use_id": call, "text": output, "result": {"stdout": output}}
+        rows.append({"role": "assistant", "text": "", "toolUses": [{**use, **result}]})
+        rows.append({"role": "user", "text": "", "toolResults": [result]})
+        asked = {"type": "tool_use", "id": call, "name": "Bash", "input": use["input"]}
+        given = {"type": "tool_result", "tool_use_id": call, "content": output}
+        api.append({"role": "assistant", "content": [asked]})
+        api.append({"role": "user", "content": [given]})
+        stored += len(json.dumps(rows[-2:] + api[-2:]))
+    return {"session_id": "a", "messages": rows, "api": api, "window": 967_000}
 
 
 def seconds(command: list[str], home: Path, given: str = "", runs: int = 3) -> float:
@@ -95,6 +121,22 @@ def main() -> None:
                 seconds([binary, "hook", agent], home, json.dumps(event)),
                 [session],
             )
+            if agent != "codex":
+                asked = {
+                    "transcript_path": str(session),
+                    "arguments": {"query": "cents"},
+                }
+                recall = [binary, "hook", agent, "--recall"]
+                report(
+                    f"recall tool, {agent}",
+                    seconds(recall, home, json.dumps(asked)),
+                    [session],
+                )
+
+        given = json.dumps(claude_event())
+        session.write_text(given)
+        plugin = [binary, "hook", "claude-code", "--compact"]
+        report("hook claude-code --compact", seconds(plugin, home, given), [session])
 
         # OpenCode's hook keeps its compaction, so only a first run makes one.
         generate(session, opencode, SESSION_BYTES)

@@ -47,15 +47,26 @@ pub(super) fn gemini_cli() -> [Option<PathBuf>; 2] {
     [".gemini", ".cache/.gemini"].map(|name| Some(folder("GEMINI_CLI_HOME", "")?.join(name)))
 }
 
-/// OpenCode uses these folders on every system.
+/// The folder of an agent's settings.
 #[cfg(feature = "cli")]
-pub(super) fn opencode() -> Option<PathBuf> {
-    Some(folder("XDG_CONFIG_HOME", ".config")?.join("opencode"))
+pub(super) fn of(agent: super::Agent) -> Option<PathBuf> {
+    match agent {
+        super::Agent::ClaudeCode => claude_code(),
+        super::Agent::Codex => codex(),
+        super::Agent::Pi => pi(),
+        // It uses this folder on every system.
+        super::Agent::OpenCode => Some(folder("XDG_CONFIG_HOME", ".config")?.join("opencode")),
+    }
+}
+
+/// Where the hooks keep what they must remember. The scripts work it out in the same way.
+pub(super) fn state() -> Option<PathBuf> {
+    Some(folder("XDG_STATE_HOME", ".local/state")?.join("tcompact"))
 }
 
 /// Where our plugin for OpenCode keeps what it must remember of each session.
 pub(super) fn opencode_state() -> Option<PathBuf> {
-    Some(folder("XDG_STATE_HOME", ".local/state")?.join("tcompact/opencode"))
+    Some(state()?.join("opencode"))
 }
 
 /// The folder that a variable names.

@@ -9,12 +9,11 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::stores::{self, Found};
-use crate::format::About;
+use super::windows::{self, PiModels};
+use crate::config::CompactionConfig;
+use crate::engine::Engine;
+use crate::format::{About, MaxBytes, row_at};
 use crate::fs;
-
-/// Claude Code does not record its window, which is the first of these that its usage fits in.
-const CLAUDE_WINDOWS: [usize; 2] = [200_000, 1_000_000];
-const GEMINI_WINDOW: usize = 1 << 20;
 
 #[derive(Serialize)]
 pub(crate) struct Listed {
@@ -23,7 +22,8 @@ pub(crate) struct Listed {
     pub title: String,
     /// When its file last changed.
     pub modified: Timestamp,
-    /// The agent's figure for its context, unless that has been cut since.
+    /// The agent's figure for its context, unless that has been cut since. For a fork that has no
+    /// figure yet, it is what the agent should show.
     pub tokens: Option<usize>,
     pub window: Option<usize>,
     /// The window is not recorded, and is the usual one of the agent's models.
@@ -41,20 +41,21 @@ pub(crate) fn list(folder: Option<&Path>) -> Vec<Listed> {
     let project = folder.map(|folder| Project::around(&fs::resolved(folder)));
     let mut found = stores::sessions(&stores::all());
     found.retain(|session| session.is_resumable);
-    let mut sessions: Vec<Listed> =
-        found.into_par_iter().filter_map(|session| look_at(session, project.as_ref())).collect();
+    let pi_models = PiModels::read();
+    let look = |session| look_at(session, project.as_ref(), &pi_models);
+    let mut sessions: Vec<Listed> = found.into_par_iter().filter_map(look).collect();
     sessions.sort_by_key(|session| Reverse(session.modified));
     sessions
 }
 
 /// A repository with all its folders, or else one folder.
-struct Project {
-    root: PathBuf,
+pub(super) struct Project {
+    pub root: PathBuf,
     is_repository: bool,
 }
 
 impl Project {
-    fn around(folder: &Path) -> Self {
+    pub fn around(folder: &Path) -> Self {
         let repository = folder.ancestors().find(|parent| parent.join(".git").exists());
         Self { root: repository.unwrap_or(folder).to_owned(), is_repository: repository.is_some() }
     }
@@ -68,7 +69,7 @@ impl Project {
     }
 }
 
-fn look_at(found: Found, project: Option<&Project>) -> Option<Listed> {
+fn look_at(found: Found, project: Option<&Project>, pi_models: &PiModels) -> Option<Listed> {
     let (format, file) = (found.format.parse().ok()?, File::open(&found.path).ok()?);
     let mut about =
         About::of_head(format, fs::decompressed(file.try_clone().ok()?, &found.path).ok()?).ok()?;
@@ -80,11 +81,15 @@ fn look_at(found: Found, project: Option<&Project>) -> Option<Listed> {
         true => (about.tokens, about.time) = (None, Some(Timestamp::MAX)),
         false => about.add_tail(format, file).ok()?,
     }
-    let tokens = about.tokens.filter(|&tokens| tokens > 0);
-    let assumed = match found.format {
-        "claude-code" => CLAUDE_WINDOWS.into_iter().find(|&window| tokens <= Some(window)),
-        format => (format == "gemini-cli").then_some(GEMINI_WINDOW),
-    };
+    let is_unused_fork = about.origin.as_ref().is_some_and(|(_, until)| about.time <= Some(*until));
+    let mut tokens = about.tokens.filter(|&tokens| tokens > 0);
+    if let Some((origin, _)) = about.origin.as_ref().filter(|_| is_unused_fork && tokens.is_none())
+    {
+        tokens = size_of_fork(&found.path, origin);
+    }
+    let (provider, model) = about.model.take().unwrap_or_default();
+    let window = about.window.or_else(|| pi_models.window(&provider, &model));
+    let assumed = windows::usual(found.format, &model, tokens);
     // An agent may leave a file in which nothing was ever said.
     about.time?;
     Some(Listed {
@@ -92,13 +97,26 @@ fn look_at(found: Found, project: Option<&Project>) -> Option<Listed> {
         title: about.title(),
         modified: found.changed()?.try_into().ok()?,
         tokens,
-        window: about.window.or(assumed),
-        is_window_assumed: about.window.is_none() && assumed.is_some(),
-        is_unused_fork: about.origin.is_some_and(|(_, until)| about.time <= Some(until)),
+        window: window.or(assumed),
+        is_window_assumed: window.is_none() && assumed.is_some(),
+        is_unused_fork,
         project: folder,
         id: about.id.unwrap_or(found.id),
         path: found.path,
     })
+}
+
+/// Our count of a `fork`, as the agent would show it by the usage in the file called `origin`.
+fn size_of_fork(fork: &Path, origin: &str) -> Option<usize> {
+    let engine = Engine::new(CompactionConfig::default()).ok()?;
+    let read = |path: &Path| {
+        let row = row_at(path, None, MaxBytes::default()).ok()?;
+        let transcript = engine.transcript(row.transcript(), row.shape).ok()?;
+        Some((transcript.tokens(), transcript.meter()))
+    };
+    let (ours, _) = read(fork)?;
+    let original = Path::new(origin).file_name().and_then(|name| read(&fork.with_file_name(name)));
+    Some(original.and_then(|(_, meter)| meter).map_or(ours, |meter| meter.shows(ours)))
 }
 
 /// Gemini CLI notes the project once, beside the folder of its sessions.

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
-    auto, blocks, check, compact, completions, config, eval, hook, install, recall, report,
+    auto, blocks, check, compact, completions, config, doctor, eval, hook, install, recall, report,
     restore, schema, sessions, show, stats, watch,
 };
 use term::print;
@@ -50,6 +50,7 @@ enum Command {
     Check(check::Args),
     Install(install::Install),
     Uninstall(install::Uninstall),
+    Doctor(doctor::Args),
     Sessions(sessions::Args),
     Stats(stats::Args),
     Show(show::Args),
@@ -80,6 +81,7 @@ pub(crate) fn run(arguments: impl Iterator<Item = OsString>, program: io::Result
         Command::Check(args) => check::run(&args),
         Command::Install(args) => install::install(&args, program),
         Command::Uninstall(args) => install::uninstall(&args, program),
+        Command::Doctor(args) => doctor::run(&args, program),
         Command::Sessions(args) => sessions::run(&args),
         Command::Hook(args) => hook::run(&args),
         Command::Stats(args) => stats::run(&args),

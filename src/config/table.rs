@@ -166,6 +166,8 @@ settings! {
     redact_patterns: Vec<String>, Output, example = "[]";
     /// The model that summarises. Nothing leaves the machine unless this or a command is set.
     model: String, Output, example = r#""gpt-5-mini""#;
+    /// Whether the hooks that `install` sets up may ask that model or command.
+    model_in_hooks: bool, Plumbing, default = false;
     /// The wire format of its endpoint.
     provider: Provider, Output, default = Provider::default();
     /// The endpoint. Default: `OPENAI_BASE_URL` or `ANTHROPIC_BASE_URL`, else the provider's own.

@@ -1,6 +1,9 @@
 //! One block for a whole history, for an agent that keeps its latest messages itself. It reads a
 //! bounded excerpt, so that it takes about as long for any session.
 
+use std::error::Error;
+use std::fmt::Write;
+
 use super::open::Opened;
 use super::plan::plan;
 use super::request::Request;
@@ -36,17 +39,16 @@ enum Detail {
 pub(crate) fn handover(
     history: &Transcript<'_>,
     tokens: usize,
-    focus: Option<String>,
+    config: CompactionConfig,
     recall_line: &str,
-) -> Option<String> {
+) -> Result<Option<String>, Box<dyn Error + Send + Sync>> {
     let config = CompactionConfig {
         force: true,
         target: Some(Target::Tokens(tokens + SURROUNDINGS)),
         max_summary_tokens: Some(tokens),
-        focus_message: focus,
-        ..CompactionConfig::default()
+        ..config
     };
-    let engine = Engine::new(config).ok()?;
+    let engine = Engine::new(config)?;
     let (numbers, turns): (Vec<_>, Vec<_>) = turns_to_read(history).into_iter().unzip();
     let messages = turns.into_iter().flatten().collect();
     let excerpt = engine.counted(Conversation::default()).excerpt(messages, numbers.into_iter());
@@ -56,9 +58,36 @@ pub(crate) fn handover(
     let rules = Rules { is_session: true, results_may_lag: true, ..Rules::default() };
     let opened = Opened::of(excerpt, rules);
     let request = Request { zones: Some(&zones), ..Request::default() };
-    let draft = plan(&engine, &opened, &request).ok()?.draft;
+    let draft = plan(&engine, &opened, &request)?.draft;
     let blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
-    blocks.into_iter().map(|block| block.text).reduce(|all, next| all + "\n\n" + &next)
+    Ok(blocks.into_iter().map(|block| block.text).reduce(|all, next| all + "\n\n" + &next))
+}
+
+/// The turns of `history` that the config pins, as text to follow its block. Of those, the newest
+/// that fit `most_bytes` are given whole.
+pub(crate) fn pinned_turns(engine: &Engine, history: &Transcript<'_>, most_bytes: usize) -> String {
+    let zones = Zones::new(history, &engine.policy, 1);
+    let mut all = String::new();
+    for (_, turn) in history.turns().iter().enumerate().rev().filter(|(at, _)| zones.is_pinned(*at))
+    {
+        let number = turn.number();
+        let mut text = format!("\n\n[pinned turn {number}]\n");
+        for (at, part) in history.parts(turn.messages()) {
+            let own = part.own_text();
+            text += &match (part.kind(), history.messages()[at.message].role) {
+                (PartKind::Call, _) => format!("did: {} {own}\n", part.tool_names().join(", ")),
+                (PartKind::Result, _) => block::output_section(number, "", &own),
+                (PartKind::Text, Role::Assistant) => format!("said: {own}\n"),
+                (PartKind::Text, Role::User) => format!("user: {own}\n"),
+                _ => continue,
+            };
+        }
+        let _ = write!(text, "[end of pinned turn {number}]");
+        if all.len() + text.len() <= most_bytes {
+            all.insert_str(0, &text);
+        }
+    }
+    all
 }
 
 /// Turns with their numbers, oldest first. The preamble is part of the first.

@@ -25,7 +25,7 @@ use std::path::Path;
 pub use check::Finding;
 pub(crate) use check::findings;
 pub(crate) use compaction::unread_report;
-pub(crate) use handover::handover;
+pub(crate) use handover::{handover, pinned_turns};
 pub(crate) use measure::size_of;
 pub(crate) use open::{Opened, Origin, Source, open};
 pub(crate) use plan::plan;

@@ -77,7 +77,7 @@ impl Zones {
         self.pinned.iter().filter(|&&is_pinned| is_pinned).count()
     }
 
-    pub(super) fn is_pinned(&self, turn: usize) -> bool {
+    pub fn is_pinned(&self, turn: usize) -> bool {
         self.pinned.get(turn) == Some(&true)
     }
 }

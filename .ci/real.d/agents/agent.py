@@ -3,6 +3,7 @@
 import os
 import subprocess
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from pathlib import Path
 
 from mock_model import Json, MockModel
@@ -12,6 +13,11 @@ class Agent(ABC):
     name: str
     # Input tokens at which the agent compacts by itself.
     nearly_full: int
+    window = 1_000_000
+    # OpenCode compacts by itself only when no more than this is left of the window.
+    reply_room = 2_000
+    shell_tool = "bash"
+    recall_tool = "recall"
 
     def __init__(self, home: Path, model: MockModel) -> None:
         self.home = home
@@ -61,6 +67,20 @@ class Agent(ABC):
         done = self.run([*self.command(session), prompt])
         assert done.returncode == 0 or self.model.overflows, done.stderr
         return list(self.model.requests)
+
+    def start(self, command: list[str]) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            command,
+            cwd=self.project,
+            env=self.environment,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+        )
+
+    def interrupt(self, prompt: str, typed: str, wait: Callable[[], object]) -> None:
+        """Starts a session with `prompt`, sends `typed` when `wait` returns, and lets it finish."""
+        raise NotImplementedError(f"{self.name} takes no prompt during a call here")
 
     def sessions(self) -> set[Path]:
         return set((self.folder / "sessions").rglob("*.jsonl"))

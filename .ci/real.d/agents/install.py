@@ -4,6 +4,7 @@ Usage: install.py TCOMPACT [CHECK...]
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from collections.abc import Callable
@@ -137,6 +138,8 @@ def codex(home: Path, model: MockModel) -> None:
     request = cross_threshold(agent, session)[-1]
     judge(agent, "installed", request, whole, [HOOK_TEXT, BLOCK, "[end of block b"])
     assert_recalls(agent, request)
+    again = json.dumps(cross_threshold(agent, session)[-1])
+    assert again.count("For removed text") == again.count("[state at turn") == 1
 
 
 def check_resumes(agent: Agent, session: Path) -> int:
@@ -161,7 +164,8 @@ def claude_code(home: Path, model: MockModel) -> None:
     tcompact(agent, "install", "claude-code")
     session = work(agent)
     whole = check_resumes(agent, session)
-    # The usage that the mock reports does not set off a compaction here.
+    # As where the plugin cannot load. The usage that the mock reports sets off no compaction here.
+    shutil.rmtree(agent.folder / "skills")
     agent.ask("/compact", session)
     request = resume(agent, session)
     judge(agent, "installed", request, whole, [HOOK_TEXT, BLOCK, "[end of block b"])
@@ -169,7 +173,7 @@ def claude_code(home: Path, model: MockModel) -> None:
 
 
 def claude_code_sub_agent(home: Path, model: MockModel) -> None:
-    """A sub-agent that compacts gets its own record, and none of its parent's prompts."""
+    """With no plugin, a sub-agent that compacts gets its own record, and none of its parent's prompts."""
     agent = ClaudeCode(home, model)
     agent.environment["CLAUDE_CODE_AUTO_COMPACT_WINDOW"] = "200000"
     role, job = "You count the lines of ledgers.", "Count the lines of every part."
@@ -179,6 +183,7 @@ def claude_code_sub_agent(home: Path, model: MockModel) -> None:
         f"---\nname: counter\ndescription: Counts lines\ntools: Bash\n---\n{role}\n"
     )
     tcompact(agent, "install", "claude-code")
+    shutil.rmtree(agent.folder / "skills")
     session = work(agent)
     sent: list[Json] = []
 

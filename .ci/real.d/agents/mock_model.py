@@ -29,7 +29,9 @@ class MockModel(ThreadingHTTPServer):
         # The input tokens to report in place of an estimate.
         self.reported_tokens: int | None = None
         self.overflows = False
-        # In place of the usual rule, for Anthropic's dialect: the call to make, if any.
+        # In Anthropic's dialect, a request of more tokens than this is refused.
+        self.window: int | None = None
+        # In place of the usual rule, for Anthropic's dialect and for chat: the call to make, if any.
         self.script: Callable[[Json], Call | None] | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -59,6 +61,12 @@ class Handler(BaseHTTPRequestHandler):
             self.stream([{"type": "response.failed", "response": {"error": OVERFLOW}}])
         elif model.overflows:
             self.send(400, "application/json", json.dumps({"error": OVERFLOW}))
+        elif model.window and tokens > model.window:
+            message = f"prompt is too long: {tokens} tokens > {model.window} maximum"
+            error = {"type": "invalid_request_error", "message": message}
+            self.send(
+                400, "application/json", json.dumps({"type": "error", "error": error})
+            )
         elif "contents" in request:
             self.stream([gemini_event(model.replies, command_for(request), tokens)])
         elif "/messages" in self.path:
@@ -67,11 +75,16 @@ class Handler(BaseHTTPRequestHandler):
             blocks = anthropic_events(model.replies, call, tokens)
             named = (f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in blocks)
             self.send(200, "text/event-stream", "".join(named))
-        else:
-            events = responses_events if is_responses else chat_events
-            if is_responses and not request.get("tools"):
-                events = script_events
+        elif is_responses:
+            events = responses_events if request.get("tools") else script_events
             self.stream(list(events(model.replies, command_for(request), tokens)))
+        else:
+            call = (
+                model.script(request)
+                if model.script
+                else bash_call_for(request, "bash")
+            )
+            self.stream(list(chat_events(model.replies, call, tokens)))
 
     def stream(self, events: list[Json]) -> None:
         self.send(
@@ -103,15 +116,15 @@ def command_for(request: Json) -> str | None:
     return None
 
 
-def bash_call_for(request: Json) -> Call | None:
+def bash_call_for(request: Json, tool: str = "Bash") -> Call | None:
     command = command_for(request)
-    return ("Bash", {"command": command}) if command else None
+    return (tool, {"command": command}) if command else None
 
 
-def chat_events(number: int, command: str | None, tokens: int) -> Iterator[Json]:
+def chat_events(number: int, wanted: Call | None, tokens: int) -> Iterator[Json]:
     delta: Json = {"role": "assistant", "content": f"Reply {number}."}
-    if command:
-        function = {"name": "bash", "arguments": json.dumps({"command": command})}
+    if wanted:
+        function = {"name": wanted[0], "arguments": json.dumps(wanted[1])}
         call = {
             "index": 0,
             "id": f"call_{number}",
@@ -122,7 +135,7 @@ def chat_events(number: int, command: str | None, tokens: int) -> Iterator[Json]
     choice = {
         "index": 0,
         "delta": delta,
-        "finish_reason": "tool_calls" if command else "stop",
+        "finish_reason": "tool_calls" if wanted else "stop",
     }
     usage = {
         "prompt_tokens": tokens,

@@ -1,6 +1,9 @@
 """Drives the real OpenCode."""
 
 import json
+import re
+import urllib.request
+from collections.abc import Callable
 from pathlib import Path
 
 from agent import Agent
@@ -10,7 +13,6 @@ class OpenCode(Agent):
     """Its sessions are in a database, so a session's path is where its export goes."""
 
     name = "opencode"
-    window = 1_000_000
 
     def configure(self, compacts: bool) -> None:
         unwanted = [
@@ -30,7 +32,9 @@ class OpenCode(Agent):
         provider = {
             "npm": "@ai-sdk/openai-compatible",
             "options": {"baseURL": self.model.url, "apiKey": "made-up"},
-            "models": {"mock": {"limit": {"context": self.window, "output": 2000}}},
+            "models": {
+                "mock": {"limit": {"context": self.window, "output": self.reply_room}}
+            },
         }
         settings = {
             "autoupdate": False,
@@ -49,6 +53,32 @@ class OpenCode(Agent):
             "run",
             *(["--session", session.stem] if session else ["--title", "Audit"]),
         ]
+
+    def interrupt(self, prompt: str, typed: str, wait: Callable[[], object]) -> None:
+        with self.start(["opencode", "serve", "--hostname", "127.0.0.1"]) as server:
+            try:
+                assert server.stdout
+                urls = (re.search(r"http://127\S+", line) for line in server.stdout)
+                url = next(filter(None, urls))[0]
+
+                def post(path: str, body: object) -> bytes:
+                    headers = {"content-type": "application/json"}
+                    request = urllib.request.Request(
+                        url + path, json.dumps(body).encode(), headers
+                    )
+                    with urllib.request.urlopen(request, timeout=600) as response:
+                        return bytes(response.read())
+
+                session = json.loads(post("/session", {"title": "Audit"}))["id"]
+                first, second = (
+                    {"parts": [{"type": "text", "text": text}]}
+                    for text in (prompt, typed)
+                )
+                post(f"/session/{session}/prompt_async", first)
+                wait()
+                post(f"/session/{session}/message", second)
+            finally:
+                server.kill()
 
     def sessions(self) -> set[Path]:
         listed = json.loads(

@@ -1,6 +1,8 @@
 """Drives the real pi."""
 
 import json
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 from agent import Agent
@@ -15,7 +17,7 @@ class Pi(Agent):
             "baseUrl": self.model.url,
             "api": "openai-completions",
             "apiKey": "made-up",
-            "models": [{"id": "mock", "contextWindow": 1_000_000}],
+            "models": [{"id": "mock", "contextWindow": self.window}],
         }
         settings = {
             "defaultProvider": "mock",
@@ -42,3 +44,22 @@ class Pi(Agent):
     def command(self, session: Path | None) -> list[str]:
         resume = ["--session", str(session)] if session else []
         return ["pi", "-p", "-nc", "--provider", "mock", "--model", "mock", *resume]
+
+    def interrupt(self, prompt: str, typed: str, wait: Callable[[], object]) -> None:
+        command = [word for word in self.command(None) if word != "-p"]
+        with self.start([*command, "--mode", "rpc"]) as child:
+            assert child.stdin and child.stdout
+            first = {"type": "prompt", "message": prompt}
+            print(json.dumps(first), file=child.stdin, flush=True)
+
+            def steer() -> None:
+                wait()
+                second = {"type": "steer", "message": typed}
+                print(json.dumps(second), file=child.stdin, flush=True)
+
+            # pi stops while nobody reads its events.
+            threading.Thread(target=steer).start()
+            for line in child.stdout:
+                if json.loads(line)["type"] == "agent_settled":
+                    break
+            child.communicate(timeout=60)

@@ -38,6 +38,7 @@ isolated() {
         "$cache/venv/bin/python" -u "$@"
 }
 isolated .ci/real.d/agents/install.py "$binary"
+isolated .ci/real.d/agents/takeover.py "$binary"
 isolated .ci/real.d/agents/resume.py "$binary" "$corpus"
 isolated .ci/real.d/agents/rollouts.py "$binary"
 isolated .ci/real.d/agents/watch.py "$binary"

@@ -6,19 +6,19 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Value, json};
 
-use super::shared::{Answer, Failure, is_plain, recall_line};
-use crate::agents::homes;
-use crate::config::{CompactionConfig, Target, Trigger};
-use crate::engine::{self, Engine, Request, Source};
+use super::settings::Settings;
+use super::shared::{Answer, Failure, is_plain};
+use super::shrink::{self, Context};
+use super::status::Outcome;
+use crate::agents::{Agent, homes};
+use crate::engine::Engine;
 use crate::format::Shape;
 use crate::fs;
-use crate::policy::trigger;
 
 const VERSION: u32 = 1;
-/// The share of the window that a compaction leaves to the conversation.
-const PERCENT_LEFT: f64 = 35.0;
 /// The most of what OpenCode sets aside for a reply, and for a compaction of its own.
 const MOST_OUTPUT: usize = 32_000;
 const MOST_RESERVED: usize = 20_000;
@@ -45,6 +45,8 @@ struct Item {
 #[derive(Deserialize)]
 struct Info {
     id: String,
+    #[serde(default)]
+    role: String,
     #[serde(rename = "sessionID")]
     session: String,
 }
@@ -65,7 +67,7 @@ struct Export<'a> {
     messages: Vec<&'a RawValue>,
 }
 
-pub(super) fn answer(input: &[u8]) -> Answer {
+pub(super) fn answer(input: &[u8], settings: &Settings) -> Answer {
     let Event { messages, limit } = serde_json::from_slice(input)?;
     let mut infos = Vec::new();
     for message in &messages {
@@ -97,54 +99,68 @@ pub(super) fn answer(input: &[u8]) -> Answer {
     let mut export = Vec::with_capacity(input.len());
     write_export(&mut export, session, &current)?;
     let as_before = || Ok(plan.as_ref().map(|_| serde_json::to_string(&current)).transpose()?);
-    let Some(config) = due(&export, limit.usable())? else { return as_before() };
-    // OpenCode's own copy is in its database, where recall cannot read it. Ours is written during
-    // the compaction, since the agent waits for both.
-    let (compacted, saved) = rayon::join(
-        || compacted(&export, session, config),
-        || save(&path.with_extension("json"), |out| write_export(out, session, &messages)),
-    );
-    saved?;
-    let Some(compacted) = compacted? else { return as_before() };
-    let Export { messages: kept } = serde_json::from_slice(&compacted)?;
+    let window = Some(limit.usable());
+    let context = Context { bytes: &export, shape: Shape::Row, window, may_wait: true };
+    // OpenCode's own copy is in its database, where recall cannot read it.
+    let keep_copy = || {
+        let mut whole = Vec::with_capacity(input.len());
+        write_export(&mut whole, session, &messages)?;
+        let clean = Engine::new(settings.plain.clone())?.without_secrets(&whole);
+        Ok(save(&path.with_extension("json"), |out| out.write_all(&clean))?)
+    };
+    let Some(shrunk) = shrink::shrink(&context, settings.focused(None), keep_copy)? else {
+        return as_before();
+    };
+    // A small gain is not worth the cache.
+    if shrunk.after >= shrunk.before - shrunk.before / 10 {
+        if shrunk.is_too_full {
+            let sizes = shrunk.sizes();
+            return Err(format!("it could only go from {sizes}, so OpenCode took over").into());
+        }
+        return as_before();
+    }
+    let Export { messages: kept } = serde_json::from_slice(&shrunk.bytes)?;
+    let kept = told_once(&kept, session)?;
     let plan = Plan {
         version: VERSION,
         covers: messages.len(),
         ids: ids(messages.len()).unwrap_or_default(),
-        messages: kept,
+        messages: kept.iter().map(AsRef::as_ref).collect(),
     };
     save(&path, |out| Ok(serde_json::to_writer(out, &plan)?))?;
+    Outcome::Ran.record(Agent::OpenCode, &format!("compacted {}", shrunk.sizes()));
     Ok(Some(serde_json::to_string(&plan.messages)?))
 }
 
-/// The settings that make `export` smaller, if it nearly fills the `window`.
-fn due(export: &[u8], window: usize) -> Result<Option<CompactionConfig>, Failure> {
-    let mut config = CompactionConfig {
-        max_context_tokens: Some(window),
-        when: Some(vec![Trigger::Threshold, Trigger::Overflow]),
-        ..Default::default()
-    };
-    let transcript = Engine::new(config.clone())?.transcript(export, Shape::Row)?;
-    let used = trigger::window_use(&config, &transcript);
-    if used <= config.threshold() && !transcript.recorded.has_overflowed {
-        return Ok(None);
+/// `messages` with one state, and with one note on recall, which is in the first of the user's.
+fn told_once(messages: &[&RawValue], session: &str) -> Result<Vec<Box<RawValue>>, Failure> {
+    let mut users = Vec::new();
+    for (index, message) in messages.iter().enumerate() {
+        if serde_json::from_str::<Item>(message.get())?.info.role == "user" {
+            users.push((index, serde_json::from_str::<Value>(message.get())?));
+        }
     }
-    config.target = Some(Target::Percent(PERCENT_LEFT * (window as f64 / used as f64).min(1.0)));
-    Ok(Some(config))
-}
+    if let Some((_, first)) = users.first_mut() {
+        let id = first["info"]["id"].clone();
+        let note = json!({"id": "prt_tcompact", "sessionID": session, "messageID": id, "type": "text",
+            "text": shrink::note(Agent::OpenCode, session), "synthetic": true});
+        if let Some(Value::Array(parts)) = first.get_mut("parts") {
+            parts.retain(|part| !part["text"].as_str().is_some_and(shrink::is_note));
+            parts.push(note);
+        }
+    }
+    let parts = users.iter_mut().filter_map(|(_, user)| user.get_mut("parts")?.as_array_mut());
+    let texts = parts.flatten().filter_map(|part| match part.get_mut("text") {
+        Some(Value::String(text)) => Some(text),
+        _ => None,
+    });
+    shrink::drop_repeats(texts.collect());
 
-fn compacted(
-    export: &[u8],
-    session: &str,
-    config: CompactionConfig,
-) -> Result<Option<Vec<u8>>, Failure> {
-    let engine = Engine::new(config)?;
-    let request = Request { recall_line: &recall_line(session), ..Request::default() };
-    let (output, report) =
-        engine::run(&engine, &Source::new(&engine, export, Shape::Row), &request)?;
-    // A small gain is not worth the cache.
-    let is_worth_it = report.tokens_after < report.tokens_before - report.tokens_before / 10;
-    Ok(output.filter(|_| is_worth_it).map(|output| output.patch.to_vec(export)))
+    let mut all = Vec::from_iter(messages.iter().map(|&message| message.to_owned()));
+    for (index, user) in users {
+        all[index] = to_raw_value(&user)?;
+    }
+    Ok(all)
 }
 
 fn write_export(out: &mut dyn Write, session: &str, messages: &[&RawValue]) -> io::Result<()> {

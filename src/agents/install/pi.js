@@ -1,26 +1,6 @@
-// Written by `tcompact install pi`. `tcompact uninstall pi` removes it.
-import { execFile } from "node:child_process";
-
-const BINARY = "__BINARY__";
-
-// Gives nothing if tcompact fails or is slow, and pi then writes its own summary.
-function ask(input, signal) {
-  return new Promise((resolve) => {
-    const options = { timeout: 20_000, maxBuffer: 1 << 28, signal };
-    const child = execFile(BINARY, ["hook", "pi"], options, (error, output) => {
-      try {
-        resolve(error ? undefined : JSON.parse(output));
-      } catch {
-        resolve(undefined);
-      }
-    });
-    child.stdin?.on("error", () => {}).end(JSON.stringify(input));
-  });
-}
-
 export default function (pi) {
-  pi.on("session_before_compact", ({ preparation, branchEntries, customInstructions, signal }, ctx) => {
-    const input = {
+  pi.on("session_before_compact", ({ preparation, branchEntries, customInstructions }, ctx) => {
+    const event = {
       header: ctx.sessionManager.getHeader(),
       entries: branchEntries,
       firstKeptEntryId: preparation.firstKeptEntryId,
@@ -28,6 +8,19 @@ export default function (pi) {
       window: ctx.model?.contextWindow,
       focus: customInstructions,
     };
-    return ask(input, signal);
+    // With no answer, pi writes its own summary.
+    return ask(host, [], event).then(JSON.parse).catch(() => undefined);
+  });
+
+  pi.registerTool({
+    name: TOOL.name,
+    label: "Recall",
+    description: TOOL.description,
+    parameters: TOOL.schema,
+    annotations: { readOnlyHint: true, openWorldHint: false },
+    async execute(_id, input, _signal, _onUpdate, ctx) {
+      const event = { transcript_path: ctx.sessionManager.getSessionFile(), arguments: input };
+      return { content: [{ type: "text", text: await ask(host, ["--recall"], event) }], details: {} };
+    },
   });
 }

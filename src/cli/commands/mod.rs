@@ -6,6 +6,7 @@ pub(super) mod check;
 pub(super) mod compact;
 pub(super) mod completions;
 pub(super) mod config;
+pub(super) mod doctor;
 pub(super) mod eval;
 pub(super) mod hook;
 pub(super) mod install;

@@ -17,7 +17,7 @@ const WHEN: &str = "When to compact";
 const KEEP: &str = "What to keep";
 
 /// Which config file to read.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Config")]
 pub(in crate::cli) struct ConfigFile {
     /// A TOML or JSON config [default: $TCOMPACT_CONFIG, else tcompact/config.toml in your config folder]

@@ -26,6 +26,8 @@ pub(crate) struct About {
     pub name: Option<String>,
     pub tokens: Option<usize>,
     pub window: Option<usize>,
+    /// The provider and the model of a response, where the window must be looked up by them.
+    pub model: Option<(String, String)>,
     /// The time of a message.
     pub time: Option<Timestamp>,
     /// For our fork: the name of its original's file, and the latest time in that.
@@ -47,6 +49,7 @@ impl About {
             name: later.name.or(earlier.name),
             tokens: later.tokens.or(earlier.tokens),
             window: later.window.or(earlier.window),
+            model: later.model.or(earlier.model),
             time: later.time.max(earlier.time),
         };
     }

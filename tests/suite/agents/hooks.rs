@@ -6,7 +6,7 @@ use crate::sessions::built::opencode_messages;
 const TASK: &str = "The invoice totals are off by a cent.";
 
 fn hook(scratch: &Scratch, agent: &str, event: &Value) -> Run {
-    Run::of(&mut scratch.command(&["hook", agent]), event.to_string().as_bytes())
+    call(scratch, &[agent], event)
 }
 
 fn answer(scratch: &Scratch, agent: &str, event: &Value) -> Value {
@@ -109,4 +109,63 @@ fn a_sub_agent_gets_its_own_record_or_nothing() {
             assert_eq!(hook(&scratch, agent, &event(id)).exits(0).stdout, "");
         }
     }
+}
+
+#[test]
+fn opencode_is_told_once_how_to_recall_and_its_copies_go_with_the_install() {
+    let scratch = Scratch::new();
+    scratch.run(&["install", "opencode"]).exits(0);
+    let mut sent = String::new();
+    for turns in [12, 24, 36, 48, 60] {
+        let event = json!({"messages": opencode_messages(turns), "limit": {"context": 14_000, "output": 1000}});
+        sent = answer(&scratch, "opencode", &event).to_string();
+        assert_eq!(sent.matches("call the tool recall").count(), 1, "{sent}");
+        assert!(sent.matches("[state at turn").count() <= 1, "{sent}");
+    }
+    assert!(sent.contains("[state at turn"), "{sent}");
+    let recall = |id: &str| {
+        let event = json!({"session_id": id, "arguments": {"query": "part4_20", "turn": ""}});
+        call(&scratch, &["opencode", "--recall"], &event).exits(0).stdout
+    };
+    assert!(recall("ses_ledger").contains("part4_20"));
+    assert!(recall("../opencode/ses_ledger").contains("nothing to recall"));
+
+    let copies = scratch.path("home/.local/state/tcompact/opencode");
+    scratch.run(&["uninstall", "opencode", "--dry-run"]).exits(0);
+    assert!(copies.exists());
+    assert!(
+        scratch.run(&["uninstall", "opencode"]).exits(0).stdout.contains("copies of conversations")
+    );
+    assert!(!copies.exists());
+}
+
+#[test]
+fn the_arguments_of_the_recall_tool_are_data_and_name_no_session() {
+    let scratch = Scratch::new();
+    scratch.write("s.jsonl", session("claude-code"));
+    scratch.write("other.jsonl", session("claude-code").replace("discounts_30", "rebates_30"));
+    scratch.write("agent-a1.jsonl", scratch.read("other.jsonl"));
+    scratch.write("s/subagents/agent-b2.jsonl", scratch.read("other.jsonl"));
+    for file in ["s.jsonl", "s/subagents/agent-b2.jsonl"] {
+        scratch.run(&["compact", file, "--in-place", "--force", "--keep-recent=2"]).exits(0);
+    }
+    let recall = |agent_id: Option<&str>, arguments: Value| {
+        let event =
+            json!({"transcript_path": "s.jsonl", "agent_id": agent_id, "arguments": arguments});
+        call(&scratch, &["claude-code", "--recall"], &event).exits(0).stdout
+    };
+    assert!(
+        recall(None, json!({"query": "--help $(touch x) discounts_30"})).contains("discounts_30")
+    );
+    assert!(!scratch.path("x").exists());
+    assert!(recall(None, json!({"turn": 4, "role": "tool"})).starts_with("[turn 4, tool"));
+    assert!(recall(None, json!({})).contains("Give a query"));
+    assert!(recall(None, json!({"turn": "soon"})).contains("names no turns"));
+
+    let elsewhere =
+        json!({"query": "rebates_30", "transcript_path": "other.jsonl", "agent_id": "b2"});
+    for agent_id in [None, Some("a1"), Some("../../other")] {
+        assert!(!recall(agent_id, elsewhere.clone()).contains("rebates_30"));
+    }
+    assert!(recall(Some("b2"), elsewhere).contains("rebates_30"));
 }

@@ -161,3 +161,21 @@ fn uninstall_takes_the_hook_out_of_our_own_file_that_was_moved_behind_a_link() {
     assert!(scratch.path(file).is_symlink());
     assert_eq!(scratch.read("dotfile"), "{}\n");
 }
+
+#[test]
+fn the_plugin_of_claude_code_goes_with_its_folders_and_leaves_the_users_files() {
+    let (scratch, plugin) = (Scratch::new(), "home/.claude/skills/tcompact");
+    scratch.run(&["install", "claude-code"]).exits(0);
+    for file in [".claude-plugin/plugin.json", "hooks/hooks.json"] {
+        serde_json::from_str::<Value>(&scratch.read(&format!("{plugin}/{file}"))).unwrap();
+    }
+    let script = scratch.read(&format!("{plugin}/hooks/register.js"));
+    assert!(!script.contains("__\"") && !script.contains("__;"), "{script}");
+    scratch.run(&["uninstall", "claude-code"]).exits(0);
+    assert!(!scratch.path(plugin).exists());
+
+    scratch.write(&format!("{plugin}/SKILL.md"), "Mine.");
+    scratch.run(&["install", "claude-code"]).exits(0);
+    scratch.run(&["uninstall", "claude-code"]).exits(0);
+    assert_eq!(scratch.read(&format!("{plugin}/SKILL.md")), "Mine.");
+}

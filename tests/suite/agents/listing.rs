@@ -48,6 +48,22 @@ fn this_projects_sessions_are_listed_newest_first() {
 }
 
 #[test]
+fn the_window_of_a_pi_session_is_that_of_its_model() {
+    let scratch = home(3);
+    let window = || {
+        let session = listed(&scratch, &[]).remove(0);
+        (session["window"].as_u64().unwrap(), session["is_window_assumed"] == true)
+    };
+    assert_eq!(window(), (128_000, true));
+    let provider = json!({"anthropic": {"models": [{"id": "model-a", "contextWindow": 36_000}]}});
+    scratch.write("home/.pi/agent/models-store.json", provider.to_string());
+    assert_eq!(window(), (36_000, false));
+    let own = json!({"anthropic": {"modelOverrides": {"model-a": {"contextWindow": 20_000}}}});
+    scratch.write("home/.pi/agent/models.json", json!({"providers": own}).to_string());
+    assert!(scratch.run(&["sessions"]).exits(0).stdout.contains(" 90%"));
+}
+
+#[test]
 fn a_fork_says_that_it_is_one_and_here_passes_over_it_until_it_is_used() {
     for (nth, (agent, name)) in FILES.into_iter().enumerate() {
         let scratch = home(nth + 1);
@@ -55,6 +71,8 @@ fn a_fork_says_that_it_is_one_and_here_passes_over_it_until_it_is_used() {
         let fork = listed(&scratch, &[]).remove(0);
         assert_eq!((&fork["agent"], &fork["is_unused_fork"]), (&json!(agent), &json!(true)));
         assert!(fork["title"].as_str().unwrap().to_lowercase().contains("fork"), "{fork}");
+        let tokens = fork["tokens"].as_u64().unwrap();
+        assert!((4_000..12_000).contains(&tokens), "{fork}");
         let here = || scratch.run(&["compact", "--session=here", "-t1m"]).exits(0).stdout;
         assert!(here() == scratch.read(name));
 

@@ -1,9 +1,13 @@
 //! Being part of an agent: `install`, the hooks, `sessions` and recall, in scratch homes.
 
+#[cfg(unix)]
+mod doctor;
 mod handover;
 mod hooks;
 mod install;
 mod listing;
+mod plugin;
+mod settings;
 
 use serde_json::{Value, json};
 
@@ -11,6 +15,10 @@ use crate::support::{Run, Scratch, fixture};
 
 fn session(name: &str) -> String {
     std::fs::read_to_string(fixture(&format!("sessions/{name}.jsonl"))).unwrap()
+}
+
+fn call(scratch: &Scratch, words: &[&str], event: &Value) -> Run {
+    Run::of(&mut scratch.command(&[&["hook"], words].concat()), event.to_string().as_bytes())
 }
 
 fn records(text: &str) -> Vec<Value> {

@@ -263,7 +263,9 @@ pub(super) fn glance(record: &Object<'_>) -> About {
     let message = record.object("message");
     let is_user = message.role() == "user";
     let is_measured = message.role() == "assistant" && !entry::has_failed(&message);
+    let [provider, model] = ["provider", "model"].map(|key| message.string(key).map(String::from));
     About {
+        model: provider.zip(model),
         folder: record.string("cwd").map(String::from),
         prompt: if is_user { prompt_in(entry::locate(record, None)) } else { None },
         name: record.string("name").filter(|_| record.kind() == "session_info").map(String::from),
