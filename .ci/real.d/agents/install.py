@@ -123,9 +123,12 @@ def opencode(home: Path, model: MockModel) -> None:
 
     script = agent.folder / "plugins/tcompact.js"
     script.write_text(script.read_text().replace(sys.argv[1], "/bin/false"))
-    assert len(agent.ask(NEXT_PROMPT, session)) > 1, (
-        "OpenCode did not fall back on its own summary"
-    )
+    # The last compaction still holds, so OpenCode's own summary waits until the window is full.
+    assert_same_start(request, resume(agent, session))
+    for part in range(8):
+        if len(agent.ask(f"Again, show part{part}.txt", session)) > 2:
+            return
+    raise AssertionError("OpenCode did not fall back on its own summary")
 
 
 def codex(home: Path, model: MockModel) -> None:
