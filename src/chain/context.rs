@@ -18,13 +18,13 @@ impl<'a> Context<'a> {
 
     /// The original transcript.
     pub fn transcript(&self) -> &'a Transcript<'a> {
-        self.budget.transcript
+        self.budget.transcript()
     }
 
     /// The size to land at or under. It is less than the transcript's, since a stage wins only
     /// by making it smaller.
     pub fn target(&self) -> usize {
-        self.budget.target.min(self.transcript().tokens().saturating_sub(1))
+        self.budget.target().min(self.transcript().tokens().saturating_sub(1))
     }
 
     /// The plan to extend. It has what no stage may leave out: the turns that a forced compaction
@@ -35,12 +35,12 @@ impl<'a> Context<'a> {
 
     /// The indices of the turns that may be folded, oldest first.
     pub fn middle(&self) -> Vec<usize> {
-        self.budget.zones.middle().collect()
+        self.budget.zones().middle().collect()
     }
 
     /// Whether anything in the turn with this index may be shortened.
     pub fn may_shorten(&self, turn: usize) -> bool {
-        !self.budget.zones.is_verbatim(turn)
+        !self.budget.zones().is_verbatim(turn)
     }
 
     /// What the user wants kept above all.
@@ -55,7 +55,7 @@ impl<'a> Context<'a> {
 
     /// What the result is for.
     pub fn purpose(&self) -> Purpose {
-        self.budget.rules.purpose
+        self.budget.rules().purpose
     }
 
     /// The exact size that `plan` leaves, or why the chain would reject it.
@@ -64,7 +64,7 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn judge(&self, plan: &Plan) -> Result<Draft, PlanError> {
-        let (transcript, zones) = (self.transcript(), &self.budget.zones);
+        let (transcript, zones) = (self.transcript(), self.budget.zones());
         if let Some(&turn) = plan.folded.iter().rfind(|&&turn| !zones.is_middle(turn))
             && let Some(number) = transcript.turns().get(turn).map(Turn::number)
         {
@@ -79,7 +79,7 @@ impl<'a> Context<'a> {
                 at.message
             )));
         }
-        apply(transcript, plan, self.budget.rules)
+        apply(transcript, plan, self.budget.rules())
     }
 }
 

@@ -78,7 +78,7 @@ impl FallbackCompactor {
             run.conclusion = Conclusion::Failed("all compactor stages failed".to_owned());
             return Ok((original, run));
         };
-        if original.tokens > context.budget.target {
+        if original.tokens > context.budget.target() {
             run.conclusion = Conclusion::OverBudget;
         }
         if draft.tokens >= original.tokens {

@@ -23,7 +23,7 @@ impl Context<'_> {
         let block_size = |count: usize| if count == 0 { 0 } else { block_size(count) };
 
         let mut count = candidates.len();
-        let mut kept = budget.least.saturating_sub(FRAME_TOKENS);
+        let mut kept = budget.least().saturating_sub(FRAME_TOKENS);
         for fewer in (due..candidates.len()).rev() {
             kept += budget.turn_size(candidates[fewer]);
             if kept > self.target() {
@@ -44,8 +44,8 @@ impl Context<'_> {
             }
             if count == candidates.len() {
                 if size > self.target()
-                    && size > budget.least
-                    && candidates.len() == budget.zones.middle().count()
+                    && size > budget.least()
+                    && candidates.len() == budget.zones().middle().count()
                 {
                     break;
                 }
@@ -74,26 +74,26 @@ impl Context<'_> {
 
     fn loosened(&self, plan: &Plan, mut room: usize) -> Option<Plan> {
         let budget = &self.budget;
-        let fold = Fold::of(budget.transcript, plan, budget.rules);
+        let fold = Fold::of(budget.transcript(), plan, budget.rules());
         let is_cut = |output: &&Output| {
             plan.replaced.contains_key(&output.at) && !fold.removes(output.at.message)
         };
-        let mut cut: Vec<&Output> = budget.outputs.all().iter().rev().filter(is_cut).collect();
+        let mut cut: Vec<&Output> = budget.outputs().all().iter().rev().filter(is_cut).collect();
         cut.sort_by_key(|output| {
-            (!output.is_submission, !budget.zones.first.contains(&output.turn))
+            (!output.is_submission, !budget.zones().first.contains(&output.turn))
         });
 
         let mut looser = (room > 0 && !cut.is_empty()).then(|| plan.clone())?;
         for output in cut {
-            let size = budget.outputs.size(output, plan.replaced.get(&output.at));
+            let size = budget.outputs().size(output, plan.replaced.get(&output.at));
             let whole = budget.exact_cut(output);
-            let cost = budget.outputs.size(output, whole.as_ref()).saturating_sub(size);
+            let cost = budget.outputs().size(output, whole.as_ref()).saturating_sub(size);
             if cost > room {
                 let limits = budget.exact_limits(output).capped(size + room);
                 let partial =
-                    (room >= WORTH_GIVING_BACK).then(|| budget.outputs.cut(output, limits));
+                    (room >= WORTH_GIVING_BACK).then(|| budget.outputs().cut(output, limits));
                 let longer =
-                    partial.flatten().filter(|cut| budget.outputs.size(output, Some(cut)) > size);
+                    partial.flatten().filter(|cut| budget.outputs().size(output, Some(cut)) > size);
                 looser.replaced.extend(longer.map(|cut| (output.at, cut)));
                 break;
             }

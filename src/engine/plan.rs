@@ -190,10 +190,10 @@ impl Planner<'_> {
         };
         let budget = Budget::settled(transcript, policy, rules, &demand);
         compaction.tier = tier;
-        compaction.target = budget.target;
+        compaction.target = budget.target();
         compaction.relaxed = budget.relaxed();
-        compaction.pinned_turns = budget.zones.pinned_turns();
-        if transcript.tokens() <= budget.least.min(budget.target) {
+        compaction.pinned_turns = budget.zones().pinned_turns();
+        if transcript.tokens() <= budget.least().min(budget.target()) {
             return Ok(compaction);
         }
 

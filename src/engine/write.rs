@@ -10,10 +10,10 @@ use super::request::{Request, WriteMode};
 use super::setup::Engine;
 use crate::chain::{ChainReport, Conclusion, Status};
 use crate::format::{self, Patch, ReadError, Shape, token_ids};
-use crate::transcript::Draft;
+use crate::transcript::{Draft, Message, Role};
 
 const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
-                       was left as it is; mend the lines that the warnings name";
+                       was left as it is; mend the lines that the warnings name, or any message that has no role";
 
 /// A compacted transcript.
 pub(crate) struct Output {
@@ -53,9 +53,7 @@ pub(crate) fn write(
         if stored.has_token_ids {
             edits = without_token_ids(engine, source, edits, &mut compaction.warnings);
         }
-        if opened.origin.warnings.is_empty()
-            || reads_right(engine, source, &edits, &compaction.draft)
-        {
+        if !may_be_misread(opened) || reads_right(engine, source, &edits, &compaction.draft) {
             patch = Some(edits);
         } else {
             compaction = compaction.withdrawn(Conclusion::Failed(MISREAD.to_owned()));
@@ -136,6 +134,14 @@ fn without_token_ids(
         "token ids that no longer fit the text were dropped; tokenize again: {keys}"
     ));
     Patch::whole(clean)
+}
+
+/// Whether `opened` is damaged. A message with no role may be: it is allowed in some formats, and a
+/// fold can take all that showed the row to be of one.
+fn may_be_misread(opened: &Opened<'_>) -> bool {
+    let has_no_role = |message: &Message<'_>| message.role() == Role::Other && !message.is_ignored;
+    !opened.origin.warnings.is_empty()
+        || (!opened.rules.is_session && opened.transcript.messages().iter().any(has_no_role))
 }
 
 /// Whether the edits of a damaged file read as `draft`. Among broken links, removing a record can

@@ -13,23 +13,20 @@ const SHORT_MIDDLE: usize = 400;
 
 /// Only `policy` changes one. Stages read it once it is settled.
 pub(crate) struct Budget<'t> {
-    pub transcript: &'t Transcript<'t>,
+    pub(super) transcript: &'t Transcript<'t>,
     pub(super) policy: &'t Policy,
-    pub rules: Rules,
-    pub target: usize,
+    pub(super) rules: Rules,
+    pub(super) target: usize,
     /// The target that was asked for could not be met, and gave way.
     pub(super) is_raised: bool,
-    pub is_forced: bool,
-    pub zones: Zones,
+    pub(super) is_forced: bool,
+    pub(super) zones: Zones,
     /// The zones before any gave way.
     pub(super) configured: Zones,
-    pub outputs: Outputs<'t>,
-    /// What is done to earlier blocks, pastes and prompts that meet, whichever stage runs.
-    pub shared_edits: Plan,
-    /// Earlier blocks take too much of the target to keep their bytes, so a stage may rewrite them.
-    pub reopens_blocks: bool,
-    /// The size with the whole middle folded, no summary, and every output at its tightest.
-    pub least: usize,
+    pub(super) outputs: Outputs<'t>,
+    pub(super) shared_edits: Plan,
+    pub(super) reopens_blocks: bool,
+    pub(super) least: usize,
 }
 
 impl<'t> Budget<'t> {
@@ -78,8 +75,47 @@ impl<'t> Budget<'t> {
         }
     }
 
+    pub fn transcript(&self) -> &'t Transcript<'t> {
+        self.transcript
+    }
+
     pub fn config(&self) -> &'t CompactionConfig {
         &self.policy.config
+    }
+
+    pub fn rules(&self) -> Rules {
+        self.rules
+    }
+
+    pub fn target(&self) -> usize {
+        self.target
+    }
+
+    pub fn is_forced(&self) -> bool {
+        self.is_forced
+    }
+
+    pub fn zones(&self) -> &Zones {
+        &self.zones
+    }
+
+    pub fn outputs(&self) -> &Outputs<'t> {
+        &self.outputs
+    }
+
+    /// What is done to earlier blocks, pastes and prompts that meet, whichever stage runs.
+    pub fn shared_edits(&self) -> &Plan {
+        &self.shared_edits
+    }
+
+    /// Earlier blocks take too much of the target to keep their bytes, so a stage may rewrite them.
+    pub fn reopens_blocks(&self) -> bool {
+        self.reopens_blocks
+    }
+
+    /// The size with the whole middle folded, no summary, and every output at its tightest.
+    pub fn least(&self) -> usize {
+        self.least
     }
 
     pub(super) fn measure_least(&mut self) {

@@ -16,9 +16,9 @@ impl ContextCompactor for MaskingCompactor {
     fn compact(&self, context: &Context<'_>) -> Result<Plan, StageError> {
         let budget = &context.budget;
         let mut plan = context.plan();
-        let fold = Fold::of(context.transcript(), &plan, budget.rules);
+        let fold = Fold::of(context.transcript(), &plan, budget.rules());
         if !fold.turns.is_empty() {
-            let mut room = context.target().saturating_sub(budget.least);
+            let mut room = context.target().saturating_sub(budget.least());
             room -=
                 carry::quote_prompts(context, &mut plan, &fold, &prompts::of_middle(context), room);
             room = room.min(carry::body_budget(context));
@@ -30,17 +30,18 @@ impl ContextCompactor for MaskingCompactor {
 
         // The middle is blanked. Then the kept zones are cut to their limits, and only then are
         // they blanked too, up to the floor.
-        let outputs = budget.outputs.all().iter().filter(|output| !fold.removes(output.at.message));
+        let outputs =
+            budget.outputs().all().iter().filter(|output| !fold.removes(output.at.message));
         let (middle, kept): (Vec<_>, Vec<_>) =
-            outputs.partition(|output| budget.zones.is_middle(output.turn));
+            outputs.partition(|output| budget.zones().is_middle(output.turn));
         let blank = |output| {
-            let cut = budget.outputs.saving_cut(output, Limits::NONE.capped(0));
+            let cut = budget.outputs().saving_cut(output, Limits::NONE.capped(0));
             (output, cut.filter(|_| !output.is_guarded() && context.may_shorten(output.turn)))
         };
         let steps = (middle.iter().copied().map(blank))
             .chain(kept.iter().map(|&output| (output, budget.tightest_cut(output))))
             .chain(
-                kept.iter().copied().filter(|output| output.turn < budget.zones.floor).map(blank),
+                kept.iter().copied().filter(|output| output.turn < budget.zones().floor).map(blank),
             );
 
         let mut size = budget.size_of(&plan);
@@ -52,12 +53,12 @@ impl ContextCompactor for MaskingCompactor {
             if size <= context.target() {
                 break;
             }
-            let before = budget.outputs.size(output, plan.replaced.get(&output.at));
-            let Some(cut) = cut.filter(|cut| budget.outputs.size(output, Some(cut)) < before)
+            let before = budget.outputs().size(output, plan.replaced.get(&output.at));
+            let Some(cut) = cut.filter(|cut| budget.outputs().size(output, Some(cut)) < before)
             else {
                 continue;
             };
-            size = size.saturating_sub(before - budget.outputs.size(output, Some(&cut)));
+            size = size.saturating_sub(before - budget.outputs().size(output, Some(&cut)));
             let is_first_edit = plan.replaced.is_empty();
             plan.replaced.insert(output.at, cut);
             // The first edit takes signed reasoning with it.

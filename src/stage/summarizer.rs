@@ -126,7 +126,7 @@ impl<S: Summarizer> SummaryStage<S> {
 impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
     fn compact(&self, context: &Context<'_>) -> Result<Plan, StageError> {
         let (transcript, budget) = (context.transcript(), &context.budget);
-        let Some(most_room) = context.target().checked_sub(budget.least) else {
+        let Some(most_room) = context.target().checked_sub(budget.least()) else {
             return Ok(budget.least_plan().0);
         };
         let for_prompts = |room| carry::room_for_prompts(context, room);
@@ -139,7 +139,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         let for_state = most_room.min(carry::body_budget(context)) / 2;
         let mut whole = context.plan();
         whole.fold(middle.iter().copied());
-        let whole = Fold::of(transcript, &whole, budget.rules);
+        let whole = Fold::of(transcript, &whole, budget.rules());
         let state = carry::state_section(context, &steps, &whole, for_state);
         let state_size = state.map_or(0, |(_, tokens)| tokens);
         let reminder =
@@ -158,7 +158,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
         }
         let mut plan = context.fold_fewest(&middle, |count| block_sizes[count]);
 
-        let fold = Fold::of(transcript, &plan, budget.rules);
+        let fold = Fold::of(transcript, &plan, budget.rules());
         if !fold.turns.is_empty() {
             let mut room = context.target().saturating_sub(budget.size_of(&plan));
             room -= carry::quote_prompts(context, &mut plan, &fold, &prompts, for_prompts(room));
@@ -168,7 +168,7 @@ impl<S: Summarizer> ContextCompactor for SummaryStage<S> {
                 room = room.saturating_sub(tokens);
             }
             let turns: Vec<usize> =
-                fold.turns.into_iter().filter(|&turn| turn >= budget.zones.in_scope).collect();
+                fold.turns.into_iter().filter(|&turn| turn >= budget.zones().in_scope).collect();
             let tokens = turns.iter().map(|&turn| transcript.turns()[turn].tokens()).sum();
             let room = room.min(self.body_size(context, turns.len(), tokens));
             self.write_block(context, &mut plan, &steps, turns, room)?;

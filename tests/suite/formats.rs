@@ -137,6 +137,24 @@ fn stale_token_ids_are_dropped_only_after_an_edit() {
 }
 
 #[test]
+fn a_row_is_left_if_a_fold_would_make_it_one_that_cannot_be_read() {
+    let mut messages = Vec::new();
+    for day in 0..20 {
+        let text = "It holds. ".repeat(40);
+        // Only this part shows a row of Responses, in which an item needs no role.
+        let reply =
+            if day == 5 { json!([{"type": "output_text", "text": text}]) } else { json!(text) };
+        let key = if day == 19 { "speaker" } else { "role" };
+        messages.push(json!({key: "user", "content": format!("Gauge {day}?")}));
+        messages.push(json!({"role": "assistant", "content": reply}));
+    }
+    let row = json!({"messages": messages}).to_string();
+    let outcome = Engine::new(config("target = 900")).unwrap().compact(row.as_bytes()).unwrap();
+    assert!(outcome.report.error.unwrap().ends_with("any message that has no role"));
+    assert_eq!(outcome.output, row.as_bytes());
+}
+
+#[test]
 fn two_rows_on_a_line_are_both_read_and_a_torn_end_is_kept() {
     let row = json!({"messages": long_messages()}).to_string();
     let short = piped(&row).stdout;

@@ -156,7 +156,7 @@ fn list_ids(context: &Context<'_>, plan: &mut Plan, found: Vec<String>, room: us
 /// What `max_summary_tokens` leaves for the inside of a block.
 pub(in crate::stage) fn body_budget(context: &Context<'_>) -> usize {
     let recall_line =
-        context.transcript().counter().count(&context.budget.shared_edits.block.recall);
+        context.transcript().counter().count(&context.budget.shared_edits().block.recall);
     context.summary_tokens().saturating_sub(FRAME_TOKENS + recall_line)
 }
 

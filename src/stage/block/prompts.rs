@@ -139,7 +139,7 @@ fn turn_of(transcript: &Transcript<'_>, message: usize) -> usize {
 
 /// The prompts of the middle that are in scope and that a fold would remove, oldest first.
 pub(in crate::stage) fn of_middle(context: &Context<'_>) -> Vec<Prompt> {
-    let (transcript, zones) = (context.transcript(), &context.budget.zones);
+    let (transcript, zones) = (context.transcript(), context.budget.zones());
     let turns = zones.middle().filter(|&turn| turn >= zones.in_scope);
     let most = room_for_pastes(context);
     let prompts =

@@ -39,7 +39,7 @@ pub(super) fn worth_trying(
     let limit = context.budget.block_limit().map_or(usize::MAX, |_| carry::body_budget(context));
     let staying = |turn: usize| skeletons[turn] + claims[turn].outputs;
     let mut kept: usize = order.iter().map(|&turn| staying(turn)).sum();
-    let mut block = if context.budget.reopens_blocks { earlier } else { Claim::default() };
+    let mut block = if context.budget.reopens_blocks() { earlier } else { Claim::default() };
     let mut sizes = Vec::new();
     for count in 0..=order.len() {
         let frame = if count > 0 { BLOCK_TOKENS } else { 0 };
@@ -54,7 +54,7 @@ pub(super) fn worth_trying(
         }
     }
     // Where earlier blocks give up their bytes, the new one needs a fold to stand in.
-    let least = due.max(usize::from(context.budget.reopens_blocks)).min(order.len());
+    let least = due.max(usize::from(context.budget.reopens_blocks())).min(order.len());
     // A turn is better than its record, so the newest stay while folding them gains little.
     let spared = (*room as f32 * material.weights.setting(Setting::KeptTurns)) as usize;
     let enough = (sizes[order.len()] + spared).max(*room);
@@ -73,7 +73,7 @@ fn claims(context: &Context<'_>, material: &Material<'_>) -> (Vec<Claim>, Claim)
     for (index, source) in material.sources.iter().enumerate() {
         let claim = match transcript.turn_of(source.at.message) {
             _ if source.is_earlier => &mut earlier,
-            Some(turn) if turn >= context.budget.zones.in_scope => &mut claims[turn],
+            Some(turn) if turn >= context.budget.zones().in_scope => &mut claims[turn],
             _ => continue,
         };
         if let Some(prompt) = &source.prompt {

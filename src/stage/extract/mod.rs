@@ -59,28 +59,28 @@ impl ContextCompactor for ExtractiveCompactor {
 /// The stage's plan, with any `weights`.
 pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
     let (budget, transcript) = (&context.budget, context.transcript());
-    let mut base = budget.shared_edits.clone();
-    let reopens = budget.reopens_blocks && !base.absorbs_blocks;
-    let mut least = budget.least;
+    let mut base = budget.shared_edits().clone();
+    let reopens = budget.reopens_blocks() && !base.absorbs_blocks;
+    let mut least = budget.least();
     if reopens {
         base.merges.clear();
         base.absorbs_blocks = true;
         let mut folded = base.clone();
-        folded.fold(budget.zones.middle());
+        folded.fold(budget.zones().middle());
         least = least.min(budget.size_of(&budget.tightened(folded)));
     }
     // With no room, and no output in the floor that could give any, there is nothing to choose.
     let room = context
         .target()
         .checked_sub(least)
-        .filter(|&room| room > 0 || budget.zones.output_cap != Some(0));
+        .filter(|&room| room > 0 || budget.zones().output_cap != Some(0));
     let Some(room) = room else { return budget.least_plan().0 };
 
     let steps = steps_of(transcript);
     let mut live = sources::of(
         transcript,
         &steps,
-        |turn| budget.zones.is_middle(turn),
+        |turn| budget.zones().is_middle(turn),
         context.target(),
         prompts::room_for_pastes(context),
     );
@@ -107,7 +107,7 @@ pub(crate) fn compact_with(context: &Context<'_>, weights: &Weights) -> Plan {
         _ if source.is_earlier => reopens,
         _ if source.is_out_of_reach => false,
         Some(turn) if source.voice == Voice::Output => context.may_shorten(turn),
-        turn => turn.is_some_and(|turn| budget.zones.is_middle(turn)),
+        turn => turn.is_some_and(|turn| budget.zones().is_middle(turn)),
     };
     worth::appraise(&mut material, &Vec::from_iter(sources.iter().map(may_go)), context.focus());
     let may_lose_prompt =
@@ -179,7 +179,7 @@ impl<'s> Stage<'s> {
         let Self { context, material, thinnings, .. } = *self;
         let (budget, transcript) = (&context.budget, context.transcript());
         plan.fold(folded.iter().copied());
-        let fold = Fold::of(transcript, &plan, budget.rules);
+        let fold = Fold::of(transcript, &plan, budget.rules());
         let reserved = thinnings.blank_all(context, material, &fold, &mut plan);
         let room = context.target().checked_sub(budget.size_of(&plan))?;
         let spare = room.saturating_sub(reserved);
@@ -205,7 +205,7 @@ impl<'s> Stage<'s> {
         selection.reminder = reminder;
         if context.purpose() == Purpose::Training {
             let record_at = if has_block {
-                fold.place_of_block(transcript, &plan, budget.rules)
+                fold.place_of_block(transcript, &plan, budget.rules())
             } else {
                 usize::MAX
             };
@@ -227,7 +227,7 @@ impl<'s> Stage<'s> {
     }
 
     fn place(&self, index: usize, fold: &Fold) -> Place {
-        let (transcript, zones) = (self.context.transcript(), &self.context.budget.zones);
+        let (transcript, zones) = (self.context.transcript(), self.context.budget.zones());
         let source = &self.material.sources[index];
         if source.is_earlier {
             if self.reopens { Place::Recorded } else { Place::Stays }
@@ -274,7 +274,7 @@ impl<'s> Stage<'s> {
         let listed: usize = selection.needed.to_list().map(|name| counter.count(name) + 1).sum();
         let left = |spent: usize| room.saturating_sub(spent + listed);
         let mut turns = fold.turns.clone();
-        turns.retain(|&turn| turn >= context.budget.zones.in_scope);
+        turns.retain(|&turn| turn >= context.budget.zones().in_scope);
         if !turns.is_empty() || self.reopens {
             let definitions = self.definitions();
             let of_step = |step: &Step| definitions.get(&step.at).cloned().unwrap_or_default();

@@ -100,7 +100,7 @@ fn thinned(
     if picked.is_empty() {
         return Some(thinning.blank.clone());
     } else if source.voice == Voice::Opaque {
-        return context.budget.exact_cut(context.budget.outputs.find(source.at)?);
+        return context.budget.exact_cut(context.budget.outputs().find(source.at)?);
     }
 
     // The harness's wrapping stays at both ends, so that its tags stay matched. Its reminders go.
@@ -112,8 +112,8 @@ fn thinned(
         if shortened.size(part, counter) > thinning.limits.tokens {
             return context
                 .budget
-                .outputs
-                .cut(context.budget.outputs.find(source.at)?, thinning.limits);
+                .outputs()
+                .cut(context.budget.outputs().find(source.at)?, thinning.limits);
         }
         return (shortened.text.len() < source.text.len()).then_some(shortened);
     }

@@ -66,7 +66,7 @@ impl Thinnings {
             sources: thinnable.map(|(index, source)| (source.at, index)).collect(),
         };
         thinnings.allow_thinning_outputs(context, material);
-        let middle: usize = budget.zones.middle().map(|turn| thinnings.skeletons[turn]).sum();
+        let middle: usize = budget.zones().middle().map(|turn| thinnings.skeletons[turn]).sum();
         if context.purpose() == Purpose::Replay
             && middle as f64 > thinnings.room as f64 * COMFORTABLE_SHARE
         {
@@ -98,7 +98,7 @@ impl Thinnings {
         }
         // A turn that was out of reach can still stay, to keep the roles in order.
         let stays = |at: PartId| !fold.removes(at.message) && !self.sources.contains_key(&at);
-        for output in context.budget.outputs.all().iter().filter(|output| stays(output.at)) {
+        for output in context.budget.outputs().all().iter().filter(|output| stays(output.at)) {
             plan.replaced.extend(context.budget.tightest_cut(output).map(|cut| (output.at, cut)));
         }
         reserved
@@ -109,20 +109,20 @@ impl Thinnings {
     fn allow_thinning_outputs(&mut self, context: &Context<'_>, material: &Material<'_>) {
         let budget = &context.budget;
         let is_kept = |output: &Output| {
-            !budget.zones.is_middle(output.turn) || budget.is_forced || output.is_guarded()
+            !budget.zones().is_middle(output.turn) || budget.is_forced() || output.is_guarded()
         };
         let allowed =
-            |output: &Output| budget.outputs.size(output, budget.tightest_cut(output).as_ref());
+            |output: &Output| budget.outputs().size(output, budget.tightest_cut(output).as_ref());
         let gives_way = |output: &Output| {
-            budget.zones.output_cap.is_some()
-                && !budget.zones.is_middle(output.turn)
+            budget.zones().output_cap.is_some()
+                && !budget.zones().is_middle(output.turn)
                 && !output.is_guarded()
                 && context.may_shorten(output.turn)
         };
         let negotiable: usize =
-            budget.outputs.all().iter().filter(|output| gives_way(output)).map(allowed).sum();
+            budget.outputs().all().iter().filter(|output| gives_way(output)).map(allowed).sum();
         let mut for_newest = (self.room + negotiable) / 16;
-        for output in budget.outputs.all().iter().rev() {
+        for output in budget.outputs().all().iter().rev() {
             let Some(&source) = self.sources.get(&output.at) else { continue };
             let allowance = if is_kept(output) { allowed(output) } else { 0 };
             let mut reserved = allowance;
@@ -148,7 +148,7 @@ impl Thinnings {
     /// Old reasoning is worth less than the turns that would otherwise be folded for it.
     fn allow_cutting_reasoning(&mut self, context: &Context<'_>, material: &Material<'_>) {
         let transcript = context.transcript();
-        let turns = context.budget.zones.middle();
+        let turns = context.budget.zones().middle();
         for (at, part) in
             turns.flat_map(|turn| transcript.parts(transcript.turns()[turn].messages()))
         {
@@ -167,7 +167,7 @@ impl Thinnings {
 
     fn thin_old_pastes(&mut self, context: &Context<'_>, plan: &mut Plan) {
         let transcript = context.transcript();
-        for turn in context.budget.zones.middle() {
+        for turn in context.budget.zones().middle() {
             for (at, thinned) in context.budget.old_pastes(transcript.turns()[turn].messages()) {
                 let Some(part) = transcript.part(at) else { continue };
                 let saved = part.tokens().saturating_sub(thinned.size(part, transcript.counter()));
@@ -205,8 +205,8 @@ fn thinning_of(
         // These have rules of their own, which the policy's cut knows.
         let cap = if has_attachments { reserved } else { 0 };
         let tightest = budget.tightest_cut(output).filter(|_| reserved > 0);
-        thinning.blank = tightest.or_else(|| budget.outputs.cut(output, limits.capped(cap)))?;
-        thinning.blank_tokens = budget.outputs.size(output, Some(&thinning.blank));
+        thinning.blank = tightest.or_else(|| budget.outputs().cut(output, limits.capped(cap)))?;
+        thinning.blank_tokens = budget.outputs().size(output, Some(&thinning.blank));
         thinning.reserved = 0;
     }
     Some(thinning)

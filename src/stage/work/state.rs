@@ -92,7 +92,7 @@ impl State {
         definitions: &dyn Fn(&Step) -> Vec<String>,
     ) -> Self {
         let transcript = context.transcript();
-        let in_scope = context.budget.zones.in_scope;
+        let in_scope = context.budget.zones().in_scope;
         let mut state = Self::told_by(&transcript.blocks);
         let told_until = state.turn;
         let last = fold.turns.last().and_then(|&turn| transcript.turns().get(turn));
