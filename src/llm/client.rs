@@ -1,9 +1,15 @@
 //! The trait of an endpoint, and what goes in and comes out.
 
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{ModelError, Tokens, UsageMeter};
 use crate::tokens::TokenCounter;
+
+/// What comes of a request.
+pub(super) type Outcome = Result<ModelReply, ModelError>;
 
 /// Sends one request to a model, once. [`Model`](super::Model) adds retries and the rest.
 ///
@@ -114,11 +120,36 @@ impl ModelReply {
 
 impl Tokens {
     /// What was paid for `result`. A reply that is of no use may be paid for too.
-    pub(super) fn of(result: &Result<ModelReply, ModelError>) -> Self {
+    pub(super) fn of(result: &Outcome) -> Self {
         result.as_ref().map_or_else(|error| error.tokens, |reply| reply.tokens).unwrap_or_default()
     }
 
     pub(super) fn total(self) -> usize {
         self.input.saturating_add(self.output)
+    }
+}
+
+/// The wire format of a model's endpoint.
+#[derive(Clone, Copy, Debug, Default, Deserialize, Eq, PartialEq, Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Provider {
+    /// Chat completions, as OpenAI, vLLM, Ollama, llama.cpp and most gateways serve them.
+    #[default]
+    OpenAi,
+    /// Anthropic Messages.
+    Anthropic,
+}
+
+impl FromStr for Provider {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        match name {
+            "openai" => Ok(Self::OpenAi),
+            "anthropic" => Ok(Self::Anthropic),
+            _ => Err("use openai, which also suits compatible servers, or anthropic".to_owned()),
+        }
     }
 }

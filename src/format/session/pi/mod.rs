@@ -1,49 +1,39 @@
 //! pi. After a header, entries form a tree by `parentId` whose leaf is the last entry; version 1
 //! has no ids and is one line. A compaction is a summary, and names the first entry that it keeps.
 
-mod about;
 mod append;
 mod copy;
 mod entry;
 mod read;
-mod system;
 
 use std::io::{self, Write};
 
-use super::shared::{ids, time_of};
-use super::{About, Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
-use crate::format::json::{Json, Object};
-use crate::transcript::{Draft, Transcript};
 use read::{Session, has_ids};
 
-pub(crate) struct Pi;
+use super::shared::{ids, time_of};
+use super::{Fork, Grammar, Resume, SessionDialect, SessionFile};
+use crate::format::json::{Json, Object};
+use crate::transcript::{Draft, Transcript};
 
-impl SessionDialect for Pi {
-    fn wrote_record(&self, fields: &Object<'_>) -> bool {
-        fields.kind() == "session"
-            && fields.raw("id").is_some()
-            && fields.first_of(&["cwd", "timestamp"]).is_some()
-    }
+pub(crate) const PI: SessionDialect = SessionDialect {
+    wrote_record,
+    wrote_document: |_| false,
+    read: read::read,
+    glance: read::glance,
+    grammar: Grammar {
+        id: "id",
+        links: &["parentId", "fromId"],
+        is_sent: |fields| entry::locate(fields, None).is_some(),
+        cuts_history: |fields| fields.kind() == "compaction",
+        usage,
+        is_full: |_| None,
+    },
+};
 
-    fn read_file<'a>(&self, bytes: &'a [u8], extent: Extent) -> Reading<'a> {
-        read::read(bytes, extent)
-    }
-
-    fn glance(&self, record: &Object<'_>) -> About {
-        about::glance(record)
-    }
-
-    fn grammar(&self) -> Grammar {
-        Grammar {
-            id: "id",
-            links: &["parentId", "fromId"],
-            is_sent: |fields| entry::locate(fields, None).is_some(),
-            cuts_history: |fields| fields.kind() == "compaction",
-            usage,
-            is_full: |_| None,
-        }
-    }
+fn wrote_record(fields: &Object<'_>) -> bool {
+    fields.kind() == "session"
+        && fields.raw("id").is_some()
+        && fields.first_of(&["cwd", "timestamp"]).is_some()
 }
 
 impl SessionFile for Session<'_> {
