@@ -57,6 +57,7 @@ mod llm;
 mod policy;
 #[cfg(feature = "python")]
 mod python;
+mod recall;
 mod stage;
 #[cfg(all(test, feature = "studies"))]
 #[path = "../benches/studies/mod.rs"]
@@ -70,7 +71,7 @@ mod watch;
 #[cfg(feature = "files")]
 pub use self::{
     agents::{SessionError, find_session},
-    archive::{Recall, Recalled, Restore, RestoredFile, recall_tool_schema},
+    archive::{Recall, Recalled, Restore, RestoredFile},
     batch::{Batch, Output},
     fs::BatchError,
 };
@@ -88,6 +89,7 @@ pub use llm::{
     ModelUsage, Provider,
 };
 pub use policy::Tier;
+pub use recall::{Lookup, RecallError, recall, recall_tool_schema};
 pub use stage::{
     Excerpt, ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, QaSummarizer,
     StructuredSummarizer, Summarizer, SummaryStage,

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::archive::{Archive, Compaction, Page, RecallLine, Subject, search};
+use crate::archive::{Archive, Compaction, RecallLine, Subject};
 use crate::batch::{self, Event, Inputs, Options, Row};
 use crate::engine::{self, Request, Source};
 use crate::eval::{Case, Score};
 use crate::format::Shape;
 use crate::transcript::{Message, PartKind, Role};
-use crate::{CompactionConfig, Engine, Target};
+use crate::{CompactionConfig, Engine, Lookup, Target};
 
 const PAGE_TOKENS: usize = 500;
 
@@ -68,12 +68,11 @@ fn recalled(engine: &Engine, case: &Case<'_>, names: Vec<String>) -> Vec<(String
 
     let archive = Archive::open(folder.path()).unwrap();
     let removed = archive.removed_from(&Subject { bytes: output, ..original }, &[]);
-    let pieces: Vec<_> = removed.pieces.iter().collect();
     let shows = |name: String| {
-        let mut page = Page::new(PAGE_TOKENS, past.counter(), str::to_owned);
-        page.add_hits(&search(&pieces, &name));
-        assert!(past.counter().count(&page.text) <= PAGE_TOKENS);
-        let is_shown = page.text.contains(&name);
+        let lookup = Lookup { query: name.clone(), max_tokens: PAGE_TOKENS, ..Lookup::default() };
+        let page = lookup.answer(&removed.past, past.counter()).unwrap().text;
+        assert!(past.counter().count(&page) <= PAGE_TOKENS);
+        let is_shown = page.contains(&name);
         (name, is_shown)
     };
     names.into_iter().map(shows).collect()
@@ -88,8 +87,9 @@ fn a_query_shows_the_names_that_eval_finds_lost_at_a_tenth() {
     let engine = Engine::new(config).unwrap();
     let work = move |row: &Row| {
         let source = Source::new(&engine, row.transcript(), row.shape);
-        let of_case =
-            |case: &Case<'_>| recalled(&engine, case, Score::of(&engine, case).unwrap().names.lost);
+        let of_case = |case: &Case<'_>| {
+            recalled(&engine, case, Score::of(&engine, case, 0).unwrap().names.lost)
+        };
         Case::all_in(&engine, &source, false).iter().flatten().flat_map(of_case).collect::<Vec<_>>()
     };
     let mut names = Vec::new();

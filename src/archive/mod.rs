@@ -16,11 +16,7 @@ mod subject;
 
 pub(crate) use entry::WholeFile;
 pub(crate) use keep::Compaction;
-pub(crate) use recall::page::Page;
 pub use recall::request::{Recall, Recalled};
-pub(crate) use recall::search::search;
-pub(crate) use recall::tool::ROLES;
-pub use recall::tool::recall_tool_schema;
 pub(crate) use recall_line::RecallLine;
 pub use restore::{Restore, RestoredFile};
 pub(crate) use store::Archive;

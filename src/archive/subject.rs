@@ -5,7 +5,7 @@ use std::path::Path;
 use super::fingerprint::Texts;
 use super::recall_line;
 use crate::format::{self, Hints, Shape};
-use crate::text::shorten::gaps;
+use crate::recall::has_marks;
 use crate::transcript::Transcript;
 
 #[derive(Clone, Copy)]
@@ -43,18 +43,15 @@ impl<'s> Subject<'s> {
     }
 
     pub(super) fn traces(&self) -> Traces {
-        let Some(transcript) = self.transcript() else { return Traces::default() };
-        // A marker that names another turn is one that a tool has quoted.
-        let is_cut = || {
-            transcript.parts(0..transcript.messages().len()).any(|(at, part)| {
-                let text = part.text();
-                let turn = transcript.turn_number_of(at.message);
-                gaps::has_marker(&text) && text.contains(&format!("[turn {turn}: "))
-            })
-        };
+        self.transcript().as_ref().map(Traces::of).unwrap_or_default()
+    }
+}
+
+impl Traces {
+    pub fn of(transcript: &Transcript<'_>) -> Self {
         let lines = transcript.blocks.iter().map(|block| block.body().recall);
-        Traces {
-            is_compacted: !transcript.blocks.is_empty() || is_cut(),
+        Self {
+            is_compacted: has_marks(transcript),
             ids: lines.filter_map(|line| recall_line::id_in(&line).map(str::to_owned)).collect(),
         }
     }

@@ -9,7 +9,8 @@ use crate::config::{CompactionConfig, Target};
 use crate::policy::Zones;
 use crate::text::boundary_before;
 use crate::transcript::{
-    Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, block,
+    Block, Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, TurnSet,
+    block,
 };
 
 /// From the newest turns back: up to how many bytes each [`Detail`] is read.
@@ -57,8 +58,25 @@ pub(crate) fn handover(
     let opened = Opened::of(excerpt, rules);
     let request = Request { zones: Some(&zones), ..Request::default() };
     let draft = plan(&engine, &opened, &request).ok()?.draft;
-    let blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
+    let mut blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
+    name_all_turns(&mut blocks, history);
     blocks.into_iter().map(|block| block.text).reduce(|all, next| all + "\n\n" + &next)
+}
+
+/// Has `blocks` name the turns that were not read too, and none that is still to be answered. The
+/// messages after them then go on from the right number.
+fn name_all_turns(blocks: &mut [Block], history: &Transcript<'_>) {
+    let answered = history.turns().iter().rfind(|turn| turn.response < turn.messages().end);
+    let mut first = 1;
+    for block in blocks {
+        let last = block.header.turns.last().min(answered.map_or(0, |turn| turn.number()));
+        if first <= last {
+            let named = format!(": turns {} folded", block.header.turns);
+            let all = format!(": turns {} folded", TurnSet::span(first, last));
+            block.text = block.text.replacen(&named, &all, 1);
+            first = last + 1;
+        }
+    }
 }
 
 /// Turns with their numbers, oldest first. The preamble is part of the first.

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::format::ReadError;
+use crate::text::single_spaced;
 
 #[derive(Clone, Debug, Deserialize)]
 pub(crate) struct Probe {
@@ -45,9 +46,4 @@ impl Probe {
     pub fn is_in(&self, text: &str) -> bool {
         self.evidence.iter().any(|quote| text.contains(quote))
     }
-}
-
-/// `text` with each run of white space made one space.
-pub(crate) fn single_spaced(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }

@@ -5,12 +5,13 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-use super::Case;
-use super::probes::single_spaced;
+use super::{Case, Probe};
 use crate::chain::{FatalError, Status};
 use crate::engine::{self, Engine, Request};
-use crate::transcript::block;
+use crate::recall::{Lookup, Past};
+use crate::text::single_spaced;
 use crate::transcript::grounding::{Grounding, result_texts};
+use crate::transcript::{Conversation, Transcript};
 
 /// An output that is further over its budget than this scores nothing.
 const TOLERANCE_PERCENT: usize = 2;
@@ -20,6 +21,8 @@ pub(crate) struct Score {
     /// The number of turns in the past.
     pub turns: usize,
     pub facts: Recall,
+    /// The facts that survive, or that one recall with their question prints.
+    pub reach: Recall,
     pub names: Recall,
     pub lines: Recall,
     pub prompts: Recall,
@@ -35,7 +38,8 @@ pub(crate) struct Recall {
 }
 
 impl Score {
-    pub fn of(engine: &Engine, case: &Case<'_>) -> Result<Self, FatalError> {
+    /// A recall may print `recall_tokens`.
+    pub fn of(engine: &Engine, case: &Case<'_>, recall_tokens: usize) -> Result<Self, FatalError> {
         let past = &case.past.transcript;
         let started = Instant::now();
         let compaction = engine::plan(engine, &case.past, &Request::new(engine))?;
@@ -49,7 +53,9 @@ impl Score {
         let mut remains: String =
             result_texts(past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
         // A block says a shared folder once, and a reader puts each path together again.
-        for block in block::find_all(&mut draft.to_messages(past)) {
+        let messages = draft.to_messages(past);
+        let compacted = Transcript::uncounted(Conversation { messages, ..Conversation::default() });
+        for block in &compacted.blocks {
             remains.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
         }
         let recall = |key: &BTreeSet<String>| Recall {
@@ -57,12 +63,28 @@ impl Score {
             lost: key.iter().filter(|item| !fits || !remains.contains(*item)).cloned().collect(),
         };
         let spaced = if case.facts.is_empty() { String::new() } else { single_spaced(&remains) };
-        let lost = case.facts.iter().filter(|fact| !fits || !fact.is_in(&spaced));
+        let mut lost =
+            Vec::from_iter(case.facts.iter().filter(|fact| !fits || !fact.is_in(&spaced)));
+        let of_facts = |lost: &[&Probe]| Recall {
+            total: case.facts.len(),
+            lost: lost.iter().map(|fact| fact.question.clone()).collect(),
+        };
+        let facts = of_facts(&lost);
+        if fits && recall_tokens > 0 && !lost.is_empty() {
+            let whole = Past::of(past, &compacted);
+            lost.retain(|fact| {
+                let query = fact.question.clone();
+                let lookup = Lookup { query, max_tokens: recall_tokens, ..Lookup::default() };
+                let is_in = |text: &str| fact.is_in(&single_spaced(text));
+                fact.question.trim().is_empty()
+                    || !lookup
+                        .answer(&whole, past.counter())
+                        .is_ok_and(|answer| is_in(&answer.text))
+            });
+        }
         Ok(Self {
-            facts: Recall {
-                total: case.facts.len(),
-                lost: lost.map(|fact| fact.question.clone()).collect(),
-            },
+            facts,
+            reach: of_facts(&lost),
             turns: past.turns().len(),
             names: recall(&case.names),
             lines: recall(&case.lines),
@@ -80,6 +102,7 @@ pub(crate) struct Average {
     pub cases: usize,
     /// Over all probes, not over cases.
     pub facts: Mean,
+    pub reach: Mean,
     pub names: Mean,
     pub lines: Mean,
     pub prompts: Mean,
@@ -116,7 +139,9 @@ impl From<Mean> for Option<f64> {
 impl Average {
     pub fn add(&mut self, score: &Score) {
         self.cases += 1;
-        self.facts.add((score.facts.total - score.facts.lost.len()) as f64, score.facts.total);
+        for (mean, recall) in [(&mut self.facts, &score.facts), (&mut self.reach, &score.reach)] {
+            mean.add((recall.total - recall.lost.len()) as f64, recall.total);
+        }
         for (mean, recall) in [
             (&mut self.names, &score.names),
             (&mut self.lines, &score.lines),

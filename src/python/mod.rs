@@ -5,6 +5,7 @@
 mod engine;
 mod errors;
 mod json;
+mod recall;
 mod shutdown;
 mod summarizer;
 mod workers;
@@ -29,6 +30,8 @@ fn native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<workers::Pending>()?;
     module.add_function(wrap_pyfunction!(engine::resolve_settings, module)?)?;
     module.add_function(wrap_pyfunction!(json::to_json, module)?)?;
+    module.add_function(wrap_pyfunction!(recall::recall, module)?)?;
+    module.add_function(wrap_pyfunction!(recall::recall_tool_schema, module)?)?;
     module.add_function(wrap_pyfunction!(main, module)?)
 }
 

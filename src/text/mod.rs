@@ -62,6 +62,25 @@ pub(crate) fn one_line(text: &str, max_chars: usize) -> String {
     line
 }
 
+/// `text` with each run of white space made one space.
+pub(crate) fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// `text` with every control character but the line end and the tab written as an escape, and so
+/// too those that reorder the text after them.
+pub(crate) fn inert(text: &str) -> String {
+    let mut inert = String::with_capacity(text.len());
+    for character in text.chars() {
+        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        match reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
+            true => inert.extend(character.escape_default()),
+            false => inert.push(character),
+        }
+    }
+    inert
+}
+
 /// The words of a name such as `mcp__mail__sendDraft`, in lower case.
 pub(crate) fn name_words(name: &str) -> Vec<String> {
     let pieces = name.as_bytes().split(|byte| !byte.is_ascii_alphanumeric());

@@ -1,6 +1,6 @@
 //! What a reader hands over.
 
-use super::{Message, Text};
+use super::{Message, Role, Text};
 
 /// A compaction reads a text about five times, so the newest stay decoded. The bound keeps a huge
 /// session from taking twice its size.
@@ -58,6 +58,11 @@ pub(crate) struct Recorded {
     /// Prompts that were typed while a turn ran, and that the agent keeps outside its messages,
     /// each after the number of messages before it.
     pub asides: Vec<(usize, String)>,
+    /// What hooks added to the context, where the agent keeps that outside its messages.
+    pub hook_texts: Vec<String>,
+    /// In a whole history: the prompts and replies that the agent's last compaction picked from it
+    /// to start the new context.
+    pub carried: Vec<(Role, String)>,
 }
 
 /// The size that a provider reported for the context, up to and with one response.

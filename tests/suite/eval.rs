@@ -93,9 +93,9 @@ fn an_output_over_its_budget_scores_nothing_and_fails_the_gate() {
         "90%",
     ]);
     let table: Vec<Vec<&str>> =
-        run.stdout.lines().map(|row| row.split_whitespace().take(7).collect()).collect();
-    assert_eq!(table[0], ["chain", "target", "facts", "names", "lines", "prompts", "fit"]);
-    assert_eq!(table[1], ["extract,truncate", "1000", "-", "0.0%", "0.0%", "0.0%", "0.0%"]);
+        run.stdout.lines().map(|row| row.split_whitespace().take(8).collect()).collect();
+    assert_eq!(table[0], ["chain", "target", "facts", "reach", "names", "lines", "prompts", "fit"]);
+    assert_eq!(table[1], ["extract,truncate", "1000", "-", "-", "0.0%", "0.0%", "0.0%", "0.0%"]);
     assert!(run.exits(1).stderr.contains("at 1000 is below --min-recall"));
 }
 
@@ -117,6 +117,9 @@ fn a_fact_survives_if_any_of_its_quotes_does_whatever_its_spacing() {
     let table = eval(&["--chain=truncate", "--show-lost"]);
     assert!(table.contains("lost the fact: Which ledger is left alone?\n"), "{table}");
     assert_eq!(table.lines().last().unwrap().split_whitespace().nth(2), Some("50.0%"));
+
+    let reach = |tokens| rows(&eval(&["--chain=truncate", "--json", tokens]))[0]["reach"].clone();
+    assert_eq!([reach("--recall-tokens=100"), reach("--recall-tokens=3")], [1.0, 0.5]);
 }
 
 #[test]

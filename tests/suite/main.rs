@@ -31,6 +31,7 @@ mod pitfalls;
 mod policy;
 mod properties;
 mod providers;
+mod recall;
 mod references;
 mod scale;
 mod script;

@@ -2,12 +2,12 @@
 
 use crate::Engine;
 use crate::eval::Probe;
-use crate::eval::probes::single_spaced;
 use crate::format::Shape;
 use crate::stage::extract::material::Material;
 use crate::stage::extract::weights::{Features, Weights};
 use crate::stage::extract::{sources, worth};
 use crate::stage::work::steps_of;
+use crate::text::single_spaced;
 use crate::transcript::Transcript;
 use crate::transcript::block::BlockCounter;
 

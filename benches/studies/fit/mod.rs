@@ -80,7 +80,7 @@ fn fitted<'r>(start: &Weights, runs: impl Iterator<Item = &'r Run<'r>>) -> Weigh
 fn score(run: &Run<'_>, target: &str, weights: &Weights) -> Score {
     let engine = engine(target, weights);
     let source = Source::new(&engine, run.row, Shape::Row);
-    Score::of(&engine, &Case::all_in(&engine, &source, false).unwrap()[0]).unwrap()
+    Score::of(&engine, &Case::all_in(&engine, &source, false).unwrap()[0], 0).unwrap()
 }
 
 #[test]

@@ -2,38 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use crate::archive::entry::Entry;
 use crate::archive::lineage::Step;
 use crate::archive::store::damaged;
+use crate::archive::subject::Traces;
 use crate::archive::{Archive, Subject};
 use crate::format::Shape;
 use crate::fs::BatchError;
+use crate::recall::{Past, Piece, Shown, oldest_of_each, pieces_of};
 use crate::text::secrets::{Counts, Redactor};
-use crate::transcript::{EditAction, Part, PartId, PartKind, Role, Transcript, TurnSet};
+use crate::transcript::{EditAction, PartKind, Role, Transcript, TurnSet};
 
-/// One part of a message that was folded or shortened.
-pub(crate) struct Piece {
-    pub turn: usize,
-    /// Its role, and for a call or a result the tool.
-    pub speaker: String,
-    pub text: String,
-    /// How often the numbering of turns has started again since, as it does when an agent
-    /// compacts a session itself.
-    pub restarts: usize,
-    /// Its message, counted from the response of its turn, and its part.
-    place: (isize, usize),
-    /// Its kind and its call id. With its turn and message, they find a shortened copy of it.
-    identity: (u8, Option<String>),
-}
-
-#[derive(Default)]
 pub(crate) struct Removed {
-    /// In the order of the conversation.
-    pub pieces: Vec<Piece>,
-    /// The id and the turns of each block that there has been, the latest meaning of an id first.
-    pub blocks: Vec<(String, TurnSet)>,
+    pub past: Past,
     /// Why some of the compactions could not be read.
     pub problem: Option<BatchError>,
 }
@@ -41,7 +24,8 @@ pub(crate) struct Removed {
 impl Archive {
     /// What is gone from `subject`. Of several originals that match, one that is `chosen` is taken.
     pub fn removed_from(&self, subject: &Subject<'_>, chosen: &[String]) -> Removed {
-        let traces = subject.traces();
+        let transcript = subject.transcript();
+        let traces = transcript.as_ref().map(Traces::of).unwrap_or_default();
         let mut names = self.latest_of(subject, chosen);
         // An edit to what was kept hides the output, but not the id in its newest block.
         if names.is_empty()
@@ -51,6 +35,9 @@ impl Archive {
         }
         let is_lost = traces.is_compacted && names.is_empty();
         let mut removed = self.gather(names, chosen);
+        if let Some(transcript) = &transcript {
+            removed.add_present(transcript);
+        }
         let pruned = || traces.ids.iter().rev().find_map(|id| self.named(id).err());
         let lost = || is_lost.then(|| self.no_entry_for(subject.bytes));
         removed.problem = removed.problem.or_else(pruned).or_else(lost);
@@ -70,61 +57,20 @@ impl Archive {
             .and_then(|()| steps.into_iter().try_for_each(|step| gatherer.add(self, &step?)));
         let problem = problem.err();
         let Gatherer { by_step, blocks, .. } = gatherer;
-        Removed { pieces: oldest_of_each(by_step), blocks, problem }
+        Removed { past: Past::new(oldest_of_each(by_step), blocks, Shown::default()), problem }
     }
 }
 
 impl Removed {
-    /// Adds all of the `history` of a session whose context is now `live`, before what is
-    /// here. Turns are numbered as that context numbers them, which has come after so many
-    /// `restarts`. Gives the restarts since the start of that history.
-    pub fn add_history(
-        &mut self,
-        history: &Transcript<'_>,
-        live: &Transcript<'_>,
-        restarts: usize,
-    ) -> usize {
-        let last =
-            |transcript: &Transcript<'_>| transcript.turns().last().map_or(0, |turn| turn.number());
-        let before = last(history).saturating_sub(last(live));
-        let mut pieces = pieces_of(history);
-        for piece in &mut pieces {
-            if before > 0 && piece.turn <= before {
-                piece.restarts = restarts + 1;
-            } else {
-                piece.restarts = restarts;
-                piece.turn -= before;
-            }
-        }
-        if restarts == 0 {
-            for block in &live.blocks {
-                self.blocks.push((block.name(), block.header.turns.clone()));
-            }
-        }
-        self.pieces = oldest_of_each(vec![std::mem::take(&mut self.pieces), pieces]);
-        restarts + usize::from(before > 0)
+    /// Notes what the transcript shows now, and the edits that it has made since.
+    fn add_present(&mut self, transcript: &Transcript<'_>) {
+        let mut present = pieces_of(transcript);
+        self.past.shown = Shown::of(&present, &transcript.blocks);
+        let last = self.past.pieces.last().map_or(0, |piece| piece.turn);
+        present.retain(|piece| piece.turn > last);
+        present.iter_mut().for_each(|piece| piece.is_removed = false);
+        self.past.pieces.extend(present);
     }
-
-    /// Drops what `live` still has, unless that is all there is.
-    pub fn leave_out(&mut self, live: &Transcript<'_>) {
-        let kept = FxHashSet::from_iter(pieces_of(live).into_iter().map(|piece| piece.text));
-        if !self.pieces.iter().all(|piece| kept.contains(&piece.text)) {
-            self.pieces.retain(|piece| !kept.contains(&piece.text));
-        }
-    }
-}
-
-fn pieces_of(transcript: &Transcript<'_>) -> Vec<Piece> {
-    let parts = transcript.parts(0..transcript.messages().len());
-    let asides = transcript.recorded.asides.iter().enumerate().map(|(nth, (before, text))| Piece {
-        turn: transcript.turn_number_of(before.saturating_sub(1)),
-        speaker: "user".to_owned(),
-        text: text.clone(),
-        restarts: 0,
-        place: (isize::MAX, nth),
-        identity: (PartKind::Text as u8, None),
-    });
-    parts.filter_map(|(at, part)| piece(transcript, at, part, 0)).chain(asides).collect()
 }
 
 /// Collects the pieces that each compaction removed, from the newest compaction to the oldest.
@@ -198,12 +144,13 @@ impl Gatherer {
                 blocks.filter_map(|(id, turns)| Some((id.clone(), TurnSet::parse(turns)?))),
             );
         }
-        let taken = transcript.parts(0..actions.len()).filter(|(at, part)| {
-            let role = transcript.messages()[at.message].role();
-            actions[at.message].iter().any(|&action| takes(action, role, part.kind()))
-        });
-        let pieces = taken.filter_map(|(at, part)| piece(&transcript, at, part, self.restarts));
-        self.by_step.push(pieces.collect());
+        let mut pieces = pieces_of(&transcript);
+        for piece in &mut pieces {
+            let actions = piece.at.map_or(&[][..], |at| &actions[at.message]);
+            piece.is_removed = actions.iter().any(|&action| takes(action, piece.role, piece.kind));
+            piece.restarts = self.restarts;
+        }
+        self.by_step.push(pieces);
         Ok(())
     }
 }
@@ -217,68 +164,4 @@ fn takes(action: EditAction, role: Role, kind: PartKind) -> bool {
         (EditAction::Shortened, PartKind::Text) => role == Role::Assistant,
         _ => false,
     }
-}
-
-fn piece(
-    transcript: &Transcript<'_>,
-    at: PartId,
-    part: &Part<'_>,
-    restarts: usize,
-) -> Option<Piece> {
-    let turn = transcript.turn_of(at.message).map(|turn| &transcript.turns()[turn]);
-    let (turn, response) = turn.map_or((0, 0), |turn| (turn.number(), turn.response));
-    let tools = |call: &Part<'_>| crate::text::one_line(&call.tool_names().join(", "), 60);
-    let speaker = match (part.kind(), transcript.messages()[at.message].role()) {
-        (PartKind::Call, _) => format!("assistant calls {}", tools(part)),
-        (PartKind::Result, _) => {
-            let call = part.call.and_then(|call| transcript.part(call));
-            format!("tool {}", call.map(tools).unwrap_or_default())
-        }
-        (PartKind::Reasoning, _) => "assistant reasoning".to_owned(),
-        (_, Role::System) => "system".to_owned(),
-        (_, Role::User) => "user".to_owned(),
-        (_, Role::Assistant) => "assistant".to_owned(),
-        (_, Role::Tool) => "tool".to_owned(),
-        (_, Role::Other) => "other".to_owned(),
-    };
-    Some(Piece {
-        turn,
-        speaker: speaker.trim_end().to_owned(),
-        text: Some(text_of(part)).filter(|text| !text.trim().is_empty())?,
-        restarts,
-        place: (at.message as isize - response as isize, at.part),
-        identity: (part.kind() as u8, part.call_id().map(str::to_owned)),
-    })
-}
-
-/// A call is shown by its decoded arguments, so that what is copied from it has no JSON escapes.
-fn text_of(part: &Part<'_>) -> String {
-    let arguments = part.arguments();
-    if arguments.is_empty() || part.syntax == crate::transcript::CallSyntax::Prose {
-        return part.own_text().into_owned();
-    }
-    let lines = arguments.into_iter().map(|argument| match argument.key.as_str() {
-        "" => argument.value,
-        name => format!("{name}: {}", argument.value),
-    });
-    lines.collect::<Vec<_>>().join("\n")
-}
-
-/// The pieces in order, less those that are only what an earlier step had left of one.
-fn oldest_of_each(newest_first: Vec<Vec<Piece>>) -> Vec<Piece> {
-    let key = |piece: &Piece| (piece.restarts, piece.turn, piece.place.0, piece.identity.clone());
-    let mut pieces: Vec<Piece> = Vec::new();
-    let mut earlier: FxHashMap<_, Vec<usize>> = FxHashMap::default();
-    for mut step in newest_first.into_iter().rev() {
-        step.retain(|piece| {
-            let mut same = earlier.get(&key(piece)).into_iter().flatten();
-            !same.any(|&at| piece.text.contains(" cut]") || pieces[at].text == piece.text)
-        });
-        for piece in step {
-            earlier.entry(key(&piece)).or_default().push(pieces.len());
-            pieces.push(piece);
-        }
-    }
-    pieces.sort_by_key(|piece| (std::cmp::Reverse(piece.restarts), piece.turn, piece.place));
-    pieces
 }

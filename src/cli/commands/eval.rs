@@ -12,7 +12,7 @@ use crate::cli::term::print::{self, place};
 use crate::cli::term::progress::Progress;
 use crate::cli::term::sheet::{Cell, Section};
 use crate::cli::{Verdict, survey};
-use crate::config::parse_share;
+use crate::config::{parse_share, parse_size};
 use crate::engine::Source;
 use crate::eval::{Average, Case, Score};
 use crate::text::{one_line, plural};
@@ -27,7 +27,8 @@ Examples:
 /// Measure how much of what an agent needs to go on survives compaction
 ///
 /// A row that has `probes`, each with a `question` and a list of quotes as its `evidence`, is
-/// compacted whole. A fact survives if any of its quotes does.
+/// compacted whole. A fact survives if any of its quotes does. It is within reach if it survives,
+/// or if one recall with its question as the query prints a quote.
 ///
 /// Each long run is also cut after half and after three quarters of its turns, and the past is
 /// compacted. The score is the share that remains of the names and lines which the next 20 turns
@@ -42,6 +43,10 @@ pub(in crate::cli) struct Args {
     /// Exit 1 if the recall of names is below this in any row, as in 0.9 or 90%
     #[arg(long, value_name = "SHARE", value_parser = parse_recall)]
     min_recall: Option<f64>,
+
+    /// The most that the recall for a fact may print
+    #[arg(long, value_name = "N", default_value = "2000", value_parser = parse_size)]
+    recall_tokens: usize,
 
     /// Also score runs whose calls are written as text
     #[arg(long)]
@@ -94,11 +99,12 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let options = args.sources.options().with_waiting(requests);
 
     let with_text_calls = args.text_calls;
+    let recall_tokens = args.recall_tokens;
     let score = move |row: &Row, bytes: &[u8]| {
         let Some(reader) = engines.first() else { return Ok(Ok(Vec::new())) };
         let source = Source::new(reader, bytes, row.shape);
         let cases = Case::all_in(reader, &source, with_text_calls)?;
-        Ok(score_cases(&engines, cases))
+        Ok(score_cases(&engines, cases, recall_tokens))
     };
     let mut fatal = None;
     let survey = survey::run(&inputs, options, &progress, score, |(source, line), scores| {
@@ -138,11 +144,12 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
 fn score_cases<'a>(
     engines: &[Engine],
     cases: impl IntoIterator<Item = Case<'a>>,
+    recall_tokens: usize,
 ) -> Result<Vec<(usize, Score)>, FatalError> {
     let mut scores = Vec::new();
     for case in cases {
         for (trial, engine) in engines.iter().enumerate() {
-            scores.push((trial, Score::of(engine, &case)?));
+            scores.push((trial, Score::of(engine, &case, recall_tokens)?));
         }
     }
     Ok(scores)
@@ -189,13 +196,24 @@ fn json_lines(trials: &[Trial]) -> serde_json::Result<String> {
 }
 
 fn table(trials: &[Trial]) -> String {
-    let header =
-        ["chain", "target", "facts", "names", "lines", "prompts", "fit", "ungrounded", "time"];
+    let header = [
+        "chain",
+        "target",
+        "facts",
+        "reach",
+        "names",
+        "lines",
+        "prompts",
+        "fit",
+        "ungrounded",
+        "time",
+    ];
     let mut table = Section::new("", &header, []);
     let mut losses = String::new();
     for Trial { chain, target, average, lost, .. } in trials {
         let shares = [
             average.facts,
+            average.reach,
             average.names,
             average.lines,
             average.prompts,

@@ -10,6 +10,7 @@ use crate::cli::flags::limit::Limit;
 use crate::cli::flags::session::SessionFlag;
 use crate::cli::term::print;
 use crate::config::parse_size;
+use crate::recall::ROLES;
 use crate::{Recall, load_counter};
 
 const EXAMPLES: &str = "\
@@ -22,7 +23,7 @@ Examples:
 /// Print text that compactions removed
 ///
 /// A session holds its own and is searched whole, as is the original of a fork. Other transcripts need an archive.
-/// Each piece has its turn and role. Exits 1 if no removed text fits the request.
+/// Each piece has its turn, role and call. Exits 1 if no removed text fits the request.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 #[command(group = clap::ArgGroup::new("wanted").required(true).multiple(true))]
@@ -35,7 +36,7 @@ pub(in crate::cli) struct Args {
     #[arg(long, value_name = "DIR")]
     archive: Option<PathBuf>,
 
-    /// Search for these words, within --block or --turn if one is given
+    /// Search for the answer to a question, or for words, within --block or --turn if one is given
     #[arg(long, value_name = "WORDS", group = "wanted", num_args = 1.., allow_negative_numbers = true)]
     query: Vec<String>,
 
@@ -48,7 +49,7 @@ pub(in crate::cli) struct Args {
     turn: Option<String>,
 
     /// Only what the user said, what the assistant said and called, or what tools returned
-    #[arg(long, value_name = "ROLE", group = "wanted", value_parser = crate::archive::ROLES)]
+    #[arg(long, value_name = "ROLE", group = "wanted", value_parser = ROLES)]
     role: Option<String>,
 
     /// The most to print
@@ -94,7 +95,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         from: args.from,
         max_bytes: args.limit.max_bytes(),
     };
-    let recalled = recall.run_escaped(&*load_counter(&args.tokenizer)?, print::inert)?;
+    let recalled = recall.run(&*load_counter(&args.tokenizer)?)?;
     print::data(&recalled.text)?;
     if let Some(next) = recalled.next {
         print::note(&format!("there is more; add --from {next}"));

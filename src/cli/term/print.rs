@@ -3,23 +3,9 @@
 
 use std::io::{self, Write};
 
-pub(in crate::cli) use crate::text::figure;
+pub(in crate::cli) use crate::text::{figure, inert};
 
-/// `text` with every control character but the line end and the tab written as an escape, and so
-/// too those that reorder the text after them.
-pub(in crate::cli) fn inert(text: &str) -> String {
-    let mut inert = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
-            true => inert.extend(character.escape_default()),
-            false => inert.push(character),
-        }
-    }
-    inert
-}
-
-/// The same for text that must stay on one line.
+/// As [`inert`], for text that must stay on one line.
 pub(in crate::cli) fn inert_line(text: &str) -> String {
     inert(text).replace('\n', "\\n").replace('\t', "\\t")
 }

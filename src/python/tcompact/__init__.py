@@ -8,7 +8,8 @@
 
 from ._compactor import Compactor
 from ._native import VERSION
+from ._recall import recall, recall_tool_schema
 from ._results import Finding, Result
 
-__all__ = ["Compactor", "Finding", "Result"]
+__all__ = ["Compactor", "Finding", "Result", "recall", "recall_tool_schema"]
 __version__ = VERSION

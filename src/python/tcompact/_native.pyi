@@ -11,6 +11,8 @@ __all__ = [
     "Pending",
     "Workers",
     "main",
+    "recall",
+    "recall_tool_schema",
     "resolve_settings",
     "to_json",
 ]
@@ -48,6 +50,10 @@ class Workers:
 class Pending:
     def wait(self) -> _Outcome: ...
 
+def recall(
+    original: bytes, compacted: bytes | None, arguments: str, max_tokens: int
+) -> str: ...
+def recall_tool_schema() -> str: ...
 def resolve_settings(path: str | PathLike[str] | None, settings: str) -> str: ...
 def to_json(value: object) -> tuple[bytes, list[object]]: ...
 def main() -> NoReturn: ...

@@ -2,6 +2,7 @@
 //! named. Each call is a [`Step`]; the steps up to a turn add up to a [`State`].
 
 mod action;
+mod change;
 mod files;
 mod notes;
 mod outcome;
@@ -15,6 +16,7 @@ mod tool;
 mod written;
 
 pub(super) use action::{Action, Origin};
+pub(crate) use change::{ChangeKind, FileChange, files_of, subject_of};
 pub(super) use paths::name_of;
 pub(super) use state::{State, is_loaded_text};
 pub(super) use state_text::RELEASED_OPEN_HEADING;

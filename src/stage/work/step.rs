@@ -61,16 +61,7 @@ pub(crate) fn steps_of(transcript: &Transcript<'_>) -> Vec<Step> {
             }
         }
         let turn = transcript.turn_number_of(at.message);
-        let mut step = Step {
-            at,
-            turn,
-            effect,
-            outcome: None,
-            polls,
-            note: None,
-            saves_script: false,
-            tries_out: false,
-        };
+        let mut step = Step { polls, ..Step::new(at, turn, effect) };
         if let Some(&(result_at, result)) = results.get(&at) {
             step.read_result(call, &arguments, result);
             // A question is told with its answer, among the prompts.
@@ -135,6 +126,19 @@ fn polled_id(arguments: &[Argument], started: &FxHashMap<String, usize>) -> Opti
 }
 
 impl Step {
+    pub(super) fn new(at: PartId, turn: usize, effect: Effect) -> Self {
+        Self {
+            at,
+            turn,
+            effect,
+            outcome: None,
+            polls: None,
+            note: None,
+            saves_script: false,
+            tries_out: false,
+        }
+    }
+
     fn read_result(&mut self, call: &Part<'_>, arguments: &[Argument], result: &Part<'_>) {
         let output = as_displayed(result.text());
         let effect = &mut self.effect;

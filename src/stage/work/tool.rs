@@ -251,7 +251,7 @@ pub(super) fn patch_in(text: &str) -> Option<std::borrow::Cow<'_, str>> {
     Some(if is_escaped { unescape(&patch[..string_length(patch)]) } else { patch.into() })
 }
 
-fn patched_files(text: &str) -> Vec<FileEvent> {
+pub(super) fn patched_files(text: &str) -> Vec<FileEvent> {
     let mut files = Vec::new();
     for line in
         patch_in(text).unwrap_or_default().lines().filter(|line| line.starts_with(['*', '+']))

@@ -148,6 +148,15 @@ pub(crate) fn find_all(messages: &mut [Message<'_>]) -> Vec<Block> {
     blocks
 }
 
+/// The first lines of blocks anywhere in `bytes`, even inside JSON strings.
+pub(crate) fn headers_in(bytes: &[u8]) -> impl Iterator<Item = Header> {
+    memchr::memmem::find_iter(bytes, START).filter_map(|start| {
+        let rest = &bytes[start..];
+        let end = 1 + memchr::memchr2(b'[', b']', &rest[1..])?;
+        Header::parse(std::str::from_utf8(&rest[..=end]).ok()?)
+    })
+}
+
 /// Whether `text` has a block or the marker of a gap.
 pub(super) fn is_in(text: &str) -> bool {
     text.contains(START) || text.contains(GAP)

@@ -4,6 +4,7 @@ mod handover;
 mod hooks;
 mod install;
 mod listing;
+mod recall;
 
 use serde_json::{Value, json};
 

@@ -71,12 +71,13 @@ fn an_output_that_was_cut_twice_is_shown_once_and_whole() {
 }
 
 #[test]
-fn a_search_shows_the_best_match_first_and_within_the_budget() {
+fn a_search_shows_the_best_matches_within_the_budget() {
     let scratch = folded(Kind::Anthropic);
     let page = recall(&scratch, &format!("out.jsonl --query shelf {TASK} --max-tokens 300"));
-    assert!(page.starts_with(&format!("[turn 5, tool probe]\nStarted {TASK}.")), "{page}");
+    assert!(page.starts_with(&format!("[turn 5, tool probe: 5]\nStarted {TASK}.")), "{page}");
+    let page = recall(&scratch, "out.jsonl --query shelf --max-tokens 300");
     assert!(labels(&page).len() > 1 && tokens(&page) <= 300);
-    assert_eq!(labels(&recall(&scratch, "out.jsonl --query GLAZE --turn 9-11")).len(), 1);
+    assert_eq!(labels(&recall(&scratch, "out.jsonl --query CONE --turn 9-10")).len(), 1);
     assert!(run(&scratch, "recall out.jsonl --query porcelain").exits(1).stdout.is_empty());
 
     scratch.write("chat.jsonl", long_output("窑炉温度过高, see lib/kiln_77.so"));
@@ -87,6 +88,23 @@ fn a_search_shows_the_best_match_first_and_within_the_budget() {
     }
     let none = run(&scratch, "recall chat.jsonl --query kiln_77 --max-tokens 2").exits(2);
     assert!(none.stderr.contains("raise --max-tokens"));
+}
+
+#[test]
+fn the_pages_of_a_search_give_each_hit_once() {
+    let scratch = folded(Kind::OpenAi);
+    let (mut from, mut found) = (Some("0".to_owned()), Vec::new());
+    while let Some(start) = from {
+        let page = run(
+            &scratch,
+            &format!("recall out.jsonl --query shelf --max-tokens 250 --from {start}"),
+        );
+        from = page.stderr.trim().split_once("--from ").map(|(_, next)| next.to_owned());
+        found.extend(labels(&page.stdout).into_iter().map(str::to_owned));
+    }
+    let whole = recall(&scratch, "out.jsonl --query shelf");
+    assert!(found.len() > 6 && found.len() == labels(&whole).len());
+    assert!(labels(&whole).iter().all(|label| found.iter().any(|own| own == label)));
 }
 
 #[test]

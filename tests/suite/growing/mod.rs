@@ -1,6 +1,6 @@
 //! Transcripts that keep growing: blocks and marks, tiers, idleness, the switch and `watch`.
 
-mod agents;
+pub mod agents;
 mod auto;
 mod blocks;
 pub mod diary;

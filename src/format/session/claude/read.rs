@@ -110,6 +110,7 @@ impl<'a> Reader<'a> {
     fn add(&mut self, entry: usize, fields: &Object<'a>, response: Option<&'a str>) {
         let aside = record::queued_prompt(fields).map(|text| (self.assembly.messages.len(), text));
         self.recorded.asides.extend(aside);
+        self.recorded.hook_texts.extend(record::hook_texts(fields));
         let Some(mut message) = record::locate(fields).map(|located| located.message) else {
             return;
         };

@@ -56,6 +56,15 @@ pub(super) fn queued_prompt(fields: &Object<'_>) -> Option<String> {
     if is_typed && !text.is_empty() { Some(text) } else { None }
 }
 
+/// What hooks added to the context, if this record is that.
+pub(super) fn hook_texts(fields: &Object<'_>) -> Vec<String> {
+    let attachment = fields.object("attachment");
+    let texts =
+        attachment.get("content").filter(|_| attachment.kind() == "hook_additional_context");
+    let texts = texts.map(|texts| texts.elements()).unwrap_or_default();
+    texts.into_iter().filter_map(|text| text.string().map(String::from)).collect()
+}
+
 /// A new record with the members `own`, from the same place as `neighbour`. It has no links yet.
 pub(super) fn beside(neighbour: &Object<'_>, own: &str) -> String {
     let shared = neighbour.members().filter(|(key, _)| ENVELOPE.contains(key));

@@ -57,6 +57,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut recorded = Recorded {
         has_overflowed,
         model: replay.model.map(str::to_owned),
+        carried: said_in(&replay.carried),
         window: replay.window.filter(|&size| size > 0),
         ..Recorded::default()
     };
@@ -87,6 +88,19 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         last_activity: std::mem::take(&mut replay.activity).pop().map(|(_, time)| time),
         ..Reading::new(conversation, rules, Session { log, replay, slots })
     }
+}
+
+/// The prompts and replies among `items`.
+fn said_in(items: &[Item<'_>]) -> Vec<(Role, String)> {
+    let mut said = Vec::new();
+    for message in items.iter().filter_map(|item| Some(item.locate()?.message)) {
+        let texts = message.parts.iter().filter(|part| part.kind == PartKind::Text);
+        let text = Vec::from_iter(texts.map(Part::text)).join("\n");
+        if !text.is_empty() && matches!(message.role, Role::User | Role::Assistant) {
+            said.push((message.role, text));
+        }
+    }
+    said
 }
 
 /// None where the history has them as a message, since they are sent only once.

@@ -25,6 +25,8 @@ pub(super) struct Replay<'a> {
     /// The payload of the first `session_meta`. Later ones are of the session's parents.
     pub meta: Object<'a>,
     pub items: Vec<Item<'a>>,
+    /// In a whole history, the items that Codex's own last compaction left.
+    pub carried: Vec<Item<'a>>,
     pub echoes: Vec<Echo<'a>>,
     /// The entry of the last compaction.
     pub compaction: Option<usize>,
@@ -58,6 +60,12 @@ impl<'a> Replay<'a> {
             "session_meta" if self.meta.get("id").is_none() => self.meta = json.fields(),
             "response_item" => self.add_item(entry, json, time_of(fields)),
             "compacted" if extent == Extent::Live => self.compact(entry, &json.fields()),
+            // One of ours has a block or a marker.
+            "compacted" if !json.0.contains("[tcompact:") && !json.0.contains(" cut]") => {
+                let items = json.fields().get("replacement_history").map(Json::elements);
+                let item = |json| Item { entry, slot: entry, json, day: None };
+                self.carried = items.into_iter().flatten().map(item).collect();
+            }
             "world_state" => self.add_world_state(entry, json.fields().is_true("full")),
             "turn_context" => {
                 self.turn_context = Some(entry);
