@@ -12,7 +12,8 @@ use crate::config::{CompactionConfig, Target};
 use crate::policy::Zones;
 use crate::text::boundary_before;
 use crate::transcript::{
-    Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, block,
+    Block, Conversation, Message, Part, PartKind, Role, Rules, Standing, Text, Transcript, TurnSet,
+    block,
 };
 
 /// From the newest turns back: up to how many bytes each [`Detail`] is read.
@@ -59,7 +60,8 @@ pub(crate) fn handover(
     let opened = Opened::of(excerpt, rules);
     let request = Request { zones: Some(&zones), ..Request::default() };
     let draft = plan(&engine, &opened, &request)?.draft;
-    let blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
+    let mut blocks = block::find_all(&mut draft.to_messages(&opened.transcript));
+    name_all_turns(&mut blocks, history);
     Ok(blocks.into_iter().map(|block| block.text).reduce(|all, next| all + "\n\n" + &next))
 }
 
@@ -68,8 +70,10 @@ pub(crate) fn handover(
 pub(crate) fn pinned_turns(engine: &Engine, history: &Transcript<'_>, most_bytes: usize) -> String {
     let zones = Zones::new(history, &engine.policy, 1);
     let mut all = String::new();
-    for (_, turn) in history.turns().iter().enumerate().rev().filter(|(at, _)| zones.is_pinned(*at))
-    {
+    for (index, turn) in history.turns().iter().enumerate().rev() {
+        if !zones.is_pinned(index) {
+            continue;
+        }
         let number = turn.number();
         let mut text = format!("\n\n[pinned turn {number}]\n");
         for (at, part) in history.parts(turn.messages()) {
@@ -88,6 +92,22 @@ pub(crate) fn pinned_turns(engine: &Engine, history: &Transcript<'_>, most_bytes
         }
     }
     all
+}
+
+/// Has `blocks` name the turns that were not read too, and none that is still to be answered. The
+/// messages after them then go on from the right number.
+fn name_all_turns(blocks: &mut [Block], history: &Transcript<'_>) {
+    let answered = history.turns().iter().rfind(|turn| turn.response < turn.messages().end);
+    let mut first = 1;
+    for block in blocks {
+        let last = block.header.turns.last().min(answered.map_or(0, |turn| turn.number()));
+        if first <= last {
+            let named = format!(": turns {} folded", block.header.turns);
+            let all = format!(": turns {} folded", TurnSet::span(first, last));
+            block.text = block.text.replacen(&named, &all, 1);
+            first = last + 1;
+        }
+    }
 }
 
 /// Turns with their numbers, oldest first. The preamble is part of the first.

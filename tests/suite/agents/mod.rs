@@ -7,6 +7,7 @@ mod hooks;
 mod install;
 mod listing;
 mod plugin;
+mod recall;
 mod settings;
 
 use serde_json::{Value, json};
