@@ -162,8 +162,12 @@ fn mark_text_tools(messages: &mut [Message]) -> bool {
             .filter(|pair| has_call(&pair[0]) && pair[1].role == Role::User)
             .map(|pair| &pair[1])
     };
-    let is_bare =
-        |message: &Message| !is_harness(message) && !message.prose.concat().trim().is_empty();
+    let is_bare = |message: &Message| {
+        let text = message.prose.concat();
+        let is_complaint = text.starts_with("Please always provide EXACTLY ONE");
+        let is_patch = text.starts_with("diff --git ");
+        !is_harness(message) && !is_complaint && !is_patch && !text.trim().is_empty()
+    };
     let bare = replies().filter(|reply| is_bare(reply)).count();
     let have_wrapper = replies().any(is_wrapped) && 2 * bare <= replies().count();
     let mut found = false;

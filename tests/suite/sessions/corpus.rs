@@ -6,10 +6,11 @@ use super::resume::Piece;
 use super::*;
 use crate::support::{corpus, sample};
 
-const IMAGE_TOKENS: usize = 1_600;
+const TOKENIZER: &str = "o200k_base";
+const MOST_IMAGE_TOKENS: usize = 1_600;
 
 fn holds_for_all_sessions_of(agent: &str) {
-    let counter = load_counter("o200k_base").unwrap();
+    let counter = load_counter(TOKENIZER).unwrap();
     let mut compacted = 0;
     for (index, file) in std::fs::read_dir(corpus(agent)).unwrap().enumerate() {
         let path = file.unwrap().path();
@@ -30,16 +31,26 @@ fn holds_for_all_sessions_of(agent: &str) {
             assert!(way != Way::InPlace || written.text.starts_with(&original));
             assert!(faults(&written.text).iter().all(|rule| faults_before.contains(rule)));
 
-            // This reader does not know where messages end, and so not their overhead.
+            // This reader knows neither where messages end nor how large an image is.
             let images = context.0.iter().filter(|piece| **piece == Piece::Image).count();
             let texts: usize = context.texts().map(|text| counter.count(text)).sum();
-            let (seen, size) =
-                (texts + images * IMAGE_TOKENS, number(&written.report["tokens_after"]));
-            assert!(seen.abs_diff(size) <= 4 * context.0.len() + size / 100, "{seen} and {size}");
+            let size = match written.report["tokenizer"].as_str() {
+                Some(TOKENIZER) => number(&written.report["tokens_after"]),
+                _ => size_in_plain_tokens(&written.text),
+            };
+            let slack = 4 * context.0.len() + size / 100;
+            let most = texts + images * MOST_IMAGE_TOKENS + slack;
+            assert!((texts.saturating_sub(slack)..=most).contains(&size), "{texts} and {size}");
             compacted += 1;
         }
     }
     assert!(compacted > 0);
+}
+
+/// The size of a session whose own model has another tokenizer.
+fn size_in_plain_tokens(session: &str) -> usize {
+    let flags = ["--target", "100%", "--when", "target", "--tokenizer", TOKENIZER];
+    number(&compact(session, Way::Copy, &flags).report["tokens_before"])
 }
 
 /// The rules that `check` finds broken.
