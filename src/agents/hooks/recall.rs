@@ -13,7 +13,7 @@ use super::shared::{Answer, Failure, file_of_sub_agent, is_plain};
 use crate::agents::{Agent, homes};
 use crate::engine::Engine;
 use crate::format::{MaxBytes, row_at};
-use crate::{Recall, fs, load_counter};
+use crate::{Lookup, Recall, fs, load_counter};
 
 const NO_FILE: &str =
     "There is nothing to recall: this conversation has not been compacted, or is not saved.";
@@ -34,17 +34,18 @@ pub(super) fn answer(agent: Agent, input: &[u8], settings: &Settings) -> Answer 
         return Ok(Some(NO_FILE.to_owned()));
     };
     let clean = redacted_copy(&file, settings)?;
-    let recall = Recall {
-        file: Some(clean.as_ref().map_or(file, |copy| copy.path().to_owned())),
-        query: event.argument("query").unwrap_or_default(),
-        turns: event.argument("turn"),
-        block: event.argument("block"),
-        role: event.argument("role"),
-        ..Recall::default()
-    };
-    if recall.query.is_empty() && recall.turns.is_none() && recall.block.is_none() {
+    let Lookup { query, turns, block, role, .. } = Lookup::of_arguments(&event.arguments);
+    if query.is_empty() && turns.is_none() && block.is_none() && role.is_none() {
         return Ok(Some("Give a query, a turn or a block.".to_owned()));
     }
+    let recall = Recall {
+        file: Some(clean.as_ref().map_or(file, |copy| copy.path().to_owned())),
+        query,
+        turns,
+        block,
+        role,
+        ..Recall::default()
+    };
     let recalled = match recall.run(&*load_counter("o200k_base")?) {
         Ok(recalled) => recalled,
         Err(error) => return Ok(Some(error.to_string())),
@@ -82,15 +83,6 @@ impl Event {
         match &self.agent_id {
             Some(id) => file_of_sub_agent(session, id),
             None => Some(session.clone()),
-        }
-    }
-
-    /// Models write a number for a string, and a blank for what they do not need.
-    fn argument(&self, name: &str) -> Option<String> {
-        match &self.arguments[name] {
-            Value::String(text) if !text.trim().is_empty() => Some(text.trim().to_owned()),
-            Value::Number(number) => Some(number.to_string()),
-            _ => None,
         }
     }
 }
