@@ -30,7 +30,7 @@ pub(crate) use json::patch::Patch;
 pub(crate) use json::settings;
 pub(crate) use json::span::Span;
 pub(crate) use metadata::token_ids;
-use metadata::{activity, model_name};
+use metadata::{activity, billing, model_name};
 pub(crate) use read::{Hints, read, read_as_stored, read_history};
 pub use reading::ReadError;
 pub(crate) use reading::Reading;

@@ -39,7 +39,8 @@ pub(crate) fn day_in(fields: &Object<'_>) -> Option<Date> {
     parse_day(&stamp_in(fields)?)
 }
 
-fn time_in(fields: &Object<'_>) -> Option<Timestamp> {
+/// When the message or the record with these `fields` was written.
+pub(crate) fn time_in(fields: &Object<'_>) -> Option<Timestamp> {
     parse_time(&stamp_in(fields)?)
 }
 

@@ -4,7 +4,9 @@ pub(super) mod part;
 pub(super) mod text;
 
 use std::borrow::Cow;
+use std::num::NonZeroU32;
 
+use jiff::Timestamp;
 use jiff::civil::Date;
 
 use super::{CallSyntax, Part, PartId, PartKind, Seal, Standing, Text};
@@ -59,6 +61,8 @@ pub struct Message<'a> {
     pub(crate) shares_item: bool,
     /// The day on which it was written, if the format says.
     pub(crate) day: Option<Date>,
+    /// The same in Unix seconds, which take a quarter of the room of a timestamp.
+    seconds: Option<NonZeroU32>,
     /// Boxed, since few messages have any and a transcript can have very many.
     notes: Option<Box<Notes>>,
     pub(super) is_prompt: bool,
@@ -70,6 +74,21 @@ pub struct Message<'a> {
 struct Notes {
     speaker: Option<String>,
     mask: Option<String>,
+    bill: Option<Bill>,
+}
+
+/// What the provider charged for the request that a response answers, in its own tokens.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bill {
+    pub model: Option<String>,
+    /// The whole request, with what was read from the cache or written to it.
+    pub input: usize,
+    /// What was read from the cache.
+    pub cached: usize,
+    /// The response, with any reasoning that it does not show.
+    pub output: usize,
+    /// The request was written to a cache that lasts an hour.
+    pub has_hour_cache: bool,
 }
 
 impl<'a> Message<'a> {
@@ -87,6 +106,7 @@ impl<'a> Message<'a> {
             is_ignored: false,
             shares_item: false,
             day: None,
+            seconds: None,
             notes: None,
             is_prompt: false,
             tokens: 0,
@@ -95,14 +115,35 @@ impl<'a> Message<'a> {
 
     /// This message with other `parts`.
     pub(crate) fn with_parts<'b>(&self, parts: Vec<Part<'b>>) -> Message<'b> {
-        let Self { role, host, is_meta, is_ignored, day, .. } = *self;
+        let Self { role, host, is_meta, is_ignored, day, seconds, .. } = *self;
         let notes = self.notes.clone();
-        Message { is_meta, is_ignored, day, notes, ..Message::of(role, parts, host) }
+        Message { is_meta, is_ignored, day, seconds, notes, ..Message::of(role, parts, host) }
     }
 
     pub(crate) fn into_owned(mut self) -> Message<'static> {
         let parts = std::mem::take(&mut self.parts);
         self.with_parts(parts.into_iter().map(Part::into_owned).collect())
+    }
+
+    /// When it was written, if the format says.
+    pub(crate) fn time(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.seconds?.get().into()).ok()
+    }
+
+    pub(crate) fn set_time(&mut self, time: Option<Timestamp>) {
+        self.seconds = time.and_then(|time| NonZeroU32::new(time.as_second().try_into().ok()?));
+    }
+
+    /// What the request that it answers was charged, if the format says.
+    pub(crate) fn bill(&self) -> Option<&Bill> {
+        self.notes.as_ref()?.bill.as_ref()
+    }
+
+    /// Gives it `bill`, if that is one.
+    pub(crate) fn set_bill(&mut self, bill: Option<Bill>) {
+        if bill.is_some() {
+            self.notes.get_or_insert_default().bill = bill;
+        }
     }
 
     /// Who of several people or agents wrote it.

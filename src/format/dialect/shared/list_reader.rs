@@ -9,7 +9,7 @@ use super::media_lists::MediaList;
 use super::site::{Located, Style};
 use crate::format::container::answers;
 use crate::format::json::{Json, Object};
-use crate::format::{Item, ParsedRow, ReadError, Reading, activity, token_ids};
+use crate::format::{Item, ParsedRow, ReadError, Reading, activity, billing, token_ids};
 use crate::transcript::{Answer, Conversation, Message, Role, Rules};
 
 pub(crate) struct ListReader<'r, 'a> {
@@ -59,8 +59,17 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let end = self.ends.last().copied().unwrap_or(0) + items;
         let mut all = self.lists.iter().flat_map(|list| list.iter());
         let last = end.checked_sub(1).and_then(|last| all.nth(last));
-        located.message.set_mask(last.and_then(|item| labels::mask_of(&item.fields)).as_deref());
-        located.message.day = last.and_then(|item| activity::day_in(&item.fields));
+        if let Some(Item { fields, .. }) = last {
+            let message = &mut located.message;
+            message.set_mask(labels::mask_of(fields).as_deref());
+            message.day = activity::day_in(fields);
+            if message.day.is_some() {
+                message.set_time(activity::time_in(fields));
+            }
+            if let Some(usage) = fields.first_of(&["usage", "usage_metadata"]) {
+                message.set_bill(billing::bill_in(&usage.fields(), fields.raw("model")));
+            }
+        }
         located.message.shares_item = items == 0 && end > 0;
         self.ends.push(end);
         self.messages.push(located.message);

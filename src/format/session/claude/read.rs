@@ -10,7 +10,7 @@ use crate::format::json::Object;
 use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, time_of};
 use crate::format::session::{Extent, OUR_KEY};
-use crate::format::{Reading, activity};
+use crate::format::{Reading, activity, billing};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{Conversation, Message, PartKind, Recorded, Role, Rules, Usage};
 
@@ -126,6 +126,7 @@ impl<'a> Reader<'a> {
         // A record that we appended has the time of its original beside its own.
         let original = fields.get(OUR_KEY).and_then(|ours| activity::day_in(&ours.fields()));
         message.day = original.or_else(|| activity::day_in(fields));
+        message.set_time(original_time(fields));
         if fields.is_true("isApiErrorMessage") {
             if message.parts.iter().any(|part| is_overflow(&part.text())) {
                 self.overflows.push(entry);
@@ -159,18 +160,17 @@ impl<'a> Reader<'a> {
         self.open_response = id.map(|id| (id, index));
         let body = fields.object("message");
         if body.raw("model") != Some("<synthetic>") {
-            self.recorded.measure(Usage::of(body.object("usage").sum(&USAGE_KEYS), index));
+            let usage = body.object("usage");
+            self.recorded.measure(Usage::of(usage.sum(&USAGE_KEYS), index));
+            self.assembly.messages[index].set_bill(billing::bill_in(&usage, body.raw("model")));
             self.recorded.note_model(body.raw("model"));
             self.overflows.clear();
             self.note_activity(fields);
         }
     }
 
-    /// A record that we appended has the time of its original beside its own.
     fn note_activity(&mut self, fields: &Object<'a>) {
-        let time =
-            time_of(&fields.get(OUR_KEY).map_or_else(|| fields.clone(), |ours| ours.fields()));
-        self.last_activity = self.last_activity.max(time);
+        self.last_activity = self.last_activity.max(original_time(fields));
     }
 
     /// Ties each progress record to the result whose output it repeats.
@@ -187,6 +187,14 @@ impl<'a> Reader<'a> {
                 slots.echo(entry, message);
             }
         }
+    }
+}
+
+/// A record that we appended has the time of its original beside its own.
+fn original_time(fields: &Object<'_>) -> Option<Timestamp> {
+    match fields.get(OUR_KEY) {
+        Some(ours) => time_of(&ours.fields()),
+        None => time_of(fields),
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) struct Item<'a> {
     pub slot: usize,
     /// An object, or the string of a summary that came with no history.
     pub json: Json<'a>,
-    pub day: Option<jiff::civil::Date>,
+    pub time: Option<jiff::Timestamp>,
 }
 
 impl<'a> Item<'a> {

@@ -3,12 +3,13 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::item::Item;
-use super::replay::{Echo, Replay};
+use super::replay::{Echo, Replay, Report};
 use crate::format::Reading;
 use crate::format::json::Object;
 use crate::format::session::Extent;
 use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Log, Slots, time_of};
+use crate::text::time::day_of;
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Standing, Usage,
 };
@@ -36,7 +37,8 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     let mut entries = Vec::new();
     for item in &replay.items {
         let Some(mut message) = item.locate().map(|located| located.message) else { continue };
-        message.day = item.day;
+        message.day = item.time.map(day_of);
+        message.set_time(item.time);
         // A developer message in tags is on one subject, and a newer one on that subject replaces it.
         message.is_meta |= message.role == Role::System
             && message.parts.iter().all(|part| part.text.opening().starts_with('<'));
@@ -52,7 +54,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
     }
     tie_echoes(&std::mem::take(&mut replay.echoes), &entries, &mut assembly);
 
-    let Assembly { messages, slots } = assembly;
+    let Assembly { mut messages, slots } = assembly;
     let has_overflowed = !replay.overflows.is_empty();
     let mut recorded = Recorded {
         has_overflowed,
@@ -61,13 +63,14 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         window: replay.window.filter(|&size| size > 0),
         ..Recorded::default()
     };
-    for &(entry, tokens) in &replay.reports {
+    for Report { entry, tokens, bill } in std::mem::take(&mut replay.reports) {
         let earlier = &messages[..entries.partition_point(|&own| own < entry)];
         let response = earlier.iter().rposition(|message| message.role == Role::Assistant);
         // A count is repeated when the next prompt comes, and is then of an older response.
         let is_repeat = |usage: Option<Usage>| usage.is_some_and(|last| last.tokens == tokens);
         if let Some(response) = response.filter(|_| !is_repeat(recorded.usage)) {
             recorded.measure(Usage::of(tokens, response));
+            messages[response].set_bill(bill);
         }
     }
     let last = replay.reported.zip(slots.last_response);
@@ -166,7 +169,7 @@ pub(super) fn glance(record: &Object<'_>) -> About {
     About {
         folder: payload.string("cwd").filter(|_| record.kind() == "session_meta").map(String::from),
         prompt: prompt_in(
-            typed.and_then(|json| Item { entry: 0, slot: 0, json, day: None }.locate()),
+            typed.and_then(|json| Item { entry: 0, slot: 0, json, time: None }.locate()),
         ),
         name: payload.string("thread_name").map(String::from),
         tokens: info.object("last_token_usage").number("total_tokens"),

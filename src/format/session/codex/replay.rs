@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 
 use super::item::Item;
+use crate::format::billing;
 use crate::format::json::{Json, Object};
 use crate::format::session::Extent;
 use crate::format::session::shared::time_of;
 use crate::text::overflow::is_overflow;
-use crate::text::time::day_of;
-use crate::transcript::{Role, is_prompt};
+use crate::transcript::{Bill, Role, is_prompt};
 
 /// The prompts that outlive a compaction with no history: 20,000 tokens, as Codex counts them.
 const KEPT_PROMPT_BYTES: usize = 80_000;
@@ -18,6 +18,14 @@ pub(super) struct Echo<'a> {
     pub entry: usize,
     pub role: Role,
     pub call: Option<&'a str>,
+}
+
+/// The usage of one response.
+pub(super) struct Report {
+    pub entry: usize,
+    /// The size of the context with the response.
+    pub tokens: usize,
+    pub bill: Option<Bill>,
 }
 
 #[derive(Default)]
@@ -35,8 +43,8 @@ pub(super) struct Replay<'a> {
     pub sound_count: Option<Object<'a>>,
     /// The size of the context at the last response, unless it has been cut since.
     pub reported: Option<usize>,
-    /// Each such size since the last cut, with its entry.
-    pub reports: Vec<(usize, usize)>,
+    /// Each such size since the last cut.
+    pub reports: Vec<Report>,
     pub window: Option<usize>,
     /// The entries that tell of an overflow since the last response.
     pub overflows: Vec<usize>,
@@ -63,7 +71,7 @@ impl<'a> Replay<'a> {
             // One of ours has a block or a marker.
             "compacted" if !json.0.contains("[tcompact:") && !json.0.contains(" cut]") => {
                 let items = json.fields().get("replacement_history").map(Json::elements);
-                let item = |json| Item { entry, slot: entry, json, day: None };
+                let item = |json| Item { entry, slot: entry, json, time: None };
                 self.carried = items.into_iter().flatten().map(item).collect();
             }
             "world_state" => self.add_world_state(entry, json.fields().is_true("full")),
@@ -82,7 +90,7 @@ impl<'a> Replay<'a> {
     }
 
     fn add_item(&mut self, entry: usize, json: Json<'a>, time: Option<Timestamp>) {
-        let item = Item { entry, slot: entry, json, day: time.map(day_of) };
+        let item = Item { entry, slot: entry, json, time };
         self.items.push(item);
         let role = item.locate().map(|located| located.message.role);
         if role == Some(Role::Assistant) {
@@ -104,7 +112,7 @@ impl<'a> Replay<'a> {
     }
 
     fn compact(&mut self, entry: usize, payload: &Object<'a>) {
-        let item = |json| Item { entry, slot: entry, json, day: None };
+        let item = |json| Item { entry, slot: entry, json, time: None };
         if let Some(history) = payload.get("replacement_history") {
             self.items = history.elements().into_iter().map(item).collect();
         } else {
@@ -158,7 +166,13 @@ impl<'a> Replay<'a> {
         if !is_full {
             let is_measured = self.has_response && last.sum(&["input_tokens"]) > 0;
             self.reported = is_measured.then(|| last.sum(&["total_tokens"]));
-            self.reports.extend(self.reported.map(|tokens| (entry, tokens)));
+            if let Some(tokens) = self.reported {
+                self.reports.push(Report {
+                    entry,
+                    tokens,
+                    bill: billing::bill_in(&last, self.model),
+                });
+            }
             self.sound_count = Some(info.clone());
         } else if !was_full || !self.overflows.is_empty() {
             self.overflows.push(entry);

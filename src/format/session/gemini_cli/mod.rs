@@ -13,8 +13,8 @@ use replay::Replay;
 
 use super::shared::{ids, time_of};
 use super::{Extent, Fork, Grammar, Resume, SessionDialect, SessionFile};
-use crate::format::Reading;
 use crate::format::json::Object;
+use crate::format::{Reading, billing};
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Draft, Recorded, Role, Rules, Transcript, Usage};
 
@@ -43,6 +43,11 @@ fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         // A patched message is in no one place in the file.
         for mut located in own {
             located.message.day = time_of(&fields).map(day_of);
+            located.message.set_time(time_of(&fields));
+            if located.message.role == Role::Assistant {
+                let bill = billing::bill_in(&fields.object("tokens"), fields.raw("model"));
+                located.message.set_bill(bill);
+            }
             messages.push(located.message.into_owned());
         }
     }

@@ -7,7 +7,7 @@ use crate::format::json::{self, Object};
 use crate::format::session::Extent;
 use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::Listed;
-use crate::format::{Item, Reading};
+use crate::format::{Item, Reading, billing};
 use crate::text::overflow::is_overflow;
 use crate::text::time::day_of;
 use crate::transcript::{Conversation, Message, Recorded, Role, Rules, Usage};
@@ -47,6 +47,10 @@ pub(super) fn read<'a>(source: &'a [u8], extent: Extent) -> Reading<'a> {
         for located in &own {
             let mut message = located.message.clone();
             message.day = time_of(&info).map(day_of);
+            message.set_time(time_of(&info));
+            if message.role == Role::Assistant {
+                message.set_bill(billing::bill_in(&info.object("tokens"), info.raw("modelID")));
+            }
             messages.push(message);
         }
         listed.push((index, own));

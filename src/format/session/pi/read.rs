@@ -10,7 +10,7 @@ use crate::format::json::{Json, Object};
 use crate::format::session::about::{About, prompt_in};
 use crate::format::session::shared::{Assembly, Editor, Fates, Log, Slots, Tree, ids, time_of};
 use crate::format::session::{Extent, OUR_KEY};
-use crate::format::{Reading, activity};
+use crate::format::{Reading, activity, billing};
 use crate::text::overflow::is_overflow;
 use crate::transcript::{
     Conversation, Host, Message, Part, PartKind, Recorded, Role, Rules, Text, Usage,
@@ -214,6 +214,7 @@ impl<'a> Reader<'a> {
         };
         let mut message = message.message;
         message.day = activity::day_in(&body).or_else(|| activity::day_in(&fields));
+        message.set_time(time_of(&fields));
         let role = message.role;
         let index = match edit {
             None => self.assembly.push(entry, message),
@@ -222,6 +223,7 @@ impl<'a> Reader<'a> {
                 let mut place = Message::of(role, Vec::new(), message.host);
                 place.is_meta = message.is_meta;
                 place.day = message.day;
+                place.set_time(message.time());
                 let index = self.assembly.push(entry, place);
                 self.assembly.extend(index, edit, message);
                 index
@@ -229,6 +231,8 @@ impl<'a> Reader<'a> {
         };
         if role == Role::Assistant {
             self.recorded.note_model(body.raw("model"));
+            let bill = billing::bill_in(&body.object("usage"), body.raw("model"));
+            self.assembly.messages[index].set_bill(bill);
             let usage = Usage::of(entry::usage_of(&body), index);
             self.recorded.measure(usage.filter(|_| Some(entry) > self.last_cut));
             self.overflows.clear();
