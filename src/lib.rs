@@ -58,6 +58,8 @@ mod policy;
 #[cfg(feature = "python")]
 mod python;
 mod recall;
+#[cfg(feature = "cli")]
+mod simulate;
 mod stage;
 #[cfg(all(test, feature = "studies"))]
 #[path = "../benches/studies/mod.rs"]

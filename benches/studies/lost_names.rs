@@ -90,7 +90,12 @@ fn a_query_shows_the_names_that_eval_finds_lost_at_a_tenth() {
         let of_case = |case: &Case<'_>| {
             recalled(&engine, case, Score::of(&engine, case, 0).unwrap().names.lost)
         };
-        Case::all_in(&engine, &source, false).iter().flatten().flat_map(of_case).collect::<Vec<_>>()
+        Case::all_in(&engine, &source, false)
+            .iter()
+            .flatten()
+            .filter(|case| case.is_long)
+            .flat_map(of_case)
+            .collect::<Vec<_>>()
     };
     let mut names = Vec::new();
     let gather = |_, event| {

@@ -5,7 +5,7 @@ use crate::format::ReadError;
 use crate::llm::ModelUsage;
 
 /// A report's status, winner and error all come from this, so that they cannot disagree.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) enum Conclusion {
     /// With the stage that won, unless blocks were only merged or rows only cut.
     Compacted {
@@ -32,7 +32,7 @@ impl Conclusion {
 }
 
 /// What the stages did. By default none has run.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct ChainRun {
     pub conclusion: Conclusion,
     /// What made the draft, whether or not it won.

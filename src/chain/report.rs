@@ -60,6 +60,10 @@ pub struct ChainReport {
     pub status: Status,
     /// The first trigger that fired.
     pub trigger: Option<Trigger>,
+    /// With `live`: how many cuts lie between the input and the output. The trigger and the stages
+    /// are then those of the last.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub cuts: usize,
     /// What was done about earlier blocks, by how full the window was.
     pub tier: Option<Tier>,
     /// What an agent could do about the output's blocks, once it fills enough of the window.
@@ -74,7 +78,8 @@ pub struct ChainReport {
     pub tokens_after: usize,
     /// The number of the input's last turn, as `edits` count them; 0 if it has none.
     pub last_turn: usize,
-    /// The leading tokens that are unchanged, which a provider's prompt cache can keep.
+    /// The leading tokens that are unchanged, which a provider's prompt cache can keep. With `live`
+    /// they are fewer than the output's only if this very request was cut.
     pub stable_prefix_tokens: usize,
     /// The size of a session's input by the usage that its agent recorded.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use commands::{
     auto, blocks, check, compact, completions, config, doctor, eval, hook, install, recall, report,
-    restore, schema, sessions, show, stats, watch,
+    restore, schema, sessions, show, simulate, stats, watch,
 };
 use term::print;
 use verdict::Verdict;
@@ -29,6 +29,7 @@ Examples:
   tcompact compact chat.jsonl -o short.jsonl       First turns, one summary, recent turns
   tcompact compact runs/ -o small/ --target 32k    A folder, in parallel
   tcompact check data/ --target 32k                A CI gate: valid, and within budget?
+  tcompact simulate runs/                          What would compaction have saved?
   tcompact install claude-code                     Make it part of a coding agent
 
 Exit codes:
@@ -61,6 +62,7 @@ enum Command {
     Restore(restore::Args),
     Auto(auto::Args),
     Eval(eval::Args),
+    Simulate(simulate::Args),
     Config(config::Args),
     Schema(schema::Args),
     Completions(completions::Args),
@@ -93,6 +95,7 @@ pub(crate) fn run(arguments: impl Iterator<Item = OsString>, program: io::Result
         Command::Restore(args) => restore::run(&args),
         Command::Auto(args) => auto::run(&args),
         Command::Eval(args) => eval::run(&args),
+        Command::Simulate(args) => simulate::run(&args),
         Command::Config(args) => config::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args, Cli::command()),

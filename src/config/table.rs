@@ -97,6 +97,9 @@ settings! {
     target: Target, Output, example = r#""50k""#;
     /// The same by the figure that a coding agent shows, of which a percentage is also taken.
     meter: Target, Output, example = r#""60k""#;
+    /// Whether the input is a running agent's history, and the output its next request. The target is
+    /// then a ceiling, and the start of the request changes only when that is crossed.
+    live: bool, Output, default = false;
     /// The model's context window. A session's own comes before the default.
     max_context_tokens: usize as "size", Output, default = 100_000;
     /// The room assumed for the system prompt and tools when judging how full the window is.

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use jiff::{SignedDuration, Timestamp};
 
 use super::table::{DEFAULTS, Effect, SETTINGS};
-use super::{CompactionConfig, Target};
+use super::{CompactionConfig, Target, Trigger};
 
 /// A setting that cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -78,6 +78,10 @@ impl CompactionConfig {
             .any(Option::is_some)
     }
 
+    pub(crate) fn is_live(&self) -> bool {
+        self.live.unwrap_or(DEFAULTS.live)
+    }
+
     pub(crate) fn is_enabled(&self) -> bool {
         self.enabled.unwrap_or(DEFAULTS.enabled)
     }
@@ -145,6 +149,13 @@ impl CompactionConfig {
         require(is_sound(self.target), "target", "--target", "must be above 0, and at most 100%")?;
         let agree = self.meter.is_none() || self.target.is_none() || self.target == self.meter;
         require(agree, "meter", "--meter", "takes the place of target; set only one")?;
+
+        if self.is_live() {
+            let is_size = self.meter.is_none() && !matches!(self.target, Some(Target::Percent(_)));
+            require(is_size, "live", "--live", "needs its ceiling in tokens, as in --target 32k")?;
+            let is_forced = self.force || self.when.as_deref() == Some(&[Trigger::Forced]);
+            require(!is_forced, "live", "--live", "cuts only at its ceiling; leave out --force")?;
+        }
 
         require(self.window() > 0, "max_context_tokens", "--window", "must be above 0")?;
         let fits = self.system_prompt_tokens.is_none_or(|reserve| reserve < self.window());

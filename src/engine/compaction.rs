@@ -14,6 +14,7 @@ pub(crate) struct Compaction {
     pub draft: Draft,
     pub run: ChainRun,
     pub trigger: Option<Trigger>,
+    pub cuts: usize,
     pub tier: Option<Tier>,
     pub nudge: Option<String>,
     /// These three are by the call's measure, while the draft's size is the sum of its parts.
@@ -77,6 +78,7 @@ impl Compaction {
             tokenizer: origin.tokenizer.clone(),
             status,
             trigger: self.trigger,
+            cuts: self.cuts,
             tier: self.tier,
             nudge: self.nudge,
             last_activity: origin.last_activity.map(|time| time.to_string()),

@@ -5,11 +5,12 @@
 //! 2. [`plan`] runs the chain until the result fits by the call's measure, and gives a [`Compaction`].
 //! 3. [`write`] gives the edits to the bytes, and the report.
 //!
-//! `rows` and `handover` open and write in ways of their own, and plan in the same.
+//! `live`, `rows` and `handover` open and write in ways of their own, and plan in the same.
 
 mod check;
 mod compaction;
 mod handover;
+mod live;
 mod measure;
 mod open;
 mod plan;
@@ -26,6 +27,7 @@ pub use check::Finding;
 pub(crate) use check::findings;
 pub(crate) use compaction::unread_report;
 pub(crate) use handover::{handover, pinned_turns};
+pub(crate) use live::{Walk, starts_response};
 pub(crate) use measure::size_of;
 pub(crate) use open::{Opened, Origin, Source, open};
 pub(crate) use plan::plan;
@@ -48,6 +50,9 @@ pub(crate) fn run(
     source: &Source<'_>,
     request: &Request<'_>,
 ) -> Result<(Option<Output>, ChainReport), FatalError> {
+    if engine.config().is_live() {
+        return live::run(engine, source, request);
+    }
     let opened = match open(engine, source, request) {
         Ok(opened) => opened,
         Err(error) => return Ok(write::unreadable(engine, source, request, error)),
@@ -115,7 +120,8 @@ impl Engine {
         mode: WriteMode<'_>,
     ) -> Result<CompactionOutcome<Option<Vec<u8>>>, FatalError> {
         let source = Source::new(self, bytes, format::shape_of(bytes));
-        let (output, report) = run(self, &source, &Request { mode, ..Request::new(self) })?;
+        let request = Request { mode, is_repeated: true, ..Request::new(self) };
+        let (output, report) = run(self, &source, &request)?;
         Ok(CompactionOutcome { output: output.map(|output| output.patch.to_vec(bytes)), report })
     }
 
@@ -125,8 +131,15 @@ impl Engine {
         mut messages: Vec<Message<'a>>,
     ) -> Result<CompactionOutcome<Vec<Message<'a>>>, FatalError> {
         let redacted = open::redact_messages(self, &mut messages);
+        let rules = Rules { purpose: self.purpose(), ..Rules::default() };
+        if self.config().is_live() {
+            let (output, compaction) = live::of_messages(self, messages, rules)?;
+            let origin = Origin { tokenizer: self.counter.name().to_owned(), ..Origin::default() };
+            let report = ChainReport { redacted, ..compaction.into_report(self, &origin) };
+            return Ok(CompactionOutcome { output, report });
+        }
         let transcript = self.counted(Conversation { messages, ..Conversation::default() });
-        let opened = Opened::of(transcript, Rules { purpose: self.purpose(), ..Rules::default() });
+        let opened = Opened::of(transcript, rules);
         let compaction = plan(self, &opened, &Request::new(self))?;
         let mut output = compaction.draft.to_messages(&opened.transcript);
         // A message that was edited has no size yet, and its parts have their old ones.

@@ -71,8 +71,9 @@ impl Planner<'_> {
     /// Compacts until the result is within the target by `measure`.
     fn fit(&self, measure: &Measure<'_>) -> Result<Compaction, FatalError> {
         let before = measure.before(self.transcript.tokens());
-        let asked = self.config.target().of(before);
-        let aim = measure.aim(self.transcript.tokens(), asked);
+        let ordered = self.request.order.map(|order| order.target);
+        let asked = ordered.unwrap_or_else(|| self.config.target().of(before));
+        let aim = measure.aim(self.transcript.tokens(), asked).or(ordered);
         let mut first = self.attempt(measure, before > asked, aim)?;
 
         let target = if aim.is_some() { asked } else { first.result.target };
@@ -144,8 +145,12 @@ impl Planner<'_> {
         let Self { config, transcript, .. } = *self;
         let conditions = self.request.conditions;
         let last_activity = self.opened.origin.last_activity;
-        let trigger =
-            trigger::first_fired(config, transcript, conditions, is_over_target, last_activity);
+        let trigger = match self.request.order {
+            Some(order) => Some(order.trigger),
+            None => {
+                trigger::first_fired(config, transcript, conditions, is_over_target, last_activity)
+            }
+        };
         let untouched = Compaction {
             draft: Draft::unchanged(transcript),
             trigger,
@@ -175,7 +180,6 @@ impl Planner<'_> {
         let Self { transcript, policy, .. } = *self;
         let chain = &self.engine.chain;
         let rules = self.opened.rules;
-        let min_recent = chain.min_recent().max(self.config.terminal_min_recent.unwrap_or(1));
         let (tier, merges) = self.due_merges(true).unzip();
         let demand = Demand {
             target: compaction.target,
@@ -183,7 +187,7 @@ impl Planner<'_> {
             is_firm: has_aim || compaction.trigger == Some(Trigger::Overflow),
             zones: match self.request.zones {
                 Some(zones) => zones.clone(),
-                None => Zones::new(transcript, policy, min_recent),
+                None => Zones::new(transcript, policy, self.engine.min_recent()),
             },
             merges: merges.map(|plan| plan.merges).unwrap_or_default(),
             merge_blocks: stage::merged,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::setup::Engine;
+use crate::config::Trigger;
 use crate::format::Table;
 use crate::policy::{Conditions, Zones};
 
@@ -14,8 +15,19 @@ pub(crate) struct Request<'r> {
     pub recall_line: &'r str,
     /// These take the place of the zones that the config gives.
     pub zones: Option<&'r Zones>,
+    /// This takes the place of the config's triggers and its target.
+    pub order: Option<Order>,
+    /// The same history may come again with more turns, so its cuts are worth remembering.
+    pub is_repeated: bool,
     /// The Parquet table whose columns must hold the output.
     pub table: Option<&'r Table>,
+}
+
+/// A compaction that the caller has decided on.
+#[derive(Clone, Copy)]
+pub(crate) struct Order {
+    pub trigger: Trigger,
+    pub target: usize,
 }
 
 /// How a transcript is written.

@@ -41,6 +41,9 @@ pub struct RowOptions {
 impl RowOptions {
     pub(crate) fn validate(self, config: &CompactionConfig) -> Result<(), ConfigError> {
         let problem = match (config.purpose, config.target) {
+            _ if config.is_live() => {
+                "--live gives an agent's next request in its own format; leave out --to or --live"
+            }
             _ if !self.split => return Ok(()),
             (Some(Purpose::Training), Some(Target::Percent(_))) => {
                 "--split needs the size of a row; give --target in tokens, such as 16k"

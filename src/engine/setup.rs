@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use aho_corasick::AhoCorasick;
 
+use super::live::memory::Memory;
 use crate::chain::{ContextCompactor, FallbackCompactor};
 use crate::config::{Arguments, CompactionConfig, ConfigError};
 use crate::format::{self, Format, Hints, MaxBytes, ReadError, Reading, Shape, chat_row};
@@ -31,6 +32,7 @@ pub struct Engine {
     pub(super) redactor: Option<Redactor>,
     /// Finds the special tokens. Only `check` asks.
     pub(super) special_tokens: OnceLock<Option<AhoCorasick>>,
+    pub(super) memory: Memory,
     format: Option<Format>,
     messages_path: Option<String>,
     pub(crate) max_bytes: MaxBytes,
@@ -88,6 +90,7 @@ impl Engine {
             tools,
             redactor,
             special_tokens: OnceLock::new(),
+            memory: Memory::default(),
             format: None,
             messages_path: None,
             // A program that holds the bytes already needs no limit on them.
@@ -148,6 +151,11 @@ impl Engine {
 
     pub(crate) fn config(&self) -> &CompactionConfig {
         &self.policy.config
+    }
+
+    /// The newest messages that survive every stage.
+    pub(super) fn min_recent(&self) -> usize {
+        self.chain.min_recent().max(self.config().terminal_min_recent.unwrap_or(1))
     }
 
     pub(super) fn purpose(&self) -> Purpose {

@@ -4,7 +4,7 @@
 use std::io::{self, BufWriter, Write};
 
 use super::compaction::{Compaction, unread_report};
-use super::open::{Opened, Source, Stored};
+use super::open::{Opened, Origin, Source, Stored};
 use super::plan::void_reasoning_removal;
 use super::request::{Request, WriteMode};
 use super::setup::Engine;
@@ -12,7 +12,7 @@ use crate::chain::{ChainReport, Conclusion, Status};
 use crate::format::{self, Patch, ReadError, Shape, token_ids};
 use crate::transcript::{Draft, Message, Role};
 
-const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
+pub(super) const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
                        was left as it is; mend the lines that the warnings name, or any message that has no role";
 
 /// A compacted transcript.
@@ -51,7 +51,8 @@ pub(crate) fn write(
     {
         let mut edits = edits_of(opened, stored, &compaction.draft, is_append)?;
         if stored.has_token_ids {
-            edits = without_token_ids(engine, source, edits, &mut compaction.warnings);
+            let (input, warnings) = (source.bytes(), &mut compaction.warnings);
+            edits = Patch::whole(without_token_ids(engine, input, &edits.to_vec(input), warnings));
         }
         if !may_be_misread(opened) || reads_right(engine, source, &edits, &compaction.draft) {
             patch = Some(edits);
@@ -62,12 +63,10 @@ pub(crate) fn write(
     let keeps_input = is_append || matches!(request.mode, WriteMode::Fork { .. });
     patch = against_original(source, patch, keeps_input);
 
-    if let (Some(table), Some(edits)) = (request.table, &patch)
-        && let Some(cause) = table.misfit(&edits.to_vec(source.original))
+    if let Some(edits) = &patch
+        && let Some(failure) = misfit(request, || edits.to_vec(source.original))
     {
-        compaction = compaction.withdrawn(Conclusion::Failed(format!(
-            "the result does not fit the schema: {cause}; save the messages as a string of JSON"
-        )));
+        compaction = compaction.withdrawn(failure);
         patch = against_original(source, without_void_reasoning(opened, stored)?, keeps_input);
     }
 
@@ -79,6 +78,29 @@ pub(crate) fn write(
     };
     let fork_name = fork.map(|(fork, _)| fork.file_name.clone());
     Ok((patch.map(|patch| Output { patch, is_append, fork_name }), report))
+}
+
+/// The same for a compaction whose `output` has been written already.
+pub(super) fn whole(
+    engine: &Engine,
+    source: &Source<'_>,
+    request: &Request<'_>,
+    origin: &Origin,
+    mut compaction: Compaction,
+    mut output: Option<Vec<u8>>,
+) -> (Option<Output>, ChainReport) {
+    let withdrawal = match compaction.run.conclusion.status() {
+        Status::OverBudget if request.mode == WriteMode::InPlace => Some(Conclusion::OverBudget),
+        Status::Invalid => Some(compaction.run.conclusion.clone()),
+        _ => output.as_ref().and_then(|output| misfit(request, || output.clone())),
+    };
+    if let Some(conclusion) = withdrawal {
+        compaction = compaction.withdrawn(conclusion);
+        output = None;
+    }
+    let patch = against_original(source, output.map(Patch::whole), false);
+    let report = with_hashes(compaction.into_report(engine, origin), source, patch.as_ref());
+    (patch.map(|patch| Output { patch, is_append: false, fork_name: None }), report)
 }
 
 /// The same for a `source` that could not be opened. Its copy still loses its secrets.
@@ -117,23 +139,30 @@ fn without_void_reasoning(opened: &Opened<'_>, stored: &Stored<'_>) -> io::Resul
     }
 }
 
-fn without_token_ids(
+/// `output` without the token ids of `input` that its edits have made stale.
+pub(super) fn without_token_ids(
     engine: &Engine,
-    source: &Source<'_>,
-    edits: Patch,
+    input: &[u8],
+    output: &[u8],
     warnings: &mut Vec<String>,
-) -> Patch {
-    let bytes = source.bytes();
-    let (clean, dropped) =
-        token_ids::without_stale(bytes, &edits.to_vec(bytes), engine.hints().messages_path);
+) -> Vec<u8> {
+    let (clean, dropped) = token_ids::without_stale(input, output, engine.hints().messages_path);
     if dropped.is_empty() {
-        return edits;
+        return output.to_vec();
     }
     let keys = Vec::from_iter(dropped).join(", ");
     warnings.push(format!(
         "token ids that no longer fit the text were dropped; tokenize again: {keys}"
     ));
-    Patch::whole(clean)
+    clean
+}
+
+/// Why `output` cannot go into the request's Parquet table.
+fn misfit(request: &Request<'_>, output: impl FnOnce() -> Vec<u8>) -> Option<Conclusion> {
+    let cause = request.table?.misfit(&output())?;
+    Some(Conclusion::Failed(format!(
+        "the result does not fit the schema: {cause}; save the messages as a string of JSON"
+    )))
 }
 
 /// Whether `opened` is damaged. A message with no role may be: it is allowed in some formats, and a

@@ -8,8 +8,9 @@ use crate::engine::{self, Engine, Opened, Request, Source};
 use crate::format::ReadError;
 use crate::text::names::{copyable, names};
 use crate::transcript::grounding::readable;
-use crate::transcript::{CallSyntax, Conversation, PartKind, Role, Rules, Transcript};
+use crate::transcript::{CallSyntax, Conversation, Message, PartKind, Role, Rules, Transcript};
 
+/// What makes a past long enough to compare methods on.
 const LEAST_TURNS: usize = 15;
 const LEAST_TOKENS: usize = 20_000;
 const MOST_PREAMBLE_PERCENT: usize = 8;
@@ -24,6 +25,8 @@ pub(crate) struct Case<'a> {
     pub names: BTreeSet<String>,
     pub lines: BTreeSet<String>,
     pub prompts: BTreeSet<String>,
+    /// It has probes, or a long past and a key of several names.
+    pub is_long: bool,
 }
 
 impl<'a> Case<'a> {
@@ -39,14 +42,14 @@ impl<'a> Case<'a> {
         if !facts.is_empty() {
             let past = engine::open(engine, source, &Request::default())?;
             let [names, lines, prompts] = Default::default();
-            cases.push(Self { past, facts, names, lines, prompts });
+            cases.push(Self { past, facts, names, lines, prompts, is_long: true });
         }
         cases.extend(Self::cuts_of(engine, reading.conversation, reading.rules, with_text_calls));
         Ok(cases)
     }
 
-    /// The cuts of `run` after half and three quarters of the turns, where the past
-    /// is long enough to compact and the key long enough to score.
+    /// The cuts of `run` after half and three quarters of the turns: the long ones, if it has any,
+    /// and otherwise those with anything to score.
     fn cuts_of(
         engine: &Engine,
         mut run: Conversation<'a>,
@@ -58,18 +61,25 @@ impl<'a> Case<'a> {
             message.parts.retain(|part| part.kind() != PartKind::Reasoning);
         }
         run.messages.retain(|message| !message.parts().is_empty());
-        let mut parts = run.messages.iter().flat_map(|message| message.parts());
-        if !parts.any(|part| {
-            part.kind() == PartKind::Call && (with_text_calls || part.syntax != CallSyntax::Prose)
-        }) {
+        let parts = run.messages.iter().flat_map(|message| message.parts());
+        let mut calls = parts.filter(|part| part.kind() == PartKind::Call).peekable();
+        if !with_text_calls
+            && calls.peek().is_some()
+            && calls.all(|call| call.syntax == CallSyntax::Prose)
+        {
             return Vec::new();
         }
         let whole = engine.counted(run);
         let turns = whole.turns().len();
-        [turns / 2, turns * 3 / 4]
-            .into_iter()
-            .filter_map(|cut| Self::cut(engine, &whole, rules, cut))
-            .collect()
+        let mut cuts = vec![turns / 2, turns * 3 / 4];
+        cuts.dedup();
+        let mut cases = Vec::from_iter(
+            cuts.into_iter().filter_map(|cut| Self::cut(engine, &whole, rules, cut)),
+        );
+        if cases.iter().any(|case| case.is_long) {
+            cases.retain(|case| case.is_long);
+        }
+        cases
     }
 
     fn cut(engine: &Engine, whole: &Transcript<'a>, rules: Rules, cut: usize) -> Option<Self> {
@@ -79,10 +89,7 @@ impl<'a> Case<'a> {
         };
         let preamble = whole.tokens() - turns.iter().map(|turn| turn.tokens()).sum::<usize>();
         let tokens = preamble + turns[..cut].iter().map(|turn| turn.tokens()).sum::<usize>();
-        if cut < LEAST_TURNS
-            || tokens < LEAST_TOKENS
-            || preamble * 100 > tokens * MOST_PREAMBLE_PERCENT
-        {
+        if cut <= TURNS_TAKEN_FOR_GRANTED {
             return None;
         }
         let text_of = |messages: Range<usize>| -> String {
@@ -109,16 +116,14 @@ impl<'a> Case<'a> {
         }
 
         let later_messages = &whole.messages()[start_of(0)..start_of(cut)];
-        let prompts = later_messages
-            .iter()
-            .filter(|message| message.is_prompt())
-            .map(|prompt| prompt.prompt_text().trim().to_owned());
-        let is_scored = |prompt: &String| {
-            (16..1_200).contains(&prompt.chars().count()) && !prompt.starts_with(['<', '['])
-        };
-        if key_names.len() < LEAST_NAMES {
+        let prompts = BTreeSet::from_iter(later_messages.iter().filter_map(scored_prompt));
+        if key_names.is_empty() && key_lines.is_empty() && prompts.is_empty() {
             return None;
         }
+        let is_long = cut >= LEAST_TURNS
+            && tokens >= LEAST_TOKENS
+            && preamble * 100 <= tokens * MOST_PREAMBLE_PERCENT
+            && key_names.len() >= LEAST_NAMES;
         let past = Conversation {
             system: whole.system.clone(),
             tools: whole.tools.clone(),
@@ -131,7 +136,19 @@ impl<'a> Case<'a> {
             facts: Vec::new(),
             names: key_names,
             lines: key_lines,
-            prompts: prompts.filter(is_scored).collect(),
+            prompts,
+            is_long,
         })
     }
+}
+
+/// The words of `message`, if it is a prompt that says something and has no paste.
+pub(crate) fn scored_prompt(message: &Message<'_>) -> Option<String> {
+    if !message.is_prompt() {
+        return None;
+    }
+    let prompt = message.prompt_text().trim().to_owned();
+    let is_scored =
+        (16..1_200).contains(&prompt.chars().count()) && !prompt.starts_with(['<', '[']);
+    if is_scored { Some(prompt) } else { None }
 }

@@ -8,6 +8,6 @@ mod case;
 pub(crate) mod probes;
 mod score;
 
-pub(crate) use case::Case;
+pub(crate) use case::{Case, scored_prompt};
 pub(crate) use probes::Probe;
-pub(crate) use score::{Average, Score};
+pub(crate) use score::{Average, Score, text_of};

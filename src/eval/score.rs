@@ -11,7 +11,7 @@ use crate::engine::{self, Engine, Request};
 use crate::recall::{Lookup, Past};
 use crate::text::single_spaced;
 use crate::transcript::grounding::{Grounding, result_texts};
-use crate::transcript::{Conversation, Transcript};
+use crate::transcript::{Conversation, Draft, Transcript};
 
 /// An output that is further over its budget than this scores nothing.
 const TOLERANCE_PERCENT: usize = 2;
@@ -27,6 +27,7 @@ pub(crate) struct Score {
     pub lines: Recall,
     pub prompts: Recall,
     pub fits: bool,
+    pub is_long: bool,
     grounding: Grounding,
     duration: Duration,
 }
@@ -47,30 +48,37 @@ impl Score {
         // The budget is the share as it was asked for, even where the run raised it.
         let budget = engine.config().target().of(compaction.before);
         let is_invalid = compaction.run.conclusion.status() == Status::Invalid;
-        let fits =
-            !is_invalid && compaction.after * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT);
+        // With no trigger, no size was asked for.
+        let fits = !is_invalid
+            && (compaction.trigger.is_none()
+                || compaction.after * 100 <= budget.saturating_mul(100 + TOLERANCE_PERCENT));
+        // The system prompt of a short run may alone be over any share of it.
+        let is_scored = fits || (!is_invalid && !case.is_long);
         let draft = compaction.draft;
-        let mut remains: String =
-            result_texts(past, &draft).map(|(_, text)| text.into_owned() + "\n").collect();
-        // A block says a shared folder once, and a reader puts each path together again.
-        let messages = draft.to_messages(past);
-        let compacted = Transcript::uncounted(Conversation { messages, ..Conversation::default() });
-        for block in &compacted.blocks {
-            remains.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
-        }
+        let compacted = Transcript::uncounted(Conversation {
+            system: past.system.clone(),
+            tools: past.tools.clone(),
+            messages: draft.to_messages(past),
+            ..Conversation::default()
+        });
+        let remains = text_of(&compacted);
         let recall = |key: &BTreeSet<String>| Recall {
             total: key.len(),
-            lost: key.iter().filter(|item| !fits || !remains.contains(*item)).cloned().collect(),
+            lost: key
+                .iter()
+                .filter(|item| !is_scored || !remains.contains(*item))
+                .cloned()
+                .collect(),
         };
         let spaced = if case.facts.is_empty() { String::new() } else { single_spaced(&remains) };
         let mut lost =
-            Vec::from_iter(case.facts.iter().filter(|fact| !fits || !fact.is_in(&spaced)));
+            Vec::from_iter(case.facts.iter().filter(|fact| !is_scored || !fact.is_in(&spaced)));
         let of_facts = |lost: &[&Probe]| Recall {
             total: case.facts.len(),
             lost: lost.iter().map(|fact| fact.question.clone()).collect(),
         };
         let facts = of_facts(&lost);
-        if fits && recall_tokens > 0 && !lost.is_empty() {
+        if is_scored && recall_tokens > 0 && !lost.is_empty() {
             let whole = Past::of(past, &compacted);
             lost.retain(|fact| {
                 let query = fact.question.clone();
@@ -90,10 +98,24 @@ impl Score {
             lines: recall(&case.lines),
             prompts: recall(&case.prompts),
             fits,
+            is_long: case.is_long,
             grounding: Grounding::of(past, &draft),
             duration,
         })
     }
+}
+
+/// All that a model reads in `transcript`.
+pub(crate) fn text_of(transcript: &Transcript<'_>) -> String {
+    let mut all = String::new();
+    for (_, text) in result_texts(transcript, &Draft::unchanged(transcript)) {
+        all.extend([&text, "\n"]);
+    }
+    // A block says a shared folder once, and a reader puts each path together again.
+    for block in &transcript.blocks {
+        all.extend(block.body().sections.into_iter().map(|section| section.text + "\n"));
+    }
+    all
 }
 
 /// The mean of each share over the cases that have such items.

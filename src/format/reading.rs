@@ -45,7 +45,7 @@ impl<'a> Reading<'a> {
 }
 
 /// Why bytes are not a transcript. It never quotes them.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{cause}")]
 pub struct ReadError {
     /// The line within the bytes, from 0.

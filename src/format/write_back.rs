@@ -14,6 +14,11 @@ pub(crate) trait WriteBack {
         out: &mut dyn Write,
     ) -> io::Result<()>;
 
+    /// How many bytes follow those of the messages before this one, if one place parts the two.
+    fn bytes_from(&self, _message: usize) -> Option<usize> {
+        None
+    }
+
     /// The other ways to write it, if it is an agent's session.
     fn session(&self) -> Option<&dyn SessionFile> {
         None

@@ -9,6 +9,7 @@ use crate::transcript::Block;
 pub(crate) fn is_armed(config: &CompactionConfig, trigger: Trigger) -> bool {
     let is_named = config.when.as_ref().map(|when| when.contains(&trigger));
     let says_when = config.target.is_some()
+        || config.is_live()
         || config.max_context_tokens.is_some()
         || config.system_prompt_tokens.is_some()
         || config.idle_compact_after_seconds.is_some()

@@ -44,6 +44,22 @@ impl<'t> Budget<'t> {
         budget
     }
 
+    /// The size with the narrowest zones and no summary, before any last resort.
+    pub(super) fn least_useful(
+        transcript: &'t Transcript<'t>,
+        policy: &'t Policy,
+        rules: Rules,
+        zones: Zones,
+        target: usize,
+    ) -> usize {
+        let mut budget = Self::new(transcript, policy, rules, zones, target, false);
+        while budget.can_narrow_zones() {
+            budget.narrow_zones();
+        }
+        budget.shared_edits.absorbs_blocks = true;
+        budget.least_plan().1
+    }
+
     /// Each step does nothing unless the earlier ones have left too little room.
     fn make_room(&mut self, demand: &Demand) {
         self.relax_zones();

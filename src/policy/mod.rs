@@ -8,6 +8,7 @@ mod budget;
 mod fit;
 mod give_way;
 mod instructions;
+pub(crate) mod live;
 pub(crate) mod nudge;
 mod outputs;
 mod pastes;

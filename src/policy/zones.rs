@@ -23,6 +23,8 @@ pub(crate) struct Zones {
     pub output_cap: Option<usize>,
     /// The same for a closing submission, and for a person's answer.
     pub submission_cap: Option<usize>,
+    /// The turn whose outputs the model has yet to see, if they stay whole.
+    pub unseen: Option<usize>,
     pinned: Vec<bool>,
     /// By turn: later requests need a part of it, so it is never folded.
     needed: Vec<bool>,
@@ -46,6 +48,7 @@ impl Zones {
             in_scope,
             output_cap: None,
             submission_cap: None,
+            unseen: None,
             needed: turns.iter().map(|turn| is_needed(transcript, turn)).collect(),
             pinned: turns.iter().map(|turn| is_pinned(transcript, turn, policy)).collect(),
         }
@@ -70,6 +73,7 @@ impl Zones {
     /// Whether nothing in `turn` may be shortened.
     pub fn is_verbatim(&self, turn: usize) -> bool {
         self.is_pinned(turn)
+            || self.unseen == Some(turn)
             || (self.first.contains(&turn) && (self.first_is_exact || self.output_cap.is_none()))
     }
 

@@ -109,6 +109,9 @@ impl NativeEngine {
         tools_as_string: bool,
     ) -> PyResult<Outcome> {
         let (engine, options) = (self.0.clone(), RowOptions { split, tools_as_string });
+        if engine.config().is_live() {
+            return Err(value_error("to_rows makes a dataset, and needs a Compactor without live"));
+        }
         options.validate(engine.config()).map_err(|_| {
             value_error("split needs purpose=\"training\", and a target in tokens such as \"16k\"")
         })?;

@@ -36,8 +36,29 @@ impl Meter {
         }
         slopes.sort_by(f64::total_cmp);
         let median = slopes.get(slopes.len() / 2).copied().filter(|slope| *slope > 0.1);
-        let slope = median.unwrap_or(USUAL_SLOPE).min(theirs as f64 / ours.max(1) as f64);
-        Some(Self { fixed: theirs.saturating_sub((slope * ours as f64).round() as usize), slope })
+        Some(Self::through((ours, theirs), median.unwrap_or(USUAL_SLOPE)))
+    }
+
+    /// The line through the first of `points` that is nearest to the others. Its fixed part is what
+    /// was there from the start, and not what a long session has gathered beside its messages.
+    pub fn from_first(points: &[(usize, usize)]) -> Option<Self> {
+        let &(ours, theirs) = points.first()?;
+        let mut products = 0.0;
+        let mut squares = 0.0;
+        for &(later_ours, later_theirs) in points {
+            let growth = later_ours as f64 - ours as f64;
+            products += growth * (later_theirs as f64 - theirs as f64);
+            squares += growth * growth;
+        }
+        let is_told = squares >= (LEAST_SPAN * LEAST_SPAN) as f64 && products / squares > 0.1;
+        let slope = if is_told { products / squares } else { USUAL_SLOPE };
+        Some(Self::through((ours, theirs), slope))
+    }
+
+    /// No fixed part is below 0.
+    fn through((ours, theirs): (usize, usize), slope: f64) -> Self {
+        let slope = slope.min(theirs as f64 / ours.max(1) as f64);
+        Self { fixed: theirs.saturating_sub((slope * ours as f64).round() as usize), slope }
     }
 
     /// What the agent would show for a context of `ours` tokens by our count.

@@ -21,7 +21,7 @@ pub(crate) use block::Block;
 use conversation::MOST_DECODED_BYTES;
 pub(crate) use conversation::{Answer, Conversation, Recorded, Usage};
 pub use edit::apply::PlanError;
-pub(crate) use edit::apply::{IMAGE_MARKER, apply};
+pub(crate) use edit::apply::{IMAGE_MARKER, INTERRUPTED_ROUND, apply};
 pub(crate) use edit::draft::{Change, Draft, MessageEdit};
 pub use edit::draft::{Edit, EditAction};
 pub(crate) use edit::fold::Fold;
@@ -136,6 +136,27 @@ impl<'a> Transcript<'a> {
         let mut excerpt = Self::new(conversation, self.counter.clone(), self.overhead);
         excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
         excerpt
+    }
+
+    /// This transcript with other `messages`.
+    pub(crate) fn with_messages(&self, messages: Vec<Message<'a>>) -> Self {
+        let conversation = Conversation {
+            system: self.system.clone(),
+            tools: self.tools.clone(),
+            messages,
+            answers: Vec::new(),
+            recorded: self.recorded.clone(),
+        };
+        let mut other = Self::new(conversation, self.counter.clone(), self.overhead);
+        other.answer_tokens = self.answer_tokens;
+        other.tokens += self.answer_tokens.unwrap_or(0);
+        other
+    }
+
+    /// Gives `message` the size that it would have in this transcript, by an equal `counter`.
+    pub(crate) fn count(&self, message: &mut Message<'_>, counter: &dyn TokenCounter) {
+        let family = self.recorded.model.as_deref().map(Family::of).unwrap_or_default();
+        message.count(counter, family, self.overhead);
     }
 
     /// The same as a past that something else goes on from, so that all of it can be folded. The

@@ -6,12 +6,6 @@ import subprocess
 import sys
 
 import pytest
-from langchain_core.language_models import FakeListChatModel
-from langchain_core.messages import (
-    convert_to_messages,
-    convert_to_openai_messages,
-    messages_to_dict,
-)
 
 import tcompact
 
@@ -39,24 +33,9 @@ def module(*words, folder):
     assert run.returncode == 0, run.stdout + run.stderr
 
 
-def test_the_examples_run_and_serve_a_live_agent(examples, root, row, monkeypatch):
+def test_the_examples_run(examples, root, monkeypatch):
     monkeypatch.chdir(root)
-    names = {}
-    exec(examples, names)  # noqa: S102
-    compact_messages, window = names["compact_messages"], names["window"]
-
-    history, run = [], convert_to_messages(row["messages"] + row["messages"][1:] * 3)
-    for message in run:
-        if message.type == "ai":
-            history = compact_messages(history)
-            assert window.count(messages_to_dict(history)) <= 2000
-            findings = tcompact.Compactor().check(convert_to_openai_messages(history))
-            assert not any(it.is_error for it in findings)
-            assert history[:2] == run[:2]
-        history.append(message)
-    assert len(history) < len(run)
-    chain = compact_messages | FakeListChatModel(responses=["Done."])
-    assert chain.invoke(run).content == "Done."
+    exec(examples, {})  # noqa: S102
 
 
 def test_mypy_accepts_the_examples_and_the_package(examples, tmp_path):

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::script::{Call, Dialect, Step, calling, log, prompt};
 use crate::support::{Scratch, corpus};
 
 const LINE: &str = "threshold = settings.late_fee_days + grace";
@@ -123,12 +124,33 @@ fn a_fact_survives_if_any_of_its_quotes_does_whatever_its_spacing() {
 }
 
 #[test]
-fn short_runs_are_an_error_that_says_what_is_needed() {
+fn a_case_in_which_no_trigger_fires_has_lost_nothing() {
     let scratch = Scratch::new();
-    scratch.write("chat.jsonl", r#"{"messages":[{"role":"user","content":"Hello"}]}"#);
-    assert!(
-        scratch.run(&["eval", "chat.jsonl"]).exits(2).stderr.contains("15 turns and 20,000 tokens")
+    scratch.write("run.jsonl", run());
+    let args = ["eval", "run.jsonl", "--target=10%", "--when=threshold", "--window=1m", "--json"];
+    let row = &rows(&scratch.run(&args).exits(0).stdout)[0];
+    assert_eq!(["names", "lines", "prompts", "fit"].map(|key| row[key].as_f64()), [Some(1.0); 4]);
+}
+
+#[test]
+fn a_short_run_under_a_long_system_prompt_is_scored() {
+    let mut steps = vec![Step::System(log(0, 300)), prompt("Where is my parcel?")];
+    for turn in 1..=8 {
+        let output = if turn == 2 { "order_7731 is late".to_owned() } else { log(turn, 5) };
+        let arguments = json!({"order": if turn == 8 { "order_7731" } else { "" }}).to_string();
+        steps.push(calling(Call { arguments, ..Call::new(turn, output) }));
+    }
+    let scratch = Scratch::new();
+    scratch.write("run.jsonl", Dialect::OpenAi.row(&steps));
+    let args = ["eval", "run.jsonl", "--target=100%,10%", "--chain=truncate", "--json"];
+    let [whole, least] = rows(&scratch.run(&args).exits(0).stdout).try_into().unwrap();
+    assert_eq!(
+        (&whole["cases"], &whole["names"], &least["names"]),
+        (&json!(2), &json!(1.0), &json!(0.0))
     );
+
+    scratch.write("chat.jsonl", r#"{"messages":[{"role":"user","content":"Hello"}]}"#);
+    assert!(scratch.run(&["eval", "chat.jsonl"]).exits(2).stderr.contains("a run needs probes"));
 }
 
 fn on_the_corpus(flags: &[&str]) -> Vec<Value> {

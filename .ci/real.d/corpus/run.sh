@@ -7,4 +7,10 @@ cargo test --locked --test suite -- --ignored
 cargo test --locked --test tokens -- --ignored corpus
 
 cargo build --locked --release --quiet
-python3 .ci/real.d/corpus/training_rows.py "${CARGO_TARGET_DIR:-target}/release/tcompact" "$TCOMPACT_CORPUS"
+binary=${CARGO_TARGET_DIR:-target}/release/tcompact
+python3 .ci/real.d/corpus/training_rows.py "$binary" "$TCOMPACT_CORPUS"
+
+venv=.ci/cache/corpus
+[[ -x $venv/bin/pip ]] || python3 -m venv $venv
+$venv/bin/pip install --quiet --disable-pip-version-check genai-prices==0.4.1
+$venv/bin/python .ci/real.d/corpus/recorded_bills.py "$binary" "$TCOMPACT_CORPUS"

@@ -1,4 +1,4 @@
-"""Use the HTML report as a reader would.
+"""Use the HTML report and the page of `simulate` as a reader would.
 
 Usage: browse.py TCOMPACT CORPUS FOLDER
 """
@@ -53,6 +53,39 @@ def sorts_and_filters(page: Page, reports: list[dict[str, Any]]) -> None:
     page.locator("#status").select_option("Every status")
 
 
+def simulation(browser: Browser, name: str, inputs: list[str]) -> Page:
+    path = Path(sys.argv[3], f"{name}.html")
+    command = [sys.argv[1], "simulate", *inputs, "--no-config", f"--html={path}"]
+    subprocess.run(command, capture_output=True, check=True)
+    page = browser.new_page(viewport={"width": 1360, "height": 1200})
+    requests: list[str] = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    assert requests == [path.as_uri()], requests
+    expect(page.locator("#verdict")).to_contain_text("The cheapest is")
+    expect(page.locator("svg")).to_have_count(3)
+    for plot in page.locator("svg").all():
+        frame = plot.bounding_box()
+        assert frame and plot.locator("polyline").count() > 0
+        for drawn in plot.locator("polyline, text").all():
+            box = drawn.bounding_box()
+            assert box and frame["x"] <= box["x"] and frame["y"] <= box["y"]
+            assert box["x"] + box["width"] <= frame["x"] + frame["width"]
+            assert box["y"] + box["height"] <= frame["y"] + frame["height"]
+    page.screenshot(path=Path(sys.argv[3], f"{name}.png"))
+    print(f"{name}: three plots, each within its frame")
+    return page
+
+
+def simulations(browser: Browser) -> None:
+    simulation(browser, "simulate", [f"{sys.argv[2]}/pi"])
+    hostile = Path(sys.argv[3], HOSTILE.replace("/", "") + ".jsonl")
+    shutil.copy(next(Path(sys.argv[2], "anthropic").iterdir()), hostile)
+    page = simulation(browser, "simulate-hostile", [str(hostile)])
+    expect(page.locator("h2").last).to_contain_text(hostile.name)
+    expect(page.locator("img")).to_have_count(0)
+
+
 def main() -> None:
     flags = ["--dry-run", "--output=unused/", "--report=-", "--no-config", "-t16k"]
     command = [sys.argv[1], "compact", sys.argv[2], *flags]
@@ -79,6 +112,8 @@ def main() -> None:
         expect(page.locator("img")).to_have_count(0)
         expect(page).not_to_have_title("broken")
         page.screenshot(path=Path(sys.argv[3], "hostile.png"))
+
+        simulations(browser)
 
 
 if __name__ == "__main__":

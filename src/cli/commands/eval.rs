@@ -30,9 +30,9 @@ Examples:
 /// compacted whole. A fact survives if any of its quotes does. It is within reach if it survives,
 /// or if one recall with its question as the query prints a quote.
 ///
-/// Each long run is also cut after half and after three quarters of its turns, and the past is
+/// Each run is also cut after half and after three quarters of its turns, and the past is
 /// compacted. The score is the share that remains of the names and lines which the next 20 turns
-/// typed into calls, and of the prompts.
+/// typed into calls, and of the prompts. Runs under 15 turns or 20,000 tokens count only if all are so short.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(in crate::cli) struct Args {
@@ -91,8 +91,9 @@ struct Loss {
 
 pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let engines: Arc<[Engine]> = args.sources.engines(args.sweep.configs()?)?.into();
-    let mut trials: Vec<Trial> =
-        engines.iter().map(|engine| Trial::new(engine, args.show_lost)).collect();
+    let new_trials =
+        || Vec::from_iter(engines.iter().map(|engine| Trial::new(engine, args.show_lost)));
+    let (mut of_long, mut of_all) = (new_trials(), new_trials());
     let inputs = args.sources.find(&[])?;
     let progress = Progress::new(inputs.size(), args.quiet);
     let requests = engines.first().and_then(|engine| engine.config().model_concurrency());
@@ -110,7 +111,12 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let survey = survey::run(&inputs, options, &progress, score, |(source, line), scores| {
         match scores {
             Ok(scores) => {
-                scores.iter().for_each(|(at, score)| trials[*at].add(score, source, line))
+                for (trial, score) in &scores {
+                    of_all[*trial].add(score, source, line);
+                    if score.is_long {
+                        of_long[*trial].add(score, source, line);
+                    }
+                }
             }
             Err(error) => fatal = Some(error),
         }
@@ -118,19 +124,24 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     })?;
     fatal.map_or(Ok(()), Err)?;
 
-    let cases = trials.first().map_or(0, |trial| trial.average.cases);
+    let count = |trials: &[Trial]| trials.first().map_or(0, |trial| trial.average.cases);
+    let all_cases = count(&of_all);
+    // Short runs would blur the figures of long ones.
+    let trials = if count(&of_long) > 0 { of_long } else { of_all };
+    let cases = count(&trials);
     anyhow::ensure!(
         cases > 0,
-        "read {} and none can be scored; a run needs probes, or else tool calls, and 15 turns and 20,000 tokens in its first three quarters",
+        "read {} and none can be scored; a run needs probes, or four turns with a later prompt or a call that uses an earlier name, and --text-calls if its calls are text",
         plural(survey.rows, "transcript")
     );
     print::data(&if args.json { json_lines(&trials)? } else { print::inert(&table(&trials)) })?;
     if !args.quiet {
-        print::note(&format!(
-            "{} from {}",
-            plural(cases, "case"),
-            plural(survey.rows, "transcript")
-        ));
+        let mut note =
+            format!("{} from {}", plural(cases, "case"), plural(survey.rows, "transcript"));
+        if all_cases > cases {
+            note += &format!("; {} of short runs left out", plural(all_cases - cases, "case"));
+        }
+        print::note(&note);
     }
     let mut verdict = survey.verdict();
     for trial in trials.iter().filter(|trial| trial.average.names.value() < args.min_recall) {

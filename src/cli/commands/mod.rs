@@ -16,5 +16,6 @@ pub(super) mod restore;
 pub(super) mod schema;
 pub(super) mod sessions;
 pub(super) mod show;
+pub(super) mod simulate;
 pub(super) mod stats;
 pub(super) mod watch;

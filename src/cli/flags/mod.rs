@@ -15,6 +15,6 @@ pub(super) fn overlay<T: Clone>(setting: &mut Option<T>, flag: &Option<T>) {
 }
 
 /// `tokens` as a flag takes them: `100k`.
-pub(super) fn size(tokens: usize) -> String {
+pub(in crate::cli) fn size(tokens: usize) -> String {
     if tokens.is_multiple_of(1_000) { format!("{}k", tokens / 1_000) } else { tokens.to_string() }
 }

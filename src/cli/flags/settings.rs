@@ -71,6 +71,10 @@ pub(in crate::cli) struct When {
     #[arg(long, value_name = "N|P%", conflicts_with = "target")]
     meter: Option<Target>,
 
+    /// Give a running agent's next request: the target is a ceiling, and the cache holds between cuts
+    #[arg(long)]
+    live: bool,
+
     /// Fold the whole middle, whatever the size. Implied when nothing else says when
     #[arg(long)]
     force: bool,
@@ -223,6 +227,9 @@ impl Counting {
 impl When {
     pub fn overlay(&self, config: &mut CompactionConfig) {
         config.force = self.force;
+        if self.live {
+            config.live = Some(true);
+        }
         if self.target.or(self.meter).is_some() {
             config.target = self.target;
             config.meter = self.meter;

@@ -28,6 +28,8 @@ class Encoded:
             self.json = bytes(row)
         else:
             self.json, self.held = to_json(row)
+            if any(map(_is_of_an_sdk, self.held)):
+                self.json, self.held = to_json(_as_sent(row))
 
     def result(self, output: bytes | None, report: str) -> Result[Any]:
         """The result of an output that is None if nothing changed."""
@@ -59,3 +61,22 @@ class Encoded:
         if type(index) is int and len(fields) == 1 and 0 <= index < len(self.held):
             return self.held[index]
         return fields
+
+
+def _is_of_an_sdk(value: object) -> bool:
+    """Whether it is a message or a block as the OpenAI or Anthropic SDK returns it."""
+    return hasattr(value, "model_dump") and hasattr(value, "to_dict")
+
+
+def _as_sent(value: Any) -> object:
+    """The value with each such object as the dict that its SDK would send."""
+    if isinstance(value, dict):
+        return {key: _as_sent(member) for key, member in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_as_sent(element) for element in value]
+    if _is_of_an_sdk(value):
+        unsent = getattr(value, "__api_exclude__", None)
+        return value.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude=unsent
+        )
+    return value

@@ -16,6 +16,10 @@ const REASONING_MARKER: &str = "[reasoning removed]";
 /// What stands where a user's image was.
 pub(crate) const IMAGE_MARKER: &str = "[image removed]";
 
+/// A warning that holds only for the request that is edited.
+pub(crate) const INTERRUPTED_ROUND: &str = "the last response is still in a tool round and lost its \
+    signed reasoning; a provider may need thinking turned off for the next request";
+
 /// Why a plan cannot be carried out.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -283,11 +287,7 @@ impl<'t, 'a> Drafter<'t, 'a> {
             }
         }
         if interrupts_round {
-            self.draft.warnings.push(
-                "the last response is still in a tool round and lost its signed reasoning; \
-                 a provider may need thinking turned off for the next request"
-                    .to_owned(),
-            );
+            self.draft.warnings.push(INTERRUPTED_ROUND.to_owned());
         }
     }
 

@@ -15,6 +15,8 @@ pub(crate) struct Draft {
     pub messages: BTreeMap<usize, Arc<MessageEdit>>,
     /// The messages that leave their place for the end of the list.
     pub moved_to_end: Vec<usize>,
+    /// The messages from this one on were written after the edits, and refer to their result.
+    pub later_from: Option<usize>,
     pub tokens: usize,
     pub edits: Vec<Edit>,
     pub warnings: Vec<String>,

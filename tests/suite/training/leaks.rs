@@ -146,6 +146,8 @@ fn no_command_lets_a_secret_of_a_row_out() {
             ("blocks list out.jsonl", 0),
             ("check in/torn.jsonl --secrets --json", 2),
             ("eval in/good.jsonl -t3k --show-lost", 0),
+            ("compact in/good.jsonl -t3k --live -o live.jsonl", 0),
+            ("simulate in/good.jsonl -t3k --html=cost.html", 0),
         ];
         for (command, code) in commands {
             trial.run(&format!("{command} --config=own.toml"), code);
@@ -155,7 +157,7 @@ fn no_command_lets_a_secret_of_a_row_out() {
         assert!(trial.recall_as_told("out.jsonl").contains("DB_PASSWORD=REDACTED_"));
         // A later compaction that is not asked to redact opens no way back.
         trial.run("compact out.jsonl -t50% -o again.jsonl --archive=kept", 0);
-        trial.run("recall again.jsonl --archive=kept --query=login", 0);
+        trial.run("recall again.jsonl --archive=kept --turn=1-99 --max-tokens=1m", 0);
         trial.assert_no_leak();
         let restored = trial.scratch.run(&["restore", "again.jsonl", "--archive=kept"]).exits(0);
         assert_eq!(restored.stdout, trial.scratch.read("in/good.jsonl"));
@@ -244,7 +246,7 @@ fn no_column_and_no_footer_of_a_table_keeps_a_secret() {
         trial.run(&format!("{command} --config=own.toml"), 0);
     }
     trial.run("check out.parquet rows.parquet place.parquet --secrets", 0);
-    trial.run("recall out.parquet --archive=kept --query=DB_PASSWORD", 0);
+    trial.run("recall out.parquet --archive=kept --turn=1-99 --max-tokens=1m", 0);
     trial.assert_no_leak();
     let out = trial.scratch.path("out.parquet");
     assert_eq!(tables::read(&out)["blob"].values, [b"\xff\0REDACTED_1\0\xfe"]);

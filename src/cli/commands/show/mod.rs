@@ -148,10 +148,26 @@ impl Viewer {
         let marks = self.marks.as_ref().map(|marks| marks[row.input].at(row.line));
         let mut request = Request::new(engine);
         request.conditions.marks = marks.as_deref().unwrap_or_default();
-        let source = Source::new(engine, bytes, row.shape);
+        let mut source = Source::new(engine, bytes, row.shape);
+        // No one draft stands for several cuts, so the request itself is shown.
+        let next_request;
+        let mut live_report = None;
+        if marks.is_some() && engine.config().is_live() {
+            let (output, report) = match engine::run(engine, &source, &request) {
+                Ok(outcome) => outcome,
+                Err(error) => return Ok(Err(error)),
+            };
+            if let Some(output) = output {
+                next_request = output.patch.to_vec(bytes);
+                source = Source::new(engine, &next_request, row.shape);
+            }
+            live_report = Some(report);
+        }
         let opened = engine::open(engine, &source, &request)?;
         let transcript = &opened.transcript;
-        let (draft, report) = if marks.is_some() {
+        let (draft, report) = if let Some(report) = live_report {
+            (Draft::unchanged(transcript), report)
+        } else if marks.is_some() {
             match engine::preview(engine, &opened, &request) {
                 Ok(preview) => preview,
                 Err(error) => return Ok(Err(error)),

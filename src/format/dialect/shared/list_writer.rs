@@ -9,7 +9,7 @@ use super::media_lists::MediaList;
 use super::references::{self, Outcome};
 use super::site::{Place, Style, text_element};
 use crate::format::json::{ElementEdit, Json, Splices};
-use crate::format::{Item, WriteBack};
+use crate::format::{Item, Span, WriteBack};
 use crate::text::escapes;
 use crate::transcript::{Draft, Host, Role, Transcript};
 
@@ -55,6 +55,15 @@ impl WriteBack for ListWriter<'_> {
             }
         }
         splices.write(out)
+    }
+
+    fn bytes_from(&self, message: usize) -> Option<usize> {
+        let own = items_of(&self.ends, message);
+        if own.is_empty() && message < self.ends.len() {
+            return None;
+        }
+        let last_before = self.lists.iter().flatten().nth(own.start.checked_sub(1)?)?;
+        Some(self.source.len() - Span::find(last_before.0.as_bytes(), self.source)?.end)
     }
 }
 
@@ -144,6 +153,8 @@ impl ListWriter<'_> {
                 *item = Json("{}");
             }
         }
+        // An item that the last edited message shares with a later one is mended too.
+        staying.truncate(draft.later_from.map_or(items.len(), item_of));
         references::mend(&staying, &mut outcomes, self.style.text_type);
 
         let separator = if self.is_lines { "\n" } else { "," };
