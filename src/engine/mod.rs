@@ -40,6 +40,7 @@ pub(crate) use template::WARNINGS as TEMPLATE_WARNINGS;
 pub(crate) use write::{Output, write};
 
 use crate::chain::{ChainReport, CompactionOutcome, FatalError, Status};
+use crate::config::Trigger;
 use crate::format::{self, ReadError};
 use crate::tokens::Family;
 use crate::transcript::{Conversation, Draft, Message, Rules};
@@ -50,7 +51,8 @@ pub(crate) fn run(
     source: &Source<'_>,
     request: &Request<'_>,
 ) -> Result<(Option<Output>, ChainReport), FatalError> {
-    if engine.config().is_live() {
+    // A watch mutes the ceiling between turns, and while it is switched off.
+    if engine.config().is_live() && !request.conditions.muted.contains(&Trigger::Target) {
         return live::run(engine, source, request);
     }
     let opened = match open(engine, source, request) {

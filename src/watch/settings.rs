@@ -92,8 +92,14 @@ fn engine_for(
                     give --target in tokens, or leave target out of --when"
             .to_owned());
     }
+    // Without `live`, a copy at its target would be compacted again after every turn.
+    let is_live = config.is_live();
     let when = config.when.get_or_insert_with(|| {
-        Trigger::ALL.iter().copied().filter(|&trigger| trigger != Trigger::Target).collect()
+        Trigger::ALL
+            .iter()
+            .copied()
+            .filter(|&trigger| is_live || trigger != Trigger::Target)
+            .collect()
     });
     when.retain(|&trigger| trigger != Trigger::Forced);
     let engine = Engine::new(config).map_err(|error| error.to_string())?;

@@ -22,7 +22,7 @@ Examples:
 /// Keep a compacted copy of each transcript in a folder, as they grow
 ///
 /// Runs until it is stopped. Each finished turn is added to the copy, whose earlier bytes change
-/// only when a trigger fires; target is a trigger only if --when names it. The config file is
+/// only when a trigger fires; target is a trigger only with --live, or if --when names it. The config file is
 /// read again before each turn.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -84,7 +84,11 @@ fn over_budget(config: &CompactionConfig, is_in_place: bool) -> String {
 
 fn nothing_changed(config: &CompactionConfig, tally: &Tally) -> String {
     let largest = figure(tally.largest);
-    if is_armed(config, Trigger::Forced) {
+    if config.is_live() {
+        format!(
+            "no request needs a cut (the largest has {largest} tokens); lower --target to see one"
+        )
+    } else if is_armed(config, Trigger::Forced) {
         let kept = config.keep_first().saturating_add(config.keep_recent());
         format!(
             "nothing to fold beyond the {kept} first and recent turns; lower --keep-first or --keep-recent, or give a --target"

@@ -13,7 +13,7 @@ const MOST_STARTS: usize = 1_000;
 const MOST_BYTES: usize = 64 << 20;
 const MOST_COUNTS: usize = 200_000;
 /// A shorter text is counted sooner than it is looked up.
-const LEAST_REMEMBERED_BYTES: usize = 200;
+const LEAST_REMEMBERED_BYTES: usize = 48;
 
 #[derive(Default)]
 pub(crate) struct Memory {

@@ -56,6 +56,17 @@ fn the_switch_reaches_a_running_watch_and_a_failed_save_does_not() {
 }
 
 #[test]
+fn with_live_the_target_is_a_ceiling_and_the_switch_still_holds() {
+    let scratch = Scratch::new();
+    run(&scratch, "auto off").exits(0);
+    let mut watcher = Watcher::start(&scratch, "--live --target 2000");
+    assert_eq!(add(&mut watcher, &scratch, &turns(1..=40)), Value::Null);
+    run(&scratch, "auto on").exits(0);
+    assert_eq!(add(&mut watcher, &scratch, &turns(41..=41)), "target");
+    assert_eq!(add(&mut watcher, &scratch, &turns(42..=42)), Value::Null);
+}
+
+#[test]
 fn a_changed_setting_is_obeyed_and_a_broken_config_is_not() {
     let scratch = Scratch::new();
     scratch.write(CONFIG, "target = 1000");
