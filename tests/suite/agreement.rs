@@ -9,7 +9,7 @@ use tcompact::{ChainReport, CompactionConfig, Engine, Status, Target};
 
 use crate::properties::{settings, steps};
 use crate::script::{Dialect, Step, prompt};
-use crate::support::Scratch;
+use crate::support::{Scratch, sample};
 
 const DIALECTS: [Dialect; 5] =
     [Dialect::OpenAi, Dialect::Anthropic, Dialect::Responses, Dialect::Hermes, Dialect::Tags];
@@ -110,7 +110,7 @@ fn show_eval_stats_and_the_library_agree_with_compact() {
     let mut config =
         Config { failure_persistence: None, max_shrink_iters: 50, ..Config::default() };
     if std::env::var_os("PROPTEST_CASES").is_none() {
-        (config.cases, config.rng_seed) = (120, RngSeed::Fixed(1));
+        (config.cases, config.rng_seed) = (sample(0..280, 0).count() as u32, RngSeed::Fixed(1));
     }
     let scratch = Scratch::new();
     scratch.write("chat.jinja", TEMPLATE);

@@ -87,8 +87,8 @@ pub fn corpus(name: &str) -> String {
     std::fs::canonicalize(Path::new(&root).join(name)).unwrap().to_str().unwrap().to_owned()
 }
 
-/// Every third of the corpus tests' `cases` from `offset`, or all with `TCOMPACT_EVERY_CASE` set.
+/// Every seventh of a slow test's `cases` from `offset`, or all with `TCOMPACT_EVERY_CASE` set.
 pub fn sample<T>(cases: impl IntoIterator<Item = T>, offset: usize) -> impl Iterator<Item = T> {
-    let step = if std::env::var_os("TCOMPACT_EVERY_CASE").is_some() { 1 } else { 3 };
+    let step = if std::env::var_os("TCOMPACT_EVERY_CASE").is_some() { 1 } else { 7 };
     cases.into_iter().skip(offset % step).step_by(step)
 }

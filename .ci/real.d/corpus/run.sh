@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Runs every case of the corpus tests, of which .ci/run has time for a sample.
+# Runs every case of the corpus tests and of other slow tests, of which .ci/run has time for a sample.
 set -euo pipefail
 
 export TCOMPACT_EVERY_CASE=1
-cargo test --locked --test suite -- --ignored
+cargo test --locked --test suite -- --include-ignored
 cargo test --locked --test tokens -- --ignored corpus
 
 cargo build --locked --release --quiet

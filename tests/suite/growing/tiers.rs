@@ -1,6 +1,6 @@
 use super::diary::{Kind, TASK};
 use super::{blocks, compact, listing, run, with_four_blocks};
-use crate::support::Scratch;
+use crate::support::{Scratch, sample};
 
 const TURNS: [&str; 4] = ["3-8", "9-14", "15-20", "21-26"];
 
@@ -26,7 +26,7 @@ fn expected(reached: u64, marks: &[usize]) -> (Option<&'static str>, Vec<String>
 
 #[test]
 fn each_tier_starts_at_its_threshold_with_any_marks_in_every_format() {
-    for &kind in Kind::ALL {
+    for (nth, &kind) in Kind::ALL.iter().enumerate() {
         let scratch = with_four_blocks(kind);
         let edges = [(0, 60), (60, 75), (75, 90), (90, 100)].map(|(below, percent)| {
             let window = window_at(&scratch, percent);
@@ -36,7 +36,7 @@ fn each_tier_starts_at_its_threshold_with_any_marks_in_every_format() {
             for id in marks {
                 run(&scratch, &format!("blocks mark chat.jsonl b{id}")).exits(0);
             }
-            for &(window, reached) in edges.as_flattened() {
+            for &(window, reached) in sample(edges.as_flattened(), nth + marks.len()) {
                 check_tier(&scratch, window, reached, marks, kind);
             }
         }
