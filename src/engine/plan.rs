@@ -60,7 +60,7 @@ pub(crate) fn plan(
         Err(error) => return Ok(Compaction::invalid(error)),
     };
     let mut compaction = planner.fit(&measure)?;
-    if compaction.run.conclusion.status() != Status::Invalid {
+    if compaction.run.conclusion.status() != Status::Invalid && request.is_reported() {
         compaction.warnings.splice(0..0, planner.meter_warning(&measure));
         planner.assess(&mut compaction);
     }
@@ -206,7 +206,7 @@ impl Planner<'_> {
             compaction.warnings.push(THINNED_PASTE.to_owned());
         }
         (compaction.draft, compaction.run) = chain.run(&Context::new(budget))?;
-        if !compaction.draft.is_unchanged() {
+        if !compaction.draft.is_unchanged() && self.request.is_reported() {
             compaction.ungrounded = Grounding::of(transcript, &compaction.draft).ungrounded;
             if rules.purpose == Purpose::Training {
                 compaction.ungrounded_quotes = quotes::lost_by(transcript, &compaction.draft);

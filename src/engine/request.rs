@@ -28,6 +28,8 @@ pub(crate) struct Request<'r> {
 pub(crate) struct Order {
     pub trigger: Trigger,
     pub target: usize,
+    /// Without a report, what the draft loses is not worked out.
+    pub is_reported: bool,
 }
 
 /// How a transcript is written.
@@ -46,5 +48,9 @@ impl Request<'_> {
     pub fn new(engine: &Engine) -> Self {
         let conditions = Conditions { now: engine.config().clock(), ..Conditions::default() };
         Self { conditions, ..Self::default() }
+    }
+
+    pub(super) fn is_reported(&self) -> bool {
+        self.order.is_none_or(|order| order.is_reported)
     }
 }

@@ -99,6 +99,7 @@ impl Simulation {
         let totals = &mut replayed.totals;
         let mut walk = Walk::new(engine, subject.head, subject.rules);
         walk.meter = run.meter;
+        walk.is_reported = false;
         let mut remains = Remains::default();
         let mut next = run.messages.start;
         for (nth, step) in run.steps.iter().enumerate() {

@@ -72,20 +72,31 @@ impl<'a> Transcript<'a> {
         overhead: usize,
     ) -> Self {
         conversation.keep_decoded();
-        let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
+        let Conversation { system, tools, messages, answers, recorded } = &mut conversation;
         let family = recorded.model.as_deref().map(Family::of).unwrap_or_default();
         let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
-        for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
+        for message in system.iter_mut().chain(messages).chain(in_answers) {
             message.count(&*counter, family, overhead);
         }
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
             + tools.as_ref().map_or(0, |tools| tools.count(&*counter));
+        let answer_tokens =
+            answers.iter().map(|(_, answer)| answer.iter().map(Message::tokens).sum()).max();
+        Self::of_counted(conversation, counter, overhead, outside_tokens, answer_tokens)
+    }
+
+    fn of_counted(
+        conversation: Conversation<'a>,
+        counter: Arc<dyn TokenCounter>,
+        overhead: usize,
+        outside_tokens: usize,
+        answer_tokens: Option<usize>,
+    ) -> Self {
+        let Conversation { system, tools, mut messages, recorded, .. } = conversation;
         let blocks = block::find_all(&mut messages);
         prompt::mark_all(&mut messages);
         pairing::link_results(&mut messages);
         bonds::close_to_text(&mut messages);
-        let answer_tokens =
-            answers.iter().map(|(_, answer)| answer.iter().map(Message::tokens).sum()).max();
         let own_tokens: usize = messages.iter().map(Message::tokens).sum();
         Self {
             answer_tokens,
@@ -138,19 +149,24 @@ impl<'a> Transcript<'a> {
         excerpt
     }
 
-    /// This transcript with other `messages`.
+    /// This transcript with other `messages`, which are counted as its own are.
     pub(crate) fn with_messages(&self, messages: Vec<Message<'a>>) -> Self {
-        let conversation = Conversation {
+        let mut conversation = Conversation {
             system: self.system.clone(),
             tools: self.tools.clone(),
             messages,
             answers: Vec::new(),
             recorded: self.recorded.clone(),
         };
-        let mut other = Self::new(conversation, self.counter.clone(), self.overhead);
-        other.answer_tokens = self.answer_tokens;
-        other.tokens += self.answer_tokens.unwrap_or(0);
-        other
+        conversation.keep_decoded();
+        let counter = self.counter.clone();
+        Self::of_counted(
+            conversation,
+            counter,
+            self.overhead,
+            self.outside_tokens,
+            self.answer_tokens,
+        )
     }
 
     /// Gives `message` the size that it would have in this transcript, by an equal `counter`.

@@ -34,6 +34,7 @@ pub(crate) struct Walk<'e, 'a> {
     tokens: usize,
     /// How the provider counts, where that is known to differ. The ceiling is by its count.
     pub meter: Option<Meter>,
+    pub is_reported: bool,
     pub(super) memory: Option<&'e Memory>,
     pub(super) recall_line: &'e str,
     /// A provider has refused the request as it now stands.
@@ -69,6 +70,7 @@ impl<'e, 'a> Walk<'e, 'a> {
             head,
             messages: Vec::new(),
             meter: None,
+            is_reported: true,
             memory: None,
             recall_line: "",
             has_overflowed: false,
@@ -142,7 +144,7 @@ impl<'e, 'a> Walk<'e, 'a> {
         let order = Request {
             conditions: Conditions { muted: &[Trigger::Pressure], ..Conditions::default() },
             zones: Some(&depth.zones),
-            order: Some(Order { trigger, target: aim.max(1) }),
+            order: Some(Order { trigger, target: aim.max(1), is_reported: self.is_reported }),
             ..Request::default()
         };
         let mut compaction = plan(self.engine, &opened, &order)?;
