@@ -160,7 +160,6 @@ impl Lookup {
         let (text, next) = if query.is_empty() {
             page.of_pieces(self.from)
         } else {
-            // Ranks count the hits that are skipped, since a page is among those once it is given.
             let new = worth_showing(&hits, &past.pieces, &past.shown);
             page.of_hits(new.filter(|(rank, _)| *rank >= self.from))
         };

@@ -40,6 +40,14 @@ pub(super) struct Call {
 }
 
 impl Piece {
+    /// Whether it is an earlier recall, which has the words of its query and only copies of other text.
+    pub(super) fn is_recall(&self) -> bool {
+        let asks =
+            |call: &Call| call.tool.ends_with("recall") || call.subject.contains("tcompact recall");
+        let is_page = ["[turn ", "[earlier turn "].iter().any(|label| self.text.starts_with(label));
+        self.call.as_deref().is_some_and(asks) && (self.kind == PartKind::Call || is_page)
+    }
+
     /// Its role, as a request names it.
     pub(super) fn role_name(&self) -> &'static str {
         match (self.kind, self.role) {

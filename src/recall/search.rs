@@ -50,7 +50,7 @@ enum Coverage {
 pub(super) fn search(pieces: &[Piece], wanted: &[usize], query: &str) -> Vec<Hit> {
     let Some(mut terms) = Terms::of(query) else { return Vec::new() };
     let mut index = Index::new(terms.len());
-    for &piece in wanted.iter().filter(|&&piece| !is_recall(&pieces[piece])) {
+    for &piece in wanted.iter().filter(|&&piece| !pieces[piece].is_recall()) {
         index.add(&mut terms, piece, &pieces[piece]);
     }
     let mut hits = index.scored();
@@ -106,14 +106,6 @@ pub(super) fn worth_showing<'h>(
         Some(is_new.then_some((rank, hit)))
     });
     new.flatten()
-}
-
-/// An earlier recall has the words of its query, and only copies of other text.
-fn is_recall(piece: &Piece) -> bool {
-    let asks =
-        |call: &Call| call.tool.ends_with("recall") || call.subject.contains("tcompact recall");
-    let is_page = ["[turn ", "[earlier turn "].iter().any(|label| piece.text.starts_with(label));
-    piece.call.as_deref().is_some_and(asks) && (piece.kind == PartKind::Call || is_page)
 }
 
 /// How often each passage has each term of one query.

@@ -22,7 +22,8 @@ pub(crate) struct Shown {
 impl Shown {
     pub fn of<'b>(pieces: &[Piece], blocks: impl IntoIterator<Item = &'b Block>) -> Self {
         let mut shown = Self::default();
-        for Piece { text, .. } in pieces {
+        // Whoever asks again must get the same answer, and not the next best.
+        for Piece { text, .. } in pieces.iter().filter(|piece| !piece.is_recall()) {
             shown.texts.insert(hash(text));
             shown.lines.extend(text.lines().map(|line| hash(line.trim_ascii())));
             if text.contains(" cut]") {

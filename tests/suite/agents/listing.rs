@@ -110,11 +110,11 @@ fn recall_needs_no_archive_after_an_append_or_in_a_fork() {
 #[test]
 fn every_command_that_takes_a_transcript_takes_a_session() {
     let scratch = home(3);
-    for command in [&["stats"][..], &["show"], &["check"], &["blocks", "list"]] {
+    for command in
+        [&["stats"][..], &["show"], &["check"], &["blocks", "list"], &["eval"], &["simulate"]]
+    {
         scratch.run(&[command, &["--session", "here"]].concat()).exits(0);
     }
-    let too_short = scratch.run(&["eval", "--session", "here"]).exits(2).stderr;
-    assert!(too_short.contains("read 1 transcript"), "{too_short}");
     let stats = scratch.run(&["stats", "--session", "1111"]).exits(0).stdout;
     assert!(stats.contains("18,000") && stats.contains("cat src/discounts.rs"), "{stats}");
 }
