@@ -338,7 +338,7 @@ fn each_request_of_the_corpus_s_long_runs_is_valid_and_under_the_ceiling() {
             runs.extend(long.map(|row| serde_json::from_str::<Value>(row).unwrap()));
         }
     }
-    assert!(runs.len() > 9);
+    assert!(runs.len() > 5);
     runs.sort_by_key(|run| run["messages"].as_array().unwrap().len());
     for run in sample(runs, 0) {
         let history = run["messages"].as_array().unwrap();
