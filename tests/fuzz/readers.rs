@@ -7,9 +7,10 @@ use std::sync::LazyLock;
 use serde::de::IgnoredAny;
 use tcompact::{ChainReport, CompactionConfig, Engine, Status};
 
-static ENGINES: LazyLock<[Engine; 4]> = LazyLock::new(|| {
+static ENGINES: LazyLock<[Engine; 5]> = LazyLock::new(|| {
     [
         "target = 400",
+        "target = 500\nlive = true",
         "target = 700\npurpose = 'training'",
         "target = 150\nchain = ['outline', 'truncate']\nterminal_min_recent = 1",
         "keep_first_turns = 1\nkeep_recent_turns = 1\ntool_output_max_lines = 3",

@@ -107,4 +107,4 @@ def test_a_hook_runs_the_command_and_not_python(tmp_path):
         "install", "claude-code", env={"HOME": tmp_path, "PATH": os.environ["PATH"]}
     )
     assert run.returncode == 0, run.stderr
-    assert f"{script} hook" in (tmp_path / ".claude/settings.json").read_text()
+    assert f"-v {script} ||" in (tmp_path / ".claude/settings.json").read_text()

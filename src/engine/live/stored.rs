@@ -14,11 +14,13 @@ use crate::engine::open::{Origin, Source};
 use crate::engine::request::{Request, WriteMode};
 use crate::engine::setup::Engine;
 use crate::engine::write::{self, MISREAD, Output};
-use crate::format::{ReadError, Reading};
+use crate::format::{ReadError, Reading, shape_of};
 use crate::transcript::{Conversation, Message, MessageEdit, Transcript};
 
 const ONLY_COPIED: &str = "--live gives an agent's next request, and neither forks nor appends to \
                            a session; use -o, or leave --live out";
+
+const MOST_CUTS_A_MESSAGE: usize = 4;
 
 /// The history with the cuts so far.
 #[derive(Default)]
@@ -30,6 +32,10 @@ struct Progress {
     last: Option<(usize, usize)>,
     /// The format and the number of messages that the bytes should be read as.
     expected: Option<(&'static str, usize)>,
+    /// The damage that the first reading found, whose lines are those of the input.
+    damage: Option<Vec<String>>,
+    /// The most cuts that it can need. More would mean that cuts are not read back as they were made.
+    most_cuts: Option<usize>,
 }
 
 pub(in crate::engine) fn run(
@@ -58,8 +64,11 @@ pub(in crate::engine) fn run(
             Ok(reading) => reading,
             Err(error) => return Ok(write::unreadable(engine, source, request, error)),
         };
-        let origin = Origin::of(engine, &reading);
-        if progress.expected.is_some_and(|expected| !reads_right(&reading, expected)) {
+        let warnings = progress.damage.get_or_insert_with(|| reading.warnings.clone()).clone();
+        let origin = Origin { warnings, ..Origin::of(engine, &reading) };
+        let messages = reading.conversation.messages.len();
+        progress.most_cuts.get_or_insert(progress.cuts.count + MOST_CUTS_A_MESSAGE * messages);
+        if !progress.reads_right(&reading, source) {
             let mut failed = Compaction::default();
             failed.run.conclusion = Conclusion::Failed(MISREAD.to_owned());
             return Ok(write::whole(engine, source, request, &origin, failed, None));
@@ -139,12 +148,6 @@ fn written(reading: Reading<'_>, cut: &Cut) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// In a damaged file, removing a record can bring a dead one to life.
-fn reads_right(reading: &Reading<'_>, (format, messages): (&str, usize)) -> bool {
-    let is_damaged = !reading.warnings.is_empty() || reading.format != format;
-    !is_damaged || reading.conversation.messages.len() == messages
-}
-
 /// Whether a walk of the whole history would have made the cuts of `start`, with which `reading` opens.
 fn continues(reading: &Reading<'_>, start: &Start) -> bool {
     let messages = &reading.conversation.messages;
@@ -166,9 +169,26 @@ fn setting_of(reading: &Reading<'_>) -> Hash {
 }
 
 impl Progress {
+    /// Whether `reading` is what the last cut should have left. In a damaged file, removing a record
+    /// can bring a dead one to life, or make a broken line the first.
+    fn reads_right(&self, reading: &Reading<'_>, source: &Source<'_>) -> bool {
+        let messages = reading.conversation.messages.len();
+        let (Some((format, expected)), Some(bytes)) = (self.expected, &self.bytes) else {
+            return true;
+        };
+        let is_sound = self.is_sound() && reading.format == format;
+        let is_same_shape = || shape_of(bytes) == shape_of(source.bytes());
+        Some(self.cuts.count) <= self.most_cuts
+            && (is_sound || (messages == expected && is_same_shape()))
+    }
+
+    fn is_sound(&self) -> bool {
+        self.damage.as_ref().is_none_or(Vec::is_empty)
+    }
+
     /// What to remember of the last cut, if it changed nothing after itself.
     fn start(&self, original: &[u8], reading: &Reading<'_>) -> Option<Start> {
-        let (rest, messages) = self.last?;
+        let (rest, messages) = self.last.filter(|_| self.is_sound())?;
         let bytes = self.bytes.as_deref()?;
         let (compacted, later) = bytes.split_at(bytes.len().checked_sub(rest)?);
         let replaced = original.strip_suffix(later)?;
