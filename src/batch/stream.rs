@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::pipeline::{self, Feeder};
 use super::{BatchError, Input, Row};
 use crate::engine::Engine;
-use crate::format::{Contents, Hints, MaxBytes, ReadError, Splitter, Table};
+use crate::format::{Contents, Foreign, Hints, MaxBytes, ReadError, Splitter, Table};
 use crate::fs::read_failure;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -106,6 +106,7 @@ fn read_input<T: Send + 'static>(
     let what = match &splitter.contents {
         Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,
         Contents::NoJson { .. } => input.is_optional.then_some(None),
+        Contents::Text => Some((!input.is_optional).then(Foreign::text)),
         Contents::Foreign(Some(_)) if options.has_path => None,
         Contents::Foreign(_) if (options.has_format || options.has_path) && !input.is_optional => {
             None

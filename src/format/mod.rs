@@ -25,7 +25,7 @@ use container::parsed_row::{Item, ParsedRow};
 pub(crate) use container::split::{Contents, Row, Splitter, row_at};
 pub(crate) use detect::{Shape, is_json, shape_of};
 pub(crate) use dialect::shared::provider_items::summary_in;
-pub(crate) use foreign::name_of_binary;
+pub(crate) use foreign::{Foreign, name_of_binary};
 pub(crate) use json::patch::Patch;
 pub(crate) use json::settings;
 pub(crate) use json::span::Span;

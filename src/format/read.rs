@@ -86,22 +86,26 @@ fn read_in_dialect<'a>(
         }
         return match row.quoted() {
             Some(string) => read_quoted(Opened::of(bytes, string)?, hints),
-            None => read_row(&row, hints.format),
+            None => read_row(&row, hints),
         };
     }
     limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
     if let Some(session) = hints.format.or_else(|| registry::of_file(bytes)).and_then(read_session)
     {
+        if session.is_mostly_unread && hints.format.is_none() {
+            return Err(foreign::mostly_unread(bytes));
+        }
         return Ok(session);
     }
     let mut all = Vec::new();
     let warnings = records::each(bytes, |record| all.push(record));
-    let mut reading = read_row(&ParsedRow::of_records(bytes, all)?, hints.format)?;
+    let mut reading = read_row(&ParsedRow::of_records(bytes, all)?, hints)?;
     reading.warnings.extend(warnings);
     Ok(reading)
 }
 
-fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a>, ReadError> {
+fn read_row<'a>(row: &ParsedRow<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
+    let named = hints.format;
     limit::admit(row.items().map_or(0, <[_]>::len))?;
     let format = named.or_else(|| registry::of_row(row));
     let Some(format @ Format { reader: Reader::Rows { dialect, .. }, .. }) = format else {
@@ -112,13 +116,17 @@ fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a
         });
     };
     // Whoever names a format has not left it to a guess.
-    if named.is_none()
-        && registry::IMITATED.contains(&format.name())
-        && let Some(refusal) = foreign::misfit(row)
-    {
+    let is_guess = named.is_none() && registry::IMITATED.contains(&format.name());
+    if is_guess && let Some(refusal) = foreign::misfit(row) {
         return Err(refusal);
     }
     let mut reading = dialect.read(row)?;
+    if is_guess
+        && hints.messages_path.is_none()
+        && foreign::is_mostly_unread(row, &reading.conversation)
+    {
+        return Err(foreign::mostly_unread(row.source));
+    }
     reading.format = format.name();
     reading.conversation.recorded.model = model_name::of(row);
     keep_signed_reasoning(&mut reading.conversation);
@@ -132,7 +140,7 @@ fn read_row<'a>(row: &ParsedRow<'a>, named: Option<Format>) -> Result<Reading<'a
 fn read_quoted<'a>(opened: Opened<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
     let row = ParsedRow::parse_at(&opened.row, hints.messages_path)?;
     let Reading { format, id, conversation, rules, warnings, has_token_ids, last_activity, .. } =
-        read_row(&row, hints.format)?;
+        read_row(&row, hints)?;
     let conversation = conversation.into_owned();
     let messages_path = hints.messages_path.map(str::to_owned);
     let writer = QuotedRow { opened, format: hints.format, messages_path };
@@ -159,8 +167,9 @@ impl WriteBack for QuotedRow<'_> {
         draft: &Draft,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let row = ParsedRow::parse_at(&self.opened.row, self.messages_path.as_deref());
-        let reading = row.and_then(|row| read_row(&row, self.format)).map_err(io::Error::other)?;
+        let hints = Hints { format: self.format, messages_path: self.messages_path.as_deref() };
+        let row = ParsedRow::parse_at(&self.opened.row, hints.messages_path);
+        let reading = row.and_then(|row| read_row(&row, hints)).map_err(io::Error::other)?;
         reading.write_back.write(transcript, draft, &mut self.opened.closing(out))
     }
 }

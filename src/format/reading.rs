@@ -17,6 +17,8 @@ pub(crate) struct Reading<'a> {
     pub lines: Vec<usize>,
     /// The line on which a second session starts, in a file that was joined from several.
     pub joint: Option<usize>,
+    /// Most of a session's messages are left out, for no reason that its agent would have.
+    pub is_mostly_unread: bool,
     /// The time of the last response or tool result.
     pub last_activity: Option<jiff::Timestamp>,
     pub write_back: Box<dyn WriteBack + 'a>,
@@ -38,6 +40,7 @@ impl<'a> Reading<'a> {
             has_token_ids: false,
             lines: Vec::new(),
             joint: None,
+            is_mostly_unread: false,
             last_activity: None,
             write_back: Box::new(write_back),
         }

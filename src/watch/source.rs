@@ -33,7 +33,7 @@ pub(super) fn read(
     match splitter.contents {
         // A table is written whole, and never grows.
         _ if splitter.table.is_some() => return Ok(Found::Foreign),
-        Contents::NoJson { .. } => return Ok(Found::NothingYet),
+        Contents::NoJson { .. } | Contents::Text => return Ok(Found::NothingYet),
         Contents::Binary(_) => return Ok(Found::Foreign),
         Contents::Foreign(_) if format.is_none() => return Ok(Found::Foreign),
         _ => {}

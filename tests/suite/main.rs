@@ -22,6 +22,7 @@ mod inspect;
 mod layout;
 mod library;
 mod limits;
+mod logs;
 mod losses;
 mod manual;
 mod models;

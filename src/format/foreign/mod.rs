@@ -3,12 +3,14 @@
 
 mod lookalike;
 mod names;
+mod unread;
 
 pub(super) use lookalike::misfit;
 pub(crate) use names::{Foreign, name_of_binary};
+pub(super) use unread::is_mostly_unread;
 
-use super::container::location;
 use super::container::parsed_row::ParsedRow;
+use super::container::{location, records};
 use super::{ReadError, registry};
 
 impl ReadError {
@@ -40,4 +42,24 @@ pub(super) fn describe_row(row: &ParsedRow<'_>) -> Option<Foreign> {
             advice: path.map(|path| format!("try --messages-path {path}")),
         })
     })
+}
+
+/// The refusal of `bytes`, of which a dialect would read only the lesser part.
+pub(super) fn mostly_unread(bytes: &[u8]) -> ReadError {
+    let mut known = None;
+    records::until(bytes, |record| {
+        known = names::of_record(&record.fields);
+        known.is_some()
+    });
+    let problem = "most of its text is in no message that would be read";
+    ReadError::unsupported(Some(match known {
+        Some(known) => Foreign { what: format!("{}, and {problem}", known.what), ..known },
+        None => Foreign {
+            what: problem.to_owned(),
+            advice: Some(
+                "say where the messages are with --messages-path, or read it anyway with --format"
+                    .to_owned(),
+            ),
+        },
+    }))
 }

@@ -77,7 +77,68 @@ const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["part_kind"], ("a list of Pydantic AI messages", "write them as OpenAI chat messages")),
 ];
 
-const BY_MAGIC: [(&[u8], Name); 9] = [
+/// Whether a record is of one agent's sessions.
+type IsOwn = fn(&Object<'_>) -> bool;
+
+/// The sessions of agents that we do not read, by any one of their records.
+const BY_RECORD: &[(IsOwn, Name)] = &[
+    (
+        |record| record.kind() == "session.start" && record.get("data").is_some(),
+        (
+            "a GitHub Copilot CLI session",
+            "write its user.message, assistant.message and tool.execution_complete events as OpenAI chat messages",
+        ),
+    ),
+    (
+        |record| record.kind() == "metadata" && record.get("protocol_version").is_some(),
+        (
+            "a Kimi Code wire log",
+            "write the messages that its events add to the context as OpenAI chat messages",
+        ),
+    ),
+    (
+        |record| record.get("sessionId").and(record.object("message").get("parts")).is_some(),
+        (
+            "a Qwen Code session",
+            "give only its messages, which are Gemini's: jq -cs '{contents: map(.message // empty)}'",
+        ),
+    ),
+    (
+        |record| {
+            record.get("uuid").is_some()
+                && record.raw("sessionId").is_some_and(|id| id.starts_with("session-"))
+        },
+        (
+            "an iFlow session",
+            "give only its messages, which are Anthropic's: jq -c '.message // empty'",
+        ),
+    ),
+    (
+        |record| record.get("role").and(record.object("message").get("content")).is_some(),
+        (
+            "a Cursor agent transcript",
+            "give only its messages, which are Anthropic's: jq -c '{role} + .message'",
+        ),
+    ),
+    (
+        |record| record.kind() == "user" && record.get("prompt_index").is_some(),
+        (
+            "a Grok CLI session",
+            "write it as OpenAI chat messages, with each type as a role and tool_result as tool",
+        ),
+    ),
+];
+
+const AS_CHAT: &str = "write each conversation as a row of OpenAI chat messages";
+
+const BY_MAGIC: [(&[u8], Name); 10] = [
+    (
+        b"# aider chat started",
+        (
+            "an Aider chat history",
+            "log Aider's API calls with a gateway, or write the chat as OpenAI chat messages",
+        ),
+    ),
     (b"PAR1", ("a Parquet file", parquet::ADVICE)),
     (b"PARE", ("an encrypted Parquet file", "decrypt it first")),
     (
@@ -96,6 +157,11 @@ const BY_MAGIC: [(&[u8], Name); 9] = [
 ];
 
 impl Foreign {
+    /// A file with no JSON in it.
+    pub fn text() -> Self {
+        Self::from(("text that is not JSON", AS_CHAT))
+    }
+
     /// A Parquet table with these columns, of which none holds messages.
     pub fn table_with(columns: &[&str]) -> Self {
         Self {
@@ -134,12 +200,18 @@ pub(super) fn of(row: &ParsedRow<'_>) -> Option<Foreign> {
     };
     let of_element = || by(BY_ROW, &items.first().filter(|_| row.fields.is_empty())?.fields);
     let name = by(BY_ROW, &row.fields).or_else(|| items.iter().find_map(of_message));
-    name.or_else(of_element).map(Foreign::from)
+    let of_records = || of_record(items.first().map_or(&row.fields, |first| &first.fields));
+    name.or_else(of_element).map(Foreign::from).or_else(of_records)
+}
+
+/// The session that has a record with these `fields`, if it is one that we do not read.
+pub(super) fn of_record(fields: &Object<'_>) -> Option<Foreign> {
+    BY_RECORD.iter().find(|(is_own, _)| is_own(fields)).map(|(_, name)| Foreign::from(*name))
 }
 
 /// What a file that starts with `start` is, if it is known not to be JSON.
 pub(crate) fn name_of_binary(start: &[u8]) -> Option<Foreign> {
-    let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.starts_with(magic));
+    let by_magic = BY_MAGIC.iter().find(|(magic, _)| start.trim_ascii_start().starts_with(magic));
     let header = start.split(|&byte| byte == b'\n').next()?.trim_ascii();
     let is_header = |separator: u8| {
         let is_column = |name: &[u8]| {

@@ -63,7 +63,9 @@ pub(crate) fn of_prose(text: &str) -> Vec<Argument> {
     }
     let fenced =
         call.strip_prefix("```").and_then(|fence| fence.split_once('\n')?.1.rsplit_once("```"));
-    let command = fenced.map_or(call, |(command, _)| command).trim();
+    let executed = || call.strip_prefix("<execute>")?.split_once("</execute>");
+    let command = fenced.or_else(executed).map_or(call, |(command, _)| command).trim();
+    let command = command.strip_prefix("ACTION:").map_or(command, str::trim_start);
     vec![Argument { key: "command".to_owned(), value: command.to_owned() }]
 }
 

@@ -21,7 +21,8 @@ const RESULT_OPENINGS: [&str; 12] = [
     "tool result:",
 ];
 
-const CALL_TAGS: [(&str, &str); 6] = [
+const CALL_TAGS: [(&str, &str); 7] = [
+    ("<execute>", "</execute>"),
     ("<function=", "</function>"),
     ("<tool_call>", "</tool_call>"),
     ("<invoke name=", "</invoke>"),
@@ -42,6 +43,13 @@ pub(crate) fn has_loose_call(text: &str) -> bool {
     memmem::find_iter(text.as_bytes(), "```").nth(1).is_some()
         || text.starts_with("Action:")
         || text.contains("\nAction:")
+        || ends_in_action(text)
+}
+
+/// Whether `text` closes with an action: a line that is labelled so, and at most one more.
+pub(crate) fn ends_in_action(text: &str) -> bool {
+    let mut last_lines = text.trim_end().lines().rev().take(2);
+    last_lines.any(|line| line.starts_with("Action:") || line.starts_with("ACTION:"))
 }
 
 /// Whether `text` reads as a harness's answer to a call.
@@ -81,7 +89,7 @@ pub(crate) fn submits(text: &str) -> bool {
 /// The tools that the calls in `text` name. A fence is named by its language.
 pub(crate) fn tool_names(text: &str) -> Vec<&str> {
     static NAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        let tags = r#"<function=|<invoke name="|<execute_|^Action: *|^```"#;
+        let tags = r#"<function=|<invoke name="|<execute_|^(?:Action|ACTION):\s*|^```"#;
         let json = r#"(?:\A|<tool_call>|\}, *)\s*\[?\{\s*["']name["']\s*:\s*["']"#;
         Regex::new(&format!(r"(?m-u)(?:{tags}|{json})([\w.-]+)")).ok()
     });
@@ -90,6 +98,9 @@ pub(crate) fn tool_names(text: &str) -> Vec<&str> {
     let parsed = whole.into_iter().chain(tool_call_bodies(text)).map(names_in_json);
     if let Some(names) = parsed.collect::<Option<Vec<_>>>().filter(|names| !names.is_empty()) {
         return names.concat();
+    }
+    if text.contains("<execute>") && text.contains("</execute>") {
+        return vec!["execute"];
     }
     let fences_are_calls = !has_tagged_call(text);
     let captures = NAME.iter().flat_map(|name| name.captures_iter(text));
@@ -126,7 +137,8 @@ pub(crate) fn split_at_call(text: &str) -> (&str, &str) {
     let opens_call = |&at: &usize| CALL_TAGS.iter().any(|(open, _)| text[at..].starts_with(open));
     let tag = memchr_iter(b'<', text.as_bytes()).find(opens_call);
     let last_fence = || memmem::rfind_iter(text.as_bytes(), "```").nth(1);
-    text.split_at(tag.or_else(last_fence).or_else(|| text.find("Action:")).unwrap_or(0))
+    let action = || text.find("Action:").or_else(|| text.find("ACTION:"));
+    text.split_at(tag.or_else(last_fence).or_else(action).unwrap_or(0))
 }
 
 #[cfg(test)]

@@ -122,7 +122,12 @@ fn order_violations<'m>(
         }
         has_begun |= !matches!(role, Role::System | Role::Other);
         let may_repeat = match role {
-            Role::User | Role::Assistant => false,
+            Role::User => false,
+            // Several agents speak in turn.
+            Role::Assistant => {
+                !rules.is_strict()
+                    && previous.is_some_and(|earlier| earlier.speaker() != message.speaker())
+            }
             Role::Tool => !rules.one_result_message,
             Role::System | Role::Other => true,
         };

@@ -77,9 +77,12 @@ impl<R: Read> Lookahead<R> {
         Ok(found.map(|at| (at, self.seen()[at])))
     }
 
-    /// The first line, or at least `length` bytes of it.
+    /// The first line that is not blank, or at least `length` bytes of it.
     pub fn opening(&mut self, length: usize) -> io::Result<&[u8]> {
-        while self.seen().len() < length && !self.seen().contains(&b'\n') && self.read_more()? {}
+        while self.seen().len() < length
+            && !self.seen().trim_ascii_start().contains(&b'\n')
+            && self.read_more()?
+        {}
         Ok(self.seen())
     }
 

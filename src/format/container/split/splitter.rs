@@ -49,6 +49,8 @@ pub(crate) enum Contents {
     Foreign(Option<Foreign>),
     /// A known kind of file that is not JSON.
     Binary(Foreign),
+    /// Lines of which none even starts as a row would.
+    Text,
     /// No JSON value at all. `may_be_torn` if it has the words of a transcript.
     NoJson {
         may_be_torn: bool,
@@ -268,9 +270,11 @@ impl Splitter {
     fn sniff_contents(&mut self, is_pipe: bool) -> io::Result<()> {
         let mut layout = self.layout;
         let mut at = 0;
+        let mut has_object = false;
         for _ in 0..VALUES_TO_SNIFF {
             let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
             let value = &self.input.seen()[value];
+            has_object |= value.starts_with(b"{") || value.starts_with(b"[{");
             if detect::opens_chat(value) {
                 self.contents = Contents::Transcripts;
                 break;
@@ -306,6 +310,9 @@ impl Splitter {
                 (_, contents) => *contents = Contents::Foreign(foreign::describe(value)),
             }
             at = end;
+        }
+        if at > 0 && !has_object && self.contents == (Contents::NoJson { may_be_torn: false }) {
+            self.contents = Contents::Text;
         }
         Ok(())
     }

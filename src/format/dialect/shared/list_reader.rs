@@ -3,10 +3,10 @@
 use std::slice;
 
 use super::content::message_of;
-use super::labels;
 use super::list_writer::{ListWriter, items_of};
 use super::media_lists::MediaList;
 use super::site::{Located, Style};
+use super::{labels, speakers};
 use crate::format::container::answers;
 use crate::format::json::{Json, Object};
 use crate::format::{Item, ParsedRow, ReadError, Reading, activity, billing, token_ids};
@@ -78,6 +78,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
     /// The reading. `request` is the object that holds the system prompt and the tools.
     pub fn finish(mut self, request: &Object<'a>, style: Style, rules: Rules) -> Reading<'a> {
         let row = self.row;
+        speakers::recognise(&mut self.messages, row.items().unwrap_or_default());
         let media = MediaList::all_of(&row.fields, &mut self.messages);
         labels::fix_labelled_answer(&row.fields, &mut self.messages);
         let items = self.lists.iter().flat_map(|list| list.iter());

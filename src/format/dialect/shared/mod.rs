@@ -9,6 +9,7 @@ mod list_writer;
 mod media_lists;
 mod references;
 mod site;
+mod speakers;
 pub(in crate::format) mod text_tools;
 
 pub(in crate::format) use content::{

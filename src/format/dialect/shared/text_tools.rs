@@ -17,11 +17,12 @@ pub(crate) fn recognise(messages: &mut [Message<'_>]) -> bool {
         Role::User => says(message, |text| calls::looks_like_result(text) || is_cut_output(text)),
         role => role == Role::Tool,
     };
-    let has_loose_calls = messages.windows(2).any(|pair| {
-        pair[0].role() == Role::Assistant
-            && is_evident_result(&pair[1])
-            && says(&pair[0], calls::has_loose_call)
-    });
+    let has_loose_calls = always_acts(messages)
+        || messages.windows(2).any(|pair| {
+            pair[0].role() == Role::Assistant
+                && is_evident_result(&pair[1])
+                && says(&pair[0], calls::has_loose_call)
+        });
 
     let answers_as_user = messages.windows(2).any(|pair| {
         let is_call = says(&pair[0], calls::has_tagged_call)
@@ -56,6 +57,25 @@ pub(crate) fn recognise(messages: &mut [Message<'_>]) -> bool {
             calls::has_tagged_call(text) || (has_loose_calls && calls::has_loose_call(text));
         is_call && !reply.is_some_and(is_prompt)
     })
+}
+
+/// Whether the responses that get a reply close with an action, as in a game or a simulator, whose
+/// replies have no wrapper. The first may only accept the rules, and one in ten may go astray.
+fn always_acts(messages: &[Message<'_>]) -> bool {
+    let answered = messages
+        .windows(2)
+        .filter(|pair| pair[0].role() == Role::Assistant && pair[1].role() == Role::User);
+    let mut actions = 0;
+    let mut others = 0;
+    for (nth, pair) in answered.enumerate() {
+        let text = pair[0].parts().iter().rfind(|part| part.kind() == PartKind::Text);
+        if text.is_some_and(|text| calls::ends_in_action(&text.text())) {
+            actions += 1;
+        } else if nth > 0 {
+            others += 1;
+        }
+    }
+    actions >= 2 && others * 10 <= actions
 }
 
 /// Whether `text` is a harness's complaint about a call, or an output that lost its wrapper when we

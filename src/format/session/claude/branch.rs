@@ -75,6 +75,38 @@ impl<'a> Index<'_, 'a> {
         Branch { steps: self.with_parallel_calls(&line), leaf: Some(leaf), preserved }
     }
 
+    /// Whether more is in responses that hang off `branch`, or off nothing, than is on it. Claude
+    /// Code leaves a branch at a prompt, so these links are another agent's and mean something else.
+    pub fn is_flat(&self, branch: &Branch) -> bool {
+        let mut is_on_branch = vec![false; self.nodes.len()];
+        branch.steps.iter().for_each(|step| is_on_branch[step.entry] = true);
+        let mut is_stray = vec![false; self.nodes.len()];
+        let mut stray_responses = 0;
+        let mut stray_bytes = 0;
+        let mut branch_bytes = 0;
+        for (entry, node) in self.nodes.iter().enumerate() {
+            let bytes = if node.is_message() { self.log.json(entry).0.len() } else { 0 };
+            if is_on_branch[entry] {
+                branch_bytes += bytes;
+            } else if self.tree.has(entry) && !node.is_sidechain {
+                let parent = self.tree.parent(entry);
+                let hangs_off = match parent {
+                    Some(parent) => is_on_branch[parent],
+                    None => self.tree.damage_at(entry, self.log).is_none(),
+                };
+                let is_top = hangs_off && node.kind == Kind::Assistant;
+                if is_top {
+                    stray_responses += 1;
+                }
+                if is_top || parent.is_some_and(|parent| is_stray[parent]) {
+                    is_stray[entry] = true;
+                    stray_bytes += bytes;
+                }
+            }
+        }
+        stray_responses > 2 && stray_bytes > branch_bytes
+    }
+
     /// The latest message that no other follows, on the main line if there is one.
     fn leaf(&self) -> Option<usize> {
         let entries = || (0..self.nodes.len()).filter(|&entry| self.tree.has(entry));

@@ -79,7 +79,9 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         tree.push(fields.raw("uuid"), parent);
         nodes.push(node);
     });
-    let branch = Index { log: &log, tree: &tree, nodes: &nodes }.branch(extent, &mut warnings);
+    let index = Index { log: &log, tree: &tree, nodes: &nodes };
+    let branch = index.branch(extent, &mut warnings);
+    let is_mostly_unread = index.is_flat(&branch);
 
     let mut reader = Reader::default();
     let top = branch.steps.first().map_or(0, |step| step.entry);
@@ -110,6 +112,7 @@ pub(super) fn read(bytes: &[u8], extent: Extent) -> Reading<'_> {
         warnings,
         lines: session.slots.anchors.iter().map(|&entry| session.log.line(entry)).collect(),
         joint: session.log.joint,
+        is_mostly_unread,
         last_activity,
         ..Reading::new(conversation, rules, session)
     }
