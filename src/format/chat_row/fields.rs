@@ -8,6 +8,8 @@ use crate::text::escapes::{minify, unescape};
 const ALL: &str = "all";
 /// The keys that a converted row has of its own.
 const WRITTEN_FIELDS: [&str; 6] = ["id", "messages", "tools", "prompt", "chosen", "rejected"];
+/// What a rollout is worth, which stays with it as a label does.
+const REWARDS: [&str; 2] = ["reward", "advantage"];
 /// The fields of a row that some dialect reads as its id or as part of the conversation.
 const READ_FIELDS: &[&str] = &[
     "id",
@@ -88,6 +90,7 @@ pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[Stri
     };
     let mut kept = KeptFields::default();
     let mut matched = Vec::new();
+    let is_rollout = row.fields.get("prompt").and(row.fields.get("completion")).is_some();
     for (key, value) in row.fields.members() {
         let name = unescape(key);
         let is_label = ROW_LABELS.contains(&key);
@@ -95,7 +98,9 @@ pub(crate) fn kept_fields(row: Option<&[u8]>, path: Option<&str>, wanted: &[Stri
         let has_messages = row.has_messages_in(value);
         let is_unasked = has_messages
             || (is_label && value.0 == "null" && !wanted.iter().any(|name| name == ALL));
-        let own = if is_unasked && !WRITTEN_FIELDS.contains(&key) {
+        let own = if is_rollout && REWARDS.contains(&key) {
+            Selection::Whole
+        } else if is_unasked && !WRITTEN_FIELDS.contains(&key) {
             Selection::of(&name, &named)
         } else {
             selection(&name, wanted)

@@ -70,6 +70,10 @@ pub(crate) struct Written {
 pub(crate) fn written(row: &[u8], hints: Hints<'_>) -> Option<Written> {
     let row = ParsedRow::parse_at(row, hints.messages_path).ok()?;
     let prompt = row.items()?;
+    let mut calls = prompt.iter().flat_map(|item| item.fields.list("tool_calls"));
+    if calls.any(Json::is_string) {
+        return None;
+    }
     let with = |answer: &[Json<'_>]| {
         let all = prompt.iter().map(|item| item.json).chain(answer.iter().copied());
         let is_written = answer.iter().all(|message| message.fields().get("role").is_some());

@@ -26,6 +26,8 @@ pub(super) struct Answers<'a> {
     pub answers: Vec<Answer<'a>>,
     /// The other lists that start with the prompt.
     pub repeats: Vec<Vec<Json<'a>>>,
+    /// A completion of several messages. It is no answer, but the rest of the run.
+    pub rollout: Option<Json<'a>>,
 }
 
 impl<'a> Answers<'a> {
@@ -38,6 +40,12 @@ impl<'a> Answers<'a> {
         let found = Vec::from_iter(found.filter(|(_, json)| json.0.starts_with(['"', '{', '['])));
         if found.is_empty() {
             return Self::default();
+        }
+        if let [("completion", completion)] = found[..]
+            && completion.elements_with_fields().nth(1).is_some()
+            && row.any_of(&["label", "kto_tag"]).is_none()
+        {
+            return Self { rollout: Some(completion), ..Self::default() };
         }
         let own = list.elements();
         let shared = |other: Json<'_>| {
@@ -67,6 +75,7 @@ impl<'a> Answers<'a> {
         }
         let others = found.iter().map(|&(_, json)| json).chain(row.get("prompt"));
         let others = others.filter(|&json| !is_own(json) && shared(json) >= length.max(1));
-        Self { prompt_length: Some(length), answers, repeats: others.map(Json::elements).collect() }
+        let repeats = others.map(Json::elements).collect();
+        Self { prompt_length: Some(length), answers, repeats, rollout: None }
     }
 }

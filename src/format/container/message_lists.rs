@@ -20,8 +20,10 @@ impl<'a> MessageLists<'a> {
         // Numbered steps and repeated prompts cannot be given another start by themselves.
         if row.any_item_has("step_id") || !row.repeats().is_empty() {
             return found;
-        } else if let Some(items) = row.items() {
-            found.lists.push(items.iter().map(|item| item.json).collect());
+        } else if row.items().is_some() {
+            for items in row.lists() {
+                found.lists.push(items.iter().map(|item| item.json).collect());
+            }
         } else {
             let lists = location::input_and_output(&row.fields);
             found.prompt = lists[0].filter(|input| input.is_string());

@@ -104,9 +104,24 @@ impl<'a> ParsedRow<'a> {
         let find = || {
             let mut items = Item::list(self.location.list.filter(|list| list.is_array())?);
             items.truncate(self.answers.prompt_length.unwrap_or(usize::MAX));
+            items.extend(self.answers.rollout.into_iter().flat_map(Item::list));
             Some(items)
         };
         self.items.get_or_init(find).as_deref()
+    }
+
+    /// How many of the items are the prompt, if the rest are a rollout in a list of its own.
+    pub fn rollout_start(&self) -> Option<usize> {
+        self.answers.rollout.and(self.location.list).map(|prompt| prompt.elements().len())
+    }
+
+    /// The items, by the list that holds them.
+    pub fn lists(&self) -> Vec<&[Item<'a>]> {
+        let items = self.items().unwrap_or_default();
+        match self.rollout_start().and_then(|start| items.split_at_checked(start)) {
+            Some((prompt, rollout)) => vec![prompt, rollout],
+            None => vec![items],
+        }
     }
 
     /// The string that holds the messages as JSON, if they are saved so.
@@ -123,7 +138,7 @@ impl<'a> ParsedRow<'a> {
     pub fn has_messages_in(&self, value: Json<'_>) -> bool {
         let answers = self.answers().iter().filter_map(|answer| answer.items.first());
         let is_inside = |own: &Json<'_>| Span::find(own.0.as_bytes(), value.0.as_bytes()).is_some();
-        self.location.list.iter().chain(answers).any(is_inside)
+        self.location.list.iter().chain(&self.answers.rollout).chain(answers).any(is_inside)
     }
 
     pub fn answers(&self) -> &[Answer<'a>] {

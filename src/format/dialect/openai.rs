@@ -34,7 +34,7 @@ impl Dialect for OpenAi {
 /// Reads a list of messages that each have a `role` and a `content`.
 pub(crate) fn read_chat<'a>(row: &ParsedRow<'a>) -> Result<Reading<'a>, ReadError> {
     let items = row.required_items()?;
-    let mut reader = ListReader::new(row, vec![items]);
+    let mut reader = ListReader::new(row, row.lists());
     for (index, item) in items.iter().enumerate() {
         let role = item.fields.string("role").ok_or_else(|| {
             ReadError::new(format!("message {index} has no role; give it one, or remove the row"))
@@ -117,7 +117,12 @@ fn read_response<'a>(located: &mut Located<'a>, fields: &Object<'a>) {
     };
     calls.extend(fields.get("function_call"));
     for call in calls.into_iter().filter(|call| !call.is_empty()) {
-        located.push(read_call(call), Site::Fixed);
+        match call.string() {
+            Some(json) => {
+                read_quoted_calls(&json).for_each(|call| located.push(call, Site::Fixed));
+            }
+            None => located.push(read_call(call), Site::Fixed),
+        }
     }
     if let Some(audio) = fields.first_of(&["audio"]).map(Json::fields) {
         let mut spoken = match audio.first_of(&["transcript"]) {
@@ -158,6 +163,13 @@ pub(super) fn read_call(call: Json<'_>) -> Part<'_> {
     let mut part = Part::call(outer.id(&["id"]), name, text);
     part.syntax = syntax;
     part
+}
+
+/// The call, or the list of calls, that was saved as the string `json`.
+fn read_quoted_calls(json: &str) -> impl Iterator<Item = Part<'static>> {
+    let json = Json(json.trim());
+    let calls = if json.is_array() { json.elements() } else { vec![json] };
+    calls.into_iter().map(|call| read_call(call).into_owned())
 }
 
 /// Reasoning that a gateway passes through from another provider, perhaps with a signature.

@@ -50,7 +50,7 @@ impl Dialect for Responses {
         let split = [input, output].map(|list| list.map(Item::list).unwrap_or_default());
         let lists: Vec<_> = match row.items() {
             None if input.or(output).is_some() => split.iter().map(Vec::as_slice).collect(),
-            _ => vec![row.required_items()?],
+            _ => row.required_items().map(|_| row.lists())?,
         };
         crate::format::container::limit::admit(lists.iter().map(|list| list.len()).sum())?;
         let items = lists.iter().copied().flatten();

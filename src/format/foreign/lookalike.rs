@@ -49,7 +49,10 @@ fn look_at(Item { fields, .. }: &Item<'_>) -> Result<(), &'static str> {
     }
     let calls = fields.first_of(&["tool_calls", "function_call"]);
     let is_named_flatly = |call: &Json<'_>| call.fields().raw("function").is_some();
-    if calls.is_some_and(|calls| calls.elements().iter().any(is_named_flatly)) {
+    let is_no_json =
+        |call: &Json<'_>| call.string().is_some_and(|text| Json::parse(text.as_bytes()).is_err());
+    let is_unknown = |call: &Json<'_>| is_named_flatly(call) || is_no_json(call);
+    if calls.is_some_and(|calls| calls.elements().iter().any(is_unknown)) {
         return Err("has a call in a form that is not known");
     }
     let content = fields.first_of(&["content", "value"]);

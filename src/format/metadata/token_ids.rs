@@ -22,6 +22,9 @@ const COMPANIONS: [&str; 8] = [
     "token_type_ids",
 ];
 
+/// A rollout's completion is compacted with its prompt.
+const OF_ROLLOUT: [&str; 2] = ["completion_ids", "completion_logprobs"];
+
 /// Whether a row or a message with these `fields` has any.
 pub(in crate::format) fn are_in(fields: &Object<'_>) -> bool {
     has_own(fields) || has_own(&fields.object("metrics"))
@@ -29,6 +32,11 @@ pub(in crate::format) fn are_in(fields: &Object<'_>) -> bool {
 
 fn has_own(fields: &Object<'_>) -> bool {
     fields.first_of(&IDS).is_some_and(Json::is_array)
+        || (fields.first_of(&OF_ROLLOUT).is_some() && is_rollout(fields))
+}
+
+fn is_rollout(fields: &Object<'_>) -> bool {
+    fields.list("completion").len() > 1
 }
 
 /// The `edited` row without the ids that no longer fit it, and their keys. Messages before the
@@ -61,7 +69,9 @@ pub(crate) fn without_stale(
         let fields = holder.fields();
         if has_own(&fields) {
             let is_list = |key: &&str| fields.get(key).is_some_and(Json::is_array);
-            let keys = Vec::from_iter(IDS.into_iter().chain(COMPANIONS).filter(is_list));
+            let of_rollout = OF_ROLLOUT.into_iter().filter(|_| is_rollout(&fields));
+            let keys =
+                Vec::from_iter(IDS.into_iter().chain(COMPANIONS).chain(of_rollout).filter(is_list));
             splices.remove_members(holder, &keys);
             dropped.extend(keys);
         }

@@ -1,6 +1,7 @@
 //! What production logs: traces, rollouts, agents' histories, and the shapes that resemble them.
 
 mod misreadings;
+mod rollouts;
 
 use serde_json::{Value, json};
 use tcompact::{CompactionConfig, Engine, RowOptions, Status};

@@ -27,7 +27,7 @@ pub(crate) fn read_each<'a>(
     rules: Rules,
 ) -> Result<Reading<'a>, ReadError> {
     let items = row.required_items()?;
-    let mut reader = ListReader::new(row, vec![items]);
+    let mut reader = ListReader::new(row, row.lists());
     for item in items {
         for (nth, located) in (style.locate)(slice::from_ref(item)).into_iter().enumerate() {
             reader.push(located, usize::from(nth == 0));
@@ -79,6 +79,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
     pub fn finish(mut self, request: &Object<'a>, style: Style, rules: Rules) -> Reading<'a> {
         let row = self.row;
         speakers::recognise(&mut self.messages, row.items().unwrap_or_default());
+        self.mask_prompt_of_rollout();
         let media = MediaList::all_of(&row.fields, &mut self.messages);
         labels::fix_labelled_answer(&row.fields, &mut self.messages);
         let items = self.lists.iter().flat_map(|list| list.iter());
@@ -93,7 +94,7 @@ impl<'r, 'a> ListReader<'r, 'a> {
         let lines = (0..self.ends.len()).filter_map(line_of).collect();
         let conversation = Conversation {
             system: system.map(|content| message_of(Role::System, Some(content)).message),
-            tools: request.first_of(&["tools", "functions"]).map(Json::text),
+            tools: tools_of(request).map(Json::text),
             messages: self.messages,
             answers: row.answers().iter().map(|answer| read_answer(answer, style)).collect(),
             ..Conversation::default()
@@ -111,6 +112,23 @@ impl<'r, 'a> ListReader<'r, 'a> {
         };
         Reading { id: row.id(), has_token_ids, lines, ..Reading::new(conversation, rules, writer) }
     }
+
+    /// The responses in a rollout's prompt are examples, which its policy did not write.
+    fn mask_prompt_of_rollout(&mut self) {
+        let Some(start) = self.row.rollout_start() else { return };
+        let count = self.ends.partition_point(|&end| end <= start);
+        for message in self.messages.iter_mut().take(count) {
+            if message.role == Role::Assistant && message.mask().is_none() {
+                message.set_mask(Some(labels::OFF));
+            }
+        }
+    }
+}
+
+/// The last three places are those of verifiers.
+fn tools_of<'a>(request: &Object<'a>) -> Option<Json<'a>> {
+    let own = request.first_of(&["tools", "functions", "tool_defs", "oai_tools"]);
+    own.or_else(|| request.get("completion").and(request.object("info").first_of(&["oai_tools"])))
 }
 
 /// What is no message of the dialect, such as a string, is what a response says.
