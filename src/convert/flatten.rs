@@ -126,9 +126,17 @@ impl Flattener<'_> {
             let is_orphan = matches!(part.kind(), PartKind::Result | PartKind::Submission);
             self.notes.note_repair("orphan_result_as_text", usize::from(is_orphan));
             let text = self.text_of(part);
+            if part.runs_on
+                && let Some(answer) = self.flat.last_mut().filter(|last| last.is_answer())
+                && let Some(result) = answer.parts.last_mut()
+            {
+                result.text.push_str(&format!("\n\n{text}"));
+                continue;
+            }
             // Anything beside a result in a tool message would come between it and the next.
             // A declaration is no part of the talk, and gets no marker.
-            let is_said = message.role() != Role::Tool && part.standing == Standing::None;
+            let is_declaration = part.standing != Standing::None && part.kind() != PartKind::Text;
+            let is_said = message.role() != Role::Tool && !is_declaration;
             if (is_orphan || is_said) && !text.trim().is_empty() {
                 parts.push(part_of(PartKind::Text, text));
             }

@@ -25,6 +25,7 @@ const FORMATS: &[Format] = &[
     Format::rows("swe-agent", "SWE-agent", &dialect::swe_agent::SweAgent),
     Format::rows("responses", "OpenAI Responses", &dialect::responses::Responses),
     Format::rows("sharegpt", "ShareGPT", &dialect::sharegpt::ShareGpt),
+    Format::rows("cline", "Cline", &dialect::cline::Cline),
     Format::rows("anthropic", "Anthropic Messages", &dialect::anthropic::Anthropic),
     Format::rows("openai", "OpenAI chat", &dialect::openai::OpenAi),
     Format::session("claude-code", &session::claude::CLAUDE_CODE),
@@ -37,8 +38,8 @@ const ALIASES: [(&str, &str); 3] =
     [("openai-chat", "openai"), ("openai-responses", "responses"), ("claude", "claude-code")];
 
 /// Other formats borrow the keys of these, so a row that one of them detects needs a second look.
-pub(super) const IMITATED: [&str; 5] =
-    ["swe-agent", "responses", "sharegpt", "anthropic", "openai"];
+pub(super) const IMITATED: [&str; 6] =
+    ["swe-agent", "responses", "sharegpt", "cline", "anthropic", "openai"];
 
 /// A transcript format. It parses from the name that `--format` takes, such as `openai`.
 #[derive(Clone, Copy)]

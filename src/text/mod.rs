@@ -13,7 +13,7 @@ mod tool_use;
 mod words;
 
 pub(crate) use json::{escapes, json_walk};
-pub(crate) use tool_use::{arguments, calls, failure, quoted, wrapping};
+pub(crate) use tool_use::{arguments, calls, elements, failure, quoted, wrapping};
 pub(crate) use words::{focus, ids, names, prose, rules};
 
 /// The largest character boundary of `text` at or before `offset`.

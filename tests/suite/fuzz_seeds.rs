@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use tcompact::{CompactionConfig, Engine, Format};
+use tcompact::{CompactionConfig, Engine, Format, RowOptions};
 
 use crate::frameworks::Framework;
 use crate::script::{Dialect, agent_run};
@@ -21,6 +21,10 @@ fn seeds() -> Vec<String> {
     seeds.extend(Dialect::ALL.map(|dialect| dialect.row(&run)));
     seeds.extend(Framework::ALL.map(|framework| framework.row(&run).to_string()));
     seeds.extend(crate::parts::rows());
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fuzz/seeds");
+    for file in std::fs::read_dir(folder).unwrap() {
+        seeds.push(std::fs::read_to_string(file.unwrap().path()).unwrap());
+    }
     seeds
 }
 
@@ -30,7 +34,8 @@ fn every_format_has_a_seed() {
     let folder = std::env::var_os("TCOMPACT_SEEDS").map(PathBuf::from);
     let mut formats = BTreeSet::new();
     for (number, seed) in seeds().into_iter().enumerate() {
-        formats.extend(engine.compact(seed.as_bytes()).unwrap().report.format);
+        let report = engine.to_rows(seed.as_bytes(), RowOptions::default()).unwrap().report;
+        formats.extend(report.format);
         if let Some(folder) = &folder {
             std::fs::write(folder.join(format!("seed-{number}")), seed).unwrap();
         }

@@ -3,6 +3,7 @@
 pub(super) mod anthropic;
 pub(super) mod atif;
 pub(super) mod bedrock;
+pub(super) mod cline;
 pub(super) mod gemini;
 pub(super) mod inspect;
 pub(super) mod langchain;

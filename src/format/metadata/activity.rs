@@ -45,6 +45,6 @@ pub(crate) fn time_in(fields: &Object<'_>) -> Option<Timestamp> {
 }
 
 fn stamp_in<'a>(fields: &Object<'a>) -> Option<Cow<'a, str>> {
-    let own = fields.first_of(&["timestamp", "created_at", "createdAt", "create_time"]);
+    let own = fields.first_of(&["timestamp", "created_at", "createdAt", "create_time", "ts"]);
     own.or_else(|| fields.get("extra")?.fields().get("timestamp"))?.scalar()
 }

@@ -8,7 +8,8 @@ use crate::format::json::{Json, Object};
 const KEYS: [&str; 7] =
     ["model", "modelId", "model_id", "modelID", "model_name", "modelName", "modelVersion"];
 /// The objects in which frameworks keep it, beside a conversation or inside a message.
-const HOLDERS: [&str; 10] = [
+const HOLDERS: [&str; 11] = [
+    "modelInfo",
     "response",
     "agent",
     "info",

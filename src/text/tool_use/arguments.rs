@@ -1,6 +1,6 @@
 //! The values in a call's arguments, decoded, whether the call is JSON, tags or a fence.
 
-use super::calls;
+use super::{calls, elements};
 use crate::text::escapes::{string_length, unescape};
 
 /// One string or number that a call passes, with the key nearest before it.
@@ -60,6 +60,11 @@ pub(crate) fn of_prose(text: &str) -> Vec<Argument> {
         parameters.chain(calls::tool_call_bodies(call).flat_map(of_envelope)).collect();
     if !tagged.is_empty() || call.starts_with("<function=") {
         return tagged;
+    }
+    if !calls::has_tagged_call(call) && elements::call_in(call).is_some_and(|(at, _)| at == 0) {
+        let owned =
+            |(key, value): (&str, &str)| Argument { key: key.to_owned(), value: value.to_owned() };
+        return elements::arguments_of(call).into_iter().map(owned).collect();
     }
     let fenced =
         call.strip_prefix("```").and_then(|fence| fence.split_once('\n')?.1.rsplit_once("```"));

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 use memchr::{memchr_iter, memmem};
 use regex::Regex;
 
+use super::elements;
+
 /// How harnesses start a result that they send in the user role, in lower case.
 const RESULT_OPENINGS: [&str; 12] = [
     "<returncode>",
@@ -103,6 +105,9 @@ pub(crate) fn tool_names(text: &str) -> Vec<&str> {
         return vec!["execute"];
     }
     let fences_are_calls = !has_tagged_call(text);
+    if fences_are_calls && let Some((_, name)) = elements::call_in(text) {
+        return vec![name];
+    }
     let captures = NAME.iter().flat_map(|name| name.captures_iter(text));
     captures
         .filter(|found| fences_are_calls || !found[0].starts_with("```"))
@@ -136,6 +141,7 @@ pub(crate) fn tool_call_bodies(text: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn split_at_call(text: &str) -> (&str, &str) {
     let opens_call = |&at: &usize| CALL_TAGS.iter().any(|(open, _)| text[at..].starts_with(open));
     let tag = memchr_iter(b'<', text.as_bytes()).find(opens_call);
+    let tag = tag.or_else(|| Some(elements::call_in(text)?.0));
     let last_fence = || memmem::rfind_iter(text.as_bytes(), "```").nth(1);
     let action = || text.find("Action:").or_else(|| text.find("ACTION:"));
     text.split_at(tag.or_else(last_fence).or_else(action).unwrap_or(0))

@@ -2,6 +2,7 @@
 
 pub(crate) mod arguments;
 pub(crate) mod calls;
+pub(crate) mod elements;
 pub(crate) mod failure;
 pub(crate) mod quoted;
 pub(crate) mod wrapping;

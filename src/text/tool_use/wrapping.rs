@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem;
 
+use super::elements;
+
 /// How the lines of a harness start.
 const LABELS: [&str; 21] = [
     "Chunk ID: ",
@@ -69,6 +71,7 @@ pub(crate) fn is_wrapping(line: &str) -> bool {
     line.is_empty()
         || (is_tag && (!holds_value || is_status.iter().any(|tag| line.starts_with(tag))))
         || (is_heading && line.len() < 48)
+        || elements::after_heading(line) == Some("")
         || line.strip_prefix("exit=").is_some_and(|code| code.parse::<i32>().is_ok())
         || LABELS.iter().any(|label| line.starts_with(label))
 }

@@ -135,7 +135,8 @@ pub struct Part<'a> {
     pub(crate) attachments: Box<[Part<'a>]>,
     /// The call that a result answers.
     pub(crate) call: Option<PartId>,
-    /// It goes on from the text before it, with nothing between them.
+    /// It goes on from the text before it, with nothing between them. After a result, it is what the
+    /// harness adds to each.
     pub(crate) runs_on: bool,
     /// The format marks this result as a failure.
     pub(crate) is_error: bool,

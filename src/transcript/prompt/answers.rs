@@ -1,12 +1,15 @@
 //! A person's words that come back inside a tool's result: the answer to a question, the
 //! reason for refusing a call, or feedback on finished work. Any other result is data, whatever it claims to be.
 
+use std::borrow::Cow;
+
 use crate::text::arguments::{self, Argument};
-use crate::text::{has_any, name_words, one_line};
+use crate::text::{boundary_before, elements, has_any, name_words, one_line};
 use crate::transcript::{Message, Part, PartKind};
 
 /// A longer result is a document.
 const MOST_TOKENS: usize = 2_000;
+const OPENING_BYTES: usize = 400;
 const QUESTION_CHARS: usize = 300;
 /// What harnesses put before the words of a person who decides on a call, in lower case.
 const REASON_LEADS: [&str; 6] = [
@@ -27,11 +30,14 @@ pub(crate) fn answer_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<S
         return None;
     }
     let call = result.call?.in_messages(messages)?;
-    if is_a_persons_decision(result.text.opening()) {
+    if is_a_persons_decision(&opening_of(result)) {
         let reason = reason_in(&result.text())?;
         return Some(format!("(on the call to {}) {reason}", call.tool_names().join("+")));
     }
-    let asks = asks_a_person(&call.name.get()) || call.text.opening().contains("<function=ask");
+    let asks = asks_a_person(&call.name.get())
+        || call.text.opening().contains("<function=ask")
+        || (opening_of(result).starts_with("<answer>")
+            && call.tool_names().iter().any(|tool| asks_a_person(tool)));
     let has_reply = ["user_response", "user_answer", "userResponse", "userAnswer"]
         .iter()
         .any(|key| result.text.opening().contains(key));
@@ -44,7 +50,11 @@ pub(crate) fn answer_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<S
     if questions.is_empty() && asks {
         questions.extend(passed.iter().max_by_key(|argument| argument.value.len()));
     }
-    let answer = reply_in(&result.text()).filter(|_| !questions.is_empty())?;
+    let text = result.text();
+    let reply = elements::after_heading(&text).unwrap_or(&text);
+    let tagged = reply.strip_prefix("<answer>").and_then(|rest| rest.split_once("</answer>"));
+    let answer =
+        reply_in(tagged.map_or(reply, |(answer, _)| answer)).filter(|_| !questions.is_empty())?;
     let unsaid = questions.iter().filter(|question| !answer.contains(&question.value));
     let unsaid =
         unsaid.map(|asked| format!("(asked: {}) ", one_line(&asked.value, QUESTION_CHARS)));
@@ -63,7 +73,7 @@ impl Part<'_> {
 /// What a person replied when the agent called a tool to say that it had finished.
 pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option<String> {
     let at = result.call.filter(|_| result.kind == PartKind::Result)?;
-    let opening = result.text.opening();
+    let opening = opening_of(result);
     let tags = ["feedback>", "user_message>", "user_feedback>"];
     let tag =
         tags.iter().find(|tag| opening.contains('<') && opening.contains(&format!("<{tag}")))?;
@@ -76,6 +86,17 @@ pub(super) fn feedback_in(result: &Part<'_>, messages: &[Message<'_>]) -> Option
     let feedback =
         text.split_once(&format!("<{tag}"))?.1.rsplit_once(&format!("</{tag}"))?.0.trim();
     (!feedback.is_empty()).then(|| feedback.to_owned())
+}
+
+/// How `result` starts, below any heading that names its call.
+fn opening_of<'p>(result: &'p Part<'_>) -> Cow<'p, str> {
+    let opening = result.text.opening();
+    if elements::after_heading(opening).is_none() {
+        return opening.into();
+    }
+    let text = result.text();
+    let body = elements::after_heading(&text).unwrap_or_default();
+    body[..boundary_before(body, OPENING_BYTES)].to_owned().into()
 }
 
 /// By the words of the tool's name, as in `AskUserQuestion`, `request_user_input` and `clarify`.

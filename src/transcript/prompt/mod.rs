@@ -10,7 +10,7 @@ pub(super) use answers::answer_in;
 use super::{Message, Part, PartKind, Role};
 
 /// How harnesses open their own notes and the wrappers around commands.
-const HARNESS_OPENINGS: [&str; 24] = [
+const HARNESS_OPENINGS: [&str; 27] = [
     "<system-reminder>",
     "<system_reminder>",
     "<command-name>",
@@ -35,6 +35,9 @@ const HARNESS_OPENINGS: [&str; 24] = [
     "<bash-stderr>",
     "# AGENTS.md instructions",
     "[Request interrupted by user",
+    "[ERROR] You did not use a tool",
+    "# TODO LIST",
+    "# task_progress",
 ];
 
 /// How they open the rules that they load for a task.

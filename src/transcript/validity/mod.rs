@@ -205,7 +205,8 @@ fn is_empty(message: &Message<'_>) -> bool {
 
 fn has_result_after_text(message: &Message<'_>) -> bool {
     let mut after_text = message.parts.iter().skip_while(|part| part.kind != PartKind::Text);
-    after_text.any(|part| part.kind == PartKind::Result)
+    // To a provider, a result without an id is text like any other.
+    after_text.any(|part| part.kind == PartKind::Result && !part.ids.is_empty())
 }
 
 /// A warning for each rule that the input already breaks.

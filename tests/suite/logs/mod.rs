@@ -1,5 +1,6 @@
 //! What production logs: traces, rollouts, agents' histories, and the shapes that resemble them.
 
+mod cline;
 mod misreadings;
 mod rollouts;
 

@@ -65,6 +65,10 @@ impl<'e, 's, 'a> ItemEdit<'e, 's, 'a> {
                     write_copy(copy, &part.text(), &new.text, splices);
                 }
             }
+            Site::Headed { list, heading, string } => {
+                splices.set_string(string, &new.text);
+                self.removed.push((list, heading));
+            }
             Site::Pieces { list, text_of } => write_pieces(list, text_of, new, kind, splices),
             Site::Streams(list) => {
                 for (nth, stream) in streams(list).into_iter().enumerate() {

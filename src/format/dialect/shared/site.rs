@@ -23,6 +23,12 @@ pub(crate) enum Site<'a> {
         content: Json<'a>,
         copy: Option<Json<'a>>,
     },
+    /// An output that is two elements of `list`: a heading, and one that holds this `string`.
+    Headed {
+        list: Json<'a>,
+        heading: Json<'a>,
+        string: Json<'a>,
+    },
     /// A shell's output: a list of objects, each with two streams and an outcome.
     Streams(Json<'a>),
     /// An output that is a list, of which `text_of` finds the elements that are its text.
