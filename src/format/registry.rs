@@ -15,6 +15,7 @@ const FORMATS: &[Format] = &[
     Format::session("opencode", &session::opencode::OPENCODE),
     Format::session("gemini-cli", &session::gemini_cli::GEMINI_CLI),
     Format::rows("atif", "ATIF", &dialect::atif::Atif),
+    Format::rows("pydantic-ai", "pydantic-ai", &dialect::pydantic_ai::PydanticAi),
     Format::rows("langchain", "LangChain", &dialect::langchain::LangChain),
     Format::rows("vercel-ui", "Vercel AI SDK UIMessage", &dialect::vercel::UiMessages),
     Format::rows("vercel", "Vercel AI SDK ModelMessage", &dialect::vercel::ModelMessages),

@@ -179,4 +179,10 @@ pub(crate) fn is_message(fields: &Object<'_>) -> bool {
     fields.string("role").is_some()
         || (fields.string("from").is_some() && fields.get("value").is_some())
         || is_roleless_item(fields)
+        || is_request_or_response(fields)
+}
+
+/// Whether it is a message of pydantic-ai's, which have no role.
+pub(crate) fn is_request_or_response(fields: &Object<'_>) -> bool {
+    matches!(fields.raw("kind"), Some("request" | "response")) && fields.get("parts").is_some()
 }

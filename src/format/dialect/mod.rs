@@ -9,6 +9,7 @@ pub(super) mod inspect;
 pub(super) mod langchain;
 pub(super) mod ms_swift;
 pub(super) mod openai;
+pub(super) mod pydantic_ai;
 pub(super) mod responses;
 pub(crate) mod shared;
 pub(super) mod sharegpt;

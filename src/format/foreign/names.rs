@@ -74,7 +74,6 @@ const BY_MESSAGE: &[(&[&str], Name)] = &[
         &["role", "parts"],
         ("a list of OpenTelemetry messages", "write them as OpenAI chat messages"),
     ),
-    (&["part_kind"], ("a list of Pydantic AI messages", "write them as OpenAI chat messages")),
 ];
 
 /// Whether a record is of one agent's sessions.

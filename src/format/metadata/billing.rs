@@ -24,9 +24,11 @@ pub(crate) fn bill_in(usage: &Object<'_>, model: Option<&str>) -> Option<Bill> {
         .first_of(&["prompt_tokens_details", "input_tokens_details", "input_token_details"])
         .map(|details| details.fields())
         .unwrap_or_default();
-    let read_within =
-        first_number(usage, &["cached_input_tokens", "cachedContentTokenCount", "cached"])
-            .max(first_number(&details, &["cached_tokens", "cache_read"]));
+    let read_within = first_number(
+        usage,
+        &["cached_input_tokens", "cachedContentTokenCount", "cached", "cache_read_tokens"],
+    )
+    .max(first_number(&details, &["cached_tokens", "cache_read"]));
 
     let output_keys =
         ["output_tokens", "completion_tokens", "outputTokens", "candidatesTokenCount", "output"];
@@ -41,7 +43,8 @@ pub(crate) fn bill_in(usage: &Object<'_>, model: Option<&str>) -> Option<Bill> {
         input,
         cached: read_beside.max(read_within).min(input),
         output,
-        has_hour_cache: usage.object("cache_creation").sum(&["ephemeral_1h_input_tokens"]) > 0,
+        has_hour_cache: usage.object("cache_creation").sum(&["ephemeral_1h_input_tokens"]) > 0
+            || usage.sum(&["cache_write_1h_tokens"]) > 0,
     })
 }
 
@@ -63,6 +66,7 @@ mod tests {
             r#"{"input_tokens":100,"input_tokens_details":{"cached_tokens":70},"output_tokens":5}"#,
             r#"{"input_tokens":100,"input_token_details":{"cache_read":70},"output_tokens":5}"#,
             r#"{"input_tokens":100,"cached_input_tokens":70,"output_tokens":5}"#,
+            r#"{"input_tokens":100,"cache_read_tokens":70,"cache_write_tokens":20,"output_tokens":5}"#,
             r#"{"inputTokens":30,"cacheReadInputTokens":70,"outputTokens":5}"#,
             r#"{"input":10,"cacheRead":70,"cacheWrite":20,"output":5}"#,
             r#"{"input":10,"cache":{"read":70,"write":20},"output":5}"#,

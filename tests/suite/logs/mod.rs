@@ -2,6 +2,7 @@
 
 mod cline;
 mod misreadings;
+mod pydantic_ai;
 mod rollouts;
 
 use serde_json::{Value, json};

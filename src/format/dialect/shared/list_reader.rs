@@ -67,7 +67,8 @@ impl<'r, 'a> ListReader<'r, 'a> {
                 message.set_time(activity::time_in(fields));
             }
             if let Some(usage) = fields.first_of(&["usage", "usage_metadata"]) {
-                message.set_bill(billing::bill_in(&usage.fields(), fields.raw("model")));
+                let model = fields.raw("model").or(fields.raw("model_name"));
+                message.set_bill(billing::bill_in(&usage.fields(), model));
             }
         }
         located.message.shares_item = items == 0 && end > 0;

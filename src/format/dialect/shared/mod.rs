@@ -18,4 +18,4 @@ pub(in crate::format) use content::{
 };
 pub(in crate::format) use item_edit::ItemEdit;
 pub(in crate::format) use list_reader::{ListReader, read_each};
-pub(in crate::format) use site::{Located, Place, Site, Style, streams, text_element};
+pub(in crate::format) use site::{BARE_TEXT, Located, Place, Site, Style, streams, text_element};

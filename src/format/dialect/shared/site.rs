@@ -102,9 +102,13 @@ impl<'a> Located<'a> {
     }
 }
 
+/// The text type of a dialect whose texts are strings with no element around them.
+pub(crate) const BARE_TEXT: &str = "string";
+
 /// A content element with `text`, whose `type` is `kind` if that is not empty.
 pub(crate) fn text_element(kind: &str, text: &str) -> String {
     match kind {
+        BARE_TEXT => escapes::quote(text),
         "" => format!(r#"{{"text":{}}}"#, escapes::quote(text)),
         _ => format!(r#"{{"type":"{kind}","text":{}}}"#, escapes::quote(text)),
     }
