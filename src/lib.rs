@@ -83,7 +83,7 @@ pub use chain::{
 };
 pub use config::{Arguments, CompactionConfig, ConfigError, Scope, Target, Trigger};
 pub use engine::{Engine, Finding, RowOptions};
-pub use format::{Format, ReadError};
+pub use format::{Format, LogLines, ReadError};
 pub use llm::{
     Model, ModelClient, ModelError, ModelErrorKind, ModelOptions, ModelReply, ModelRequest,
     ModelUsage, Provider,

@@ -60,7 +60,7 @@ pub(super) fn run(
         results.into_iter().collect()
     };
     let mut writer = Writer { outlet, marks: MarkTransfer::default() };
-    stream(inputs, options, work, |index, event| {
+    stream(inputs, Options { writes_back: true, ..options }, work, |index, event| {
         writer.outlet.replay(index);
         // A resumed run may have no input left, and is then only idle.
         inputs.get(index).map_or(ControlFlow::Continue(()), |input| writer.handle(input, event))

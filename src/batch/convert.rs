@@ -165,6 +165,7 @@ impl Writer<'_> {
         let mut lines = String::new();
         for Converted { range, outcome, .. } in transcripts {
             let CompactionOutcome { output, mut report } = outcome;
+            report.log = row.log.as_deref().cloned();
             report.rejected =
                 outlet.journal.rejects.take(outlet.engine, &row.bytes[range], &report);
             if !report.rejected {

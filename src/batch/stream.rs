@@ -8,7 +8,9 @@ use std::sync::Arc;
 use super::pipeline::{self, Feeder};
 use super::{BatchError, Input, Row};
 use crate::engine::Engine;
-use crate::format::{Contents, Foreign, Hints, MaxBytes, ReadError, Splitter, Table};
+use crate::format::{
+    Contents, Foreign, Format, Hints, LogRows, MaxBytes, ReadError, Splitter, Table,
+};
 use crate::fs::read_failure;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,6 +19,10 @@ pub(crate) struct Options {
     pub threads: usize,
     /// The user named the format, so no file is refused for being of an unknown one.
     pub has_format: bool,
+    /// That format.
+    pub format: Option<Format>,
+    /// Each file is to be written in its own format, which a log cannot be.
+    pub writes_back: bool,
     /// The user said where the messages are.
     pub has_path: bool,
     pub max_bytes: MaxBytes,
@@ -28,7 +34,14 @@ impl Options {
         let Hints { format, messages_path } = engine.hints();
         let has_format = format.is_some();
         let has_path = messages_path.is_some();
-        Self { threads, has_format, has_path, max_bytes: engine.max_bytes }
+        Self {
+            threads,
+            has_format,
+            format,
+            writes_back: false,
+            has_path,
+            max_bytes: engine.max_bytes,
+        }
     }
 
     /// These options with more threads, for `requests` in flight to a model and as many that are
@@ -104,7 +117,7 @@ fn read_input<T: Send + 'static>(
 ) -> io::Result<ControlFlow<(), Ending>> {
     let (mut splitter, metadata) = Splitter::open_input(&input.path, options.max_bytes)?;
     let what = match &splitter.contents {
-        Contents::Transcripts | Contents::NoJson { may_be_torn: true } => None,
+        Contents::Transcripts | Contents::Log(_) | Contents::NoJson { may_be_torn: true } => None,
         Contents::NoJson { .. } => input.is_optional.then_some(None),
         Contents::Text => Some((!input.is_optional).then(Foreign::text)),
         Contents::Foreign(Some(_)) if options.has_path => None,
@@ -121,12 +134,33 @@ fn read_input<T: Send + 'static>(
             false => Ending::Failed(problem),
         }));
     }
+    let log = match splitter.contents {
+        Contents::Log(format) if !options.has_format && !options.has_path => Some(format),
+        _ => options.format,
+    };
+    let mut log_rows = None;
+    if let Some(log) = log.and_then(Format::new_log) {
+        let refusal = if options.writes_back {
+            Some(log.refusal())
+        } else {
+            log_rows.insert(LogRows::new(log, options.max_bytes)).start(&mut splitter)?
+        };
+        if let Some(problem) = refusal.map(|cause| BatchError::at(&input.path, cause)) {
+            return Ok(ControlFlow::Continue(match input.is_optional {
+                true => Ending::Skipped(Some(problem)),
+                false => Ending::Failed(problem),
+            }));
+        }
+    }
     let table = splitter.table.clone().map(Arc::new);
     let mut flow =
         feeder.pass(Event::Begin(Box::new(Source { metadata, table: splitter.table.take() })));
     let mut rows = 0..;
     while flow.is_continue()
-        && let Some(row) = splitter.next_row()?
+        && let Some(row) = match &mut log_rows {
+            Some(log_rows) => log_rows.next_row(&mut splitter)?,
+            None => splitter.next_row()?,
+        }
     {
         let row =
             Row { input: index, index: rows.next().unwrap_or(0), table: table.clone(), ..row };

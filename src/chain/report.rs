@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::config::Trigger;
+use crate::format::LogLines;
 use crate::llm::ModelUsage;
 use crate::policy::Tier;
 use crate::transcript::Edit;
@@ -50,6 +51,9 @@ pub struct ChainReport {
     pub source: String,
     /// The line on which the transcript starts, from 1; 0 if there is no such line.
     pub line: usize,
+    /// The lines that it accounts for, if it was joined from the records of a log.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<LogLines>,
     /// The row's own id.
     pub id: Option<String>,
     /// The format that was read.

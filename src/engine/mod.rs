@@ -52,6 +52,9 @@ pub(crate) fn run(
         Ok(opened) => opened,
         Err(error) => return Ok(write::unreadable(engine, source, request, error)),
     };
+    if let Some(cause) = opened.stored().and_then(|stored| stored.write_back.refusal()) {
+        return Ok(write::unreadable(engine, source, request, ReadError::new(cause)));
+    }
     let compaction = plan(engine, &opened, request)?;
     Ok(write(engine, &opened, request, compaction)?)
 }

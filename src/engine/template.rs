@@ -36,14 +36,14 @@ impl<'e> Renderer<'e> {
             Form::Stored(stored) if draft.is_unchanged() => {
                 self.size_of_bytes(opened, stored, stored.source.bytes())
             }
-            Form::Stored(stored) => {
+            Form::Stored(stored) if stored.write_back.refusal().is_none() => {
                 let mut edited = Vec::new();
                 let written = stored.write_back.write(transcript, draft, &mut edited);
                 written.map_err(|error| ReadError::new(error.to_string()))?;
                 self.size_of_bytes(opened, stored, &edited)
             }
             Form::ChatRow(row) => self.size_of_row(row, &draft.to_messages(transcript)),
-            Form::Messages => {
+            Form::Stored(_) | Form::Messages => {
                 let conversation = Conversation {
                     system: transcript.system.clone(),
                     tools: transcript.tools.clone(),

@@ -32,7 +32,8 @@ pub(crate) fn write(
     request: &Request<'_>,
     mut compaction: Compaction,
 ) -> io::Result<(Option<Output>, ChainReport)> {
-    let Some(stored) = opened.stored() else {
+    let Some(stored) = opened.stored().filter(|stored| stored.write_back.refusal().is_none())
+    else {
         return Ok((None, compaction.into_report(engine, &opened.origin)));
     };
     let source = stored.source;

@@ -2,7 +2,8 @@
 
 use super::container::parsed_row::{self, ParsedRow};
 use super::json::{self, Json, Object};
-use super::registry;
+use super::log::joined;
+use super::registry::{self, Format};
 use crate::text::json_walk::Walk;
 
 /// How the bytes of one transcript are laid out.
@@ -19,6 +20,8 @@ pub(crate) enum Shape {
 pub(super) enum Evidence {
     /// It is a whole transcript, or one record of one.
     Of(Shape),
+    /// It is a record of a log.
+    Log(Format),
     /// It has a `type`, as the bookkeeping records of a session do.
     Bookkeeping,
     Unknown,
@@ -29,6 +32,10 @@ pub(super) fn evidence(value: &[u8]) -> Evidence {
     let Ok(row) = ParsedRow::parse(value) else { return Evidence::NotJson };
     if registry::of_record(&row.fields).is_some() {
         Evidence::Of(Shape::Records)
+    } else if joined::format_of(&row.fields).is_some() {
+        Evidence::Of(Shape::Row)
+    } else if let Some(format) = registry::of_log(&row.fields) {
+        Evidence::Log(format)
     } else if row.quoted().is_some() || registry::of_row(&row).is_some() {
         Evidence::Of(Shape::Row)
     } else if parsed_row::is_message(&row.fields) {
@@ -50,7 +57,9 @@ pub(super) fn is_bare_message(value: &[u8]) -> bool {
 /// The shape of bytes that are known to hold one transcript.
 pub(crate) fn shape_of(bytes: &[u8]) -> Shape {
     match json::leading_value(bytes).map(|(first, _)| evidence(first)) {
-        Some(Evidence::Of(Shape::Records) | Evidence::Bookkeeping) => Shape::Records,
+        Some(Evidence::Of(Shape::Records) | Evidence::Bookkeeping | Evidence::Log(_)) => {
+            Shape::Records
+        }
         _ => Shape::Row,
     }
 }
@@ -61,16 +70,18 @@ pub(crate) fn is_json(bytes: &[u8]) -> bool {
 }
 
 /// Whether `value` starts as the usual row does, with a list of messages that have a role and
-/// content. This costs one message, where [`evidence`] parses all of them.
+/// content, and is no logged call. This parses one message, where [`evidence`] parses all of them.
 pub(super) fn opens_chat(value: &[u8]) -> bool {
-    let mut walk = Walk::new(str::from_utf8(value).unwrap_or_default());
+    let text = str::from_utf8(value).unwrap_or_default();
+    let mut walk = Walk::new(text);
     let is_object = walk.enter(b'{');
     while is_object && let Some(key) = walk.value() {
         if key == r#""messages""# {
             let first = walk.enter(b'[').then(|| walk.value()).flatten();
             let first = first.and_then(|first| json::parse::<Object<'_>>(first.as_bytes()).ok());
             return first
-                .is_some_and(|first| first.get("role").and(first.get("content")).is_some());
+                .is_some_and(|first| first.get("role").and(first.get("content")).is_some())
+                && registry::of_log(&Json(text).fields()).is_none();
         }
         walk.value();
     }

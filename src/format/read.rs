@@ -7,6 +7,8 @@ use super::container::parsed_row::{self, ParsedRow};
 use super::container::quoted::Opened;
 use super::container::records;
 use super::dialect::shared::{provider_items, text_tools};
+use super::json::{self, Json, Object};
+use super::log::{Log, joined};
 use super::registry::{self, Reader};
 use super::session::Extent;
 use super::{Format, ReadError, Reading, Shape, WriteBack, activity, foreign, model_name};
@@ -77,6 +79,15 @@ fn read_in_dialect<'a>(
     };
     if shape == Shape::Row {
         let row = ParsedRow::parse_at(bytes, hints.messages_path)?;
+        if let Some(name) = joined::format_of(&row.fields) {
+            return read_joined(&row, name, extent);
+        }
+        let element = || row.items()?.first().filter(|_| row.fields.is_empty());
+        if let Some(format) =
+            log_format(element().map_or(&row.fields, |first| &first.fields), hints)
+        {
+            return read_log(bytes, format, extent);
+        }
         let mut allowed =
             Format::all().filter(|&format| hints.format.is_none_or(|named| named == format));
         let wrote_it =
@@ -90,6 +101,10 @@ fn read_in_dialect<'a>(
         };
     }
     limit::admit(1 + memchr::memmem::find_iter(bytes, b"\n{").count())?;
+    let first = json::leading_value(bytes).and_then(|(first, _)| Json::parse(first).ok());
+    if let Some(format) = first.and_then(|first| log_format(&first.fields(), hints)) {
+        return read_log(bytes, format, extent);
+    }
     if let Some(session) = hints.format.or_else(|| registry::of_file(bytes)).and_then(read_session)
     {
         if session.is_mostly_unread && hints.format.is_none() {
@@ -102,6 +117,68 @@ fn read_in_dialect<'a>(
     let mut reading = read_row(&ParsedRow::of_records(bytes, all)?, hints)?;
     reading.warnings.extend(warnings);
     Ok(reading)
+}
+
+/// The format of the log that has `record`, unless the user has said that it is something else.
+fn log_format(record: &Object<'_>, hints: Hints<'_>) -> Option<Format> {
+    match hints.format {
+        Some(named) => registry::of_log(record).filter(|&format| format == named),
+        None if hints.messages_path.is_some() || registry::of_record(record).is_some() => None,
+        None => registry::of_log(record),
+    }
+}
+
+/// Reads a log of one run. A batch has joined the runs of a file before it comes here.
+fn read_log<'a>(bytes: &[u8], format: Format, extent: Extent) -> Result<Reading<'a>, ReadError> {
+    let Reader::Log(dialect) = format.reader else { return Err(ReadError::unsupported(None)) };
+    let mut log = Log::new(format.name(), dialect);
+    let (values, rest) = json::split_values(bytes);
+    let records = values.into_iter().filter_map(|value| Json::parse(value).ok());
+    let mut records =
+        records.flat_map(|value| if value.is_array() { value.elements() } else { vec![value] });
+    if !rest.trim_ascii().is_empty() || !records.all(|record| log.add(1, record.0.as_bytes())) {
+        return Err(ReadError::new(format!(
+            "not all of it is {}; remove the other lines",
+            dialect.title
+        )));
+    }
+    log.finish();
+    let (row, _) = log.next_row().ok_or_else(|| ReadError::new(log.complaint()))?;
+    if log.has_row() {
+        return Err(ReadError::new(
+            "it is a log of several transcripts; give its file to the command or to a batch",
+        ));
+    }
+    let reading = read_joined(&ParsedRow::parse(&row)?, format.name(), extent)?;
+    let Reading { format, id, conversation, rules, warnings, last_activity, .. } = reading;
+    let owned = Reading::new(conversation.into_owned(), rules, joined::ReadOnly(dialect.title));
+    Ok(Reading { format, id, warnings, last_activity, ..owned })
+}
+
+/// Reads the row that was made of a run in a log of the format `name`.
+fn read_joined<'a>(
+    row: &ParsedRow<'a>,
+    name: &str,
+    extent: Extent,
+) -> Result<Reading<'a>, ReadError> {
+    let Ok(format @ Format { reader: Reader::Log(dialect), .. }) = name.parse() else {
+        return Err(ReadError::unsupported(None));
+    };
+    limit::admit(row.items().map_or(0, <[_]>::len))?;
+    let mut reading = joined::read(row, dialect.title, extent)?;
+    if !row.any_item_has("only") && foreign::is_mostly_unread(row, &reading.conversation) {
+        return Err(foreign::mostly_unread(row.source));
+    }
+    reading.format = format.name();
+    finish(&mut reading);
+    Ok(reading)
+}
+
+/// What is done to the messages of a row, whatever its dialect.
+fn finish(reading: &mut Reading<'_>) {
+    keep_signed_reasoning(&mut reading.conversation);
+    reading.conversation.keep_decoded();
+    reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
 }
 
 fn read_row<'a>(row: &ParsedRow<'a>, hints: Hints<'_>) -> Result<Reading<'a>, ReadError> {
@@ -129,9 +206,7 @@ fn read_row<'a>(row: &ParsedRow<'a>, hints: Hints<'_>) -> Result<Reading<'a>, Re
     }
     reading.format = format.name();
     reading.conversation.recorded.model = model_name::of(row);
-    keep_signed_reasoning(&mut reading.conversation);
-    reading.conversation.keep_decoded();
-    reading.rules.alternates |= text_tools::recognise(&mut reading.conversation.messages);
+    finish(&mut reading);
     reading.last_activity = activity::last(row, &reading.conversation.messages);
     Ok(reading)
 }

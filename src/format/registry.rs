@@ -8,6 +8,7 @@ use super::container::parsed_row::{self, ParsedRow};
 use super::container::records;
 use super::dialect::{self, Dialect};
 use super::json::Object;
+use super::log::{self, Log, LogDialect};
 use super::session::{self, SessionDialect};
 
 /// In the order of detection: the most particular first.
@@ -32,6 +33,9 @@ const FORMATS: &[Format] = &[
     Format::session("claude-code", &session::claude::CLAUDE_CODE),
     Format::session("codex", &session::codex::CODEX),
     Format::session("pi", &session::pi::PI),
+    Format::log("langfuse", &log::calls::langfuse::LANGFUSE),
+    Format::log("otel", &log::calls::otel::OTEL),
+    Format::log("api-calls", &log::calls::api::API_CALLS),
 ];
 
 /// Other names that `--format` takes, each with the name that it stands for.
@@ -57,6 +61,7 @@ pub(super) enum Reader {
         dialect: &'static dyn Dialect,
     },
     Session(&'static SessionDialect),
+    Log(&'static LogDialect),
 }
 
 impl Format {
@@ -66,6 +71,10 @@ impl Format {
 
     const fn session(name: &'static str, agent: &'static SessionDialect) -> Self {
         Self { name, reader: Reader::Session(agent) }
+    }
+
+    const fn log(name: &'static str, dialect: &'static LogDialect) -> Self {
+        Self { name, reader: Reader::Log(dialect) }
     }
 
     /// Every format that is read.
@@ -86,7 +95,15 @@ impl Format {
     pub(super) fn agent(self) -> Option<&'static SessionDialect> {
         match self.reader {
             Reader::Session(agent) => Some(agent),
-            Reader::Rows { .. } => None,
+            Reader::Rows { .. } | Reader::Log(_) => None,
+        }
+    }
+
+    /// A log of this format that has no records yet, if it is one that is only read.
+    pub(crate) fn new_log(self) -> Option<Log> {
+        match self.reader {
+            Reader::Log(dialect) => Some(Log::new(self.name, dialect)),
+            Reader::Rows { .. } | Reader::Session(_) => None,
         }
     }
 }
@@ -123,7 +140,14 @@ pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<Format> {
     Format::all().find(|format| match format.reader {
         Reader::Rows { dialect, .. } => dialect.detects(row),
         Reader::Session(agent) => (agent.wrote_document)(row),
+        Reader::Log(_) => false,
     })
+}
+
+/// The format of the log that has a record with these `fields`.
+pub(super) fn of_log(fields: &Object<'_>) -> Option<Format> {
+    Format::all()
+        .find(|format| matches!(format.reader, Reader::Log(log) if (log.wrote_record)(fields)))
 }
 
 /// The format of the agent that a record shows to have written it.
@@ -146,7 +170,7 @@ pub(super) fn advice() -> String {
     // The least particular are the best known.
     let titles = FORMATS.iter().rev().filter_map(|format| match format.reader {
         Reader::Rows { title, .. } => Some(title),
-        Reader::Session(_) => None,
+        Reader::Session(_) | Reader::Log(_) => None,
     });
     format!("convert it to one of those that are read: {}", Vec::from_iter(titles).join(", "))
 }

@@ -14,6 +14,11 @@ pub(crate) trait WriteBack {
         out: &mut dyn Write,
     ) -> io::Result<()>;
 
+    /// Why it cannot be written at all, if its format is only read.
+    fn refusal(&self) -> Option<String> {
+        None
+    }
+
     /// The other ways to write it, if it is an agent's session.
     fn session(&self) -> Option<&dyn SessionFile> {
         None

@@ -35,7 +35,7 @@ pub(super) fn read(
         _ if splitter.table.is_some() => return Ok(Found::Foreign),
         Contents::NoJson { .. } | Contents::Text => return Ok(Found::NothingYet),
         Contents::Binary(_) => return Ok(Found::Foreign),
-        Contents::Foreign(_) if format.is_none() => return Ok(Found::Foreign),
+        Contents::Foreign(_) | Contents::Log(_) if format.is_none() => return Ok(Found::Foreign),
         _ => {}
     }
     let mut rows = Vec::new();

@@ -66,6 +66,8 @@ impl Sources {
         Options {
             threads: self.jobs.map_or(0, usize::from),
             has_format: self.format.is_some(),
+            format: self.format,
+            writes_back: false,
             has_path: self.messages_path.is_some(),
             max_bytes: self.limit.max_bytes(),
         }

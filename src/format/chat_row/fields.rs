@@ -12,6 +12,7 @@ const WRITTEN_FIELDS: [&str; 6] = ["id", "messages", "tools", "prompt", "chosen"
 const REWARDS: [&str; 2] = ["reward", "advantage"];
 /// The fields of a row that some dialect reads as its id or as part of the conversation.
 const READ_FIELDS: &[&str] = &[
+    "tcompact_log",
     "id",
     "instance_id",
     "conversation_id",

@@ -99,6 +99,11 @@ impl<'a> ParsedRow<'a> {
         Ok(Self { source, lines, items: Some(items.collect()).into(), ..Self::default() })
     }
 
+    /// A list of one message.
+    pub fn of_item(item: Item<'a>) -> Self {
+        Self { source: item.json.0.as_bytes(), items: Some(vec![item]).into(), ..Self::default() }
+    }
+
     /// The list of messages, if the row has one. Of a row with answers, it is the prompt.
     pub fn items(&self) -> Option<&[Item<'a>]> {
         let find = || {

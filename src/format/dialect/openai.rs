@@ -51,7 +51,7 @@ fn locate<'a>(items: &[Item<'a>]) -> Vec<Located<'a>> {
     items.iter().map(read).collect()
 }
 
-pub(super) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
+pub(crate) fn read_message<'a>(role_name: &str, fields: &Object<'a>) -> Located<'a> {
     let role = role_named(role_name);
     let mut located = Located::new(role);
     let content = fields.get("content");

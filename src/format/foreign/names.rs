@@ -15,7 +15,7 @@ pub(crate) struct Foreign {
 /// What a format is called, and what to do about it.
 type Name = (&'static str, &'static str);
 
-const SPANS: &str = "write the messages of each trace's last model call as an OpenAI chat row";
+const SPANS: &str = "export its traces as OTLP's JSON";
 const ONE_TURN: &str =
     "one prompt and its answer have no turns to fold, so filter such rows by length";
 const CHATGPT: Name = (
@@ -53,8 +53,7 @@ const BY_ROW: &[(&[&str], Name)] = &[
             "give its file to the command, or each of its samples to the library; a log without samples holds no transcript",
         ),
     ),
-    (&["span_id"], ("an OpenTelemetry span", SPANS)),
-    (&["resourceSpans"], ("an OpenTelemetry trace", SPANS)),
+    (&["span_id"], ("a span of a tracing tool that is not known", SPANS)),
     (
         &["sessionTitle", "owner"],
         (
@@ -70,10 +69,7 @@ const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["source", "action"], OPENHANDS),
     (&["source", "observation"], OPENHANDS),
     (&["mapping"], CHATGPT),
-    (
-        &["role", "parts"],
-        ("a list of OpenTelemetry messages", "write them as OpenAI chat messages"),
-    ),
+    (&["role", "parts"], ("a list of OpenTelemetry messages", "give the spans that they are from")),
 ];
 
 /// Whether a record is of one agent's sessions.

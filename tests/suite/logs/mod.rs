@@ -1,5 +1,6 @@
 //! What production logs: traces, rollouts, agents' histories, and the shapes that resemble them.
 
+mod calls;
 mod cline;
 mod misreadings;
 mod pydantic_ai;
@@ -7,6 +8,8 @@ mod rollouts;
 
 use serde_json::{Value, json};
 use tcompact::{CompactionConfig, Engine, RowOptions, Status};
+
+use crate::support::Scratch;
 
 fn engine(settings: &str) -> Engine {
     Engine::new(CompactionConfig::parse(settings).unwrap()).unwrap()
@@ -67,4 +70,14 @@ fn outline(row: &Value) -> Vec<String> {
         line
     };
     row["messages"].as_array().unwrap().iter().map(line).collect()
+}
+
+/// The outline and the report of each run in a file with this `log`.
+#[track_caller]
+fn runs_in(log: &str) -> (Vec<Vec<String>>, Vec<Value>) {
+    let scratch = Scratch::new();
+    scratch.write("log.json", log);
+    scratch.run(&["compact", "log.json", "--to=openai", "-t9k", "-o", "rows.jsonl"]).exits(0);
+    let rows = scratch.json_lines("rows.jsonl");
+    (rows.iter().map(outline).collect(), scratch.json_lines("rows.report.ndjson"))
 }

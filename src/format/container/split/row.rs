@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::format::json::split_values;
-use crate::format::{Shape, Span, Table};
+use crate::format::{LogLines, Shape, Span, Table};
 
 /// One transcript's bytes, with the space and punctuation around them.
 pub(crate) struct Row {
@@ -20,11 +20,13 @@ pub(crate) struct Row {
     pub index: usize,
     /// The table that it is a row of.
     pub table: Option<Arc<Table>>,
+    /// The lines that it accounts for, if it was joined from the records of a log.
+    pub log: Option<Box<LogLines>>,
 }
 
 impl Row {
     pub(super) fn new(bytes: Vec<u8>, body: Range<usize>, line: usize, shape: Shape) -> Self {
-        Self { bytes, body, line, shape, input: 0, index: 0, table: None }
+        Self { bytes, body, line, shape, input: 0, index: 0, table: None, log: None }
     }
 
     /// This row with another transcript, and without what stood around it.
@@ -37,6 +39,9 @@ impl Row {
     }
 
     pub fn holds_line(&self, line: usize) -> bool {
+        if let Some(log) = &self.log {
+            return log.lines.contains(&line);
+        }
         let lines = || memchr::memchr_iter(b'\n', self.transcript()).count();
         line.checked_sub(self.line).is_some_and(|offset| offset <= lines())
     }

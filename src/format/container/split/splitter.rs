@@ -12,7 +12,7 @@ use super::lookahead::Lookahead;
 use super::row::Row;
 use crate::format::detect::{self, Evidence, Shape};
 use crate::format::foreign::{self, Foreign};
-use crate::format::{BYTE_ORDER_MARK, MaxBytes, Table, json};
+use crate::format::{BYTE_ORDER_MARK, Format, MaxBytes, Table, json};
 use crate::fs::{self, BatchError, read_failure};
 
 /// How many values to look at for one that shows what a file holds.
@@ -45,6 +45,8 @@ enum Layout {
 #[derive(Clone, Eq, PartialEq)]
 pub(crate) enum Contents {
     Transcripts,
+    /// The records of a log, which are to be joined.
+    Log(Format),
     /// JSON of no format that we read, and what it is, if it looks like a conversation.
     Foreign(Option<Foreign>),
     /// A known kind of file that is not JSON.
@@ -255,6 +257,7 @@ impl Splitter {
                     let element = &self.input.seen()[start..end];
                     match detect::evidence(element) {
                         Evidence::Of(shape) => return Ok(shape == Shape::Row),
+                        Evidence::Log(_) => return Ok(true),
                         _ if foreign::has_messages_somewhere(element) => {
                             return Ok(true);
                         }
@@ -294,6 +297,10 @@ impl Splitter {
                     if shape == Shape::Records && !is_stray {
                         self.layout = Layout::Whole;
                     }
+                    break;
+                }
+                (Evidence::Log(format), contents) => {
+                    *contents = Contents::Log(format);
                     break;
                 }
                 (Evidence::Unknown | Evidence::NotJson, contents) if is_pipe && at == 0 => {
