@@ -33,6 +33,8 @@ const FORMATS: &[Format] = &[
     Format::session("claude-code", &session::claude::CLAUDE_CODE),
     Format::session("codex", &session::codex::CODEX),
     Format::session("pi", &session::pi::PI),
+    Format::log("claude-stream", &log::claude_stream::CLAUDE_STREAM),
+    Format::log("openhands", &log::openhands::OPENHANDS),
     Format::log("langfuse", &log::calls::langfuse::LANGFUSE),
     Format::log("otel", &log::calls::otel::OTEL),
     Format::log("api-calls", &log::calls::api::API_CALLS),

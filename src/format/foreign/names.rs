@@ -22,10 +22,6 @@ const CHATGPT: Name = (
     "a ChatGPT export",
     "follow each conversation's parents from current_node, and write that branch as an OpenAI chat row",
 );
-const OPENHANDS: Name = (
-    "a list of OpenHands events",
-    "give the messages that OpenHands saves with log_completions, or its ATIF trajectory",
-);
 
 /// The keys that a row has, all of them, and what it is then.
 const BY_ROW: &[(&[&str], Name)] = &[
@@ -66,8 +62,6 @@ const BY_ROW: &[(&[&str], Name)] = &[
 /// The same for the keys of any of its messages, or of an element of their content.
 const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["tool_uses"], ("a DataClaw conversation", "give the agent's session that it was made from")),
-    (&["source", "action"], OPENHANDS),
-    (&["source", "observation"], OPENHANDS),
     (&["mapping"], CHATGPT),
     (&["role", "parts"], ("a list of OpenTelemetry messages", "give the spans that they are from")),
 ];

@@ -3,8 +3,10 @@
 //! `joined` reads such a row. So all that works on rows works on logs, but for writing them back.
 
 pub(super) mod calls;
+pub(super) mod claude_stream;
 pub(super) mod joined;
 mod message;
+pub(super) mod openhands;
 mod reader;
 mod run;
 

@@ -6,8 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::format::json::Json;
-use crate::format::session::Extent;
+use crate::format::json::{Json, Object};
 use crate::text::escapes::{minify, quote};
 
 /// The key under which the row of a run says what it was made from.
@@ -46,12 +45,18 @@ pub(super) struct Entry {
     /// Members, each after a comma.
     notes: String,
     /// A summary is only in the live context, and what it replaced only in the history.
-    pub only: Option<Extent>,
+    pub is_summary: bool,
+    pub is_replaced: bool,
 }
 
 impl Entry {
     pub fn new(message: impl Into<Rc<str>>) -> Self {
-        Self { message: message.into(), notes: String::new(), only: None }
+        Self {
+            message: message.into(),
+            notes: String::new(),
+            is_summary: false,
+            is_replaced: false,
+        }
     }
 
     /// A message whose `content` is this JSON.
@@ -62,6 +67,11 @@ impl Entry {
     /// What a harness wrote in the user role.
     pub fn note(content: &str) -> Self {
         Self::said("user", content).with("is_meta", Some(Json("true")))
+    }
+
+    /// What an agent's own compaction put in the place of earlier messages.
+    pub fn summary(content: &str) -> Self {
+        Self { is_summary: true, ..Self::note(content) }
     }
 
     /// The result of the call with this `id`. Both it and `content` are JSON.
@@ -91,6 +101,16 @@ pub(super) fn chat_message(role: &str, content: &str) -> String {
 }
 
 impl Run {
+    /// Keeps the members of `record` for `--keep-field`, but for those that were `read`.
+    pub fn keep_fields(&mut self, record: &Object<'_>, read: &[&str]) {
+        let own = [LOG_KEY, "id", "tools", "messages"];
+        for (key, Json(value)) in
+            record.members().filter(|(key, _)| !own.contains(key) && !read.contains(key))
+        {
+            self.fields.extend([",\"", key, "\":", value]);
+        }
+    }
+
     /// Its row, on one line. `format` is the name of the log's.
     pub fn to_row(&self, format: &str) -> String {
         let Self { model, is_partial, warnings, .. } = self;
@@ -100,11 +120,12 @@ impl Run {
             row.extend([r#","tools":"#, tools]);
         }
         row += r#","messages":["#;
-        for (nth, Entry { message, notes, only }) in self.entries.iter().enumerate() {
-            let only = match only {
-                Some(Extent::Live) => r#","only":"live""#,
-                Some(Extent::History) => r#","only":"history""#,
-                None => "",
+        let entries = self.entries.iter().filter(|entry| !(entry.is_summary && entry.is_replaced));
+        for (nth, Entry { message, notes, is_summary, is_replaced }) in entries.enumerate() {
+            let only = match (is_summary, is_replaced) {
+                (true, _) => r#","only":"live""#,
+                (_, true) => r#","only":"history""#,
+                _ => "",
             };
             row.extend([
                 if nth == 0 { "" } else { "," },

@@ -2,6 +2,7 @@
 
 mod calls;
 mod cline;
+mod events;
 mod misreadings;
 mod pydantic_ai;
 mod rollouts;
