@@ -33,6 +33,8 @@ const FORMATS: &[Format] = &[
     Format::session("claude-code", &session::claude::CLAUDE_CODE),
     Format::session("codex", &session::codex::CODEX),
     Format::session("pi", &session::pi::PI),
+    Format::log("chatgpt", &log::chatgpt::CHATGPT),
+    Format::log("claude-ai", &log::claude_ai::CLAUDE_AI),
     Format::log("claude-stream", &log::claude_stream::CLAUDE_STREAM),
     Format::log("openhands", &log::openhands::OPENHANDS),
     Format::log("langfuse", &log::calls::langfuse::LANGFUSE),

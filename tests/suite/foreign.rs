@@ -87,7 +87,11 @@ fn other_formats_are_named_for_what_they_are() {
 #[test]
 fn a_skipped_file_that_looks_like_a_transcript_is_always_said() {
     let scratch = Scratch::new();
-    let said = [("b.txt", &*dataset()), ("c.json", r#"{"mapping": {}}"#), ("d.arrow", "ARROW1")];
+    let said = [
+        ("b.txt", &*dataset()),
+        ("c.json", r#"{"mapping": {}, "create_time": 1}"#),
+        ("d.arrow", "ARROW1"),
+    ];
     let silent = [("a.jsonl", &*dataset()), ("package.json", "{}"), ("notes.md", "# Notes")];
     said.iter().chain(&silent).for_each(|(name, text)| scratch.write(&format!("d/{name}"), text));
     for args in [&["check", "d", "-q"][..], &["compact", "d", "-q", "--dry-run"], &["stats", "d"]] {

@@ -18,21 +18,9 @@ type Name = (&'static str, &'static str);
 const SPANS: &str = "export its traces as OTLP's JSON";
 const ONE_TURN: &str =
     "one prompt and its answer have no turns to fold, so filter such rows by length";
-const CHATGPT: Name = (
-    "a ChatGPT export",
-    "follow each conversation's parents from current_node, and write that branch as an OpenAI chat row",
-);
 
 /// The keys that a row has, all of them, and what it is then.
 const BY_ROW: &[(&[&str], Name)] = &[
-    (&["mapping"], CHATGPT),
-    (
-        &["chat_messages"],
-        (
-            "a Claude.ai export",
-            "write each conversation as an OpenAI chat row, with sender as role and text as content",
-        ),
-    ),
     (
         &["chosen", "rejected"],
         ("a preference row of plain text", "write its prompt as a list of messages"),
@@ -62,7 +50,6 @@ const BY_ROW: &[(&[&str], Name)] = &[
 /// The same for the keys of any of its messages, or of an element of their content.
 const BY_MESSAGE: &[(&[&str], Name)] = &[
     (&["tool_uses"], ("a DataClaw conversation", "give the agent's session that it was made from")),
-    (&["mapping"], CHATGPT),
     (&["role", "parts"], ("a list of OpenTelemetry messages", "give the spans that they are from")),
 ];
 

@@ -3,6 +3,8 @@
 //! `joined` reads such a row. So all that works on rows works on logs, but for writing them back.
 
 pub(super) mod calls;
+pub(super) mod chatgpt;
+pub(super) mod claude_ai;
 pub(super) mod claude_stream;
 pub(super) mod joined;
 mod message;

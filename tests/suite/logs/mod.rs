@@ -3,6 +3,7 @@
 mod calls;
 mod cline;
 mod events;
+mod exports;
 mod misreadings;
 mod pydantic_ai;
 mod rollouts;
