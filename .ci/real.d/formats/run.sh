@@ -9,6 +9,10 @@ samples=${TCOMPACT_SAMPLES:-../shared/samples}
 install=("$cache/venv/bin/pip" install --quiet --disable-pip-version-check)
 "${install[@]}" --requirement .ci/real.d/formats/requirements.txt \
     --requirement .ci/real.d/formats/parquet-requirements.txt
+# LiteLLM pins what it needs, so the makers of logs get an environment of their own.
+[ -x "$cache/logs/bin/pip" ] || python3 -m venv "$cache/logs"
+"$cache/logs/bin/pip" install --quiet --disable-pip-version-check \
+    --requirement .ci/real.d/formats/logs-requirements.txt
 # Only for its models, which need nothing but pydantic.
 [ -d "$cache/harbor" ] ||
     "${install[@]}" --no-deps --ignore-requires-python --target "$cache/harbor" harbor==0.26.0
@@ -26,3 +30,4 @@ binary=$(realpath "${CARGO_TARGET_DIR:-target}/release/tcompact")
 "$cache/venv/bin/python" .ci/real.d/formats/readers.py \
     "$binary" "$samples" "$TCOMPACT_CORPUS" "$cache/harbor/harbor" "$cache/npm"
 "$cache/venv/bin/python" .ci/real.d/formats/part_types.py "$binary" "$cache/npm"
+"$cache/logs/bin/python" .ci/real.d/formats/logs.py "$binary"
