@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::setup::Engine;
+use crate::config::Trigger;
 use crate::format::Table;
 use crate::policy::{Conditions, Zones};
 
@@ -14,8 +15,21 @@ pub(crate) struct Request<'r> {
     pub recall_line: &'r str,
     /// These take the place of the zones that the config gives.
     pub zones: Option<&'r Zones>,
+    /// This takes the place of the config's triggers and its target.
+    pub order: Option<Order>,
+    /// The same history may come again with more turns, so its cuts are worth remembering.
+    pub is_repeated: bool,
     /// The Parquet table whose columns must hold the output.
     pub table: Option<&'r Table>,
+}
+
+/// A compaction that the caller has decided on.
+#[derive(Clone, Copy)]
+pub(crate) struct Order {
+    pub trigger: Trigger,
+    pub target: usize,
+    /// Without a report, what the draft loses is not worked out.
+    pub is_reported: bool,
 }
 
 /// How a transcript is written.
@@ -34,5 +48,9 @@ impl Request<'_> {
     pub fn new(engine: &Engine) -> Self {
         let conditions = Conditions { now: engine.config().clock(), ..Conditions::default() };
         Self { conditions, ..Self::default() }
+    }
+
+    pub(super) fn is_reported(&self) -> bool {
+        self.order.is_none_or(|order| order.is_reported)
     }
 }

@@ -19,6 +19,11 @@ pub(crate) trait WriteBack {
         None
     }
 
+    /// How many bytes follow those of the messages before this one, if one place parts the two.
+    fn bytes_from(&self, _message: usize) -> Option<usize> {
+        None
+    }
+
     /// The other ways to write it, if it is an agent's session.
     fn session(&self) -> Option<&dyn SessionFile> {
         None

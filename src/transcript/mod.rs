@@ -21,7 +21,7 @@ pub(crate) use block::Block;
 use conversation::MOST_DECODED_BYTES;
 pub(crate) use conversation::{Answer, Conversation, Recorded, Usage};
 pub use edit::apply::PlanError;
-pub(crate) use edit::apply::{IMAGE_MARKER, apply};
+pub(crate) use edit::apply::{IMAGE_MARKER, INTERRUPTED_ROUND, apply};
 pub(crate) use edit::draft::{Change, Draft, MessageEdit};
 pub use edit::draft::{Edit, EditAction};
 pub(crate) use edit::fold::Fold;
@@ -72,20 +72,31 @@ impl<'a> Transcript<'a> {
         overhead: usize,
     ) -> Self {
         conversation.keep_decoded();
-        let Conversation { mut system, tools, mut messages, mut answers, recorded } = conversation;
+        let Conversation { system, tools, messages, answers, recorded } = &mut conversation;
         let family = recorded.model.as_deref().map(Family::of).unwrap_or_default();
         let in_answers = answers.iter_mut().flat_map(|(_, answer)| answer);
-        for message in system.iter_mut().chain(&mut messages).chain(in_answers) {
+        for message in system.iter_mut().chain(messages).chain(in_answers) {
             message.count(&*counter, family, overhead);
         }
         let outside_tokens = system.as_ref().map_or(0, Message::tokens)
             + tools.as_ref().map_or(0, |tools| tools.count(&*counter));
+        let answer_tokens =
+            answers.iter().map(|(_, answer)| answer.iter().map(Message::tokens).sum()).max();
+        Self::of_counted(conversation, counter, overhead, outside_tokens, answer_tokens)
+    }
+
+    fn of_counted(
+        conversation: Conversation<'a>,
+        counter: Arc<dyn TokenCounter>,
+        overhead: usize,
+        outside_tokens: usize,
+        answer_tokens: Option<usize>,
+    ) -> Self {
+        let Conversation { system, tools, mut messages, recorded, .. } = conversation;
         let blocks = block::find_all(&mut messages);
         prompt::mark_all(&mut messages);
         pairing::link_results(&mut messages);
         bonds::close_to_text(&mut messages);
-        let answer_tokens =
-            answers.iter().map(|(_, answer)| answer.iter().map(Message::tokens).sum()).max();
         let own_tokens: usize = messages.iter().map(Message::tokens).sum();
         Self {
             answer_tokens,
@@ -136,6 +147,32 @@ impl<'a> Transcript<'a> {
         let mut excerpt = Self::new(conversation, self.counter.clone(), self.overhead);
         excerpt.turns.iter_mut().zip(numbers).for_each(|(turn, number)| turn.number = number);
         excerpt
+    }
+
+    /// This transcript with other `messages`, which are counted as its own are.
+    pub(crate) fn with_messages(&self, messages: Vec<Message<'a>>) -> Self {
+        let mut conversation = Conversation {
+            system: self.system.clone(),
+            tools: self.tools.clone(),
+            messages,
+            answers: Vec::new(),
+            recorded: self.recorded.clone(),
+        };
+        conversation.keep_decoded();
+        let counter = self.counter.clone();
+        Self::of_counted(
+            conversation,
+            counter,
+            self.overhead,
+            self.outside_tokens,
+            self.answer_tokens,
+        )
+    }
+
+    /// Gives `message` the size that it would have in this transcript, by an equal `counter`.
+    pub(crate) fn count(&self, message: &mut Message<'_>, counter: &dyn TokenCounter) {
+        let family = self.recorded.model.as_deref().map(Family::of).unwrap_or_default();
+        message.count(counter, family, self.overhead);
     }
 
     /// The same as a past that something else goes on from, so that all of it can be folded. The
