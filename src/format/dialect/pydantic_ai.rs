@@ -109,7 +109,7 @@ fn said(role: Role, content: Option<Json<'_>>) -> Located<'_> {
             Some("structured-content") => {
                 (Part::fixed(PartKind::Text, fields.text(&["content"])), None)
             }
-            Some("cache-point") => (Part::fixed(PartKind::Text, Text::default()), None),
+            Some("cache-point") => return,
             _ => (file_in(&fields).unwrap_or(Part::new(PartKind::Other, element.text())), None),
         };
         located.push(part, Site::Element { list, element, string });

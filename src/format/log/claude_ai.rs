@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use super::reader::{Found, LogDialect, LogReader};
 use super::run::{Entry, Run, branch};
 use crate::format::container::records::Record;
+use crate::format::dialect::shared::role_named;
 use crate::format::json::{Json, Object};
+use crate::transcript::Role;
 
 pub(crate) const CLAUDE_AI: LogDialect = LogDialect {
     title: "a Claude.ai export",
@@ -32,7 +34,7 @@ impl LogReader for Reader {
         };
         run.keep_fields(fields, &["chat_messages"]);
         for message in current_branch(fields) {
-            let entries = if message.raw("sender") == Some("assistant") {
+            let entries = if message.raw("sender").map(role_named) == Some(Role::Assistant) {
                 replies_in(&message, run.entries.len())
             } else {
                 Vec::from_iter(prompt_in(&message))

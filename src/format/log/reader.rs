@@ -74,6 +74,17 @@ impl Log {
 
     /// Takes the value on `line`, unless it is broken, or has messages and is no record of this log.
     pub fn add(&mut self, line: usize, value: &[u8]) -> bool {
+        if self.add_record(line, value) {
+            return true;
+        }
+        // Two writers may have put their records on one line.
+        let (values, rest) = json::split_values(value);
+        values.len() > 1
+            && rest.trim_ascii().is_empty()
+            && values.iter().all(|value| self.add_record(line, value))
+    }
+
+    fn add_record(&mut self, line: usize, value: &[u8]) -> bool {
         let (Ok(fields), Ok(text)) = (json::parse::<Object<'_>>(value), str::from_utf8(value))
         else {
             return false;

@@ -56,6 +56,7 @@ fn interleaved_and_retried_calls_are_joined_in_any_order() {
     let skipped = json!({"failed": [3], "no_messages": [5], "retried": [4, 8]});
     assert_eq!(reports[0]["log"], json!({"lines": [1, 6, 9], "skipped": skipped}));
     assert_eq!(reports[1]["log"], json!({"lines": [2, 7, 10]}));
+    assert_eq!(runs_in(&lines(&log).replace('\n', "")).0, runs);
     log.reverse();
     assert_eq!(runs_in(&json!(log).to_string()).0.len(), 2);
     assert_eq!(runs_in(&lines(&log)).0, [plain(&b), plain(&a)]);

@@ -64,7 +64,7 @@ fn each_part_of_a_request_is_a_message() {
 
 #[test]
 fn a_compacted_history_has_only_its_own_kinds_of_part() {
-    for prompt in [|text: &str| json!(text), |text: &str| json!([text])] {
+    for prompt in [|text: &str| json!(text), |text: &str| json!([text, {"kind": "cache-point"}])] {
         for target in [3000, 1500, 700] {
             let output = compacted(&history(prompt), target);
             assert!(output.to_string().contains("Go on from crate 11."));
@@ -75,7 +75,7 @@ fn a_compacted_history_has_only_its_own_kinds_of_part() {
                 );
                 let prompts = parts.iter().filter(|part| part["part_kind"] == "user-prompt");
                 let mut elements = prompts.filter_map(|part| part["content"].as_array()).flatten();
-                assert!(elements.all(Value::is_string));
+                assert!(elements.all(|element| element.is_string() || element["kind"].is_string()));
             }
         }
     }
