@@ -183,13 +183,12 @@ fn call_of(line: usize, signal: &Object<'_>, mut attributes: Attributes) -> Call
         call.output.clear();
         call.input.extend(get(&["gen_ai.system_instructions"]).map(system_message));
         let input = opened(input);
-        // A limit on the length of attributes leaves a string that is no list.
-        call.input.extend(
-            Json(&input)
-                .is_array()
-                .then(|| with_call_ids(Json(&input)))
-                .unwrap_or_else(|| vec![input.into_owned()]),
-        );
+        if Json(&input).is_array() {
+            call.input.extend(with_call_ids(Json(&input)));
+        } else {
+            // A limit on the length of attributes leaves a string, for which the run is refused.
+            call.input.push(input.into_owned());
+        }
         let output = get(&["gen_ai.output.messages"]).map(opened).unwrap_or_default();
         call.output.extend(Json(&output).elements().first().map(|first| first.0.to_owned()));
         call.is_unread = Json(&output).is_string();
