@@ -240,13 +240,13 @@ fn a_block_that_was_merged_away_is_still_known() {
 #[test]
 fn opencodes_plan_gives_the_blocks_and_what_is_still_shown() {
     let session = Session::new(Kind::Pi, 1);
+    let header = regex::Regex::new(r"block (b\d+): turns (\d+)").unwrap();
     for turns in [80, 160] {
         let event = json!({"messages": opencode_messages(turns), "limit": {"context": 14_000, "output": 1000}});
         let sent = session.answer("opencode", &event).to_string();
         let recall = |request: &[&str]| {
             session.scratch.run(&[&["recall", "--session=ses_ledger"], request].concat())
         };
-        let header = regex::Regex::new(r"block (b\d+): turns (\d+)").unwrap();
         assert!(header.is_match(&sent));
         for found in header.captures_iter(&sent) {
             let page = recall(&["--block", &found[1]]).exits(0).stdout;
