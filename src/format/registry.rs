@@ -8,6 +8,7 @@ use super::container::parsed_row::{self, ParsedRow};
 use super::container::records;
 use super::dialect::{self, Dialect};
 use super::json::Object;
+use super::log::{self, Log, LogDialect};
 use super::session::{self, SessionDialect};
 
 /// In the order of detection: the most particular first.
@@ -15,6 +16,7 @@ const FORMATS: &[Format] = &[
     Format::session("opencode", &session::opencode::OPENCODE),
     Format::session("gemini-cli", &session::gemini_cli::GEMINI_CLI),
     Format::rows("atif", "ATIF", &dialect::atif::Atif),
+    Format::rows("pydantic-ai", "pydantic-ai", &dialect::pydantic_ai::PydanticAi),
     Format::rows("langchain", "LangChain", &dialect::langchain::LangChain),
     Format::rows("vercel-ui", "Vercel AI SDK UIMessage", &dialect::vercel::UiMessages),
     Format::rows("vercel", "Vercel AI SDK ModelMessage", &dialect::vercel::ModelMessages),
@@ -25,11 +27,19 @@ const FORMATS: &[Format] = &[
     Format::rows("swe-agent", "SWE-agent", &dialect::swe_agent::SweAgent),
     Format::rows("responses", "OpenAI Responses", &dialect::responses::Responses),
     Format::rows("sharegpt", "ShareGPT", &dialect::sharegpt::ShareGpt),
+    Format::rows("cline", "Cline", &dialect::cline::Cline),
     Format::rows("anthropic", "Anthropic Messages", &dialect::anthropic::Anthropic),
     Format::rows("openai", "OpenAI chat", &dialect::openai::OpenAi),
     Format::session("claude-code", &session::claude::CLAUDE_CODE),
     Format::session("codex", &session::codex::CODEX),
     Format::session("pi", &session::pi::PI),
+    Format::log("chatgpt", &log::chatgpt::CHATGPT),
+    Format::log("claude-ai", &log::claude_ai::CLAUDE_AI),
+    Format::log("claude-stream", &log::claude_stream::CLAUDE_STREAM),
+    Format::log("openhands", &log::openhands::OPENHANDS),
+    Format::log("langfuse", &log::calls::langfuse::LANGFUSE),
+    Format::log("otel", &log::calls::otel::OTEL),
+    Format::log("api-calls", &log::calls::api::API_CALLS),
 ];
 
 /// Other names that `--format` takes, each with the name that it stands for.
@@ -37,8 +47,8 @@ const ALIASES: [(&str, &str); 3] =
     [("openai-chat", "openai"), ("openai-responses", "responses"), ("claude", "claude-code")];
 
 /// Other formats borrow the keys of these, so a row that one of them detects needs a second look.
-pub(super) const IMITATED: [&str; 5] =
-    ["swe-agent", "responses", "sharegpt", "anthropic", "openai"];
+pub(super) const IMITATED: [&str; 6] =
+    ["swe-agent", "responses", "sharegpt", "cline", "anthropic", "openai"];
 
 /// A transcript format. It parses from the name that `--format` takes, such as `openai`.
 #[derive(Clone, Copy)]
@@ -55,6 +65,7 @@ pub(super) enum Reader {
         dialect: &'static dyn Dialect,
     },
     Session(&'static SessionDialect),
+    Log(&'static LogDialect),
 }
 
 impl Format {
@@ -64,6 +75,10 @@ impl Format {
 
     const fn session(name: &'static str, agent: &'static SessionDialect) -> Self {
         Self { name, reader: Reader::Session(agent) }
+    }
+
+    const fn log(name: &'static str, dialect: &'static LogDialect) -> Self {
+        Self { name, reader: Reader::Log(dialect) }
     }
 
     /// Every format that is read.
@@ -84,7 +99,15 @@ impl Format {
     pub(super) fn agent(self) -> Option<&'static SessionDialect> {
         match self.reader {
             Reader::Session(agent) => Some(agent),
-            Reader::Rows { .. } => None,
+            Reader::Rows { .. } | Reader::Log(_) => None,
+        }
+    }
+
+    /// A log of this format that has no records yet, if it is one that is only read.
+    pub(crate) fn new_log(self) -> Option<Log> {
+        match self.reader {
+            Reader::Log(dialect) => Some(Log::new(self.name, dialect)),
+            Reader::Rows { .. } | Reader::Session(_) => None,
         }
     }
 }
@@ -121,7 +144,14 @@ pub(super) fn of_row(row: &ParsedRow<'_>) -> Option<Format> {
     Format::all().find(|format| match format.reader {
         Reader::Rows { dialect, .. } => dialect.detects(row),
         Reader::Session(agent) => (agent.wrote_document)(row),
+        Reader::Log(_) => false,
     })
+}
+
+/// The format of the log that has a record with these `fields`.
+pub(super) fn of_log(fields: &Object<'_>) -> Option<Format> {
+    Format::all()
+        .find(|format| matches!(format.reader, Reader::Log(log) if (log.wrote_record)(fields)))
 }
 
 /// The format of the agent that a record shows to have written it.
@@ -144,7 +174,7 @@ pub(super) fn advice() -> String {
     // The least particular are the best known.
     let titles = FORMATS.iter().rev().filter_map(|format| match format.reader {
         Reader::Rows { title, .. } => Some(title),
-        Reader::Session(_) => None,
+        Reader::Session(_) | Reader::Log(_) => None,
     });
     format!("convert it to one of those that are read: {}", Vec::from_iter(titles).join(", "))
 }

@@ -14,6 +14,11 @@ pub(crate) trait WriteBack {
         out: &mut dyn Write,
     ) -> io::Result<()>;
 
+    /// Why it cannot be written at all, if its format is only read.
+    fn refusal(&self) -> Option<String> {
+        None
+    }
+
     /// How many bytes follow those of the messages before this one, if one place parts the two.
     fn bytes_from(&self, _message: usize) -> Option<usize> {
         None

@@ -33,9 +33,9 @@ pub(super) fn read(
     match splitter.contents {
         // A table is written whole, and never grows.
         _ if splitter.table.is_some() => return Ok(Found::Foreign),
-        Contents::NoJson { .. } => return Ok(Found::NothingYet),
+        Contents::NoJson { .. } | Contents::Text => return Ok(Found::NothingYet),
         Contents::Binary(_) => return Ok(Found::Foreign),
-        Contents::Foreign(_) if format.is_none() => return Ok(Found::Foreign),
+        Contents::Foreign(_) | Contents::Log(_) if format.is_none() => return Ok(Found::Foreign),
         _ => {}
     }
     let mut rows = Vec::new();

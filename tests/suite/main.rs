@@ -23,6 +23,7 @@ mod layout;
 mod library;
 mod limits;
 mod live;
+mod logs;
 mod losses;
 mod manual;
 mod models;

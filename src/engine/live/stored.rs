@@ -106,6 +106,9 @@ pub(in crate::engine) fn run(
 }
 
 fn admitted<'a>(reading: Reading<'a>, mode: WriteMode<'_>) -> Result<Reading<'a>, ReadError> {
+    if let Some(cause) = reading.write_back.refusal() {
+        return Err(ReadError::new(cause));
+    }
     match mode {
         WriteMode::Copy => Ok(reading),
         WriteMode::InPlace if reading.write_back.session().is_none() => Ok(reading),

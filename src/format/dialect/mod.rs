@@ -3,11 +3,13 @@
 pub(super) mod anthropic;
 pub(super) mod atif;
 pub(super) mod bedrock;
+pub(super) mod cline;
 pub(super) mod gemini;
 pub(super) mod inspect;
 pub(super) mod langchain;
 pub(super) mod ms_swift;
 pub(super) mod openai;
+pub(super) mod pydantic_ai;
 pub(super) mod responses;
 pub(crate) mod shared;
 pub(super) mod sharegpt;

@@ -1,6 +1,6 @@
 //! The values in a call's arguments, decoded, whether the call is JSON, tags or a fence.
 
-use super::calls;
+use super::{calls, elements};
 use crate::text::escapes::{string_length, unescape};
 
 /// One string or number that a call passes, with the key nearest before it.
@@ -61,9 +61,16 @@ pub(crate) fn of_prose(text: &str) -> Vec<Argument> {
     if !tagged.is_empty() || call.starts_with("<function=") {
         return tagged;
     }
+    if !calls::has_tagged_call(call) && elements::call_in(call).is_some_and(|(at, _)| at == 0) {
+        let owned =
+            |(key, value): (&str, &str)| Argument { key: key.to_owned(), value: value.to_owned() };
+        return elements::arguments_of(call).into_iter().map(owned).collect();
+    }
     let fenced =
         call.strip_prefix("```").and_then(|fence| fence.split_once('\n')?.1.rsplit_once("```"));
-    let command = fenced.map_or(call, |(command, _)| command).trim();
+    let executed = || call.strip_prefix("<execute>")?.split_once("</execute>");
+    let command = fenced.or_else(executed).map_or(call, |(command, _)| command).trim();
+    let command = command.strip_prefix("ACTION:").map_or(command, str::trim_start);
     vec![Argument { key: "command".to_owned(), value: command.to_owned() }]
 }
 

@@ -122,7 +122,12 @@ fn order_violations<'m>(
         }
         has_begun |= !matches!(role, Role::System | Role::Other);
         let may_repeat = match role {
-            Role::User | Role::Assistant => false,
+            Role::User => false,
+            // Several agents speak in turn.
+            Role::Assistant => {
+                !rules.is_strict()
+                    && previous.is_some_and(|earlier| earlier.speaker() != message.speaker())
+            }
             Role::Tool => !rules.one_result_message,
             Role::System | Role::Other => true,
         };
@@ -200,7 +205,8 @@ fn is_empty(message: &Message<'_>) -> bool {
 
 fn has_result_after_text(message: &Message<'_>) -> bool {
     let mut after_text = message.parts.iter().skip_while(|part| part.kind != PartKind::Text);
-    after_text.any(|part| part.kind == PartKind::Result)
+    // To a provider, a result without an id is text like any other.
+    after_text.any(|part| part.kind == PartKind::Result && !part.ids.is_empty())
 }
 
 /// A warning for each rule that the input already breaks.

@@ -12,7 +12,7 @@ use super::lookahead::Lookahead;
 use super::row::Row;
 use crate::format::detect::{self, Evidence, Shape};
 use crate::format::foreign::{self, Foreign};
-use crate::format::{BYTE_ORDER_MARK, MaxBytes, Table, json};
+use crate::format::{BYTE_ORDER_MARK, Format, MaxBytes, Table, json};
 use crate::fs::{self, BatchError, read_failure};
 
 /// How many values to look at for one that shows what a file holds.
@@ -45,10 +45,14 @@ enum Layout {
 #[derive(Clone, Eq, PartialEq)]
 pub(crate) enum Contents {
     Transcripts,
+    /// The records of a log, which are to be joined.
+    Log(Format),
     /// JSON of no format that we read, and what it is, if it looks like a conversation.
     Foreign(Option<Foreign>),
     /// A known kind of file that is not JSON.
     Binary(Foreign),
+    /// Lines of which none even starts as a row would.
+    Text,
     /// No JSON value at all. `may_be_torn` if it has the words of a transcript.
     NoJson {
         may_be_torn: bool,
@@ -253,6 +257,7 @@ impl Splitter {
                     let element = &self.input.seen()[start..end];
                     match detect::evidence(element) {
                         Evidence::Of(shape) => return Ok(shape == Shape::Row),
+                        Evidence::Log(_) => return Ok(true),
                         _ if foreign::has_messages_somewhere(element) => {
                             return Ok(true);
                         }
@@ -268,9 +273,11 @@ impl Splitter {
     fn sniff_contents(&mut self, is_pipe: bool) -> io::Result<()> {
         let mut layout = self.layout;
         let mut at = 0;
+        let mut has_object = false;
         for _ in 0..VALUES_TO_SNIFF {
             let Some((value, end)) = self.next_value(&mut layout, at)? else { break };
             let value = &self.input.seen()[value];
+            has_object |= value.starts_with(b"{") || value.starts_with(b"[{");
             if detect::opens_chat(value) {
                 self.contents = Contents::Transcripts;
                 break;
@@ -292,6 +299,10 @@ impl Splitter {
                     }
                     break;
                 }
+                (Evidence::Log(format), contents) => {
+                    *contents = Contents::Log(format);
+                    break;
+                }
                 (Evidence::Unknown | Evidence::NotJson, contents) if is_pipe && at == 0 => {
                     *contents = Contents::Transcripts;
                     break;
@@ -306,6 +317,9 @@ impl Splitter {
                 (_, contents) => *contents = Contents::Foreign(foreign::describe(value)),
             }
             at = end;
+        }
+        if at > 0 && !has_object && self.contents == (Contents::NoJson { may_be_torn: false }) {
+            self.contents = Contents::Text;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ mod list_writer;
 mod media_lists;
 mod references;
 mod site;
+mod speakers;
 pub(in crate::format) mod text_tools;
 
 pub(in crate::format) use content::{
@@ -17,4 +18,4 @@ pub(in crate::format) use content::{
 };
 pub(in crate::format) use item_edit::ItemEdit;
 pub(in crate::format) use list_reader::{ListReader, read_each};
-pub(in crate::format) use site::{Located, Place, Site, Style, streams, text_element};
+pub(in crate::format) use site::{BARE_TEXT, Located, Place, Site, Style, streams, text_element};

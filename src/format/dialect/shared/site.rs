@@ -23,6 +23,12 @@ pub(crate) enum Site<'a> {
         content: Json<'a>,
         copy: Option<Json<'a>>,
     },
+    /// An output that is two elements of `list`: a heading, and one that holds this `string`.
+    Headed {
+        list: Json<'a>,
+        heading: Json<'a>,
+        string: Json<'a>,
+    },
     /// A shell's output: a list of objects, each with two streams and an outcome.
     Streams(Json<'a>),
     /// An output that is a list, of which `text_of` finds the elements that are its text.
@@ -96,9 +102,13 @@ impl<'a> Located<'a> {
     }
 }
 
+/// The text type of a dialect whose texts are strings with no element around them.
+pub(crate) const BARE_TEXT: &str = "string";
+
 /// A content element with `text`, whose `type` is `kind` if that is not empty.
 pub(crate) fn text_element(kind: &str, text: &str) -> String {
     match kind {
+        BARE_TEXT => escapes::quote(text),
         "" => format!(r#"{{"text":{}}}"#, escapes::quote(text)),
         _ => format!(r#"{{"type":"{kind}","text":{}}}"#, escapes::quote(text)),
     }
