@@ -23,6 +23,8 @@ pub(crate) struct Options {
     pub format: Option<Format>,
     /// Each file is to be written in its own format, which a log cannot be.
     pub writes_back: bool,
+    /// The records of a log are rows too, beside the runs that are joined from them.
+    pub shows_log_records: bool,
     /// The user said where the messages are.
     pub has_path: bool,
     pub max_bytes: MaxBytes,
@@ -39,6 +41,7 @@ impl Options {
             has_format,
             format,
             writes_back: false,
+            shows_log_records: false,
             has_path,
             max_bytes: engine.max_bytes,
         }
@@ -143,7 +146,8 @@ fn read_input<T: Send + 'static>(
         let refusal = if options.writes_back {
             Some(log.refusal())
         } else {
-            log_rows.insert(LogRows::new(log, options.max_bytes)).start(&mut splitter)?
+            let rows = LogRows::new(log, options.max_bytes, options.shows_log_records);
+            log_rows.insert(rows).start(&mut splitter)?
         };
         if let Some(problem) = refusal.map(|cause| BatchError::at(&input.path, cause)) {
             return Ok(ControlFlow::Continue(match input.is_optional {

@@ -24,7 +24,7 @@ use std::io::Write;
 use std::path::Path;
 
 pub use check::Finding;
-pub(crate) use check::findings;
+pub(crate) use check::{SecretHash, findings, secrets_in};
 pub(crate) use compaction::unread_report;
 pub(crate) use handover::{handover, pinned_turns};
 pub(crate) use live::{Walk, starts_response};

@@ -5,14 +5,16 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use clap::builder::PossibleValuesParser;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use crate::batch::{self, Ending, Event, Row};
+use crate::batch::{self, Ending, Event, Options, Row};
 use crate::cli::Verdict;
 use crate::cli::flags::settings::Counting;
 use crate::cli::flags::sources::Sources;
 use crate::cli::term::print::{self, figure, place};
 use crate::config::parse_size;
+use crate::engine::SecretHash;
 use crate::format::{Shape, Table};
 use crate::text::plural;
 use crate::{Engine, Target};
@@ -78,6 +80,8 @@ struct Finding {
     rule: &'static str,
     severity: Severity,
     problem: String,
+    #[serde(skip)]
+    secret: Option<SecretHash>,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq, Serialize)]
@@ -118,13 +122,26 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut printed = Ok(());
     let engine = Arc::new(engine);
     let shared = engine.clone();
+    // A key may be in a logged header, which is in no message.
+    let shows_log_records = engine.redaction_patterns().is_some();
+    let options = Options { shows_log_records, ..args.sources.options() };
+    let mut told = FxHashSet::default();
     let work = move |row: &Row| check_row(&shared, row);
-    batch::stream(&inputs.files, args.sources.options(), work, |index, event| {
+    batch::stream(&inputs.files, options, work, |index, event| {
         let source = inputs.files[index].name();
         let findings = match event {
-            Event::Row(_, transcripts) => {
-                totals.transcripts += transcripts.len();
-                transcripts.into_iter().flatten().collect()
+            Event::Row(row, transcripts) => {
+                if !row.is_log_record {
+                    totals.transcripts += transcripts.len();
+                }
+                let mut findings = Vec::from_iter(transcripts.into_iter().flatten());
+                // Each call of a log repeats the secrets of those before it.
+                if row.is_log_record || row.log.is_some() {
+                    findings.retain(|finding| {
+                        finding.secret.is_none_or(|hash| told.insert((index, hash)))
+                    });
+                }
+                findings
             }
             Event::End(Ending::Failed(problem) | Ending::CutShort(problem)) => {
                 vec![Finding::new(0, INVALID, Severity::Error, problem.cause_in(&source))]
@@ -193,8 +210,12 @@ fn check_row(engine: &Engine, row: &Row) -> Vec<Vec<Finding>> {
             (line, _) => line.unwrap_or(row.line),
         };
         let line = Finding::new(line, found.rule, severity, found.problem);
-        Finding { id: found.id, message: found.message, ..line }
+        Finding { id: found.id, message: found.message, secret: found.secret, ..line }
     };
+    if row.is_log_record {
+        let secrets = crate::engine::secrets_in(engine, row.transcript(), row.shape);
+        return vec![secrets.into_iter().map(line_of).collect()];
+    }
     let check = |range: std::ops::Range<usize>| match crate::engine::findings(
         engine,
         &row.bytes[range],
@@ -221,6 +242,7 @@ impl Finding {
             rule,
             severity,
             problem,
+            secret: None,
         }
     }
 

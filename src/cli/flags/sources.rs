@@ -68,6 +68,7 @@ impl Sources {
             has_format: self.format.is_some(),
             format: self.format,
             writes_back: false,
+            shows_log_records: false,
             has_path: self.messages_path.is_some(),
             max_bytes: self.limit.max_bytes(),
         }

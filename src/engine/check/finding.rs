@@ -7,6 +7,16 @@ pub(super) const OVER_TARGET: &str = "over-target";
 pub(super) const SECRET: &str = "secret";
 pub(super) const DAMAGED_FILE: &str = "damaged-file";
 
+/// It prints as nothing, since a hash can confirm a guess.
+#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+pub(crate) struct SecretHash(pub(super) blake3::Hash);
+
+impl std::fmt::Debug for SecretHash {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("..")
+    }
+}
+
 /// One broken rule.
 #[derive(Clone, Debug, Eq, PartialEq)]
 #[non_exhaustive]
@@ -24,11 +34,13 @@ pub struct Finding {
     pub line: Option<usize>,
     /// The transcript's own id.
     pub id: Option<String>,
+    /// A hash of the secret, by which its repeats are known.
+    pub(crate) secret: Option<SecretHash>,
 }
 
 impl Finding {
     pub(super) fn new(rule: &'static str, is_error: bool, problem: String) -> Self {
-        Self { rule, is_error, problem, message: None, line: None, id: None }
+        Self { rule, is_error, problem, message: None, line: None, id: None, secret: None }
     }
 
     /// The name of every rule.

@@ -6,7 +6,9 @@ mod training;
 
 use aho_corasick::AhoCorasick;
 pub use finding::Finding;
+pub(crate) use finding::SecretHash;
 use finding::{DAMAGED_FILE, OVER_TARGET};
+pub(crate) use secrets::findings as secrets_in;
 
 use super::measure::size_of;
 use super::open::{Source, open};

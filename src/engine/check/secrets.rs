@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::finding::{Finding, SECRET};
+use super::finding::{Finding, SECRET, SecretHash};
 use crate::engine::Engine;
 use crate::format::Shape;
 use crate::text::secrets::{self, Found};
@@ -11,7 +11,7 @@ use crate::text::secrets::{self, Found};
 const MARK: &str = "tcompact_secret_";
 
 /// A finding for each secret of each message, and for each in the other fields.
-pub(super) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Vec<Finding> {
+pub(crate) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Vec<Finding> {
     let Some(redactor) = &engine.redactor else { return Vec::new() };
     let found = redactor.find(bytes);
     if found.is_empty() {
@@ -48,7 +48,8 @@ pub(super) fn findings(engine: &Engine, bytes: &[u8], shape: Shape) -> Vec<Findi
             format!("{subject} has a secret of the kind {kind}{field}; compact it with --redact");
         if lines.insert((line, problem.clone())) {
             let line = has_lines.then_some(line);
-            findings.push(Finding { message, line, ..Finding::new(SECRET, true, problem) });
+            let secret = Some(SecretHash(blake3::hash(value.as_bytes())));
+            findings.push(Finding { message, line, secret, ..Finding::new(SECRET, true, problem) });
         }
     }
     findings

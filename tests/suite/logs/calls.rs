@@ -230,3 +230,21 @@ fn a_log_is_read_by_every_command_and_written_by_none() {
     );
     assert!(scratch.run(&["stats", "bare.jsonl"]).exits(2).stderr.contains("capture of content"));
 }
+
+#[test]
+fn a_secret_is_found_once_anywhere_in_a_log() {
+    let mut messages = run("a");
+    messages[2]["content"] = json!("DB_PASSWORD=kq7Vx2mPz9Lw4RtN");
+    let mut log = [1, 3, 5].map(|index| step(&messages, index));
+    for call in &mut log {
+        call["headers"] = json!({"authorization": "Bearer m4Zr8Qx1Vt6Ky3Wp9Bn2Hs7Dc5Jf"});
+    }
+    let scratch = Scratch::new();
+    scratch.write("log.jsonl", lines(&log));
+    scratch.run(&["check", "log.jsonl"]).exits(0);
+    let run = scratch.run(&["check", "log.jsonl", "--secrets"]).exits(1);
+    let [header, output] = Vec::from_iter(run.stdout.lines())[..] else { panic!("{}", run.stdout) };
+    assert!(header.starts_with("log.jsonl:1: secret") && header.contains("headers"), "{header}");
+    assert!(output.starts_with("log.jsonl:2: secret"), "{output}");
+    assert!(run.stderr.contains("1 transcript checked"), "{}", run.stderr);
+}

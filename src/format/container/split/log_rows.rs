@@ -12,11 +12,14 @@ pub(crate) struct LogRows {
     log: Log,
     limit: MaxBytes,
     stray: Option<Row>,
+    /// Each record is also given as it is, for a caller that must see every byte.
+    gives_records: bool,
+    has_given_run: bool,
 }
 
 impl LogRows {
-    pub fn new(log: Log, limit: MaxBytes) -> Self {
-        Self { log, limit, stray: None }
+    pub fn new(log: Log, limit: MaxBytes, gives_records: bool) -> Self {
+        Self { log, limit, stray: None, gives_records, has_given_run: false }
     }
 
     /// Reads up to the first row. If there is none, it gives what to say of the file.
@@ -30,6 +33,10 @@ impl LogRows {
         if let Some(stray) = self.stray.take() {
             return Ok(Some(stray));
         }
+        if self.gives_records && !self.has_given_run && !self.log.has_row() {
+            return Err(fs::bad_content(self.log.complaint()));
+        }
+        self.has_given_run = true;
         Ok(self.log.next_row().map(|(bytes, account)| {
             let body = 0..bytes.len();
             let line = account.lines.first().copied().unwrap_or(1);
@@ -44,8 +51,13 @@ impl LogRows {
                 break;
             };
             let line = row.line;
-            if !row.body.is_empty() && !self.log.add(line, row.transcript()) {
+            if row.body.is_empty() {
+                continue;
+            }
+            if !self.log.add(line, row.transcript()) {
                 self.stray = Some(row);
+            } else if self.gives_records {
+                self.stray = Some(Row { is_log_record: true, ..row });
             }
             if self.log.held() > self.limit.0 {
                 return Err(fs::bad_content(format!(
