@@ -26,6 +26,12 @@ fn is_json(bytes: &[u8]) -> bool {
     str::from_utf8(bytes).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
+/// How many lines are no JSON, and how many bytes they have.
+fn broken_lines(file: &[u8]) -> [usize; 2] {
+    let lines = file.split(|&byte| byte == b'\n').filter(|line| !is_json(line));
+    lines.fold([0, 0], |[count, bytes], line| [count + 1, bytes + line.len()])
+}
+
 fn broken_rules(report: &ChainReport) -> BTreeSet<&str> {
     let damage = report.warnings.iter().filter_map(|it| it.strip_prefix("in the input: "));
     damage.filter_map(|damage| Some(damage.split_once(':')?.0)).collect()
@@ -44,8 +50,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let fits = report.tokens_after <= report.target_tokens;
     assert_eq!(fits, report.status != Status::OverBudget, "the status is wrong");
     assert!(is_json(output) || !is_json(input), "the JSON broke");
-    let bad_lines = |bytes: &[u8]| bytes.split(|&it| it == b'\n').filter(|it| !is_json(it)).count();
-    assert!(is_json(input) || bad_lines(output) <= bad_lines(input) + 1, "a record broke");
+    // A copy ends each record's line, so what stood after one on its line gets a line of its own.
+    let ([lines, bytes], [lines_before, bytes_before]) =
+        (broken_lines(output), broken_lines(input));
+    assert!(is_json(input) || lines <= lines_before + 1 || bytes <= bytes_before, "a record broke");
 
     let second = engine.compact(output).unwrap();
     assert_ne!(second.report.status, Status::Invalid, "{:?}", second.report.error);
