@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use genai_prices::{PriceRequest, Usage, UsageKey};
+use genai_prices::{ErrorKind, PriceRequest, Usage, UsageKey};
 use jiff::Timestamp;
 use rustc_hash::FxHashMap;
 
@@ -201,12 +201,18 @@ fn price_of(model: &str, time: Timestamp, size: usize, keys: &[UsageKey]) -> Opt
         usage.insert(key.clone(), size as f64);
     }
     let time = SystemTime::UNIX_EPOCH + Duration::from_secs(time.as_second().try_into().ok()?);
-    let request = |name| PriceRequest::new(name, &usage).with_timestamp(time);
-    // A gateway puts the provider before the name.
-    let (provider, name) = model.split_once('/').unwrap_or(("", model));
-    let price = genai_prices::calculate(&request(name).with_provider_id(provider))
-        .or_else(|_| genai_prices::calculate(&request(model)))
-        .ok()?;
+    // A gateway puts the provider before the name, and may put its own name before that.
+    let mut name = model;
+    let price = loop {
+        let request = |name| PriceRequest::new(name, &usage).with_timestamp(time);
+        let Some((provider, rest)) = name.split_once('/') else {
+            break genai_prices::calculate(&request(name)).ok()?;
+        };
+        match genai_prices::calculate(&request(rest).with_provider_id(provider)) {
+            Err(error) if error.kind() == ErrorKind::ProviderNotFound => name = rest,
+            price => break price.ok()?,
+        }
+    };
     Some([price.input_price, price.output_price])
 }
 

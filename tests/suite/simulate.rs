@@ -81,8 +81,10 @@ fn prices_are_the_models_own_with_its_long_prompt_tier_or_the_users() {
     assert_eq!(at(2_000, "")["unit"], "USD");
     assert_close(&at(200_000, "--price gpt-4o")["cost"], 0.5 + 0.01);
     assert_close(&at(200_000, "--price input=1,output=10,write=2")["cost"], 0.4 + 0.01);
-    let through_gateway = lines(&billed("anthropic/claude-sonnet-4-5", &[200_000], 1), "");
-    assert_close(&through_gateway[0]["cost"], 0.765);
+    for gateway in ["anthropic", "litellm_proxy", "litellm_proxy/anthropic"] {
+        let row = billed(&format!("{gateway}/claude-sonnet-4-5"), &[200_000], 1);
+        assert_close(&lines(&row, "")[0]["cost"], 0.765);
+    }
 
     let unknown = billed("claude-sonnet-99", &[200_000], 1);
     assert_eq!(lines(&unknown, "")[0]["unit"], "relative");
