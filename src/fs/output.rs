@@ -6,7 +6,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use tempfile::{PathPersistError, TempPath};
+use tempfile::TempPath;
 
 use super::compression::Encoder;
 use super::writers::{self, Writer};
@@ -42,14 +42,39 @@ pub(crate) fn write_durably(
     registry.insert(name.clone());
     drop(registry);
     let written = write(&mut file).and_then(|()| file.as_file().sync_all());
-    let renamed = written.and_then(|()| file.persist(&path).map_err(|failure| failure.error));
+    let renamed = written.and_then(|()| put_in_place(file.into_temp_path(), path.clone()));
     temporary_files().remove(&name);
-    renamed.and_then(|_| sync_folder(folder))
+    renamed.and_then(|()| sync_folder(folder))
 }
 
 /// Puts the names in `folder` on disk, on the systems where that is a step of its own.
 pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+fn open_stream(path: &Path) -> io::Result<File> {
+    // Windows has no files of these names, and `--report -` stands for the first.
+    #[cfg(windows)]
+    {
+        use std::os::windows::io::AsHandle;
+
+        if path == Path::new("/dev/stdout") {
+            return Ok(io::stdout().as_handle().try_clone_to_owned()?.into());
+        } else if path == Path::new("/dev/stderr") {
+            return Ok(io::stderr().as_handle().try_clone_to_owned()?.into());
+        }
+    }
+    File::options().append(true).open(path)
+}
+
+/// Renames `temporary` to `path`, in place of any file there.
+fn put_in_place(temporary: TempPath, path: PathBuf) -> io::Result<()> {
+    if cfg!(not(windows)) {
+        return Ok(temporary.persist(path)?);
+    }
+    // There `persist` fails on a long path, and on a file that anyone has open, as we may an input.
+    let name = temporary.keep()?;
+    fs::rename(&name, path).inspect_err(|_| drop(fs::remove_file(&name)))
 }
 
 /// A file that is written under a temporary name, and takes its own at [`commit`](Self::commit).
@@ -81,7 +106,7 @@ impl OutputFile {
     ) -> io::Result<Self> {
         let buffered = |file| encoder(file).map(|file| BufWriter::with_capacity(1 << 16, file));
         if is_stream(path) {
-            let writer = buffered(File::options().append(true).open(path)?)?;
+            let writer = buffered(open_stream(path)?)?;
             return Ok(Self { writer, temporary: Temporary(None), path: path.to_owned() });
         }
         let path = leftovers::target(path)?;
@@ -127,7 +152,7 @@ impl OutputFile {
 
     /// Gives the file its name.
     pub fn commit(self) -> io::Result<()> {
-        self.rename(TempPath::persist)
+        self.rename(put_in_place)
     }
 
     /// Gives the file its name, unless another has it.
@@ -135,17 +160,14 @@ impl OutputFile {
         if self.is_stream() {
             return Err(io::ErrorKind::AlreadyExists.into());
         }
-        self.rename(TempPath::persist_noclobber)
+        self.rename(|temporary, path| Ok(temporary.persist_noclobber(path)?))
     }
 
-    fn rename(
-        mut self,
-        persist: fn(TempPath, PathBuf) -> Result<(), PathPersistError>,
-    ) -> io::Result<()> {
+    fn rename(mut self, persist: fn(TempPath, PathBuf) -> io::Result<()>) -> io::Result<()> {
         self.finish()?;
         let Some(temporary) = self.temporary.0.take() else { return Ok(()) };
         let name = temporary.to_path_buf();
-        let renamed = persist(temporary, self.path).map_err(|failure| failure.error);
+        let renamed = persist(temporary, self.path);
         temporary_files().remove(&name);
         renamed
     }

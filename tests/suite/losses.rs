@@ -1,7 +1,7 @@
 //! Ways in which a shell, a signal or another process could make a run lose data.
 #![cfg(unix)]
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Command, Stdio};
@@ -78,14 +78,14 @@ fn no_redirection_makes_a_run_write_its_input() {
 fn a_file_that_a_logger_has_open_is_not_replaced() {
     for name in ["openai.jsonl", "sessions/codex.jsonl"] {
         let (scratch, text) = with(name);
-        let mut logger = File::options().append(true).open(scratch.path("a")).unwrap();
+        let mut logger = fs::File::options().append(true).open(scratch.path("a")).unwrap();
         let run = scratch.run(&["compact", "a", "--in-place", "-t50%"]).exits(2);
         assert!(run.stderr.contains("has it open for writing"), "{}", run.stderr);
         logger.write_all(b"later\n").unwrap();
         assert!(scratch.read("a") == text + "later\n");
     }
     let (scratch, _) = with("openai.jsonl");
-    let _reader = File::open(scratch.path("a")).unwrap();
+    let _reader = fs::File::open(scratch.path("a")).unwrap();
     scratch.run(&["compact", "a", "--in-place", "-t50%"]).exits(0);
 }
 

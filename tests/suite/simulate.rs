@@ -176,6 +176,7 @@ fn it_names_the_cheapest_or_says_that_compacting_does_not_pay() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such file name")]
 fn the_page_has_three_plots_and_shows_names_as_text() {
     let scratch = Scratch::new();
     let mut row = run_of(30);

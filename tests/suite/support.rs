@@ -19,7 +19,12 @@ pub struct Run {
 
 impl Scratch {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        // On macOS the temporary folder is behind a link, and the binary prints resolved paths.
+        let mut folder = std::env::temp_dir();
+        if cfg!(unix) {
+            folder = folder.canonicalize().unwrap();
+        }
+        Self(tempfile::tempdir_in(folder).unwrap())
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -45,6 +50,14 @@ impl Scratch {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tcompact"));
         command.args(args).current_dir(self.0.path()).env_clear().env("HOME", self.path("home"));
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        if cfg!(windows) {
+            // Without these two, Windows would give the developer's own folders.
+            command.env("USERPROFILE", self.path("home")).env("APPDATA", self.path("home/.config"));
+            // Sockets, cmd.exe and temporary files need these.
+            for name in ["SystemRoot", "ComSpec", "PATHEXT", "TEMP", "TMP"] {
+                command.env(name, std::env::var_os(name).unwrap_or_default());
+            }
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -88,7 +88,8 @@ impl Settings {
 
 /// Whether a config's `folder` is one that the project in the working folder cannot have brought.
 fn is_users(folder: &Path) -> bool {
-    let is_usual = etcetera::home_dir().is_ok_and(|home| folder == home.join(".config/tcompact"));
+    let usual = if cfg!(windows) { "AppData/Roaming/tcompact" } else { ".config/tcompact" };
+    let is_usual = etcetera::home_dir().is_ok_and(|home| folder == home.join(usual));
     let Ok(here) = std::env::current_dir() else { return is_usual };
     is_usual || !fs::resolved(folder).starts_with(Project::around(&fs::resolved(&here)).root)
 }

@@ -131,8 +131,13 @@ impl Destination {
                     input.name()
                 )));
             }
-            let Some(other) = written.insert(resolved, source).filter(|_| !fs::is_stream(&path))
-            else {
+            // Their usual file systems take names that differ only in case for one file.
+            let ignores_case = cfg!(any(windows, target_os = "macos"));
+            let key = match resolved.to_str().filter(|_| ignores_case) {
+                Some(text) => PathBuf::from(text.to_lowercase()),
+                None => resolved,
+            };
+            let Some(other) = written.insert(key, source).filter(|_| !fs::is_stream(&path)) else {
                 continue;
             };
             let path = path.display();

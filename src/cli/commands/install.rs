@@ -59,7 +59,8 @@ pub(in crate::cli) fn install(
     let own = program.context("the path of tcompact is not known")?;
     // A link on the path outlasts an upgrade, where its target may not.
     let folders = std::env::var_os("PATH").unwrap_or_default();
-    let mut places = std::env::split_paths(&folders).map(|folder| folder.join("tcompact"));
+    let name = format!("tcompact{}", std::env::consts::EXE_SUFFIX);
+    let mut places = std::env::split_paths(&folders).map(|folder| folder.join(&name));
     let on_path =
         places.find(|path| path.is_absolute() && fs::resolved(path) == fs::resolved(&own));
     let changes = install::install(choice.agent, on_path.as_ref().unwrap_or(&own))

@@ -144,5 +144,10 @@ fn kill(shell: &Process) {
         const SIGKILL: i32 = 9;
         let _ = subprocess::unix::ProcessExt::send_signal_group(shell, SIGKILL);
     }
+    // Ending cmd.exe alone would leave the command that it started running.
+    #[cfg(windows)]
+    let _ = std::process::Command::new("taskkill")
+        .args(["/T", "/F", "/PID", &shell.pid().to_string()])
+        .output();
     let _ = shell.kill();
 }

@@ -1,11 +1,8 @@
 //! Removed text by turn, by block and by search, and the line that tells an agent of it.
 
-use std::path::Path;
-use std::process::Command;
-
 use super::{Kind, THIN, datasets, folded, grown, long_output, run};
 use crate::growing::diary::TASK;
-use crate::support::{Run, Scratch};
+use crate::support::Scratch;
 
 fn recall(scratch: &Scratch, arguments: &str) -> String {
     run(scratch, &format!("recall {arguments}")).exits(0).stdout
@@ -149,6 +146,11 @@ fn a_row_of_a_dataset_is_chosen_by_its_line() {
 #[cfg(unix)]
 #[test]
 fn the_line_in_the_block_runs_in_a_shell_from_anywhere() {
+    use std::path::Path;
+    use std::process::Command;
+
+    use crate::support::Run;
+
     let (scratch, archive) = (Scratch::new(), "it's $(touch ran); `here`");
     let mut compact = scratch.command(&["compact", "--archive", archive]);
     let output = Run::of(&mut compact, Kind::Lines.file(30).as_bytes()).exits(0).stdout;

@@ -16,7 +16,6 @@ fn lines_of(pipe: impl Read + Send + 'static) -> Receiver<String> {
 }
 
 #[test]
-#[cfg(unix)]
 fn each_row_and_its_report_come_back_before_the_next_row_is_sent() {
     let scratch = Scratch::new();
     let long = row(1, 20);

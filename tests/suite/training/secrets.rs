@@ -269,6 +269,7 @@ fn a_finding_names_the_message_and_the_field_once() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "the command needs a Unix shell")]
 fn no_model_sees_a_secret_and_the_archive_has_it() {
     let (scratch, secret, mut steps) =
         (Scratch::new(), format!("ghp_{}", random(1, 36)), agent_run(30, 30));
