@@ -1,7 +1,7 @@
 """Scores LangChain's trim_messages, alone and after blanking old outputs, by the facts kept.
 
 Usage: peer_facts.py PROBES, with process/requirements.txt installed. It prints the figures of
-docs/comparison.md.
+docs/quality.md.
 """
 
 import json

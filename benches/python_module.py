@@ -1,7 +1,7 @@
 """Times the Python module beside the command and beside process/trim.py.
 
 Usage: python_module.py TCOMPACT, with the corpus in TCOMPACT_CORPUS, and the wheel and
-process/requirements.txt installed. It prints the table of docs/python.md.
+process/requirements.txt installed.
 """
 
 import json

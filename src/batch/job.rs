@@ -38,7 +38,7 @@ pub enum Output {
 pub struct Batch {
     /// Files, folders, or `-` for standard input.
     pub inputs: Vec<PathBuf>,
-    /// Globs for what to skip in a folder.
+    /// Globs for what to skip in a folder, beside those of the config.
     pub exclude: Vec<String>,
     /// Where the transcripts go.
     pub output: Output,
@@ -87,7 +87,8 @@ impl Batch {
         let own = [&self.report, &self.events, &self.archive, &self.rejects];
         let own: Vec<&Path> =
             own.into_iter().flatten().chain(output).map(PathBuf::as_path).collect();
-        let mut inputs = Inputs::find(&self.inputs, &self.exclude, &own, warn)?;
+        let excludes = engine.config().excludes_with(&self.exclude);
+        let mut inputs = Inputs::find(&self.inputs, &excludes, &own, warn)?;
         if self.rows.is_some() {
             name_as_json_lines(&mut inputs);
         }
@@ -268,7 +269,7 @@ impl Run {
     pub fn complete(self, observer: &mut dyn Observer) -> Result<(), BatchError> {
         let Self { inputs, destination, engine, options, rows, dedupes, journal, archiver, .. } =
             self;
-        inputs.problems.iter().for_each(|problem| observer.problem(problem));
+        inputs.problems.iter().for_each(|(_, problem)| observer.problem(problem));
         let outlet = Outlet::new(&engine, &destination, journal, observer);
         match rows {
             None => compact::run(engine.clone(), &inputs.files, options, archiver, outlet),

@@ -5,6 +5,7 @@
 pub(crate) mod blocks;
 mod compact;
 mod convert;
+mod gate;
 mod input;
 mod job;
 mod journal;
@@ -13,8 +14,10 @@ mod output;
 mod pipeline;
 mod stream;
 
+pub(crate) use gate::{Coverage, FileFinding, Gate, Severity, Waivers};
 pub(crate) use input::files::{Input, Inputs, nothing_in, shared_file};
 pub(crate) use input::shard::Shard;
+pub(crate) use input::skipped::{SkipReason, Skipped};
 pub use job::{Batch, Output};
 pub(crate) use journal::Journal;
 pub(crate) use journal::reports::{find_reports, incomplete_runs};

@@ -25,6 +25,8 @@ pub(crate) struct Options {
     pub writes_back: bool,
     /// The records of a log are rows too, beside the runs that are joined from them.
     pub shows_log_records: bool,
+    /// Every file gives its rows as they are, whatever it holds.
+    pub is_raw: bool,
     /// The user said where the messages are.
     pub has_path: bool,
     pub max_bytes: MaxBytes,
@@ -42,6 +44,7 @@ impl Options {
             format,
             writes_back: false,
             shows_log_records: false,
+            is_raw: false,
             has_path,
             max_bytes: engine.max_bytes,
         }
@@ -78,7 +81,7 @@ pub(crate) enum Ending {
     Complete,
     /// All of it was read, but its last array never closed.
     CutShort(BatchError),
-    /// It was found in a folder and holds no transcripts of ours. If it looks like one, this says so.
+    /// It is optional, and holds no transcripts of ours. If it looks like one, this says so.
     Skipped(Option<BatchError>),
     /// It is of no known format, or could not be read to its end.
     Failed(BatchError),
@@ -120,6 +123,7 @@ fn read_input<T: Send + 'static>(
 ) -> io::Result<ControlFlow<(), Ending>> {
     let (mut splitter, metadata) = Splitter::open_input(&input.path, options.max_bytes)?;
     let what = match &splitter.contents {
+        _ if options.is_raw => None,
         Contents::Transcripts | Contents::Log(_) | Contents::NoJson { may_be_torn: true } => None,
         Contents::NoJson { .. } => input.is_optional.then_some(None),
         Contents::Text => Some((!input.is_optional).then(Foreign::text)),
@@ -132,12 +136,15 @@ fn read_input<T: Send + 'static>(
     };
     if let Some(what) = what {
         let problem = BatchError::at(&input.path, ReadError::unsupported(what.clone()));
-        return Ok(ControlFlow::Continue(match input.is_optional {
+        // Whoever names a file that has transcripts wants them read.
+        let is_wanted = input.is_named && what.as_ref().is_some_and(|what| !what.is_guess());
+        return Ok(ControlFlow::Continue(match input.is_optional && !is_wanted {
             true => Ending::Skipped(what.map(|_| problem)),
             false => Ending::Failed(problem),
         }));
     }
     let log = match splitter.contents {
+        _ if options.is_raw => None,
         Contents::Log(format) if !options.has_format && !options.has_path => Some(format),
         _ => options.format,
     };
@@ -150,7 +157,7 @@ fn read_input<T: Send + 'static>(
             log_rows.insert(rows).start(&mut splitter)?
         };
         if let Some(problem) = refusal.map(|cause| BatchError::at(&input.path, cause)) {
-            return Ok(ControlFlow::Continue(match input.is_optional {
+            return Ok(ControlFlow::Continue(match input.is_optional && !input.is_named {
                 true => Ending::Skipped(Some(problem)),
                 false => Ending::Failed(problem),
             }));
@@ -166,15 +173,21 @@ fn read_input<T: Send + 'static>(
             None => splitter.next_row()?,
         }
     {
-        let row =
-            Row { input: index, index: rows.next().unwrap_or(0), table: table.clone(), ..row };
+        let is_raw = row.is_raw || options.is_raw;
+        let row = Row {
+            input: index,
+            index: rows.next().unwrap_or(0),
+            table: table.clone(),
+            is_raw,
+            ..row
+        };
         let work = work.clone();
         flow = feeder.spawn(row.bytes.len(), move || {
             let result = work(&row);
             Event::Row(row, result)
         });
     }
-    Ok(flow.map_continue(|()| match splitter.is_cut_short() {
+    Ok(flow.map_continue(|()| match splitter.is_cut_short() && !options.is_raw {
         true => Ending::CutShort(BatchError::at(
             &input.path,
             "the array of rows never closes; the file may be cut short",

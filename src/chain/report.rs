@@ -135,6 +135,9 @@ pub struct ChainReport {
     pub input_hash: String,
     /// The same for the output.
     pub output_hash: String,
+    /// The settings that were set, by their keys in a config or else by their flags. A value that
+    /// may be private, such as a pattern or a command, is `...`.
+    pub settings: BTreeMap<String, serde_json::Value>,
     /// A hash of the settings.
     pub config_hash: String,
 }

@@ -16,7 +16,7 @@ use crate::config::SETTINGS;
 use crate::{ChainReport, CompactionConfig};
 
 /// A page must have a date, and one from the clock would make the pages stale overnight.
-const MANUAL_DATE: &str = "2026-12-26";
+const MANUAL_DATE: &str = "2026-12-31";
 
 type Files = BTreeMap<String, String>;
 
@@ -73,6 +73,16 @@ fn tidied(name: &str, page: &str) -> String {
         tidy += &format!(".SH {}\n.nf\n{}\n.fi\n", title.to_uppercase(), lines.trim_end());
     }
     tidy
+}
+
+#[test]
+fn the_flag_of_each_setting_exists() {
+    let commands = super::Cli::command();
+    let flags = commands.get_subcommands().flat_map(|command| command.get_arguments());
+    let flags = Vec::from_iter(flags.filter_map(|flag| Some(format!("--{}", flag.get_long()?))));
+    for flag in SETTINGS.iter().filter_map(|setting| setting.flag()) {
+        assert!(flags.contains(&flag), "{flag}");
+    }
 }
 
 #[test]

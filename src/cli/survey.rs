@@ -30,8 +30,8 @@ pub(super) fn run<T: Send + 'static>(
     read: impl Fn(&Row, &[u8]) -> Result<T, ReadError> + Send + Sync + 'static,
     mut take: impl FnMut((&str, usize), T) -> ControlFlow<()>,
 ) -> anyhow::Result<Survey> {
-    let mut survey = Survey { skipped: inputs.skipped, ..Survey::default() };
-    inputs.problems.iter().for_each(|problem| survey.fail(progress, problem));
+    let mut survey = Survey { skipped: inputs.skipped.len(), ..Survey::default() };
+    inputs.problems.iter().for_each(|(_, problem)| survey.fail(progress, problem));
     let work =
         move |row: &Row| row.each_transcript(|range| read(row, &row.bytes[range]), Result::is_err);
     batch::stream(&inputs.files, options, work, |index, event| {

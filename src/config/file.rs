@@ -2,22 +2,18 @@
 
 use std::fmt::Write;
 
-use super::table::{DEFAULTS, SETTINGS, Setting};
+use serde::de::IgnoredAny;
+
+use super::mistakes::in_plain_words;
+use super::table::{SETTINGS, Setting};
 use super::{CompactionConfig, ConfigError};
 use crate::text::figure;
 
 impl CompactionConfig {
     /// Reads a config from TOML, or from JSON with the same keys.
     pub fn parse(text: &str) -> Result<Self, ConfigError> {
-        let config = if text.trim_start().starts_with('{') {
-            let mut json = serde_json::Deserializer::from_str(text);
-            let config =
-                serde_path_to_error::deserialize(&mut json).map_err(|error| error.to_string());
-            config.and_then(|config| json.end().map(|()| config).map_err(|error| error.to_string()))
-        } else {
-            toml::from_str(text).map_err(|error| error.to_string())
-        };
-        config.map_err(|cause| ConfigError(cause.trim_end().to_owned()))
+        let config = if text.trim_start().starts_with('{') { of_json(text) } else { of_toml(text) };
+        config.map_err(ConfigError)
     }
 
     /// The config as a commented TOML file. What is not set is commented out, so that the file
@@ -40,6 +36,39 @@ impl CompactionConfig {
     }
 }
 
+fn of_json(text: &str) -> Result<CompactionConfig, String> {
+    serde_json::from_str::<IgnoredAny>(text).map_err(|error| format!("not JSON: {error}"))?;
+    let mut json = serde_json::Deserializer::from_str(text);
+    serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        let (path, cause) = (error.path().to_string(), error.into_inner());
+        let message = cause.to_string();
+        let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
+        let problem = in_plain_words(&path, message);
+        // Settings that a program passes are on one line, and have no place in a file.
+        if text.trim().contains('\n') {
+            format!("line {}: {problem}", cause.line())
+        } else {
+            problem
+        }
+    })
+}
+
+fn of_toml(text: &str) -> Result<CompactionConfig, String> {
+    let place = |error: &toml::de::Error| {
+        let before = text.get(..error.span().unwrap_or_default().start).unwrap_or_default();
+        format!("line {}", before.matches('\n').count() + 1)
+    };
+    let toml = toml::Deserializer::parse(text).map_err(|error| {
+        let advice =
+            "write each setting as key = value, with text and sizes in quotes: target = \"32k\"";
+        format!("{}: not TOML ({}); {advice}", place(&error), error.message())
+    })?;
+    serde_path_to_error::deserialize(toml).map_err(|error| {
+        let problem = in_plain_words(&error.path().to_string(), error.inner().message());
+        format!("{}: {problem}", place(error.inner()))
+    })
+}
+
 impl Setting {
     /// Its help, and then its default if it has one.
     pub fn full_help(&self) -> String {
@@ -48,15 +77,6 @@ impl Setting {
             Some(default) => format!("{help} Default: {}.", spelled(&default)),
             None => help,
         }
-    }
-
-    /// Its default, or else its example, as TOML.
-    fn sample(&self) -> String {
-        self.default().map_or(self.example.to_owned(), |default| default.to_string())
-    }
-
-    fn default(&self) -> Option<toml::Value> {
-        toml::Table::try_from(&*DEFAULTS).ok()?.remove(self.key)
     }
 }
 

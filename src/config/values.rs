@@ -1,12 +1,19 @@
 //! Each setting as code reads it, with its default filled in, and which values it may have. The
 //! fields are optional because a value that the user set is exact, while a default may give way.
 
+use std::collections::BTreeMap;
 use std::time::SystemTime;
 
 use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
 
 use super::table::{DEFAULTS, Effect, SETTINGS};
 use super::{CompactionConfig, Target, Trigger};
+
+/// The settings that may hold a key or a transcript's words, which no report does.
+const PRIVATE: [&str; 5] = ["focus_message", "pin", "redact_patterns", "base_url", "llm_command"];
+/// What a report has in place of their values.
+pub(crate) const WITHHELD: &str = "...";
 
 /// A setting that cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -127,13 +134,40 @@ impl CompactionConfig {
         self.message_overhead.unwrap_or(DEFAULTS.message_overhead)
     }
 
-    /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
-    pub(crate) fn hash(&self) -> String {
+    pub(crate) fn finds_secrets(&self) -> bool {
+        self.secrets.unwrap_or(DEFAULTS.secrets)
+    }
+
+    /// The globs of the config, and then `more`.
+    pub(crate) fn excludes_with(&self, more: &[String]) -> Vec<String> {
+        [self.exclude.as_deref().unwrap_or_default(), more].concat()
+    }
+
+    /// What is set, of all that can change an output.
+    fn shaping_output(&self) -> toml::Table {
         let mut set = toml::Table::try_from(self).unwrap_or_default();
         set.retain(|key, _| {
             SETTINGS.iter().any(|row| row.key == key && row.effect == Effect::Output)
         });
-        let settings = format!("{set}force = {}", self.force);
+        set
+    }
+
+    /// The same as a report has it.
+    pub(crate) fn recorded(&self) -> BTreeMap<String, Value> {
+        let mut recorded = BTreeMap::new();
+        for (key, value) in self.shaping_output() {
+            let is_private = PRIVATE.contains(&key.as_str());
+            recorded.insert(key, if is_private { json!(WITHHELD) } else { json!(value) });
+        }
+        if self.force {
+            recorded.insert("force".to_owned(), json!(true));
+        }
+        recorded
+    }
+
+    /// A hash of what is set. Keys that are not set stay out, so that a new key changes no hash.
+    pub(crate) fn hash(&self) -> String {
+        let settings = format!("{}force = {}", self.shaping_output(), self.force);
         blake3::hash(settings.as_bytes()).to_hex()[..16].to_owned()
     }
 

@@ -100,6 +100,7 @@ impl Compaction {
             pinned_turns: self.pinned_turns,
             warnings: [&origin.warnings[..], &self.warnings, &self.run.warnings].concat(),
             error,
+            settings: engine.settings.clone(),
             config_hash: engine.config_hash.clone(),
             ..ChainReport::default()
         }

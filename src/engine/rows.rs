@@ -93,13 +93,19 @@ pub(crate) fn convert(
             (lines, compaction.into_report(engine, &origin))
         }
     };
-    let report = ChainReport {
+    let mut report = ChainReport {
         conversion: Some(notes),
         redacted: source.secrets.clone(),
         input_hash: source.hash(),
         output_hash: blake3::hash(output.as_bytes()).to_string(),
         ..report
     };
+    report.settings.insert("to".to_owned(), "openai".into());
+    for (key, is_set) in [("split", options.split), ("tools_as_string", options.tools_as_string)] {
+        if is_set {
+            report.settings.insert(key.to_owned(), true.into());
+        }
+    }
     Ok(CompactionOutcome { output, report })
 }
 

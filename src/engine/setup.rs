@@ -1,6 +1,7 @@
 //! The [`Engine`]: all that a config gives, loaded once for every transcript.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -37,6 +38,8 @@ pub struct Engine {
     messages_path: Option<String>,
     pub(crate) max_bytes: MaxBytes,
     pub(crate) config_hash: String,
+    /// What each report says of the settings.
+    pub(super) settings: BTreeMap<String, serde_json::Value>,
     /// It runs a chain or a counter of the caller's own, for which no hash can vouch.
     pub(crate) has_own_code: bool,
 }
@@ -83,6 +86,7 @@ impl Engine {
                 && config.purpose != Some(Purpose::Training)
                 && template.is_none(),
             config_hash: config.hash(),
+            settings: config.recorded(),
             policy,
             chain,
             counter,
@@ -114,6 +118,7 @@ impl Engine {
     #[must_use]
     pub fn with_format(mut self, format: Format) -> Self {
         self.format = Some(format);
+        self.settings.insert("format".to_owned(), format.name().into());
         self.rehashed(&format!(r#"Format("{}")"#, format.name()))
     }
 
@@ -122,6 +127,7 @@ impl Engine {
     #[must_use]
     pub fn with_messages_path(mut self, path: &str) -> Self {
         self.messages_path = Some(path.to_owned());
+        self.settings.insert("messages_path".to_owned(), path.into());
         self.rehashed(&format!("MessagesPath({path})"))
     }
 

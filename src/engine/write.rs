@@ -10,7 +10,7 @@ use super::request::{Request, WriteMode};
 use super::setup::Engine;
 use crate::chain::{ChainReport, Conclusion, Status};
 use crate::format::{self, Patch, ReadError, Shape, token_ids};
-use crate::transcript::{Draft, Message, Role};
+use crate::transcript::{Draft, Message, PartKind, Role};
 
 pub(super) const MISREAD: &str = "the damage in this file would make the result read as another conversation, so it \
                        was left as it is; mend the lines that the warnings name, or any message that has no role";
@@ -169,7 +169,9 @@ fn misfit(request: &Request<'_>, output: impl FnOnce() -> Vec<u8>) -> Option<Con
 /// Whether `opened` is damaged. A message with no role may be: it is allowed in some formats, and a
 /// fold can take all that showed the row to be of one.
 fn may_be_misread(opened: &Opened<'_>) -> bool {
-    let has_no_role = |message: &Message<'_>| message.role() == Role::Other && !message.is_ignored;
+    let has_no_role = |message: &Message<'_>| {
+        message.role() == Role::Other && !message.is_ignored && !message.has(PartKind::Submission)
+    };
     !opened.origin.warnings.is_empty()
         || (!opened.rules.is_session && opened.transcript.messages().iter().any(has_no_role))
 }

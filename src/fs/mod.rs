@@ -11,7 +11,7 @@ mod writers;
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 pub(crate) use access::{has_same_access, most_private, restrict_like};
 pub(crate) use compression::{compression_ending, decompressed, is_compressed, plain_name};
@@ -24,6 +24,19 @@ use same_file::Handle;
 
 pub(crate) const PARQUET_ENDING: &str = "parquet";
 
+/// `path` from `folder` if it is in there, and without steps such as `./` that lead nowhere.
+pub(crate) fn seen_from(folder: &Path, path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for step in path.components() {
+        match step {
+            Component::CurDir => {}
+            Component::ParentDir if plain.file_name().is_some() => drop(plain.pop()),
+            _ => plain.push(step),
+        }
+    }
+    plain.strip_prefix(folder).unwrap_or(&plain).to_owned()
+}
+
 /// The ending of `path`, before any that names its compression, in lower case.
 pub(crate) fn ending(path: &Path) -> String {
     plain_name(path).extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
@@ -34,15 +47,24 @@ pub(crate) fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let resolve = |ancestor: &Path| {
         let rest = absolute.strip_prefix(ancestor).ok()?;
-        Some(ancestor.canonicalize().ok()?.components().chain(rest.components()).collect())
+        let real = in_usual_spelling(ancestor.canonicalize().ok()?);
+        Some(real.components().chain(rest.components()).collect())
     };
     absolute.ancestors().find_map(resolve).unwrap_or(absolute)
+}
+
+/// Windows resolves `C:\data` to `\\?\C:\data`, which does not survive a shell's quoting in a block.
+fn in_usual_spelling(path: PathBuf) -> PathBuf {
+    let rest = path.to_str().and_then(|text| text.strip_prefix(r"\\?\"));
+    let on_drive = rest.filter(|rest| rest.get(1..3) == Some(r":\")).map(PathBuf::from);
+    on_drive.unwrap_or(path)
 }
 
 /// Whether `path` is a device or a pipe, which can be written but not replaced.
 pub(crate) fn is_stream(path: &Path) -> bool {
     // These stand for a descriptor, even when it leads to a file that the shell appends to.
     ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|descriptor| path.starts_with(descriptor))
+        || (cfg!(windows) && path.as_os_str().eq_ignore_ascii_case("nul"))
         || fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
@@ -94,6 +116,19 @@ impl Resolver {
                 self.0.entry(folder.to_owned()).or_insert_with(|| resolved(folder)).join(name)
             }
             _ => resolved(path),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_on_a_drive_loses_its_windows_prefix() {
+        assert_eq!(in_usual_spelling(r"\\?\C:\data".into()), Path::new(r"C:\data"));
+        for path in [r"\\?\UNC\server\share", "/data"] {
+            assert_eq!(in_usual_spelling(path.into()), Path::new(path));
         }
     }
 }

@@ -5,6 +5,7 @@
 mod causes;
 mod census;
 mod diff;
+mod invocation;
 mod report_line;
 mod sizes;
 mod stats;
@@ -15,6 +16,7 @@ mod view;
 pub(crate) use causes::Causes;
 pub(crate) use census::{Census, Filling, Kind};
 pub(crate) use diff::{Run, Side, diff};
+pub(crate) use invocation::Invocation;
 pub(crate) use report_line::ReportLine;
 pub(crate) use sizes::{Percentiles, Sizes, steps};
 pub(crate) use stats::{Overview, Stats};

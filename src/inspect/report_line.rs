@@ -1,9 +1,12 @@
 //! A line of a report, from this version or a later one. Unlike a `ChainReport`, it takes a status
 //! or an action that it does not know, as a plain name.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::format::ReadError;
+use crate::stage::{LOST_PROMPTS, chain_name};
 use crate::{ModelUsage, Status};
 
 #[derive(Default, Deserialize)]
@@ -28,6 +31,8 @@ pub(crate) struct ReportLine {
     pub relaxed: Vec<String>,
     pub warnings: Vec<String>,
     pub error: Option<String>,
+    /// None in the reports of the first release.
+    pub settings: Option<BTreeMap<String, serde_json::Value>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -58,7 +63,7 @@ impl ReportLine {
             ),
         };
         match serde_json::from_slice::<Self>(bytes) {
-            Ok(line) if line.version > 0 && !line.status.is_empty() => Ok(line),
+            Ok(line) if line.version > 0 && !line.status.is_empty() => Ok(line.with_chain_names()),
             Ok(_) => Err(refusal(0, "it needs a version and a status")),
             Err(error) if error.is_eof() => Err(ReadError {
                 line: 0,
@@ -72,6 +77,19 @@ impl ReportLine {
         }
     }
 
+    fn with_chain_names(mut self) -> Self {
+        let names = self.stages.iter_mut().map(|stage| &mut stage.name);
+        for name in names.chain(&mut self.winning_stage) {
+            *name = chain_name(name).to_owned();
+        }
+        self
+    }
+
+    /// The warning that a prompt was lost, if there is one.
+    pub fn lost_prompts(&self) -> Option<&String> {
+        self.warnings.iter().find(|warning| warning.starts_with(LOST_PROMPTS))
+    }
+
     /// Whether it was counted. What could not be read has no size, rather than a size of 0.
     pub fn has_size(&self) -> bool {
         self.tokens_before > 0
@@ -79,6 +97,6 @@ impl ReportLine {
 
     pub fn needs_a_look(&self) -> bool {
         let faults = [Status::OverBudget, Status::Failed, Status::Invalid].map(Status::name);
-        self.error.is_some() || faults.contains(&&*self.status)
+        self.error.is_some() || faults.contains(&&*self.status) || self.lost_prompts().is_some()
     }
 }

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Causes, ReportLine};
+use super::{Causes, Invocation, ReportLine};
 use crate::ModelUsage;
 
 #[derive(Default)]
 pub(crate) struct Totals {
+    /// The first few of the runs that the lines are from.
+    pub invocations: Vec<Invocation>,
     pub all: Change,
     pub statuses: BTreeMap<String, Change>,
     pub rejected: usize,
@@ -63,6 +65,7 @@ impl Totals {
             self.sizes_after.push(line.tokens_after);
             self.tokenizers.insert(line.tokenizer.clone());
         }
+        self.add_invocation(&line);
         self.add_stages(&line);
         self.add_edits(&line);
         if let Some(usage) = &line.llm {
@@ -77,6 +80,15 @@ impl Totals {
             if self.first_troubled.len() < Self::LISTED {
                 self.first_troubled.push(line);
             }
+        }
+    }
+
+    fn add_invocation(&mut self, line: &ReportLine) {
+        let Some(settings) = &line.settings else { return };
+        if let Some(known) = self.invocations.iter_mut().find(|run| run.settings == *settings) {
+            known.add(&line.source);
+        } else if self.invocations.len() < Self::LISTED {
+            self.invocations.push(Invocation::new(settings.clone(), &line.source));
         }
     }
 

@@ -11,12 +11,12 @@ mod summarizer;
 pub(crate) mod work;
 
 pub(crate) use block::carry::trim;
-pub(crate) use block::losses::lost_prompts;
+pub(crate) use block::losses::{LOST_PROMPTS, lost_prompts};
 pub(crate) use block::merge::{merged, shrunk};
 pub use extract::ExtractiveCompactor;
 pub use mask::MaskingCompactor;
 pub use model::qa::QaSummarizer;
 pub use model::structured::StructuredSummarizer;
 pub use outline::OutlineSummarizer;
-pub(crate) use registry::{chain_names, chain_with};
+pub(crate) use registry::{chain_name, chain_names, chain_with};
 pub use summarizer::{Excerpt, Summarizer, SummaryStage};

@@ -6,30 +6,40 @@ use super::{
     ExtractiveCompactor, MaskingCompactor, OutlineSummarizer, QaSummarizer, StructuredSummarizer,
     SummaryStage,
 };
-use crate::chain::{ChainBuilder, FallbackCompactor, FallbackConfig, TruncatingCompactor};
+use crate::chain::{
+    ChainBuilder, ContextCompactor, FallbackCompactor, FallbackConfig, TruncatingCompactor,
+};
 use crate::config::{CompactionConfig, ConfigError, DEFAULTS};
 use crate::llm::{Model, ModelClient, ModelOptions};
 
 /// With a model, these come before the default chain.
 const MODEL_STAGES: [&str; 2] = ["qa", "structured"];
-const NAMES: &str = "qa, structured, extract, outline, mask, truncate";
+/// The name of each stage in `--chain`, and in a report.
+const NAMES: [(&str, &str); 6] = [
+    ("qa", "QaSummarizer"),
+    ("structured", "StructuredSummarizer"),
+    ("extract", "ExtractiveCompactor"),
+    ("outline", "OutlineSummarizer"),
+    ("mask", "MaskingCompactor"),
+    ("truncate", "TruncatingCompactor"),
+];
 
 fn add_stage(chain: ChainBuilder, name: &str, model: Option<&Model>) -> Option<ChainBuilder> {
-    Some(match name {
-        "qa" => chain
-            .stage("QaSummarizer", Arc::new(SummaryStage::new(QaSummarizer::new(model?.clone())))),
-        "structured" => {
-            let summarizer = StructuredSummarizer::new(model?.clone());
-            chain.stage("StructuredSummarizer", Arc::new(SummaryStage::new(summarizer)))
-        }
-        "extract" => chain.stage("ExtractiveCompactor", Arc::new(ExtractiveCompactor)),
-        "outline" => {
-            chain.stage("OutlineSummarizer", Arc::new(SummaryStage::new(OutlineSummarizer)))
-        }
-        "mask" => chain.stage("MaskingCompactor", Arc::new(MaskingCompactor)),
-        "truncate" => chain.terminal(&TruncatingCompactor::default()),
-        _ => return None,
-    })
+    let (_, reported) = NAMES.into_iter().find(|(known, _)| *known == name)?;
+    let stage: Arc<dyn ContextCompactor> = match name {
+        "qa" => Arc::new(SummaryStage::new(QaSummarizer::new(model?.clone()))),
+        "structured" => Arc::new(SummaryStage::new(StructuredSummarizer::new(model?.clone()))),
+        "extract" => Arc::new(ExtractiveCompactor),
+        "outline" => Arc::new(SummaryStage::new(OutlineSummarizer)),
+        "mask" => Arc::new(MaskingCompactor),
+        _ => return Some(chain.terminal(&TruncatingCompactor::default())),
+    };
+    Some(chain.stage(reported, stage))
+}
+
+/// What `--chain` calls the stage that a report calls `reported`. A program's own keeps its name.
+pub(crate) fn chain_name(reported: &str) -> &str {
+    NAMES.into_iter().find(|(_, known)| *known == reported).map_or(reported, |(name, _)| name)
 }
 
 /// The names of the stages that `config` asks for.
@@ -58,7 +68,8 @@ pub(crate) fn chain_with(
         if model.is_none() && MODEL_STAGES.contains(&name) {
             return Err(refusal(format!("has {name}, which needs --model or --llm-command")));
         }
-        let unknown = || refusal(format!("has no stage {name:?}; the stages are {NAMES}"));
+        let stages = NAMES.map(|(name, _)| name).join(", ");
+        let unknown = || refusal(format!("has no stage {name:?}; the stages are {stages}"));
         chain = add_stage(chain, name, model).ok_or_else(unknown)?;
     }
     Ok(chain.build())

@@ -67,15 +67,21 @@ pub(crate) fn single_spaced(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// `text` with every control character but the line end and the tab written as an escape, and so
-/// too those that reorder the text after them.
+/// Whether `character` can act on a terminal: it is a control character other than the line end
+/// and the tab, or it reorders the text after it.
+pub(crate) fn can_act(character: char) -> bool {
+    let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    reorders || (character.is_control() && !matches!(character, '\n' | '\t'))
+}
+
+/// `text` with an escape for each character that [`can_act`].
 pub(crate) fn inert(text: &str) -> String {
     let mut inert = String::with_capacity(text.len());
     for character in text.chars() {
-        let reorders = matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        match reorders || (character.is_control() && !matches!(character, '\n' | '\t')) {
-            true => inert.extend(character.escape_default()),
-            false => inert.push(character),
+        if can_act(character) {
+            inert.extend(character.escape_default());
+        } else {
+            inert.push(character);
         }
     }
     inert

@@ -127,8 +127,9 @@ impl Watch<'_> {
     ) -> Result<BTreeSet<PathBuf>, BatchError> {
         let found = Inputs::under(self.folder, self.excludes, &[self.output, self.report])?;
         let is_new = |problem: &&BatchError| !complaints.contains(&problem.0);
-        found.problems.iter().filter(is_new).for_each(|problem| listener.problem(problem));
-        *complaints = found.problems.into_iter().map(|problem| problem.0).collect();
+        let problems = found.problems.iter().map(|(_, problem)| problem);
+        problems.clone().filter(is_new).for_each(|problem| listener.problem(problem));
+        *complaints = problems.map(|problem| problem.0.clone()).collect();
 
         let mut known = std::mem::take(files);
         let mut changed = BTreeSet::new();

@@ -129,3 +129,40 @@ fn the_manual_gives_the_defaults_that_the_code_has() {
         assert!(std::fs::read_to_string(path).unwrap().contains(&phrase), "{page}.md: {phrase}");
     }
 }
+
+#[test]
+fn a_mistake_in_a_file_is_told_in_plain_words() {
+    for (text, told) in [
+        (
+            "\nkeep_first_turns = 'two'",
+            "line 2: keep_first_turns must be a whole number, 0 or more, not the text \"two\"; write it as in keep_first_turns = 2",
+        ),
+        ("{\n\"redact\": 1\n}", "line 2: redact must be true or false, not the number 1"),
+        ("pin = 'a'", "pin must be a list in square brackets"),
+        ("pin = [1]", "each item of pin must be text in quotes"),
+        ("purpose = 'fun'", "purpose cannot be fun; use replay or training"),
+        ("keep_frist_turns = 2", "did you mean keep_first_turns?"),
+        ("window = 2", "did you mean max_context_tokens?"),
+        ("[lint]\na = 1", "there is no setting lint; `tcompact config` lists them"),
+        ("live = true\ntarget = 32k", "line 2: not TOML"),
+    ] {
+        let error = CompactionConfig::parse(text).unwrap_err().to_string();
+        assert!(error.contains(told), "{error}");
+    }
+
+    let printed = Scratch::new().run(&["config"]).stdout;
+    let keys =
+        printed.lines().filter_map(|line| Some(line.strip_prefix("# ")?.split_once(" = ")?.0));
+    for key in keys.chain(["version"]) {
+        for value in ["-1", "1.5", "true", "\"x\"", "[1]", "[[]]", "{}", "[\"x\"]"] {
+            for text in [format!("{key} = {value}"), format!("{{\"{key}\": {value}}}")] {
+                let Err(error) = CompactionConfig::parse(&text) else { continue };
+                let error = error.to_string();
+                let jargon =
+                    ["usize", "u32", "u64", "f64", "sequence", "variant", "enum", "invalid"];
+                assert!(error.contains(key), "{text}: {error}");
+                assert!(!jargon.iter().any(|word| error.contains(word)), "{text}: {error}");
+            }
+        }
+    }
+}

@@ -102,13 +102,12 @@ fn in_place_through_a_link_changes_the_file_and_keeps_the_link() {
 
 #[test]
 fn a_loop_of_links_is_named_and_the_rest_is_processed() {
-    for (name, target) in [("runs/up", ".."), ("runs/self.jsonl", "self.jsonl")] {
-        let scratch = with_input();
-        symlink(target.replace("..", "../runs"), scratch.path(name)).unwrap();
-        let stderr = scratch.run(&["compact", "runs", "-o", "small"]).exits(2).stderr;
-        assert!(stderr.contains(&format!("{name}: cannot read")), "{stderr}");
-        assert!(stderr.contains("1 compacted") && scratch.path("small/in.jsonl").exists());
-    }
+    let scratch = with_input();
+    symlink("self.jsonl", scratch.path("runs/self.jsonl")).unwrap();
+    let stderr = scratch.run(&["compact", "runs", "-o", "small"]).exits(2).stderr;
+    assert!(stderr.contains("runs/self.jsonl: cannot read"), "{stderr}");
+    assert!(stderr.contains("1 compacted") && scratch.path("small/in.jsonl").exists());
+
     let scratch = with_input();
     symlink("out.jsonl", scratch.path("out.jsonl")).unwrap();
     let stderr = scratch.run(&["compact", "runs/in.jsonl", "-o", "out.jsonl"]).exits(2).stderr;

@@ -78,6 +78,7 @@ fn show_picks_rows_and_turns() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "Windows allows no such file name")]
 fn no_text_reaches_the_terminal_as_an_escape() {
     let scratch = Scratch::new();
     let call = Call { tool: HOSTILE.to_owned(), ..Call::new(1, HOSTILE) };
@@ -165,4 +166,58 @@ fn completions_know_the_commands_and_flags() {
 fn show_says_so_when_the_turn_is_not_there() {
     let run = Scratch::new().run(&["show", &fixture("message-per-line.jsonl"), "--turns", "99"]);
     assert!(run.exits(0).stdout.contains("no such turn"));
+}
+
+#[test]
+fn a_summary_opens_with_a_command_that_gives_the_same_results() {
+    let scratch = Scratch::new();
+    scratch.write("my runs.jsonl", std::fs::read(fixture("openai.jsonl")).unwrap());
+    let flags =
+        ["-t2k", "--keep-recent=1", "--chain=mask,truncate", "--pin-tool=a", "--pin-tool=b"];
+    scratch.run(&[&["compact", "my runs.jsonl", "-o", "out.jsonl"], &flags[..]].concat()).exits(0);
+    let page =
+        scratch.run(&["report", "out.report.ndjson", "--markdown", "--html=page.html"]).stdout;
+    let command = "tcompact compact 'my runs.jsonl' --chain mask,truncate --keep-recent 1 \
+                   --pin-tool a --pin-tool b --target 2k";
+    assert_eq!(page.lines().nth(2).unwrap(), format!("`{command}`"));
+    assert!(page.contains("`target = 2k`, `tokenizer = o200k_base`"), "{page}");
+    assert!(page.contains("| `mask` |") && !page.contains("Compactor"), "{page}");
+    let html = scratch.read("page.html");
+    assert!(html.contains(command) && !html.contains("Compactor"));
+
+    let words = shlex::split(command).unwrap();
+    let again = scratch.run(&Vec::from_iter(words[1..].iter().map(String::as_str)));
+    assert_eq!(again.stdout, scratch.read("out.jsonl"));
+}
+
+#[test]
+fn a_report_holds_no_setting_that_may_be_private() {
+    let scratch = Scratch::new();
+    let flags = ["--focus=PRIVATE", "--pin=PRIVATE", "--redact-pattern=PRIVATE"];
+    let run = ["compact", &fixture("openai.jsonl"), "-oout.jsonl", "--llm-command=false PRIVATE"];
+    scratch.run(&[&run[..], &flags].concat());
+    let report = scratch.read("out.report.ndjson");
+    assert!(report.contains(r#""llm_command":"...""#) && !report.contains("PRIVATE"), "{report}");
+}
+
+#[test]
+fn lost_prompts_need_a_look_and_are_one_kind_of_warning() {
+    let scratch = Scratch::new();
+    let mut rows = String::new();
+    for exchanges in [8, 9, 14, 30] {
+        let exchange = |number| {
+            let question = json!({"role": "user", "content": format!("Question {number}?")});
+            [question, json!({"role": "assistant", "content": "word ".repeat(100)})]
+        };
+        rows += &format!(
+            "{}\n",
+            json!({"messages": Vec::from_iter((0..exchanges).flat_map(exchange))})
+        );
+    }
+    scratch.write("in.jsonl", rows);
+    scratch.run(&["compact", "in.jsonl", "-oout.jsonl", "-t850", "--chain=truncate"]).exits(0);
+    let page = scratch.run(&["report", "out.report.ndjson", "--markdown"]).stdout;
+    let (warnings, troubled) = page.split_once("### Needs a look").unwrap();
+    assert!(warnings.contains("| 4 | `lost all or part of "), "{page}");
+    assert_eq!(troubled.matches("| `compacted` |").count(), 4, "{page}");
 }

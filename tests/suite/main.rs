@@ -17,6 +17,7 @@ mod foreign;
 mod formats;
 mod frameworks;
 mod fuzz_seeds;
+mod gate;
 mod growing;
 mod inspect;
 mod layout;

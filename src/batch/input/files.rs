@@ -1,17 +1,16 @@
 //! From the paths on a command line to the files to read.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use globset::{Glob, GlobSet, GlobSetBuilder};
-use memchr::memmem;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
-use crate::format::{self, ReadError};
+use super::globs::Globs;
+use super::skipped::{self, SkipReason, Skipped};
 use crate::fs::{self, BatchError, OutputFile, PARQUET_ENDING, unreadable};
 
 pub(in crate::batch) const JSON_ENDINGS: [&str; 4] = ["jsonl", "ndjson", "traj", "json"];
+/// A file with one of these endings that holds no transcripts is an error, and is not skipped.
+const ALWAYS_TRANSCRIPTS: [&str; 3] = ["jsonl", "ndjson", "traj"];
 pub(in crate::batch) const REPORT_SUFFIX: &str = ".report.ndjson";
 
 /// One file to read, or standard input.
@@ -21,30 +20,46 @@ pub(crate) struct Input {
     pub path: PathBuf,
     /// Its place in an output folder.
     pub relative: PathBuf,
-    /// It is a `.json` or `.parquet` file found in a folder, which is skipped if it holds no transcript.
+    /// It is skipped if it holds no transcript, as a `.json` file in a folder is.
     pub is_optional: bool,
+    /// The user gave its own path, and not its folder's.
+    pub is_named: bool,
     pub size: Option<u64>,
 }
 
 impl Input {
+    pub fn named(path: &Path) -> Self {
+        let is_stdin = path == Path::new("-");
+        let name = path.file_name().map_or(path, Path::new);
+        let file = std::fs::metadata(path).ok().filter(|found| found.is_file() && !is_stdin);
+        Self {
+            path: path.to_owned(),
+            relative: if is_stdin { "stdin.jsonl".into() } else { name.to_owned() },
+            is_optional: false,
+            is_named: true,
+            size: file.map(|file| file.len()),
+        }
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.path == Path::new("-")
     }
 
+    /// Its path, with forward slashes on every system.
     pub fn name(&self) -> String {
-        self.path.to_string_lossy().into_owned()
+        self.path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
     }
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Inputs {
     pub files: Vec<Input>,
-    /// The files in folders that were passed over for their names.
-    pub skipped: usize,
+    /// What was passed over for its name.
+    pub skipped: Vec<Skipped>,
     /// The user named just one thing, and it is not a folder.
     pub is_single: bool,
     /// What could not be looked at. The rest is still processed.
-    pub problems: Vec<BatchError>,
+    pub problems: Vec<(PathBuf, BatchError)>,
 }
 
 impl Inputs {
@@ -56,38 +71,58 @@ impl Inputs {
         own: &[&Path],
         mut warn: impl FnMut(BatchError),
     ) -> Result<Self, BatchError> {
-        let mut look_at = |path: &Path| lookalike(path).into_iter().for_each(&mut warn);
-        let excludes = glob_set(excludes)?;
-        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
-        let mut inputs =
-            Self { is_single: matches!(paths, [only] if !only.is_dir()), ..Self::default() };
-        for path in paths {
-            match std::fs::metadata(path) {
-                _ if path == Path::new("-") => {
-                    inputs.add(path, Path::new("stdin.jsonl"), false, None)
-                }
-                Ok(found) if found.is_dir() => inputs.walk(path, &excludes, &own, &mut look_at),
-                Ok(found) => {
-                    let name = path.file_name().map_or(path.as_path(), Path::new);
-                    inputs.add(path, name, false, found.is_file().then_some(found.len()));
-                }
-                Err(error) => inputs.problems.push(unreadable(path, &error)),
+        let mut inputs = Self::of(paths, &globs(excludes)?, own);
+        inputs.mark_lookalikes();
+        for file in &inputs.skipped {
+            if let SkipReason::Lookalike(problem) = &file.reason {
+                warn(problem.clone());
             }
         }
         if inputs.files.is_empty() {
             return Err(match inputs.problems.pop() {
-                Some(problem) if paths.len() == 1 => problem,
+                Some((_, problem)) if paths.len() == 1 => problem,
                 _ => nothing_in(paths),
             });
         }
         Ok(inputs)
     }
 
+    /// As [`find`](Self::find) for `check`, which may be handed every file that a commit changes.
+    /// So a named file can be skipped too, and finding none is no error. With `has_hints`, the user
+    /// has said how to read the JSON that is named.
+    pub fn find_to_check(
+        paths: &[PathBuf],
+        excludes: &[String],
+        has_hints: bool,
+    ) -> Result<Self, BatchError> {
+        let excludes = globs(excludes)?;
+        let mut inputs = Self::of(paths, &excludes, &[]);
+        if let ([_], [(_, problem)]) = (paths, &inputs.problems[..])
+            && inputs.is_single
+        {
+            return Err(problem.clone());
+        }
+        inputs.mark_lookalikes();
+        for mut input in std::mem::take(&mut inputs.files) {
+            // A pipe cannot be looked into first.
+            if input.is_named && input.size.is_some() {
+                if let Some(reason) = reason_to_skip_named(&input, &excludes) {
+                    inputs.skipped.push(Skipped { path: input.path, reason });
+                    continue;
+                }
+                let must_hold_rows = ALWAYS_TRANSCRIPTS.contains(&fs::ending(&input.path).as_str());
+                input.is_optional =
+                    !must_hold_rows && !has_hints && !skipped::is_empty(&input.path);
+            }
+            inputs.files.push(input);
+        }
+        Ok(inputs)
+    }
+
     /// As [`find`](Self::find) for one folder, which may be empty.
     pub fn under(folder: &Path, excludes: &[String], own: &[&Path]) -> Result<Self, BatchError> {
-        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let mut inputs = Self::default();
-        inputs.walk(folder, &glob_set(excludes)?, &own, &mut |_| {});
+        inputs.walk(folder, &globs(excludes)?, own);
         Ok(inputs)
     }
 
@@ -97,61 +132,105 @@ impl Inputs {
         self.files.iter().map(|input| input.size.filter(|_| is_text(&input.path))).sum()
     }
 
-    fn add(&mut self, path: &Path, relative: &Path, is_optional: bool, size: Option<u64>) {
-        let [path, relative] = [path, relative].map(Path::to_owned);
-        self.files.push(Input { path, relative, is_optional, size });
+    fn of(paths: &[PathBuf], excludes: &Globs, own: &[&Path]) -> Self {
+        let mut inputs =
+            Self { is_single: matches!(paths, [only] if !only.is_dir()), ..Self::default() };
+        for path in paths {
+            match std::fs::metadata(path) {
+                _ if path == Path::new("-") => inputs.files.push(Input::named(path)),
+                Ok(found) if found.is_dir() => inputs.walk(path, excludes, own),
+                Ok(_) => inputs.files.push(Input::named(path)),
+                Err(error) => inputs.problems.push((path.clone(), unreadable(path, &error))),
+            }
+        }
+        inputs
     }
 
-    fn walk(
-        &mut self,
-        root: &Path,
-        excludes: &GlobSet,
-        own: &[PathBuf],
-        pass_over: &mut dyn FnMut(&Path),
-    ) {
+    fn walk(&mut self, root: &Path, excludes: &Globs, own: &[&Path]) {
+        let own: Vec<PathBuf> = own.iter().map(|path| fs::resolved(path)).collect();
         let resolved_root = fs::resolved(root);
-        let relative =
-            |entry: &DirEntry| entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned();
-        let is_own = |entry: &DirEntry| {
-            entry.depth() > 0 && own.contains(&resolved_root.join(relative(entry)))
-        };
-        let walk = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-        for entry in walk.filter_entry(|entry| !is_own(entry)) {
+        let walk = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
+        let mut walk = walk.into_iter();
+        while let Some(entry) = walk.next() {
             let entry = match entry {
-                Ok(entry) if entry.file_type().is_dir() => continue,
                 Ok(entry) => entry,
                 Err(error) => {
-                    let cause = error
-                        .io_error()
-                        .map_or("it links to a folder above it".to_owned(), ToString::to_string);
-                    self.problems.push(unreadable(error.path().unwrap_or(root), &cause));
+                    self.note_error(root, excludes, &error);
                     continue;
                 }
             };
-            let relative = relative(&entry);
-            let name = fs::plain_name(Path::new(entry.file_name()));
-            let name = name.to_string_lossy().to_ascii_lowercase();
-            let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
-            let is_excluded = excludes.is_match(entry.path())
-                || relative.ancestors().any(|part| {
-                    !part.as_os_str().is_empty()
-                        && (excludes.is_match(part)
-                            || part.file_name().is_some_and(|name| excludes.is_match(name)))
-                });
-            let may_read =
-                entry.file_type().is_file() && !name.ends_with(REPORT_SUFFIX) && !is_excluded;
-            if may_read && (JSON_ENDINGS.contains(&extension) || extension == PARQUET_ENDING) {
-                let is_optional = extension == "json" || extension == PARQUET_ENDING;
+            let path = entry.path().to_owned();
+            let relative = path.strip_prefix(root).unwrap_or(&path).to_owned();
+            let is_folder = entry.file_type().is_dir();
+            if own.contains(&resolved_root.join(&relative)) {
+                // It is no file of the user's, so it does not count as skipped.
+            } else if is_folder && skipped::is_tools_folder(&path) {
+                self.skipped.push(Skipped { path, reason: SkipReason::ToolsFolder });
+            } else if is_folder {
+                continue;
+            } else if excludes.cover(&path, &relative) {
+                self.skipped.push(Skipped { path, reason: SkipReason::Excluded });
+            } else if entry.file_type().is_file() && is_our_kind(&path) {
+                let is_optional = !ALWAYS_TRANSCRIPTS.contains(&fs::ending(&path).as_str());
                 let size = entry.metadata().ok().map(|found| found.len());
-                self.add(entry.path(), &relative, is_optional, size);
+                self.files.push(Input { path, relative, is_optional, is_named: false, size });
             } else {
-                self.skipped += 1;
-                if may_read && !name.starts_with('.') {
-                    pass_over(entry.path());
-                }
+                self.skipped.push(Skipped { path, reason: SkipReason::OtherKind });
+            }
+            if is_folder {
+                walk.skip_current_dir();
             }
         }
     }
+
+    /// A link that leads nowhere is a problem only if it could have led to transcripts.
+    fn note_error(&mut self, root: &Path, excludes: &Globs, error: &walkdir::Error) {
+        let path = error.path().unwrap_or(root).to_owned();
+        let is_other_file = path.is_symlink() && path.extension().is_some() && !is_our_kind(&path);
+        if excludes.cover(&path, path.strip_prefix(root).unwrap_or(&path)) {
+            self.skipped.push(Skipped { path, reason: SkipReason::Excluded });
+        } else if let Some(cause) = error.io_error().filter(|_| !is_other_file) {
+            self.problems.push((path.clone(), unreadable(&path, cause)));
+        } else {
+            // Or it leads to a folder above it, which is being walked already.
+            self.skipped.push(Skipped { path, reason: SkipReason::OtherKind });
+        }
+    }
+
+    /// Looks into each file that was passed over for its name.
+    fn mark_lookalikes(&mut self) {
+        for Skipped { path, reason } in &mut self.skipped {
+            let is_hidden = path.file_name().unwrap_or_default().to_string_lossy().starts_with('.');
+            if matches!(reason, SkipReason::OtherKind)
+                && !is_hidden
+                && !is_report(path)
+                && path.is_file()
+            {
+                *reason = SkipReason::by_name(path);
+            }
+        }
+    }
+}
+
+fn is_report(path: &Path) -> bool {
+    fs::plain_name(path).to_string_lossy().to_ascii_lowercase().ends_with(REPORT_SUFFIX)
+}
+
+/// Whether a walk reads a file of this name.
+fn is_our_kind(path: &Path) -> bool {
+    let ending = fs::ending(path);
+    (JSON_ENDINGS.contains(&ending.as_str()) || ending == PARQUET_ENDING) && !is_report(path)
+}
+
+fn reason_to_skip_named(input: &Input, excludes: &Globs) -> Option<SkipReason> {
+    let path = &input.path;
+    if excludes.cover(path, &input.relative) || excludes.cover_from_here(path) {
+        return Some(SkipReason::Excluded);
+    }
+    let may_hold_transcripts = is_our_kind(path)
+        || skipped::opens_as_json(path)
+        || matches!(SkipReason::by_name(path), SkipReason::Lookalike(_));
+    if may_hold_transcripts && !is_report(path) { None } else { Some(SkipReason::OtherKind) }
 }
 
 /// Starts a file for the text of any of `inputs`. It is as private as the most private of them.
@@ -173,37 +252,6 @@ pub(crate) fn nothing_in(paths: &[PathBuf]) -> BatchError {
     ))
 }
 
-fn glob_set(patterns: &[String]) -> Result<GlobSet, BatchError> {
-    let refusal = |error: globset::Error| BatchError(format!("--exclude: {error}"));
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        set.add(Glob::new(pattern.trim_end_matches('/')).map_err(refusal)?);
-    }
-    set.build().map_err(refusal)
-}
-
-const BYTES_TO_SNIFF: u64 = 16 << 10;
-/// The endings of files that datasets come in.
-const DATASETS: [&str; 3] = ["parquet", "arrow", "eval"];
-
-/// Why the walk passes over the file at `path`, if it looks as if it held transcripts.
-fn lookalike(path: &Path) -> Option<BatchError> {
-    let mut start = Vec::new();
-    let text = fs::decoded(fs::decompressed(File::open(path).ok()?, path).ok()?);
-    text.take(BYTES_TO_SNIFF).read_to_end(&mut start).ok()?;
-    let has = |word: &str| memmem::find(&start, word.as_bytes()).is_some();
-    let name = path.file_name()?.to_string_lossy().to_ascii_lowercase();
-    let is_dataset =
-        name.split('.').skip(1).any(|ending| DATASETS.contains(&ending) || ending == "jsonl");
-    let has_messages = has(r#""role""#) || has(r#""from""#) && has(r#""value""#);
-    let cause = match format::name_of_binary(&start) {
-        Some(kind) if is_dataset || has_messages => {
-            ReadError::unsupported(Some(kind)).cause
-        }
-        None if start.trim_ascii_start().first().is_some_and(|first| b"{[".contains(first)) && has_messages => {
-            "it looks like a transcript; name it on the command line, end its name in .jsonl, or --exclude it".to_owned()
-        }
-        _ => return None,
-    };
-    Some(BatchError::at(path, cause))
+fn globs(patterns: &[String]) -> Result<Globs, BatchError> {
+    Globs::new(patterns).map_err(|error| BatchError(format!("exclude (--exclude) has an {error}")))
 }

@@ -117,7 +117,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let resumed = run.resumed;
     let (files, is_single) = (resumed + run.inputs.files.len(), run.inputs.is_single);
     let progress = Progress::new(run.inputs.size(), args.quiet);
-    let mut summary = Summary::new(progress, args.quiet, run.inputs.skipped, &engine);
+    let mut summary = Summary::new(progress, args.quiet, run.inputs.skipped.len(), &engine);
     let ran = run.complete(&mut summary);
     let tally = summary.finish();
     ran?;

@@ -94,7 +94,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let new_trials =
         || Vec::from_iter(engines.iter().map(|engine| Trial::new(engine, args.show_lost)));
     let (mut of_long, mut of_all) = (new_trials(), new_trials());
-    let inputs = args.sources.find(&[])?;
+    let inputs = args.sources.find(engines[0].config())?;
     let progress = Progress::new(inputs.size(), args.quiet);
     let requests = engines.first().and_then(|engine| engine.config().model_concurrency());
     let options = args.sources.options().with_waiting(requests);

@@ -26,6 +26,8 @@ Examples:
   tcompact stats runs/ --json | jq .size.p90";
 
 /// Measure transcripts: their sizes, what their tokens go to, and what a target would cut
+///
+/// A row that cannot be read is named, and the exit code is then 2.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(in crate::cli) struct Args {
@@ -72,7 +74,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     });
     let engine = args.sources.engine(config)?;
     let mut tokenizers = std::collections::BTreeSet::new();
-    let inputs = args.sources.find(&[])?;
+    let inputs = args.sources.find(engine.config())?;
     let (is_single, top, mut session) = (inputs.is_single, args.top, None);
     let read = move |row: &Row, bytes: &[u8]| {
         let source = Source::new(&engine, bytes, row.shape);

@@ -73,7 +73,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
         folder: &args.folder,
         output: &args.output,
         report: &report,
-        excludes: &args.exclude,
+        excludes: &args.settings.config()?.excludes_with(&args.exclude),
     };
     match watch.run(settings, &mut Printer { is_quiet: args.quiet, remarks: HashMap::new() })? {}
 }

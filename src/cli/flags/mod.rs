@@ -1,5 +1,6 @@
 //! The flags that several subcommands share.
 
+pub(super) mod gate;
 pub(super) mod limit;
 pub(super) mod model;
 pub(super) mod session;

@@ -1,7 +1,7 @@
 //! The flags that say what to read, shared by every command that reads transcripts.
 
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::limit::Limit;
 use super::session::SessionFlag;
@@ -18,7 +18,7 @@ pub(in crate::cli) struct Sources {
     #[command(flatten)]
     session: SessionFlag,
 
-    /// Skip what matches GLOB when walking a folder; may be repeated
+    /// Skip what matches GLOB when walking a folder, by its path or its name; may be repeated
     #[arg(long, value_name = "GLOB", help_heading = "Input")]
     pub exclude: Vec<String>,
 
@@ -51,15 +51,14 @@ impl Sources {
         }
     }
 
-    /// The files to read, leaving out the run's `own` outputs.
-    pub fn find(&self, own: &[&Path]) -> anyhow::Result<Inputs> {
-        self.find_in(&self.paths()?, own)
+    /// The files to read.
+    pub fn find(&self, config: &CompactionConfig) -> anyhow::Result<Inputs> {
+        self.find_in(&self.paths()?, config)
     }
 
-    pub fn find_in(&self, paths: &[PathBuf], own: &[&Path]) -> anyhow::Result<Inputs> {
-        Ok(Inputs::find(paths, &self.exclude, own, |problem| {
-            print::note(&print::skipped(&problem))
-        })?)
+    pub fn find_in(&self, paths: &[PathBuf], config: &CompactionConfig) -> anyhow::Result<Inputs> {
+        let warn = |problem| print::note(&print::skipped(&problem));
+        Ok(Inputs::find(paths, &config.excludes_with(&self.exclude), &[], warn)?)
     }
 
     pub fn options(&self) -> Options {
@@ -69,6 +68,7 @@ impl Sources {
             format: self.format,
             writes_back: false,
             shows_log_records: false,
+            is_raw: false,
             has_path: self.messages_path.is_some(),
             max_bytes: self.limit.max_bytes(),
         }

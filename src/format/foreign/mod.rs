@@ -13,6 +13,15 @@ use super::container::parsed_row::ParsedRow;
 use super::container::{location, records};
 use super::{ReadError, registry};
 
+const UNKNOWN_PLACE: &str = "it has messages in a place or a form that is not known";
+
+impl Foreign {
+    /// Whether it only has the words of a conversation, as the schema of an API does too.
+    pub(crate) fn is_guess(&self) -> bool {
+        self.what == UNKNOWN_PLACE && self.advice.is_none()
+    }
+}
+
 impl ReadError {
     /// The refusal of a format that we do not read, saying what it is if that is known.
     pub(crate) fn unsupported(foreign: Option<Foreign>) -> Self {
@@ -38,7 +47,7 @@ pub(super) fn describe_row(row: &ParsedRow<'_>) -> Option<Foreign> {
     names::of(row).or_else(|| {
         let path = if row.items().is_none() { location::likely_path(&row.fields) } else { None };
         (has_messages || path.is_some()).then(|| Foreign {
-            what: "it has messages in a place or a form that is not known".to_owned(),
+            what: UNKNOWN_PLACE.to_owned(),
             advice: path.map(|path| format!("try --messages-path {path}")),
         })
     })

@@ -10,6 +10,8 @@ use crate::text::{media_marks, plural};
 use crate::transcript::block::Label;
 use crate::transcript::{Block, Change, Draft, Message, PartKind, Transcript, TurnSet};
 
+/// How the warning starts, by which a report is known to have it.
+pub(crate) const LOST_PROMPTS: &str = "lost all or part of";
 /// How many of their turns the warning names.
 const MOST_NAMED: usize = 8;
 
@@ -81,6 +83,6 @@ pub(crate) fn lost_prompts(
     let more = if lost.len() > MOST_NAMED { ", …" } else { "" };
     let prompts = plural(lost.len(), "prompt");
     Some(format!(
-        "lost all or part of {prompts} (turn {turns}{more}); raise the target, or pin what must stay"
+        "{LOST_PROMPTS} {prompts} (turn {turns}{more}); raise the target, or pin what must stay"
     ))
 }

@@ -5,6 +5,13 @@ use crate::cli::term::sheet::{Cell, Section};
 
 pub(super) fn of(summary: &Summary) -> String {
     let mut text = format!("## tcompact: {}\n", summary.headline.replace("->", "→"));
+    for command in &summary.commands {
+        text += &format!("\n{}\n", code(command));
+    }
+    if !summary.settings.is_empty() {
+        let settings = Vec::from_iter(summary.settings.iter().map(|setting| code(setting)));
+        text += &format!("\nSettings: {}\n", settings.join(", "));
+    }
     text.extend(summary.cautions.iter().map(|caution| format!("\n> **Warning:** {caution}\n")));
     text.extend(summary.sections.iter().map(section));
     text
@@ -23,7 +30,10 @@ fn section(section: &Section) -> String {
 
 fn cell(cell: &Cell) -> String {
     match cell {
-        Cell::Text(text) if !text.trim().is_empty() => code(&cell.plain()),
+        Cell::Text(text) if !text.trim().is_empty() => {
+            // Renderers disagree on whether `\\|` ends a cell, so a backslash never touches a bar.
+            code(&cell.plain().replace("\\|", "\\ |").replace('|', "\\|"))
+        }
         _ => cell.plain(),
     }
 }
@@ -32,7 +42,5 @@ fn cell(cell: &Cell) -> String {
 fn code(text: &str) -> String {
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let (fence, padding) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    // Renderers disagree on whether `\\|` ends a cell, so a backslash never touches a bar.
-    let text = text.replace("\\|", "\\ |").replace('|', "\\|");
     format!("{fence}{padding}{text}{padding}{fence}")
 }

@@ -1,5 +1,6 @@
 //! `tcompact report`. [`tables`] lays out the totals, and [`markdown`] and [`page`] draw them.
 
+mod command;
 mod markdown;
 mod page;
 mod tables;

@@ -24,7 +24,9 @@ const all = data.rows.map(([texts, [line, before, after, target, troubled], stri
   return { order, name, id, format, status, stage, before, after, target, share, troubled, strip, notes };
 });
 
-function drawSummary({ transcripts, tokens_before, tokens_after, troubled, cautions, sections }) {
+function drawSummary({ commands, settings, transcripts, tokens_before, tokens_after, troubled, cautions, sections }) {
+  byId("command").append(...commands.map((command) => element("code", "", command)));
+  if (settings.length) byId("command").append(element("small", "", `Settings: ${settings.join(", ")}`));
   byId("cautions").append(...cautions.map((caution) => element("p", "", `Warning: ${caution}`)));
   const totals = [
     ["Transcripts", figure(transcripts)],

@@ -1,10 +1,13 @@
 //! The totals of a report, as tables.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::cli::term::print::{figure, percent, place, quantity};
+use super::command;
+use crate::Status;
+use crate::cli::term::print::{figure, inert_line, percent, place, quantity};
 use crate::cli::term::sheet::{Cell, Section};
 use crate::inspect::{Causes, ReportLine, Sizes, Totals, steps};
 
@@ -13,6 +16,9 @@ const THE_REST: &str = "the page that --html writes has them all";
 #[derive(Serialize)]
 pub(super) struct Summary {
     pub headline: String,
+    pub commands: Vec<String>,
+    /// What the runs had set, and what they counted with.
+    pub settings: Vec<String>,
     pub transcripts: usize,
     pub tokens_before: usize,
     pub tokens_after: usize,
@@ -52,6 +58,12 @@ impl Summary {
         sections.retain(|section| !section.rows.is_empty());
         Self {
             headline,
+            commands: totals
+                .invocations
+                .iter()
+                .map(|run| inert_line(&command::spelled(run)))
+                .collect(),
+            settings: settings(&totals),
             transcripts: all.transcripts,
             tokens_before: all.before,
             tokens_after: all.after,
@@ -60,6 +72,19 @@ impl Summary {
             sections,
         }
     }
+}
+
+fn settings(totals: &Totals) -> Vec<String> {
+    let mut settings = BTreeSet::new();
+    for (key, value) in totals.invocations.iter().flat_map(|run| &run.settings) {
+        if key != "tokenizer" {
+            settings.insert(format!("{key} = {}", command::text_of(key, value)));
+        }
+    }
+    for tokenizer in totals.tokenizers.iter().take(Totals::LISTED) {
+        settings.insert(format!("tokenizer = {tokenizer}"));
+    }
+    settings.iter().map(|setting| inert_line(setting)).collect()
 }
 
 fn statuses(totals: &Totals) -> Section {
@@ -153,8 +178,12 @@ fn troubled(totals: &Totals) -> Section {
 
 /// What is wrong with a transcript that needs a look.
 fn problem(line: &ReportLine) -> String {
-    line.error.clone().unwrap_or_else(|| {
-        let (after, target) = (figure(line.tokens_after), figure(line.target_tokens));
-        format!("{after} tokens, for a target of {target}")
-    })
+    match (&line.error, line.lost_prompts()) {
+        (Some(error), _) => error.clone(),
+        (None, Some(loss)) if line.status != Status::OverBudget.name() => loss.clone(),
+        _ => {
+            let (after, target) = (figure(line.tokens_after), figure(line.target_tokens));
+            format!("{after} tokens, for a target of {target}")
+        }
+    }
 }

@@ -32,7 +32,8 @@ const NO_SUCH_TURN: &str = "it has no such turn; if a block stands for it, try t
 /// Print transcripts as readable turns, and what a compaction would cut
 ///
 /// With any flag about when to compact or what to keep, each line that would go is marked -, and
-/// each that would be added +. No file is written, and nothing is sent to a model.
+/// each that would be added +. No file is written, and nothing is sent to a model, whose
+/// summary is shown as filler.
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(in crate::cli) struct Args {
@@ -80,7 +81,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let mut config = args.settings.config()?;
     config.is_dry_run = true;
     let (paths, line) = args.subject()?;
-    let inputs = args.sources.find_in(&paths, &[])?;
+    let inputs = args.sources.find_in(&paths, &config)?;
     anyhow::ensure!(line.is_none() || inputs.is_single, "--line needs one file; name only one");
     let shows_cuts = args.cuts || args.settings.has_compaction_flags();
     let viewer = Viewer {

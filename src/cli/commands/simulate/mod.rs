@@ -76,7 +76,7 @@ pub(in crate::cli) fn run(args: &Args) -> anyhow::Result<Verdict> {
     let simulation =
         Arc::new(Simulation { engines: args.sources.engines(configs)?, prices, lifetime });
 
-    let inputs = args.sources.find(&[])?;
+    let inputs = args.sources.find(simulation.engines[0].config())?;
     if let Some(path) = &args.html {
         let is_input =
             |input: &batch::Input| same_file::is_same_file(&input.path, path).unwrap_or(false);

@@ -57,7 +57,7 @@ impl LogRows {
             if !self.log.add(line, row.transcript()) {
                 self.stray = Some(row);
             } else if self.gives_records {
-                self.stray = Some(Row { is_log_record: true, ..row });
+                self.stray = Some(Row { is_raw: true, ..row });
             }
             if self.log.held() > self.limit.0 {
                 return Err(fs::bad_content(format!(

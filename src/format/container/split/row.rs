@@ -22,23 +22,13 @@ pub(crate) struct Row {
     pub table: Option<Arc<Table>>,
     /// The lines that it accounts for, if it was joined from the records of a log.
     pub log: Option<Box<LogLines>>,
-    /// It is one of those records, and no transcript.
-    pub is_log_record: bool,
+    /// It is no transcript, but one of those records, or a piece of a file that is only searched.
+    pub is_raw: bool,
 }
 
 impl Row {
     pub(super) fn new(bytes: Vec<u8>, body: Range<usize>, line: usize, shape: Shape) -> Self {
-        Self {
-            bytes,
-            body,
-            line,
-            shape,
-            input: 0,
-            index: 0,
-            table: None,
-            log: None,
-            is_log_record: false,
-        }
+        Self { bytes, body, line, shape, input: 0, index: 0, table: None, log: None, is_raw: false }
     }
 
     /// This row with another transcript, and without what stood around it.

@@ -308,7 +308,7 @@ impl Splitter {
                     break;
                 }
                 (Evidence::NotJson, Contents::NoJson { may_be_torn }) => {
-                    *may_be_torn |= [&b"\"role\""[..], b"\"from\""]
+                    *may_be_torn |= [&b"\"role\""[..], b"\"from\"", b"\"messages\""]
                         .iter()
                         .any(|key| memmem::find(value, key).is_some());
                 }
