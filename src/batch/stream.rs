@@ -137,7 +137,9 @@ fn read_input<T: Send + 'static>(
     if let Some(what) = what {
         let problem = BatchError::at(&input.path, ReadError::unsupported(what.clone()));
         // Whoever names a file that has transcripts wants them read.
-        let is_wanted = input.is_named && what.as_ref().is_some_and(|what| !what.is_guess());
+        let is_known =
+            splitter.table.is_none() && what.as_ref().is_some_and(|what| !what.is_guess());
+        let is_wanted = input.is_named && is_known;
         return Ok(ControlFlow::Continue(match input.is_optional && !is_wanted {
             true => Ending::Skipped(what.map(|_| problem)),
             false => Ending::Failed(problem),
@@ -156,11 +158,8 @@ fn read_input<T: Send + 'static>(
             let rows = LogRows::new(log, options.max_bytes, options.shows_log_records);
             log_rows.insert(rows).start(&mut splitter)?
         };
-        if let Some(problem) = refusal.map(|cause| BatchError::at(&input.path, cause)) {
-            return Ok(ControlFlow::Continue(match input.is_optional && !input.is_named {
-                true => Ending::Skipped(Some(problem)),
-                false => Ending::Failed(problem),
-            }));
+        if let Some(cause) = refusal {
+            return Ok(ControlFlow::Continue(refused_log(input, cause)));
         }
     }
     let table = splitter.table.clone().map(Arc::new);
@@ -187,6 +186,9 @@ fn read_input<T: Send + 'static>(
             Event::Row(row, result)
         });
     }
+    if let Some(cause) = log_rows.and_then(|log_rows| log_rows.complaint()) {
+        return Ok(flow.map_continue(|()| refused_log(input, cause)));
+    }
     Ok(flow.map_continue(|()| match splitter.is_cut_short() && !options.is_raw {
         true => Ending::CutShort(BatchError::at(
             &input.path,
@@ -194,4 +196,13 @@ fn read_input<T: Send + 'static>(
         )),
         false => Ending::Complete,
     }))
+}
+
+fn refused_log(input: &Input, cause: String) -> Ending {
+    let problem = BatchError::at(&input.path, cause);
+    if input.is_optional && !input.is_named {
+        Ending::Skipped(Some(problem))
+    } else {
+        Ending::Failed(problem)
+    }
 }

@@ -30,7 +30,9 @@ pub(super) enum Evidence {
 
 pub(super) fn evidence(value: &[u8]) -> Evidence {
     let Ok(row) = ParsedRow::parse(value) else { return Evidence::NotJson };
-    if registry::of_record(&row.fields).is_some() {
+    if row.fields.has_only_numbers() {
+        Evidence::Unknown
+    } else if registry::of_record(&row.fields).is_some() {
         Evidence::Of(Shape::Records)
     } else if joined::format_of(&row.fields).is_some() {
         Evidence::Of(Shape::Row)

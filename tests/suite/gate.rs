@@ -182,6 +182,8 @@ fn any_list_of_changed_files_can_be_checked() {
     }
     scratch.run(&["check", "app"]).exits(2);
 
+    scratch.write("vocab.json", r#"{"request":0,"response":1,"call_type":2,"role":3,"content":4}"#);
+    scratch.run(&["check", "vocab.json", "--secrets"]).exits(0);
     scratch.write("api.json", r#"{"properties": {"role": {}, "content": {}}}"#);
     let run = scratch.run(&["check", "api.json", "package.json"]).exits(0);
     assert!(run.stderr.contains("warning: skipped api.json"));
@@ -203,6 +205,7 @@ fn a_secret_is_found_in_a_file_that_is_no_transcript() {
         ("trace.log", trace, 1),
         ("list.json", format!("[\n\"a\",\n\"{PASSWORD}\"\n]"), 3),
         ("torn.json", format!("{{\n\"a\": 1,\n\"url\": \"{PASSWORD}\","), 3),
+        ("images.json", json!({"call_type": "image", "response": PASSWORD}).to_string(), 1),
         ("evaluation.json", header.to_string(), 1),
     ] {
         let scratch = repository();

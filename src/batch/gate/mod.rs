@@ -110,7 +110,9 @@ impl Gate {
                 Event::End(Ending::Skipped(lookalike)) => {
                     let reason = lookalike.map_or(SkipReason::NoTranscripts, SkipReason::Lookalike);
                     coverage.skipped.push(Skipped { path: input.path.clone(), reason });
-                    unread.push(input.clone());
+                    if begun != Some(index) {
+                        unread.push(input.clone());
+                    }
                 }
                 Event::Idle => {}
             }

@@ -42,6 +42,9 @@ pub(super) fn has_messages_somewhere(value: &[u8]) -> bool {
 }
 
 pub(super) fn describe_row(row: &ParsedRow<'_>) -> Option<Foreign> {
+    if row.fields.has_only_numbers() {
+        return None;
+    }
     let has = |key: &str| memchr::memmem::find(row.source, key.as_bytes()).is_some();
     let has_messages = has("\"role\"") && has("\"content\"") || has("\"from\"") && has("\"value\"");
     names::of(row).or_else(|| {

@@ -131,6 +131,13 @@ impl<'a> Object<'a> {
         member.map(|&(_, value)| value).filter(|value| value.0 != "null")
     }
 
+    /// Whether it is a table of numbers. A tokenizer's vocabulary is, and has every format's keys.
+    pub fn has_only_numbers(&self) -> bool {
+        let is_number =
+            |value: &Json<'_>| value.0.starts_with(|first: char| first.is_ascii_digit());
+        !self.0.is_empty() && self.0.iter().all(|(_, value)| is_number(value))
+    }
+
     /// The value of the first of `keys` that is neither null nor empty.
     pub fn first_of(&self, keys: &[&str]) -> Option<Json<'a>> {
         keys.iter().find_map(|key| self.get(key).filter(|value| !value.is_empty()))

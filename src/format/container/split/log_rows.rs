@@ -33,15 +33,17 @@ impl LogRows {
         if let Some(stray) = self.stray.take() {
             return Ok(Some(stray));
         }
-        if self.gives_records && !self.has_given_run && !self.log.has_row() {
-            return Err(fs::bad_content(self.log.complaint()));
-        }
-        self.has_given_run = true;
+        self.has_given_run |= self.log.has_row();
         Ok(self.log.next_row().map(|(bytes, account)| {
             let body = 0..bytes.len();
             let line = account.lines.first().copied().unwrap_or(1);
             Row { log: Some(Box::new(account)), ..Row::new(bytes, body, line, Shape::Row) }
         }))
+    }
+
+    /// What to say of a file that has given all of its records, and no run.
+    pub fn complaint(&self) -> Option<String> {
+        (self.gives_records && !self.has_given_run).then(|| self.log.complaint())
     }
 
     fn fill(&mut self, splitter: &mut Splitter) -> io::Result<()> {
