@@ -33,7 +33,9 @@ pub(crate) struct Item<'a> {
 impl<'a> Item<'a> {
     pub fn list(array: Json<'a>) -> Vec<Self> {
         let elements = array.elements_with_fields().take(MOST_MESSAGES + 1);
-        elements.map(|(json, fields)| Self { json, fields }).collect()
+        let mut items = Vec::from_iter(elements.map(|(json, fields)| Self { json, fields }));
+        items.shrink_to_fit();
+        items
     }
 
     pub fn of(json: Json<'a>) -> Self {

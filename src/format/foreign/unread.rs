@@ -26,19 +26,27 @@ struct Strings<'t> {
 pub(crate) fn is_mostly_unread(row: &ParsedRow<'_>, conversation: &Conversation<'_>) -> bool {
     let answers = conversation.answers.iter().flat_map(|(_, answer)| answer);
     let messages = conversation.system.iter().chain(&conversation.messages).chain(answers);
-    let mut stored = Vec::new();
-    for part in messages.flat_map(|message| &message.parts) {
-        collect(&part.text, &mut stored);
+    let texts = messages.flat_map(|message| &message.parts).map(|part| &part.text);
+    let mut read_bytes = 0;
+    for text in texts.clone() {
+        each_stored(text, &mut |stored| read_bytes += stored.len());
     }
-    let read_bytes: usize = stored.iter().map(|text| text.len()).sum();
+    // Most rows have too few other bytes for it, and need no search.
+    if 2 * read_bytes >= row.source.len() || 2 * read_bytes + framing(row) >= row.source.len() {
+        return false;
+    }
+
+    let mut strings = Strings::default();
+    for text in texts {
+        each_stored(text, &mut |stored| strings.read.extend([stored]));
+    }
     // A harness's own copy of a run is the larger part once we have compacted its messages.
     let is_ours = |text: &&str| {
         text.contains("[tcompact:") || gaps::has_marker(text) || *text == gaps::ELLIPSIS
     };
-    if 2 * read_bytes >= row.source.len() || stored.iter().any(is_ours) {
+    if strings.read.iter().any(is_ours) {
         return false;
     }
-    let mut strings = Strings { read: stored.into_iter().collect(), ..Strings::default() };
     if row.lines.is_empty() {
         let whole = str::from_utf8(row.source).unwrap_or_default();
         strings.add(Json(whole.trim()), false, DEEPEST);
@@ -49,13 +57,28 @@ pub(crate) fn is_mostly_unread(row: &ParsedRow<'_>, conversation: &Conversation<
     strings.unread.len() > 1 && unread_bytes > read_bytes
 }
 
-fn collect<'t>(text: &'t Text<'_>, stored: &mut Vec<&'t str>) {
+fn each_stored<'t>(text: &'t Text<'_>, take: &mut impl FnMut(&'t str)) {
     match text {
-        Text::Plain(text) => stored.push(text),
-        Text::Escaped(raw) | Text::Json(raw) => stored.push(raw),
-        Text::Decoded(both) => stored.push(both.0),
-        Text::Pieces(pieces) => pieces.iter().for_each(|piece| collect(piece, stored)),
+        Text::Plain(text) => take(text),
+        Text::Escaped(raw) | Text::Json(raw) => take(raw),
+        Text::Decoded(both) => take(both.0),
+        Text::Pieces(pieces) => pieces.iter().for_each(|piece| each_stored(piece, take)),
     }
+}
+
+/// The bytes of the keys and roles of `row`'s messages, which say nothing. In a chat of short
+/// messages they are most of it.
+fn framing(row: &ParsedRow<'_>) -> usize {
+    let mut bytes = 0;
+    for (key, value) in
+        row.items().unwrap_or_default().iter().flat_map(|item| item.fields.members())
+    {
+        bytes += key.len() + r#""":,"#.len();
+        if SPEAKER_KEYS.contains(&key) && value.is_string() {
+            bytes += value.0.len();
+        }
+    }
+    bytes
 }
 
 impl<'t> Strings<'t> {

@@ -118,7 +118,8 @@ impl<'a> Object<'a> {
         {
             members.push((Json(key).escaped().unwrap_or_default(), Json(value)));
         }
-        Self(members.into())
+        // Shrinking it in place would leave a hole in the heap for each object.
+        Self(members.as_slice().into())
     }
 
     /// The value of `key`, unless it is null. Of two equal keys the last counts, as in most readers.
