@@ -55,5 +55,7 @@ while read -r release; do
 done <"$root/.ci/real.d/releases/commits.txt"
 
 python3 -m venv from-git
-from-git/bin/pip install --quiet "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+# This differs only in where the source comes from, so it need not be optimised.
+MATURIN_PEP517_ARGS="--profile dev" \
+    from-git/bin/pip install --quiet "git+file://$root@$(git -C "$root" rev-parse HEAD)"
 passes from-git
