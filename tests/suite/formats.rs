@@ -202,6 +202,26 @@ fn a_chat_that_borrows_a_type_of_content_keeps_its_calls() {
 }
 
 #[test]
+fn a_row_keeps_its_size_when_a_fold_takes_all_that_showed_its_format() {
+    let says = |role: &str, text: &str| json!({"role": role, "content": text});
+    let row = json!({"messages": [
+        says("user", "Go."),
+        {"type": "function_call", "call_id": "c", "name": "ls", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "c", "output": "a.txt ".repeat(999)},
+        says("assistant", "Listed."),
+        says("user", "And?"),
+        says("assistant", "One."),
+        says("assistant", "Two."),
+        says("assistant", "Three."),
+    ]});
+    let engine = tcompact::Engine::new(config("target = 60\nchain = ['truncate']")).unwrap();
+    let first = engine.compact(row.to_string().as_bytes()).unwrap();
+    let second = engine.compact(&first.output).unwrap().report;
+    assert_eq!(second.format.as_deref(), Some("openai"));
+    assert_eq!(second.tokens_before, first.report.tokens_after);
+}
+
+#[test]
 fn a_block_goes_after_an_orphan_result_in_its_message() {
     let call =
         json!({"type": "tool_use", "id": "c0", "name": "bash", "input": {"a": "ls ".repeat(99)}});

@@ -104,12 +104,23 @@ pub(crate) fn read_items<'i, 'a: 'i>(
         let mut located = Located::new(role_of(&first.fields));
         read_item(&mut located, first.json, &first.fields);
         let mut count = 1;
-        while let Some(next) = items.next_if(|next| continues(&located.message, &next.fields)) {
+        // Two that any chat could have stay two. A fold may take all that shows the row's format,
+        // and it must then have the same size as a chat.
+        let is_chat =
+            is_chat_message(first) && items.peek().is_some_and(|next| is_chat_message(next));
+        while !is_chat
+            && let Some(next) = items.next_if(|next| continues(&located.message, &next.fields))
+        {
             read_item(&mut located, next.json, &next.fields);
             count += 1;
         }
         Some((located, count))
     })
+}
+
+fn is_chat_message(Item { fields, .. }: &Item<'_>) -> bool {
+    fields.raw("role").is_some_and(|role| role_named(role) == Role::Assistant)
+        && !fields.first_of(&["content"]).is_some_and(starts_with_own_element)
 }
 
 fn continues(response: &Message<'_>, item: &Object<'_>) -> bool {
