@@ -173,6 +173,7 @@ fn may_be_misread(opened: &Opened<'_>) -> bool {
         message.role() == Role::Other && !message.is_ignored && !message.has(PartKind::Submission)
     };
     !opened.origin.warnings.is_empty()
+        || opened.rules.has_vague_items
         || (!opened.rules.is_session && opened.transcript.messages().iter().any(has_no_role))
 }
 

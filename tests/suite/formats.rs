@@ -222,6 +222,29 @@ fn a_row_keeps_its_size_when_a_fold_takes_all_that_showed_its_format() {
 }
 
 #[test]
+fn no_fold_leaves_an_item_that_cannot_be_read_without_those_that_it_took() {
+    let says = |role: &str, text: &str| json!({"role": role, "content": text});
+    for kind in ["web_search_call", "mcp_approval_response", "reasoning", "unknown"] {
+        let row = json!({"messages": [
+            says("user", "Go."),
+            {"type": "function_call", "call_id": "c", "name": "ls", "arguments": "{}"},
+            {"type": "function_call_output", "call_id": "c", "output": "a.txt ".repeat(999)},
+            says("assistant", "Listed."),
+            says("user", "And?"),
+            says("assistant", "One."),
+            says("user", "And?"),
+            {"type": kind},
+            says("assistant", "Two."),
+        ]});
+        let engine = tcompact::Engine::new(config("target = 70\nchain = ['truncate']")).unwrap();
+        let first = engine.compact(row.to_string().as_bytes()).unwrap();
+        let second = engine.compact(&first.output).unwrap().report;
+        assert_eq!(second.tokens_before, first.report.tokens_after, "{kind}: {second:?}");
+        assert_eq!(second.tokens_before <= 70, kind == "web_search_call", "{kind}: {second:?}");
+    }
+}
+
+#[test]
 fn a_block_goes_after_an_orphan_result_in_its_message() {
     let call =
         json!({"type": "tool_use", "id": "c0", "name": "bash", "input": {"a": "ls ".repeat(99)}});

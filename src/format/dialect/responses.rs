@@ -63,6 +63,9 @@ impl Dialect for Responses {
         }
         let rules = Rules {
             results_may_lag: true,
+            has_vague_items: row.items().unwrap_or_default().iter().any(
+                |Item { fields, .. }| fields.get("role").is_none() && !is_roleless_item(fields),
+            ),
             // A reference may stand for a call.
             continues_stored_history: request
                 .first_of(&["previous_response_id", "conversation"])

@@ -36,6 +36,8 @@ pub(crate) struct Rules {
     pub is_session: bool,
     /// Each mark such as `<image>` in its text stands for one entry of a list beside the messages.
     pub has_media_marks: bool,
+    /// Some item can be read only because others show the format, and a fold may take those.
+    pub has_vague_items: bool,
     /// The first message in which a secret was replaced, which is an edit like any other.
     pub first_redacted: Option<usize>,
 }

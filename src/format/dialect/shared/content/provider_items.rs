@@ -111,6 +111,15 @@ pub(crate) fn is_known(fields: &Object<'_>) -> bool {
         || bond_of(fields).is_some_and(|(_, key)| fields.get(key).is_some())
 }
 
+/// The calls that the provider runs within a response, which have no `call_id`.
+const HOSTED_CALLS: [&str; 5] = [
+    "code_interpreter_call",
+    "file_search_call",
+    "image_generation_call",
+    "mcp_call",
+    "web_search_call",
+];
+
 /// Whether an object is an item of Responses that has no role, such as a call, an output or reasoning.
 pub(crate) fn is_roleless_item(fields: &Object<'_>) -> bool {
     let kind = fields.kind();
@@ -118,6 +127,7 @@ pub(crate) fn is_roleless_item(fields: &Object<'_>) -> bool {
     fields.get("role").is_none()
         && ((kind == "reasoning" && fields.get("summary").is_some())
             || (is_call && fields.get("call_id").is_some())
+            || HOSTED_CALLS.contains(&kind)
             || (kind == "compaction" && fields.get("encrypted_content").is_some())
             || is_item(fields))
 }
